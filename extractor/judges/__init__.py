@@ -1,0 +1,1 @@
+"""Judges read exchanges and say which show a mistake: one works offline, and one asks Claude."""

@@ -1,0 +1,55 @@
+"""What a judge gives back. All text in these records is redacted, plain and not yet escaped."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from extractor.transcript.redaction import redact
+from extractor.transcript.text import clip, one_line
+from extractor.transcript.turns import Role, Session, Turn
+
+Severity = Literal["low", "medium", "high"]
+SEVERITIES: tuple[Severity, ...] = ("low", "medium", "high")
+
+QUOTE_CHARS = 400
+
+
+class Evidence(Struct, frozen=True, omit_defaults=True):
+    """A short quotation from one turn, and where to find it."""
+
+    path: str
+    line: int
+    role: Role
+    text: str
+    time: float
+    session: str = ""  # Given for a database, where `line` counts rows within the session.
+    actor: str = ""
+
+
+def quote(session: Session, turn: Turn, text: str | None = None) -> Evidence:
+    """Evidence from `turn`: its opening, or `text`, which is a part of it."""
+    words = clip(one_line(redact(turn.text if text is None else text)), QUOTE_CHARS)
+    session_id = session.id if session.in_database else ""
+    return Evidence(session.path, turn.line, turn.role, words, turn.time, session_id, turn.actor)
+
+
+class Incident(Struct, omit_defaults=True):
+    """One mistake, with every turn that shows it."""
+
+    session: Session
+    exchanges: list[str]  # The keys of the exchanges that show it, earliest first.
+    evidence: list[Evidence]  # Corrections and admissions, earliest first. Never empty, and never tool output.
+    context: list[Evidence]  # The request, the turn that erred, and others nearby.
+    summary: str  # One line that makes sense with the log gone.
+    severity: Severity
+    judge: Literal["offline", "claude"]
+    sure: bool = True  # Otherwise it is only possible, and waits for `extractor review`.
+    significant: bool = False  # Worth a post-mortem.
+    lesson: str = ""  # What to do next time. Offline, only when the human or the agent said it.
+    rule: str = ""  # The standing rule that the human stated, worded as guidance.
+    cause: str = ""  # Why it happened, only when the transcript says.
+    fix: str = ""  # What was done about it, only when the transcript says.
+
+    @property
+    def time(self) -> float:
+        return self.evidence[0].time

@@ -1,0 +1,1 @@
+"""What was said in a session, whatever agent wrote it: turns, exchanges, episodes and redaction."""
