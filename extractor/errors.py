@@ -23,3 +23,15 @@ class UsageError(ExtractorError):
     """A flag, an argument or a setting is wrong."""
 
     exit_code = 2
+
+
+def explained(error: Exception) -> ExtractorError:
+    """Any exception, in words that a user can act on."""
+    if isinstance(error, ExtractorError):
+        return error
+    if isinstance(error, OSError):
+        where = f" ({error.filename})" if error.filename else ""
+        fix = "Check the path, its permissions and the free space on the disk, then try again."
+        return ExtractorError("system", f"{error.strerror or error}{where}.", fix)
+    fix = "This is a fault in lesson-extractor. Please report it, with this message."
+    return ExtractorError("internal", f"Unexpected {type(error).__name__}: {str(error)[:300]}.", fix)

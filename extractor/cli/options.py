@@ -1,0 +1,105 @@
+"""The flags that commands share, and the wrapper that turns them into settings and errors into messages."""
+
+import functools
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+import msgspec
+
+from extractor.cli.replies import Reply, command_name, print_error, print_reply
+from extractor.errors import ExtractorError, UsageError, explained
+from extractor.settings import Settings, load_settings
+from extractor.settings.config import Config, read_settings_file
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+
+def together(*decorators: Decorator) -> Decorator:
+    return lambda function: functools.reduce(lambda inner, outer: outer(inner), reversed(decorators), function)
+
+
+timezone = click.option("--timezone", metavar="NAME", help="Count days in this zone, such as Europe/Oslo.")
+sources = together(
+    click.option("--logs", multiple=True, metavar="PATH", help="Read this file or folder, not the usual places."),
+    timezone,
+)
+since = click.option("--since", metavar="WHEN", help="Read this span: 4h, 14d, 2026-12-01 or all.")
+logs = together(sources, since)
+notes = click.option("--notes", metavar="DIR", help="Use the notes in this folder, for every agent.")
+model = click.option("--model", metavar="M", help="sonnet, haiku, opus or a model id.")
+job = click.option("--job", metavar="FILE", help="Use this job file.")
+judging = together(
+    click.option(
+        "--judge",
+        type=click.Choice(["auto", "offline", "anthropic"], case_sensitive=False),
+        help="auto means Claude when ANTHROPIC_API_KEY is set.",
+    ),
+    model,
+    click.option("--timeout", type=click.FloatRange(0, 86_400, min_open=True), metavar="S", help="Seconds for a run."),
+    job,
+)
+environment = click.option(
+    "--environment", metavar="FILE", help="Take environment variables from this JSON file, as written by install."
+)
+as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON envelope.")
+_common = together(
+    click.option("--config", type=click.Path(path_type=Path), metavar="FILE", help="Use this TOML config."),
+    click.option("--state", metavar="DIR", help="Keep learning.db, the heartbeat and the log here."),
+    as_json,
+)
+
+
+def wants_json() -> bool:
+    return bool(click.get_current_context().params["as_json"])
+
+
+def replying(function: Callable[..., Reply]) -> Callable[..., int]:
+    """Print the reply or the error, as text or JSON. No traceback reaches the user."""
+
+    @functools.wraps(function)
+    def command(as_json: bool, **arguments: Any) -> int:
+        name = command_name(click.get_current_context())
+        try:
+            return print_reply(name, function(**arguments), as_json)
+        except (click.Abort, click.ClickException, BrokenPipeError):
+            raise
+        except Exception as error:
+            return print_error(name, explained(error), as_json)
+
+    return command
+
+
+def with_settings(
+    load: Callable[[Path | None, dict[str, Any]], Settings] = load_settings,
+) -> Callable[[Callable[..., Reply]], Callable[..., Any]]:
+    """Add `--config`, `--state` and `--json`. Flags named like config keys arrive inside the first argument."""
+
+    def decorate(function: Callable[..., Reply]) -> Callable[..., Any]:
+        @functools.wraps(function)
+        def command(config: Path | None, environment: str | None = None, **arguments: Any) -> Reply:
+            if environment:
+                os.environ.update(_read_environment(Path(environment)))
+            given = {key: arguments.pop(key) for key in Config.__struct_fields__ if key in arguments}
+            if empty := [key for key, value in given.items() if value == "" or (key == "logs" and "" in value)]:
+                raise UsageError("usage", f"--{empty[0]} is empty.", "Give it a value, or leave it out.")
+            settings = load(config, {key: value for key, value in given.items() if value})
+            if settings.secrets:
+                from extractor.transcript.redaction import always_redact
+
+                always_redact(settings.secrets)
+            return function(settings, **arguments)
+
+        return _common(replying(command))
+
+    return decorate
+
+
+def _read_environment(path: Path) -> dict[str, str]:
+    try:
+        return msgspec.json.decode(read_settings_file(path), type=dict[str, str])
+    except msgspec.DecodeError as error:
+        message = f"{path} is not a JSON object of variables: {error}."
+        raise ExtractorError("config", message, "Run `extractor install` again.") from error

@@ -1,0 +1,139 @@
+"""The TOML config: its keys, their defaults, and errors that name the file and the key."""
+
+import os
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta, Struct, field
+
+from extractor.errors import UsageError
+from extractor.settings.times import zone_named
+
+Seconds = Annotated[float, Meta(gt=0, le=86_400)]
+Phrases = list[Annotated[str, Meta(pattern=r"\S")]]
+
+MAX_BYTES = 1 << 20
+
+
+class Offline(Struct):
+    strict: bool = False
+    phrases: Phrases = []
+    silence: Phrases = []
+
+
+class Claude(Struct):
+    daily_cap_usd: Annotated[float, Meta(ge=0)] = 1.0
+
+
+class Announce(Struct):
+    slack_webhook: str = ""
+    discord_webhook: str = ""
+    ping_url: str = ""
+    exclude_projects: Phrases = []
+    weekly_digest: bool = False
+
+
+class Rules(Struct):
+    write_directly: bool = False
+
+
+class Config(Struct):
+    logs: Phrases = []
+    notes: str = ""
+    state: str = ""
+    job: str = ""
+    timezone: str = ""
+    judge: Literal["auto", "offline", "anthropic"] = "auto"
+    model: str = ""
+    timeout: Seconds | None = None
+    exclude_projects: Phrases = []
+    trusted_senders: Phrases = []
+    agent_names: Phrases = []
+    secrets: Phrases = []
+    sources: dict[str, str] = {}
+    offline: Offline = field(default_factory=Offline)
+    claude: Claude = field(default_factory=Claude)
+    announce: Announce = field(default_factory=Announce)
+    rules: Rules = field(default_factory=Rules)
+
+    def with_paths_from(self, base: Path) -> "Config":
+        def absolute(path: str) -> str:
+            # Not `resolve`: users know a folder by the name that they gave, even when it is a link.
+            return path and os.path.normpath(base.absolute() / os.path.expanduser(path))  # noqa: PTH111
+
+        return msgspec.structs.replace(
+            self,
+            logs=[absolute(path) for path in self.logs],
+            notes=absolute(self.notes),
+            state=absolute(self.state),
+            job=absolute(self.job),
+            sources={name: absolute(path) for name, path in self.sources.items()},
+        )
+
+
+def read_settings_file(path: Path) -> str:
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        fix = "Check the path and its permissions. `extractor init` writes a config."
+        raise UsageError("config", f"Cannot read {path}: {error.strerror}.", fix) from error
+    except UnicodeError as error:
+        raise UsageError("config", f"{path} is not UTF-8 text.", "Save it as UTF-8.") from error
+    if len(text) > MAX_BYTES:
+        raise UsageError("config", f"{path} is larger than 1 MB.", "Check that this is the right file.")
+    return text
+
+
+def keyed(error: msgspec.ValidationError) -> str:
+    """A validation error with its key first, as the user would write it."""
+    problem, _, key = str(error).partition(" - at `$.")
+    return f"`{key.rstrip('`')}`: {problem}" if key else problem
+
+
+def read_config(path: Path) -> Config:
+    import tomllib
+
+    try:
+        table = tomllib.loads(read_settings_file(path))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        fix = "Mend that line. Text goes in quotes, and a path with backslashes in single quotes."
+        raise UsageError("config", f"{path} is not valid TOML: {error}.", fix) from error
+    if isinstance(table.get("logs"), str):
+        table["logs"] = [table["logs"]]
+    if problems := _problems(table, Config):
+        message = f"{path}: {'; '.join(problems)}."
+        raise UsageError("config", message, "Mend the file; docs/configuration.md lists every key.")
+    return msgspec.convert(table, Config).with_paths_from(path.parent)
+
+
+def _problems(table: dict[str, Any], shape: type[Struct], prefix: str = "") -> list[str]:
+    """Everything that is wrong, so that one edit can mend it all."""
+    known = shape.__annotations__
+    problems = []
+    for key, value in table.items():
+        if key not in known:
+            problems.append(f"`{prefix}{key}` is not a known key{_hint(key, list(known))}")
+        elif isinstance(value, dict) and isinstance(known[key], msgspec.StructMeta):
+            problems += _problems(value, known[key], f"{key}.")
+        else:
+            try:
+                msgspec.convert(value, known[key])
+                if key == "timezone" and value:
+                    zone_named(value)
+            except msgspec.ValidationError as error:
+                problems.append(f"`{prefix}{key}`: {re.sub(' - at .*', '', str(error))}")
+            except UsageError as error:
+                problems.append(f"`{key}`: {error.message.rstrip('.')}")
+    return problems
+
+
+def _hint(key: str, known: list[str]) -> str:
+    from difflib import get_close_matches
+
+    if key in Config.__struct_fields__:
+        return " (it belongs above the first [table])"
+    close = get_close_matches(key.lower(), known, n=1)
+    return f" (did you mean `{close[0]}`?)" if close else ""

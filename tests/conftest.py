@@ -1,0 +1,65 @@
+"""Every test gets an empty home, and drives the real command in it."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+KEPT_VARIABLES = ("PATH", "LANG", "TMPDIR", "PYTHONPATH", "PYTEST_CURRENT_TEST", "PYTEST_XDIST_WORKER")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """An empty home, in an environment with no key, webhook or agent folder of the real user's."""
+    for name in set(os.environ) - set(KEPT_VARIABLES):
+        monkeypatch.delenv(name)
+    folder = tmp_path / "home"
+    folder.mkdir()
+    monkeypatch.setenv("HOME", str(folder))
+    monkeypatch.setenv("TZ", "UTC")
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(folder / ".config"))
+    return folder
+
+
+class Extractor:
+    """The command, with a config that points at `logs`, `notes` and `state` in a temporary folder."""
+
+    def __init__(self, root, home):
+        self.logs, self.notes, self.state = root / "logs", root / "notes", root / "state"
+        self.config = home / ".config" / "lesson-extractor" / "config.toml"
+        self.logs.mkdir(exist_ok=True)
+        self.config.parent.mkdir(parents=True, exist_ok=True)
+        self.configure()
+
+    def configure(self, toml=""):
+        self.config.write_text(f"logs = ['{self.logs}']\nnotes = '{self.notes}'\nstate = '{self.state}'\n{toml}")
+
+    def start(self, *arguments, env=None, **options):
+        command = [sys.executable, "-m", "extractor", *map(str, arguments)]
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        return subprocess.Popen(command, env=os.environ | (env or {}), **(pipes | options))
+
+    def __call__(self, *arguments, code=0, stdin="", **options):
+        """Run to the end, and check the exit code unless `code` is None."""
+        process = self.start(*arguments, **options)
+        stdout, stderr = process.communicate(stdin, timeout=120)
+        assert "Traceback" not in stderr, stderr
+        assert code is None or process.returncode == code, stdout + stderr
+        return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
+
+    def json(self, *arguments, **options):
+        """The envelope's result, or its error."""
+        envelope = json.loads(self(*arguments, "--json", **options).stdout)
+        return envelope["result" if envelope["ok"] else "error"]
+
+    def written(self):
+        """The text of all the daily notes."""
+        return "".join(path.read_text() for path in sorted(Path(self.notes).glob("????-??-??.md")))
+
+
+@pytest.fixture
+def extractor(tmp_path, home):
+    return Extractor(tmp_path, home)
