@@ -1,0 +1,1 @@
+"""Daily notes: locating them, reading their sections, matching entries and adding to them."""

@@ -1,0 +1,50 @@
+"""The text of our own lines: inert markdown, and the markers that identify them."""
+
+import re
+
+from extractor.transcript.redaction import MASK
+from extractor.transcript.text import one_line
+
+# What markdown, Obsidian, Logseq or an agent would act on. Each match is the one character to disarm.
+_ACTIVE = r"""
+    \\(?=[!-/:-@\[-`{-~]|$|https?://)
+  | [`$]
+  | <(?!=?\ ) | (?<=--)> | &(?=\#?\w{1,32};)        # HTML, comments, Templater, entities
+  | \[(?=[\[^]) | (?<=[\[\]!^])\[ | (?<=[\](])\(    # links, images, wiki links, footnotes, block references
+  | (?<=\w):(?=//) | (?<=\bwww)\.                   # bare addresses
+  | (?<!\ )\* | \*(?!\ ) | (?<!\ )_(?!_{0,8}[^\W_]) # emphasis; an underscore before a letter cannot close it
+  | (?<!\w)[\#@](?!\ ) | (?<=\ )\^(?=\w)            # tags, file imports, block ids
+  | (?<=%)% | (?<=\{)\{ | (?<=:): | (?<=\^)\^       # comments, macros, properties, highlights
+  | (?<=~)~ | ~(?=~) | (?<==)=(?!\ ) | (?<![ =!])=(?==)
+"""
+_TOKEN = rf"""
+    (?<![`\\])`(?P<code>[^`]{{1,400}})`(?!`)
+  | (?<![`\w])(?P<address>https?://[\w./:?=&%+~\#@-]{{0,400}}[\w/])(?![`\w])
+  | {_ACTIVE}
+"""
+# Plugins run inline code that opens in these ways, and other tools do not stop at backticks.
+_ACTIVE_IN_CODE = r"^\s*(?:\$?=|(?:dice|button|dv)\b)|[<@]|-->|\[\[|\]\(|\(\(|\{\{|%%|::|[A-Z]\["
+_OPENS_BLOCK = rf"^(?:\d{{1,9}}(?=[.)](?: |$))|(?=[-+>#\[])(?!{re.escape(MASK)}(?!:)|--?\w))"
+_ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;"}
+
+
+def escape(text: str) -> str:
+    """`text` as one line of markdown that shows those words and does nothing else."""
+    line = re.sub(_TOKEN, _disarm, one_line(text), flags=re.VERBOSE)
+    return re.sub(_OPENS_BLOCK, r"\g<0>\\", line)
+
+
+def _disarm(match: re.Match[str]) -> str:
+    code = match["code"] or match["address"]
+    if code and not re.search(_ACTIVE_IN_CODE, code):
+        return f"`{code}`"
+    return re.sub(_ACTIVE, _disarm_character, match[0], flags=re.VERBOSE) if code else _disarm_character(match)
+
+
+def _disarm_character(match: re.Match[str]) -> str:
+    return _ENTITIES.get(match[0], "\\" + match[0])
+
+
+def marker(kind: str, id: str) -> str:
+    """The comment that ends one of our lines, and lets a later run find it wherever it was moved."""
+    return f"<!-- {kind}:{id} -->"

@@ -1,0 +1,140 @@
+"""Adding our lines to a note, and taking one out again. Bytes are spliced, so all the others stay as they were."""
+
+import re
+from codecs import BOM_UTF8
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
+
+from msgspec import Struct
+
+from extractor.notes.blocks import Block, blocks_of, lines_of
+from extractor.notes.errors import NoteError
+from extractor.notes.headings import Section
+from extractor.notes.spans import Span, spans_of
+
+__all__ = ["Section", "insert", "remove"]
+
+_BULLET = re.compile(rb"([ \t>]*)(?:([-*+])|(\d{1,8})([.)]))(?:( {1,4}|\t)|\s*$)")
+
+
+class _Addition(Struct):
+    """Lines to put in before line `at`: what leads up to the bullets, the bullets, and what follows them."""
+
+    at: int
+    before: list[str]
+    bullets: list[str]
+    after: list[str]
+
+
+def insert(note: bytes, section: Section, lines: Sequence[str], *, outline: bool = False) -> bytes:
+    """`note` with each of `lines` as a bullet in `section`, which is created if need be. `outline` is for Logseq."""
+    if not lines:
+        return note
+    existing, blocks = lines_of(note), blocks_of(note)
+    for addition in _additions(existing, blocks, section, lines, outline):
+        changed = _spliced(note, existing, addition)
+        if _shows(changed, section, addition):
+            return changed
+    message = f"There is no place in the note where a “{section.value}” section would show."
+    raise NoteError("note_unusable", message, "Close any code fence or comment that is left open in it.")
+
+
+def remove(note: bytes, line: str) -> bytes | None:
+    """`note` without the bullet that `insert` made of `line`, or None if that is gone or was edited."""
+    lines = lines_of(note)
+    wanted = line.encode(errors="replace").strip()
+    for number, written in enumerate(lines):
+        bullet = _BULLET.match(written)
+        if bullet and written[bullet.end() :].strip() == wanted:
+            return _bom(note) + b"".join(lines[:number] + lines[number + 1 :])
+    return None
+
+
+def _additions(
+    existing: list[bytes], blocks: list[Block], section: Section, lines: Sequence[str], outline: bool
+) -> Iterator[_Addition]:
+    """The places to try, best first."""
+    spans = spans_of(blocks)
+    homes = [span for span in spans if span.title.section is section and span.title.fit]
+    for home in sorted(homes, key=_rank, reverse=True)[:2]:
+        yield _within(home, existing, lines, outline)
+    heads = [span.head for span in spans if span.title.section is Section.CANDIDATES and section is Section.MISTAKES]
+    places = [head.start for head in heads[:1] if head.level == 2 and head.depth == outline]
+    places.append(len(existing))
+    # An unclosed fence or comment hides all after it, so the section has to go above.
+    places += [block.start for block in blocks if block.depth == 0 or (block.depth == 1 and block.item)][-1:]
+    for at in [*places, 0]:
+        yield _new_section(at, existing, section, lines, outline)
+
+
+def _rank(span: Span) -> tuple[bool, int, int, int]:
+    return span.head.kind == "heading", span.title.fit, -span.head.level, span.head.start
+
+
+def _within(span: Span, existing: list[bytes], lines: Sequence[str], outline: bool) -> _Addition:
+    head = span.head
+    body = list(takewhile(lambda block: not _divides(block, head), span.body))
+    items = [index for index, block in enumerate(body) if block.item and block.depth == head.depth + 1]
+    if items and (bullet := _BULLET.match(existing[body[items[-1]].start])):
+        children = takewhile(lambda block: block.depth > head.depth, body[items[-1] :])
+        at = [*children][-1].end
+        return _Addition(at, [], _continued(bullet, lines), _gap(existing, at, bullet[1].decode(), tight=True))
+    margin = _margin(existing[head.start], head, outline)
+    last = body[-1] if body else head
+    before = [margin.rstrip()] if body and not head.item else []
+    after = [] if head.item else _gap(existing, last.end, margin, tight=False)
+    return _Addition(last.end, before, [f"{margin}- {line}" for line in lines], after)
+
+
+def _divides(block: Block, head: Block) -> bool:
+    """Whether a bullet added after this block would seem to belong to it, and not to the section."""
+    return block.depth == head.depth and block.kind in ("heading", "label", "rule")
+
+
+def _continued(bullet: re.Match[bytes], lines: Sequence[str]) -> list[str]:
+    margin, sign, number, dot, space = (part.decode() for part in bullet.groups(b""))
+    return [f"{margin}{sign or f'{int(number) + n}{dot}'}{space or ' '}{line}" for n, line in enumerate(lines, 1)]
+
+
+def _margin(written: bytes, head: Block, outline: bool) -> str:
+    """What goes before the dash of a section's first bullet."""
+    if head.item and (bullet := _BULLET.match(written)):
+        return bullet[1].decode() + ("\t" if outline or b"\t" in bullet[1] else " " * (bullet.end() - bullet.end(1)))
+    return written[: len(written) - len(written.lstrip(b" \t>"))].decode() if head.depth else ""
+
+
+def _gap(existing: list[bytes], at: int, margin: str, *, tight: bool) -> list[str]:
+    """A blank line, if line `at` would otherwise run on from our last bullet."""
+    following = existing[at].strip(b" \t\r\n>") if at < len(existing) else b""
+    stands_apart = tight and (following.startswith((b"#", b"---")) or _BULLET.match(following))
+    return [margin.rstrip()] if following and not stands_apart else []
+
+
+def _new_section(at: int, existing: list[bytes], section: Section, lines: Sequence[str], outline: bool) -> _Addition:
+    if outline:
+        return _Addition(at, [f"- ## {section.value}"], [f"\t- {line}" for line in lines], [])
+    before = [""] if at and existing[at - 1].strip() else []
+    after = [""] if at < len(existing) else []
+    return _Addition(at, [*before, f"## {section.value}"], [f"- {line}" for line in lines], after)
+
+
+def _spliced(note: bytes, existing: list[bytes], addition: _Addition) -> bytes:
+    above, below = existing[: addition.at], existing[addition.at :]
+    ends = (line[len(line.rstrip(b"\r\n")) :] for line in [*reversed(above[-2:]), *below[:1]])
+    end = next(filter(None, ends), b"\n")
+    if above and not above[-1].endswith(end):
+        above.append(end)
+    added = [line.encode(errors="replace") + end for line in (*addition.before, *addition.bullets, *addition.after)]
+    return _bom(note) + b"".join([*above, *added, *below])
+
+
+def _shows(note: bytes, section: Section, addition: _Addition) -> bool:
+    """Whether, parsed afresh, the note has the new bullets in the right section."""
+    spans = [span for span in spans_of(blocks_of(note)) if span.title.section is section]
+    items = {block.start for span in spans for block in span.body if block.item and block.kind == "text"}
+    first = addition.at + len(addition.before)
+    return items.issuperset(range(first, first + len(addition.bullets)))
+
+
+def _bom(note: bytes) -> bytes:
+    return BOM_UTF8 if note.startswith(BOM_UTF8) else b""

@@ -1,0 +1,173 @@
+"""Finding a day's note in an Obsidian vault, a Logseq graph, an OpenClaw workspace or a plain folder."""
+
+import os
+import re
+from datetime import date
+from functools import lru_cache
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
+
+from extractor.notes.apps import is_graph, is_vault, known_vaults, logseq_journals, obsidian_daily_notes
+from extractor.notes.errors import os_failure
+from extractor.notes.files import read_note
+from extractor.notes.moment import format_day
+from extractor.notes.templates import ISO_DAY, default_template, fill
+
+Kind = Literal["obsidian", "logseq", "openclaw", "plain"]
+
+_WORKSPACE_FILES = ("SOUL.md", "IDENTITY.md", "HEARTBEAT.md", "MEMORY.md", "USER.md", "AGENTS.md", ".openclaw")
+_USUAL_PLACES = (
+    "",
+    "Documents",
+    "Documents/Obsidian",
+    "Obsidian",
+    "Notes",
+    "Dropbox",
+    "Library/Mobile Documents/iCloud~md~obsidian/Documents",
+    "Library/Mobile Documents/iCloud~com~logseq~logseq/Documents",
+)
+
+
+class Notebook(Struct, frozen=True):
+    """A folder of daily notes, and how they are named."""
+
+    kind: Kind
+    folder: Path  # Where daily notes go.
+    extras: Path  # Where pending-rules.md and postmortems/ go.
+    name_format: str = ISO_DAY  # In moment.js notation; it may hold folders.
+    template: Path | None = None
+
+    def note_for(self, day: date) -> Path:
+        """The day's note, wherever it is kept, or where to create it."""
+        usual = self._usual_path(day)
+        wanted = usual.name.casefold()
+        return next((path for path in self._existing(day) if path.name.casefold() == wanted), usual)
+
+    def related(self, day: date) -> list[Path]:
+        """The day's other notes, such as `2026-05-06-billing.md`."""
+        note = self.note_for(day)
+        return [path for path in self._existing(day) if path != note]
+
+    def new_note(self, day: date) -> bytes:
+        own = read_note(self.template) if self.template else None
+        template = (
+            own.decode("utf-8-sig", "surrogateescape") if own else default_template(outline=self.kind == "logseq")
+        )
+        return fill(template, day, self._usual_path(day).stem).encode(errors="surrogateescape")
+
+    def _usual_path(self, day: date) -> Path:
+        return self.folder / f"{format_day(day, self.name_format).strip('/')}.md"
+
+    def _existing(self, day: date) -> list[Path]:
+        usual = self._usual_path(day)
+        folders = [usual.parent]
+        if self.kind in ("openclaw", "plain"):
+            top = self.extras / "memory" if self.kind == "openclaw" else self.folder
+            folders += _day_folders(top, day)
+        found = [path for folder in dict.fromkeys(folders) for path in _listing(folder).get(_key(usual.stem), ())]
+        return sorted(found, key=lambda path: path != usual)
+
+
+def open_notebook(folder: Path, *, workspace: bool = False) -> Notebook:
+    """The notebook at `folder`, told by what is in and around it. `workspace` says that it is OpenClaw's."""
+    folder = Path(os.path.normpath(folder.expanduser().absolute()))
+    try:
+        if workspace:
+            return _openclaw(folder)
+        return _logseq(folder) or _obsidian(folder) or _in_workspace(folder) or Notebook("plain", folder, folder)
+    except OSError as error:
+        raise os_failure("read", folder, error) from error
+
+
+def discover_vaults() -> list[Path]:
+    """The Obsidian vaults and Logseq graphs that those programs list, and any in the usual places."""
+    home = Path.home()
+    nearby = [path for place in _USUAL_PLACES for path in _subfolders(home / place)]
+    found = (path.resolve() for path in [*known_vaults(home), *nearby] if is_vault(path) or is_graph(path))
+    return list(dict.fromkeys(found))
+
+
+def _logseq(folder: Path) -> Notebook | None:
+    for graph in (folder, folder.parent):
+        if is_graph(graph):
+            journals = logseq_journals(graph)
+            if folder in (graph, journals.folder):
+                return Notebook("logseq", journals.folder, graph / "pages", journals.name_format)
+    return None
+
+
+def _obsidian(folder: Path) -> Notebook | None:
+    vault = next(filter(is_vault, (folder, *folder.parents)), None)
+    if vault is None:
+        return None
+    for daily in obsidian_daily_notes(vault):
+        if folder in (vault, daily.folder):
+            # An agent's workspace is often opened as a vault just for reading.
+            agent = _in_workspace(folder) if daily.folder == vault else None
+            return agent or Notebook("obsidian", daily.folder, daily.folder, daily.name_format, daily.template)
+    return None
+
+
+def _in_workspace(folder: Path) -> Notebook | None:
+    memory = next((path for path in (folder, folder.parent) if path.name == "memory"), folder / "memory")
+    signs = sum((memory.parent / name).exists() for name in _WORKSPACE_FILES)
+    if signs + memory.is_dir() < 2:
+        return None
+    return Notebook("openclaw", folder, memory.parent) if folder.parent == memory else _openclaw(memory.parent)
+
+
+def _openclaw(workspace: Path) -> Notebook:
+    memory = workspace / "memory"
+    # Some agents keep their days in memory/daily/. The folder with the latest day is the one in use.
+    folder = max(memory, memory / "daily", key=lambda path: max(filter(_is_day, _listing(path)), default=""))
+    return Notebook("openclaw", folder, workspace)
+
+
+def _day_folders(top: Path, day: date) -> list[Path]:
+    """Where a day's note may be, or have been moved to."""
+    folders = [top]
+    for folder in _listing(top).get("/", ()):
+        folders.append(folder)
+        if folder.name.lower() != "daily":
+            folders += [folder / f"{day:%Y-%m}", folder / f"{day:%Y}", folder / f"{day:%Y/%m}"]
+    return folders
+
+
+def _is_day(name: str) -> bool:
+    return re.fullmatch(r"\d{4}[-_]\d\d[-_]\d\d", name) is not None
+
+
+def _key(stem: str) -> str:
+    """What the notes of one day have in common: the date that opens their names."""
+    return stem[:10] if _is_day(stem[:10]) and not stem[10:11].isdigit() else stem.casefold()
+
+
+_Listing = dict[str, list[Path]]
+
+
+def _listing(folder: Path) -> _Listing:
+    """A folder's notes by `_key`, and under "/" the folders in it that may hold more."""
+    try:
+        return _read_listing(folder, folder.stat().st_mtime_ns)
+    except OSError:
+        return {}  # Reading or writing the note itself says what is wrong.
+
+
+@lru_cache(maxsize=64)
+def _read_listing(folder: Path, _changed: int) -> _Listing:
+    listing: _Listing = {}
+    for path in sorted(folder.iterdir()):
+        if path.name.lower() in ("daily", "archive", "archives", "archived"):
+            listing.setdefault("/", []).append(path)
+        elif path.suffix.lower() == ".md":
+            listing.setdefault(_key(path.stem), []).append(path)
+    return listing
+
+
+def _subfolders(folder: Path) -> list[Path]:
+    try:
+        return sorted(path for path in folder.iterdir() if not path.name.startswith("."))
+    except OSError:
+        return []
