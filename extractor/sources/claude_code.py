@@ -1,0 +1,224 @@
+"""Claude Code: one JSONL file for each session."""
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from msgspec import Raw, Struct
+from msgspec.json import Decoder
+
+from extractor.sources.appended import read_appended
+from extractor.sources.decoding import NULL, Json, decode, dig, string, text_of
+from extractor.sources.formats import FileFormat, Sample, env_path
+from extractor.sources.reader import Reader
+from extractor.sources.tools import ToolInput
+from extractor.transcript.turns import digest
+
+_BOOKKEEPING = {
+    *("system", "progress", "summary", "attachment", "queue-operation", "file-history-snapshot", "last-prompt"),
+    *("ai-title", "custom-title", "agent-name", "mode", "permission-mode", "pr-link", "bridge-session", "tag"),
+}
+_NOTICES = (
+    "<task-notification>",
+    "<local-command-",
+    "<bash-",
+    "[Request interrupted",
+    "Stop hook feedback:",
+    "This session is being continued from a previous conversation",
+    "Caveat: The messages below were generated",
+    "Another Claude session sent a message",
+    "Unknown skill:",
+    "Unknown command:",
+    "Unknown slash command:",
+)
+_REJECTIONS = ("The user doesn't want to proceed with this tool use", "Permission for this tool use was denied")
+# Commands that the program answers itself, without the agent.
+_LOCAL_COMMANDS = """
+add-dir agents btw bug cd chrome clear color compact config context copy cost doctor effort exit export extra-usage fast
+feedback help hooks ide login logout mcp memory model output-style permissions plugin plugins quit release-notes
+reload-plugins remote-control rename resume rewind sandbox skills stats status tasks terminal-setup theme usage vim
+"""
+
+
+class Block(Struct, gc=False):
+    type: str = ""
+    text: str | None = None
+    id: str | None = None
+    name: str | None = None
+    input: ToolInput = None
+    tool_use_id: str | None = None
+    is_error: bool | None = None
+    content: Raw = NULL
+
+
+class Message(Struct, gc=False):
+    content: str | list[Block] | None = None
+    model: str | None = None
+
+
+class Attachment(Struct, gc=False):
+    type: str = ""
+    prompt: Raw = NULL
+    commandMode: Any = None
+    origin: Any = None
+    isMeta: Any = None
+    source_uuid: Any = None
+
+
+class Record(Struct, gc=False):
+    type: str = ""
+    message: Message | str | None = None
+    attachment: Attachment | None = None
+    timestamp: Any = None
+    uuid: Any = None
+    sessionId: Any = None
+    cwd: Any = None
+    forkedFrom: Any = None
+    origin: Any = None
+    promptSource: Any = None
+    entrypoint: Any = None
+    scheduledTaskId: Any = None
+    userFeedback: Any = None
+    toolDenialKind: Any = None
+    isSidechain: Any = None
+    isMeta: Any = None
+    isCompactSummary: Any = None
+    isVirtual: Any = None
+    isVisibleInTranscriptOnly: Any = None
+    textNotTyped: Any = None
+    isApiErrorMessage: Any = None
+    interruptedByShutdown: Any = None
+
+
+_RECORD = Decoder(Record)
+
+
+class ClaudeCode(Reader):
+    agent = "claude-code"
+
+    def read(self, data: Json) -> None:
+        record = decode(_RECORD, data)
+        message = record.message
+        if record.type in ("user", "assistant") and isinstance(message, Message) and message.content is not None:
+            blocks = [Block("text", message.content)] if isinstance(message.content, str) else message.content
+            if not self._enter(record):
+                return
+            if record.type == "user":
+                self._user(record, blocks)
+            elif not record.isApiErrorMessage and message.model != "<synthetic>":
+                self._assistant(blocks)
+        elif record.attachment and record.attachment.type == "queued_command":
+            self._queued(record, record.attachment)
+        elif record.type not in _BOOKKEEPING:
+            self.unknown += 1
+
+    def _enter(self, record: Record) -> bool:
+        """Note where and when a record was made. False for a sub-agent's."""
+        self.recognised += 1
+        self.at(record.timestamp)
+        if not (self.state.id and self.state.folder):
+            self.state.id = self.state.id or string(record.sessionId)
+            self.state.folder = self.state.folder or string(record.cwd)
+        return not record.isSidechain
+
+    def _assistant(self, blocks: list[Block]) -> None:
+        for block in blocks:
+            if block.type == "tool_use":
+                self.call(block.name or "", block.input, block.id or "")
+            elif block.type == "text" and block.text:
+                self.reply(block.text)
+
+    def _user(self, record: Record, blocks: list[Block]) -> None:
+        has_results = False
+        for block in blocks:
+            if block.type == "tool_result":
+                has_results = True
+                if block.is_error:
+                    self._error(record, block)
+        if has_results:
+            return
+        text = "\n".join([block.text for block in blocks if block.type == "text" and block.text]).strip()
+        if _is_unattended(record, text):
+            self.state.muted = True
+        elif not _is_injected(record):
+            self._prompt(record, text, record.uuid)
+
+    def _queued(self, record: Record, queued: Attachment) -> None:
+        """Words typed while the agent was working."""
+        by_human = queued.commandMode in (None, "prompt") and not queued.isMeta and _is_human(queued.origin)
+        if self._enter(record) and by_human:
+            self._prompt(record, text_of(queued.prompt).strip(), queued.source_uuid or record.uuid)
+
+    def _prompt(self, record: Record, text: str, uuid: object) -> None:
+        alias = _alias(record, uuid, text)
+        if text.startswith("[Request interrupted by user"):
+            if not record.interruptedByShutdown:
+                self.stopped("interrupted")
+            self.human(text.partition("]")[2], alias=alias)
+        elif text.startswith("<command-"):
+            name, words = _tagged("command-name", text).lstrip("/"), _tagged("command-args", text)
+            if name not in _LOCAL_COMMANDS.split() and (words or name != "plan"):
+                self.human(words, acted=True, key=self.key(text), alias=alias)
+        elif not text.startswith(_NOTICES):
+            self.human(text, acted=not text, alias=alias)
+
+    def _error(self, record: Record, result: Block) -> None:
+        tool = self.state.calls.get(result.tool_use_id or "", "")
+        text = text_of(result.content)
+        denial = string(record.toolDenialKind)
+        # A hook that asks the human on another screen is recorded as a rule, but brings back their words.
+        by_rule = denial.startswith(("permission-rule", "automode")) and "the user said:" not in text
+        if denial == "user-rejected" or (text.startswith(_REJECTIONS) and not by_rule):
+            self.stopped("rejected", tool)
+            said = text.partition("the user said:")[2].partition("Note: The user's next message may contain")[0]
+            words = said.strip() or string(record.userFeedback)
+            if not words.startswith("The user wants to clarify these questions"):
+                self.human(words, alias=_alias(record, record.uuid, words))
+        elif text.startswith("[Request interrupted by user"):
+            self.stopped("interrupted", tool)
+        else:
+            self.failure(tool, text.removeprefix("<tool_use_error>").removesuffix("</tool_use_error>"))
+
+
+def _is_human(origin: object) -> bool:
+    return (dig(origin, "kind") or string(origin) or "human") == "human"
+
+
+def _is_injected(record: Record) -> bool:
+    flagged = record.isMeta or record.isCompactSummary or record.isVirtual or record.isVisibleInTranscriptOnly
+    return bool(flagged or record.textNotTyped or record.promptSource == "system" or not _is_human(record.origin))
+
+
+def _is_unattended(record: Record, text: str) -> bool:
+    """Whether a schedule or a script sent the prompt. Editors and desktop apps also use the SDK, for a human."""
+    scripted = record.promptSource == "sdk" and record.entrypoint in (None, "cli", "sdk-cli", "sdk-py")
+    return bool(record.scheduledTaskId or text.startswith("<scheduled-task") or (scripted and not record.origin))
+
+
+def _alias(record: Record, uuid: object, text: str) -> str:
+    """The SDK's fork gives its last record a new time, but says which record it copied."""
+    session = dig(record.forkedFrom, "sessionId") or record.sessionId
+    uuid = dig(record.forkedFrom, "messageUuid") or uuid
+    return digest(session, uuid, text) if session and uuid else ""
+
+
+def _tagged(tag: str, text: str) -> str:
+    return text.partition(f"<{tag}>")[2].partition(f"</{tag}>")[0].strip()
+
+
+def _places() -> list[Path]:
+    return [env_path("CLAUDE_CONFIG_DIR", Path.home() / ".claude") / "projects"]
+
+
+def _claims(sample: Sample) -> bool:
+    spoken = sample.type in ("user", "assistant") and "message" in sample.fields
+    return spoken or "parentUuid" in sample.fields or sample.type in ("file-history-snapshot", "queue-operation")
+
+
+FORMAT = FileFormat(
+    ClaudeCode.agent,
+    _places,
+    _claims,
+    partial(read_appended, ClaudeCode),
+    usual_path=r"/(?:\.claude/projects/[^/]+/[^/]+|projects/-[^/]*/[0-9a-f-]{36})\.jsonl$",
+)

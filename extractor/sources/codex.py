@@ -1,0 +1,223 @@
+"""Codex CLI: one JSONL rollout for each thread, in any of its three generations."""
+
+import re
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from msgspec import Raw, Struct
+from msgspec.json import Decoder
+
+from extractor.sources.appended import read_appended
+from extractor.sources.decoding import NULL, Json, decode, dig, string, text_of
+from extractor.sources.formats import FileFormat, Sample, env_path
+from extractor.sources.reader import Reader, State
+from extractor.sources.tools import Arguments, ToolInput
+from extractor.transcript.turns import digest
+
+_TYPES = {"session_meta", "turn_context", "event_msg", "response_item", "compacted", "world_state"}
+_BOOKKEEPING = {"turn_context", "compacted", "world_state", "token_count", "task_started", "task_complete", "reasoning"}
+_CALLS = {"function_call", "custom_tool_call", "local_shell_call"}
+_TOOL_ITEMS = {"CommandExecution": "exec_command", "FileChange": "apply_patch", "McpToolCall": "mcp"}
+_INJECTED = ("# AGENTS.md instructions", "## Code review guidelines:", "<skill>", "<user_action>", "<permissions ")
+_UNATTENDED = ("<heartbeat>", "Automation: ")
+_REQUEST = "## My request for Codex:"
+_EXIT_CODE = rb'(?:Process exited with code |Exit code: |exit_code\\?": ?)(-?\d+)'
+_REFUSAL = rb'"(?:[\w ]{0,30}(rejected|aborted) by user|(?:\w+ ){1,2}failed\b|failed to )'
+
+
+class Payload(Struct, gc=False):
+    """The fields of every kind of payload and item. Anything that can be long stays undecoded."""
+
+    type: str = ""
+    id: Any = None
+    role: Any = None
+    message: Raw = NULL
+    content: Raw = NULL
+    item: "Payload | None" = None
+    turn_id: Any = None
+    reason: Any = None
+    # Tools.
+    name: Any = None
+    tool: Any = None
+    call_id: Any = None
+    arguments: ToolInput = None
+    input: ToolInput = None
+    action: ToolInput = None
+    command: Any = None
+    changes: dict[str, Raw] | list[Raw] | None = None
+    status: Any = None
+    exit_code: Any = None
+    output: Raw = NULL
+    aggregated_output: Raw = NULL
+    # The session.
+    cwd: Any = None
+    source: Any = None
+    thread_source: Any = None
+    forked_from_id: Any = None
+    history_base: Any = None
+
+
+class Line(Struct, gc=False):
+    type: str = ""
+    timestamp: Any = None
+    payload: Payload | None = None
+    record_type: Any = None
+    id: Any = None
+
+
+class CodexState(State, omit_defaults=True):
+    lineage: str = ""  # The thread that this one was first forked from, or itself.
+    prompts: int = 0
+    turn_id: str = ""
+    used_turn_id: str = ""
+    evented: tuple[str, ...] = ()  # The roles whose messages have been seen as events.
+    unmatched: str = ""  # A digest of the last message that was taken from a response item.
+    last_failed: str = ""
+
+
+_LINE = Decoder(Line)
+_BARE = Decoder(Payload)
+
+
+class Codex(Reader):
+    agent = "codex"
+    state_type = CodexState
+    state: CodexState
+
+    def read(self, data: Json) -> None:
+        line = decode(_LINE, data)
+        payload = line.payload or decode(_BARE, data)  # The first generation had no wrapper.
+        kind = payload.type or line.type
+        self.at(line.timestamp)
+        if payload.turn_id:
+            self.state.turn_id = string(payload.turn_id)
+        if kind == "session_meta" or (line.id and not kind):
+            self._meta(payload)
+        elif kind == "task_started" and "user" not in self.state.evented:
+            self.state.evented += ("user",)
+        elif kind in _BOOKKEEPING or line.record_type:
+            return
+        elif self._event(payload.item or payload) if line.type == "event_msg" else self._response_item(payload):
+            self.recognised += 1
+        else:
+            self.unknown += 1
+
+    def _meta(self, meta: Payload) -> None:
+        """The first one describes this thread. A fork then replays those of its ancestors."""
+        state = self.state
+        if not state.id:
+            state.id, state.folder = string(meta.id), string(meta.cwd)
+            state.subagent = bool(dig(meta.source, "subagent")) or "subagent" in (meta.source, meta.thread_source)
+        if not state.prompts and (not state.lineage or meta.id != state.id):
+            # A file that only refers to its history starts counting prompts afresh.
+            own = f"{meta.id}/{digest(meta.history_base)}" if meta.history_base else ""
+            state.lineage = own or string(meta.forked_from_id) or string(meta.id)
+
+    def _event(self, event: Payload) -> bool:
+        if event.type in ("user_message", "UserMessage"):
+            self._message_event("user", text_of(event.message) or text_of(event.content))
+        elif event.type in ("agent_message", "AgentMessage"):
+            self._message_event("assistant", text_of(event.message) or text_of(event.content))
+        elif event.type in _TOOL_ITEMS:
+            self._tool_item(event)
+        elif event.type != "turn_aborted":
+            return False
+        elif event.reason == "interrupted":
+            self.stopped("interrupted")
+        return True
+
+    def _response_item(self, item: Payload) -> bool:
+        if item.type in _CALLS:
+            self.call(string(item.name) or "shell", item.arguments or item.input or item.action, string(item.call_id))
+        elif item.type.endswith("_call_output"):
+            self._output(string(item.call_id), item.output)
+        elif item.type != "message":
+            return False
+        elif item.role in ("user", "assistant") and item.role not in self.state.evented:
+            text = text_of(item.content)
+            if text and self._message(item.role, text):
+                self.state.unmatched = digest(item.role, text.strip()[:60])
+        return True
+
+    def _message_event(self, role: str, text: str) -> None:
+        """Messages are stored twice. Events hold less injected text, so once there are any, only they are read."""
+        state = self.state
+        if role not in state.evented:
+            state.evented += (role,)
+            if state.unmatched == digest(role, text.strip()[:60]):
+                return
+        self._message(role, text)
+
+    def _message(self, role: str, text: str) -> bool:
+        if role == "assistant":
+            self.reply(text)
+            return True
+        if text.startswith(_UNATTENDED):
+            self.state.muted = True
+            return False
+        words = text.rpartition(_REQUEST)[2].strip()
+        if words.startswith(_INJECTED) or words.endswith("[OMX_TMUX_INJECT]"):
+            return False
+        return self._prompt(words)
+
+    def _prompt(self, words: str) -> bool:
+        """A fork replays prompts under new times, so they are known by their place in the lineage and their turn."""
+        state = self.state
+        key = digest(state.lineage, state.prompts, words) if state.lineage else ""
+        opens_turn = state.lineage and state.turn_id != state.used_turn_id
+        alias = digest(state.lineage, "turn", state.turn_id, words) if opens_turn else ""
+        if not self.human(words, acted=not words, key=key, alias=alias):
+            return False
+        state.prompts += 1
+        state.used_turn_id = state.turn_id
+        return True
+
+    def _tool_item(self, item: Payload) -> None:
+        call_id, tool = string(item.id), string(item.tool) or _TOOL_ITEMS[item.type]
+        if call_id not in self.state.calls:
+            files = " ".join(item.changes) if isinstance(item.changes, dict) else None
+            self.call(tool, item.arguments or Arguments(path=files, command=item.command), call_id)
+        if item.status == "declined" and self._first_report(call_id):
+            self.stopped("rejected", tool)
+        elif (item.status == "failed" or item.exit_code) and self._first_report(call_id):
+            self.failure(tool, text_of(item.aggregated_output))
+
+    def _output(self, call_id: str, output: Raw) -> None:
+        """An output has no error flag, but says at its start or its end how the call went."""
+        view = memoryview(output)
+        start = bytes(view[:400])
+        wrapped = start.startswith(b'"{\\"output\\"')
+        code = re.search(_EXIT_CODE, view[-100:] if wrapped else start.partition(b"Output:")[0])
+        refusal = None if code and code[1] == b"0" else re.match(_REFUSAL, start)
+        if not (refusal or (code and code[1] != b"0")) or not self._first_report(call_id):
+            return
+        tool = self.state.calls.get(call_id, "")
+        if refusal and refusal[1]:
+            self.stopped("rejected" if refusal[1] == b"rejected" else "interrupted", tool)
+        else:
+            text = text_of(output)
+            text = text_of(decode(_BARE, text).output) if wrapped else text
+            self.failure(tool, text.partition("\nOutput:\n")[2] or text)
+
+    def _first_report(self, call_id: str) -> bool:
+        """A call's end can be stored both as an item and as an output."""
+        repeated = bool(call_id) and call_id == self.state.last_failed
+        self.state.last_failed = call_id
+        return not repeated
+
+
+def _places() -> list[Path]:
+    home = env_path("CODEX_HOME", Path.home() / ".codex")
+    return [home / "sessions", home / "archived_sessions"]
+
+
+def _claims(sample: Sample) -> bool:
+    fields = sample.fields
+    bare = {"id", "timestamp", "instructions"} <= fields or (sample.type == "message" and {"role", "content"} <= fields)
+    return bare or (sample.type in _TYPES and "payload" in fields)
+
+
+FORMAT = FileFormat(
+    Codex.agent, _places, _claims, partial(read_appended, Codex), usual_path=r"/rollout-\d[^/]+\.jsonl(?:\.zst)?$"
+)

@@ -1,0 +1,76 @@
+"""JSON as agents really write it, and the pieces that their formats share."""
+
+import re
+from datetime import datetime
+from typing import Any, TypeVar
+
+from msgspec import DecodeError, Raw, Struct, ValidationError
+from msgspec.json import Decoder
+
+T = TypeVar("T")
+Json = bytes | bytearray | Raw
+
+NULL = Raw(b"null")
+_ESCAPE = r"(?i)(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f].."
+_YEAR_2200 = 7_258_118_400
+
+
+def decode(decoder: Decoder[T], data: Json | str) -> T:
+    """Decode `data`. An invalid byte or half an emoji costs one character, not the record."""
+    try:
+        return decoder.decode(data)
+    except ValidationError:
+        raise
+    except (DecodeError, UnicodeError):
+        text = data if isinstance(data, str) else bytes(data).decode("utf-8-sig", errors="replace")
+        return decoder.decode(re.sub(_ESCAPE, lambda match: match[1] or "\ufffd", text))
+
+
+def decode_or(decoder: Decoder[T], data: Json | str, default: T) -> T:
+    try:
+        return decode(decoder, data)
+    except (DecodeError, RecursionError):
+        return default
+
+
+def seconds(when: object) -> float:
+    """An ISO time, epoch seconds or epoch milliseconds as epoch seconds; 0 for anything else."""
+    if isinstance(text := when, str):
+        try:
+            when = datetime.fromisoformat(text).timestamp()
+        except (ValueError, OverflowError):
+            when = float(text) if re.fullmatch(r"[0-9]{9,13}(\.[0-9]+)?", text) else 0
+    if not isinstance(when, float | int) or not 1 < when < _YEAR_2200 * 1000:
+        return 0.0
+    return float(when) if when < _YEAR_2200 else when / 1000
+
+
+def string(value: object) -> str:
+    return value if isinstance(value, str) else ""
+
+
+def dig(value: object, *keys: str) -> Any:
+    """`value[keys[0]][keys[1]]…`, or None as soon as one is missing."""
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+class TextBlock(Struct, gc=False):
+    text: Any = None
+    thought: Any = None
+
+
+Content = str | TextBlock | list[TextBlock | str] | None
+_CONTENT: Decoder[Content] = Decoder(Content)
+
+
+def text_of(content: Content | Raw) -> str:
+    """The text in a string, a block or a list of blocks. Thinking is not text."""
+    if isinstance(content, Raw):
+        content = decode_or(_CONTENT, content, None)
+    if isinstance(content, list):
+        return "\n".join(filter(None, map(text_of, content)))
+    if isinstance(content, TextBlock):
+        return "" if content.thought else string(content.text)
+    return content or ""

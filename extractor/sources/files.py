@@ -1,0 +1,93 @@
+"""Opening a log file, plain or compressed, and splitting it into records under a cap on memory."""
+
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from pathlib import Path
+from typing import BinaryIO, cast
+
+from extractor.sources.logs import MAX_RECORD_BYTES, MB, Log, LogError, corrupt, inaccessible
+
+ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+MAX_UNPACKED_BYTES = 4096 * MB
+MAX_PACKING_RATIO = 200
+_ANY_RATIO_BELOW = 128 * MB
+
+
+@contextmanager
+def open_log(log: Log) -> Iterator[io.BufferedReader]:
+    """The log's bytes. A compressed one is not seekable."""
+    try:
+        with cast(io.BufferedReader, Path(log.path).open("rb", buffering=MB // 4)) as file:
+            if file.peek(4).startswith(ZSTD_MAGIC):
+                _check_file(log)
+                yield _unpacking(file)
+            else:
+                yield file
+    except OSError as error:
+        raise inaccessible(log.path, error) from error
+
+
+def unpack(archive: bytes, path: str) -> BinaryIO:
+    """The bytes of an archive that is held in the database at `path`."""
+    if not archive.startswith(ZSTD_MAGIC):
+        return io.BytesIO(archive)
+    _check(io.BytesIO(archive), len(archive), path)
+    return _unpacking(io.BytesIO(archive))
+
+
+def _unpacking(file: BinaryIO) -> io.BufferedReader:
+    import zstandard
+
+    stream = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
+    return io.BufferedReader(cast(io.RawIOBase, stream), MB // 4)
+
+
+@lru_cache(maxsize=1)
+def _check_file(log: Log) -> None:
+    with Path(log.path).open("rb") as file:
+        _check(file, log.size, log.path)
+
+
+def _check(file: BinaryIO, size: int, path: str) -> None:
+    """Refuse a damaged or enormous archive before any of it is read: a stream that is cut short just ends."""
+    import zstandard
+
+    limit = min(MAX_UNPACKED_BYTES, max(_ANY_RATIO_BELOW, size * MAX_PACKING_RATIO))
+    decompressor = zstandard.ZstdDecompressor()
+    frame = decompressor.decompressobj()
+    total = 0
+    try:
+        # Half a kilobyte can unpack to 16 MB.
+        while piece := frame.unused_data + file.read(max(0, 512 - len(frame.unused_data))):
+            frame = decompressor.decompressobj() if frame.eof else frame
+            total += len(frame.decompress(piece))
+            if total > limit:
+                problem = f"it unpacks to more than the limit of {limit // MB:,} MB"
+                raise LogError(path, problem, "If it is a real log, unpack it with `zstd -d`.", permanent=True)
+    except zstandard.ZstdError as error:
+        raise corrupt(path, "its zstd data is damaged") from error
+    if not frame.eof:
+        raise corrupt(path, "its zstd data is cut short")
+
+
+def lines(file: BinaryIO) -> Iterator[tuple[bytes | bytearray | None, int, bool]]:
+    """Each line (None if it is past the limit), its size, and whether it ends with a newline."""
+    readline = file.readline
+    while line := readline(MB):
+        if line[-1] == 10:
+            yield line, len(line), True
+            continue
+        whole: bytearray | None = bytearray(line)
+        size = len(line)
+        while line[-1] != 10 and (more := readline(MB)):
+            line = more
+            size += len(line)
+            if whole is not None and size <= MAX_RECORD_BYTES:
+                whole += line
+            else:
+                whole = None
+        yield whole, size, line[-1] == 10
+        if line[-1] != 10:
+            return  # What a live writer adds from here on is the rest of this line.

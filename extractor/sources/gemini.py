@@ -1,0 +1,155 @@
+"""Gemini CLI: a JSONL log of changes to a list of messages or, in older releases, that list as one JSON file."""
+
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from msgspec import Raw, Struct, field
+from msgspec.json import Decoder
+
+from extractor.sources.appended import is_whole
+from extractor.sources.decoding import NULL, Json, decode, decode_or, dig, string, text_of
+from extractor.sources.files import open_log
+from extractor.sources.formats import FileFormat, Sample, env_path
+from extractor.sources.logs import Batch, Log
+from extractor.sources.reader import Reader
+from extractor.sources.reread import Message, new_batches, with_aliases, without_copies
+from extractor.sources.sniffing import records
+from extractor.sources.tools import ToolInput
+
+_NOT_TYPED = ("/", "?", "System: ", "<state_snapshot>")
+
+
+class Call(Struct, gc=False):
+    name: str = ""
+    args: ToolInput = None
+    status: Any = None
+    result: Raw = NULL
+
+
+class Record(Struct, gc=False):
+    """A message, the session's header, or a change to either."""
+
+    id: Any = None
+    type: str = ""
+    timestamp: Any = None
+    content: Raw = NULL
+    displayContent: Raw = NULL
+    toolCalls: list[Call] | None = None
+    sessionId: Any = None
+    startTime: Any = None
+    kind: Any = None
+    messages: list[Raw] | None = None
+    changes: "Record | None" = field(default=None, name="$set")
+    rewind: Any = field(default=None, name="$rewindTo")
+
+
+_RECORD = Decoder(Record)
+_ANY = Decoder()
+
+
+class Gemini(Reader):
+    """Collects messages by id. Those that a rewind or a compression dropped were still said, so they stay."""
+
+    agent = "gemini"
+
+    def __init__(self, log: Log) -> None:
+        super().__init__(log)
+        self.messages: dict[str, Message] = {}
+
+    def read(self, data: Json) -> None:
+        record = decode(_RECORD, data)
+        if record.type:
+            self._message(record, in_snapshot=False)
+        elif record.sessionId or record.changes:
+            self._header(record.changes or record, bytes(data))
+        elif not record.rewind:
+            self.unknown += 1
+
+    def _header(self, header: Record, source: bytes) -> None:
+        self.at(header.startTime)
+        self.state.id = self.state.id or string(header.sessionId)
+        self.state.subagent = self.state.subagent or header.kind == "subagent"
+        known, position = bool(self.messages), 0
+        for message in header.messages or ():
+            # In an indented JSON file, each message has a line of its own.
+            start = max(position, source.find(message, position))
+            self.line += source.count(b"\n", position, start)
+            position = start
+            self._message(decode(_RECORD, message), in_snapshot=known)
+
+    def _message(self, record: Record, in_snapshot: bool) -> None:
+        if record.type not in ("user", "gemini"):
+            self.unknown += record.type not in ("info", "error", "warning")
+            return
+        self.recognised += 1
+        identity = string(record.id) or str(len(self.messages))
+        if in_snapshot and identity in self.messages:
+            return
+        self.at(record.timestamp)
+        if record.type == "user":
+            self._user(record)
+        else:
+            self.reply(text_of(record.content))
+            for call in record.toolCalls or ():
+                self._call(call)
+        self.messages[identity] = Message(self.turns, self.state.time, suspect=in_snapshot)
+        self.turns = []
+
+    def _user(self, record: Record) -> None:
+        text = text_of(record.displayContent) or text_of(record.content)
+        text = text.partition("--- Content from referenced files ---")[0].strip()
+        if text.startswith("User steering update:"):
+            self.human(text.partition("<user_input>")[2].partition("</user_input>")[0])
+        elif b'"functionResponse"' in bytes(record.content) or text == "Please continue.":
+            return
+        elif not text.startswith(_NOT_TYPED) or "/" in text.split(maxsplit=1)[0][1:]:  # A path is not a command.
+            self.human(text)
+
+    def _call(self, call: Call) -> None:
+        self.call(call.name, call.args)
+        if call.status == "cancelled":
+            self.stopped("rejected", call.name)
+        elif call.status == "error":
+            result = decode_or(_ANY, call.result, None)
+            part = result[0] if result and isinstance(result, list) else result
+            self.failure(call.name, string(dig(part, "functionResponse", "response", "error")))
+
+
+def _read(log: Log, cursor: str | None, _trusted: Collection[str]) -> Iterator[Batch]:
+    reader = Gemini(log)
+    with open_log(log) as file:
+        for record, _, ended in records(file, log.path):
+            reader.line += 1
+            if ended or record is None or is_whole(record):
+                reader.feed(record)
+    if (chats := Path(log.path).parent).name == "chats":
+        reader.state.folder = _project_root(chats.parent)
+        # Older releases named the folder by a hash.
+        reader.state.project = "" if reader.state.folder or len(chats.parent.name) == 64 else chats.parent.name
+    reader.turns = with_aliases(without_copies(list(reader.messages.values())), reader.session().id)
+    return new_batches(reader, cursor)
+
+
+def _project_root(folder: Path) -> str:
+    with suppress(OSError):
+        return (folder / ".project_root").read_text("utf-8-sig", errors="replace").strip()
+    with suppress(OSError):
+        projects = dig(decode_or(_ANY, (folder.parent.parent / "projects.json").read_bytes(), None), "projects")
+        if isinstance(projects, dict):
+            return next((root for root, name in projects.items() if name == folder.name), "")
+    return ""
+
+
+def _places() -> list[Path]:
+    home = env_path("GEMINI_CLI_HOME", Path.home())
+    return [chats for root in (home, home / ".cache") for chats in sorted(root.glob(".gemini/tmp/*/chats"))]
+
+
+def _claims(sample: Sample) -> bool:
+    header = "sessionId" in sample.fields and bool(sample.fields & {"projectHash", "startTime"})
+    return header or sample.type == "gemini"
+
+
+FORMAT = FileFormat(Gemini.agent, _places, _claims, _read, usual_path=r"/chats/session-[^/]+\.jsonl?$")

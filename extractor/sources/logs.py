@@ -1,0 +1,63 @@
+"""The records that this package hands out, and its limits."""
+
+from pathlib import Path
+
+from msgspec import Struct
+
+from extractor.errors import ExtractorError
+from extractor.transcript.turns import Session, Turn
+
+MB = 1024 * 1024
+MAX_RECORD_BYTES = 64 * MB
+BATCH_BYTES = 32 * MB
+BATCH_TURNS = 5_000
+
+
+class Source(Struct, frozen=True):
+    """A file or folder to look for logs in."""
+
+    name: str
+    root: Path
+    agent: str = ""  # Set when it was discovered.
+
+
+class Log(Struct, frozen=True):
+    """One session's stored form: a file, or its rows in a database."""
+
+    path: str
+    session: str  # Empty for a file.
+    stamp: str  # Differs whenever the content may differ.
+    changed: float  # No turn in it is newer.
+    size: int  # Bytes, or an estimate of them.
+
+
+class Batch(Struct):
+    """Some consecutive turns of a log, and what was met on the way to them."""
+
+    session: Session
+    turns: list[Turn]
+    cursor: str  # Resumes right after these turns. It holds no transcript text.
+    restarted: bool  # These turns begin at the session's start.
+    damaged: int = 0
+    oversized: int = 0  # Records past the limit on size or nesting.
+    records: int = 0  # Not counting known bookkeeping.
+    recognised: int = 0  # Records understood as conversation, even if they were then left out.
+
+
+class LogError(ExtractorError):
+    """A log that cannot be read. It is `permanent` when trying the same bytes again cannot help."""
+
+    def __init__(self, path: str, problem: str, fix: str, *, permanent: bool) -> None:
+        super().__init__("unreadable_log", f"Cannot read {path}: {problem}.", fix)
+        self.path = path
+        self.permanent = permanent
+
+
+def inaccessible(path: str, error: OSError) -> LogError:
+    missing = isinstance(error, FileNotFoundError | NotADirectoryError)
+    fix = "Check the path." if missing else "Check its permissions and its disk; it will be tried again."
+    return LogError(path, (error.strerror or str(error)).lower(), fix, permanent=False)
+
+
+def corrupt(path: str, problem: str) -> LogError:
+    return LogError(path, problem, "Restore it from a backup, or move it out of the log folder.", permanent=True)

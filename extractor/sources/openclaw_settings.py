@@ -1,0 +1,191 @@
+"""What OpenClaw's own settings say: its agents, their workspaces and names, its owner and its time zone."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from extractor.sources.decoding import dig, string
+from extractor.sources.formats import env_path, user_path
+from extractor.transcript.turns import Session
+
+_OLD_NAMES = (".clawdbot", ".moldbot", ".moltbot")
+_INCLUDE_DEPTH = 10
+
+
+class Install(Struct):
+    """One state folder and its config."""
+
+    folder: Path
+    config: dict[str, Any]
+
+    def roster(self) -> dict[str, Any]:
+        """Each agent's settings, by id."""
+        listed = {string(dig(entry, "id")): entry for entry in _list(dig(self.config, "agents", "list"))}
+        agents = listed | _dict(dig(self.config, "agents", "entries"))
+        return {agent.lower(): entry for agent, entry in agents.items() if agent} or {"main": {}}
+
+    def agents(self) -> list[str]:
+        on_disk = [path.name for path in sorted(self.folder.glob("agents/*/"))]
+        return list(dict.fromkeys([*self.roster(), *on_disk]))
+
+    def workspace(self, agent: str) -> Path:
+        roster = self.roster()
+        shared = self._path(dig(self.config, "agents", "defaults", "workspace"))
+        if own := self._path(dig(roster, agent, "workspace")):
+            return own
+        if agent in roster and (len(roster) == 1 or dig(roster, agent, "default")):
+            usual = self.folder / "workspace"
+            return shared or (env_path("OPENCLAW_WORKSPACE_DIR", usual) if self.folder == _active_folder() else usual)
+        return shared / agent if shared else self.folder / f"workspace-{agent}"
+
+    def database(self, agent: str) -> Path:
+        folder = self._path(dig(self.roster(), agent, "agentDir")) or self.folder / "agents" / agent / "agent"
+        return folder / "openclaw-agent.sqlite"
+
+    def session_folders(self, agent: str) -> list[Path]:
+        store = self._path(string(dig(self.config, "session", "store")).replace("{agentId}", agent))
+        return [self.folder / "agents" / agent / "sessions", *([store.parent] if store else [])]
+
+    def owners(self) -> frozenset[str]:
+        """The owner's sender ids. Where none are set, OpenClaw takes those allowed to send direct messages."""
+        channels = _dict(self.config.get("channels")).values()
+        allowed = [entry for channel in channels for entry in _list(dig(channel, "allowFrom"))]
+        entries = _list(dig(self.config, "commands", "ownerAllowFrom")) or allowed
+        return frozenset(str(entry).rpartition(":")[2].lstrip("@") for entry in entries) - {"*", ""}
+
+    def heartbeat_prompts(self) -> tuple[str, ...]:
+        settings = [dig(self.config, "agents", "defaults"), *self.roster().values()]
+        return tuple(prompt for each in settings if (prompt := string(dig(each, "heartbeat", "prompt")).strip()))
+
+    def _path(self, value: object) -> Path | None:
+        text = os.path.expandvars(string(value).strip())
+        if not text or "\0" in text:
+            return None
+        return _home() / text[2:] if text == "~" or text.startswith("~/") else self.folder / text
+
+
+def load_install(folder: Path) -> Install:
+    """Raises ValueError if its config cannot be read."""
+    path = folder / "openclaw.json"
+    if not os.path.lexists(path):
+        path = folder / "clawdbot.json"
+    return Install(
+        folder, read_settings(env_path("OPENCLAW_CONFIG_PATH", path) if folder == _active_folder() else path)
+    )
+
+
+def installs() -> Iterator[Install]:
+    """This user's state folders. A config that cannot be read is reported when its agents' logs are."""
+    for folder in dict.fromkeys([_active_folder(), *sorted(_home().glob(".openclaw-*"))]):
+        if os.path.isdir(folder):  # noqa: PTH112 (Path.is_dir raises when permission is denied)
+            try:
+                yield load_install(folder)
+            except ValueError:
+                yield Install(folder, {})
+
+
+def agent_of(log: Path) -> tuple[Install, str] | None:
+    """The install and the agent that a log belongs to. Raises ValueError if the config cannot be read."""
+    for inner in log.parents[:2]:
+        if inner.name in ("sessions", "agent") and inner.parent.parent.name == "agents":
+            return load_install(inner.parents[2]), inner.parent.name
+    for install in installs():
+        for agent in install.agents():
+            if log == install.database(agent) or log.parent in install.session_folders(agent):
+                return install, agent
+    return None
+
+
+def openclaw_workspaces() -> list[Path]:
+    found = [install.workspace(agent) for install in installs() for agent in install.agents()]
+    return list(filter(os.path.isdir, dict.fromkeys(found)))
+
+
+def openclaw_timezone() -> str | None:
+    zones = (string(dig(install.config, "agents", "defaults", "userTimezone")) for install in installs())
+    return next(filter(None, zones), None)
+
+
+def agent_names() -> list[str]:
+    """The names that agents' own settings give them."""
+    names: list[object] = []
+    for install in installs():
+        names += [dig(install.config, "identity", "name"), dig(install.config, "ui", "assistant", "name")]
+        names += [dig(entry, "identity", "name") or dig(entry, "name") for entry in install.roster().values()]
+        names += [name for agent in install.agents() for name in _identity(install.workspace(agent))]
+    return list(dict.fromkeys(name for each in names if (name := string(each).strip())))
+
+
+def agent_names_near(session: Session) -> list[str]:
+    """The name that a session's own workspace gives its agent."""
+    return _identity(Path(session.workspace)) if session.workspace else []
+
+
+def _identity(workspace: Path) -> list[str]:
+    with suppress(OSError):
+        text = (workspace / "IDENTITY.md").read_text("utf-8-sig", errors="replace")
+        # The template's placeholder is in brackets.
+        if match := re.search(r"(?im)^[-*_ ]{0,8}name[*_]{0,2}:[*_ ]{0,8}(\w[\w .'-]{0,40})", text):
+            return [match[1].strip(" ._-")]
+    return []
+
+
+def read_settings(path: Path, depth: int = 0) -> dict[str, Any]:
+    """A JSON5 file with its `$include`s merged in; empty if there is none. Raises ValueError."""
+    try:
+        text = path.read_text("utf-8-sig", errors="replace")
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    except OSError as error:
+        raise ValueError(f"{path} cannot be opened") from error
+    if depth > _INCLUDE_DEPTH:
+        raise ValueError(f"{path} includes itself")
+    import pyjson5
+
+    try:
+        return _dict(_resolved(pyjson5.decode(text.strip() or "{}", maxdepth=100), path, depth))
+    except pyjson5.Json5Exception as error:
+        raise ValueError(f"{path} is not valid JSON5") from error
+
+
+def _resolved(value: object, path: Path, depth: int) -> object:
+    if isinstance(value, list):
+        return [_resolved(item, path, depth) for item in value]
+    if not isinstance(value, dict):
+        return value
+    included = value.pop("$include", [])
+    merged: object = {}
+    for name in filter(string, _list(included) or [included]):
+        merged = _merged(merged, read_settings(user_path(name) if name[0] == "~" else path.parent / name, depth + 1))
+    return _merged(merged, {key: _resolved(item, path, depth) for key, item in value.items()})
+
+
+def _merged(base: object, over: object) -> object:
+    if isinstance(base, dict) and isinstance(over, dict):
+        return base | {key: _merged(base.get(key), item) for key, item in over.items()}
+    return base + over if isinstance(base, list) and isinstance(over, list) else over
+
+
+def _home() -> Path:
+    return env_path("OPENCLAW_HOME", Path.home())
+
+
+def _active_folder() -> Path:
+    profile = os.environ.get("OPENCLAW_PROFILE", "").strip()
+    names = [f".openclaw-{profile}"] if profile not in ("", "default") else [".openclaw", *_OLD_NAMES]
+    folders = [_home() / name for name in names]
+    usual = next(filter(os.path.isdir, folders), folders[0])
+    return env_path("OPENCLAW_STATE_DIR", env_path("CLAWDBOT_STATE_DIR", usual))
+
+
+def _list(value: object) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def _dict(value: object) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}

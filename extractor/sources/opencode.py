@@ -1,0 +1,178 @@
+"""OpenCode: one SQLite database. Version 1 stores messages and their parts; version 2, whole messages."""
+
+import os
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from sqlite3 import Connection
+from typing import Any
+
+from msgspec import Raw, Struct
+from msgspec.json import Decoder
+
+from extractor.sources.databases import columns, connect, select, session_log
+from extractor.sources.decoding import NULL, Json, decode, decode_or, dig, seconds, string, text_of
+from extractor.sources.formats import DatabaseFormat, env_path
+from extractor.sources.logs import Batch, Log
+from extractor.sources.reader import Reader
+from extractor.sources.reread import new_batches
+from extractor.sources.tools import ToolInput
+
+_BOOKKEEPING = ("synthetic", "system", "skill", "shell", "compaction", "idle", "-switched")
+_FEEDBACK = "with the following feedback: "
+_STOCK_DENIALS = (
+    "the user rejected",
+    "the user declined",
+    "the user dismissed",
+    "permission denied",
+    "permission rejected",
+)
+
+
+class Metadata(Struct, gc=False):
+    exit: Any = None
+
+
+class ToolState(Struct, gc=False):
+    status: Any = None
+    input: ToolInput = None
+    error: Any = None
+    output: Raw = NULL
+    content: Raw = NULL
+    metadata: Metadata | None = None
+
+
+class Part(Struct, gc=False):
+    type: str = ""
+    text: str | None = None
+    synthetic: Any = None
+    ignored: Any = None
+    tool: Any = None
+    name: Any = None
+    state: ToolState | str | None = None
+
+
+class Message(Struct, gc=False):
+    role: str = ""
+    time: Any = None
+    text: str | None = None
+    content: list[Part] | None = None
+    summary: Raw = NULL
+    error: Any = None
+
+
+_MESSAGE = Decoder(Message)
+_PART = Decoder(Part)
+
+
+class OpenCode(Reader):
+    agent = "opencode"
+    # What belongs to the message being read but is stored outside its JSON.
+    role = ""
+    parts: Iterator[tuple[bytes | None]] = iter(())
+
+    def read(self, data: Json) -> None:
+        message = decode(_MESSAGE, data)
+        role = self.role or message.role
+        if role not in ("user", "assistant"):
+            self.unknown += not role.endswith(_BOOKKEEPING)
+            return
+        self.recognised += 1
+        self.at(dig(message.time, "created"))
+        parts = message.content or [self._part(part) for (part,) in self.parts]
+        if role == "user":
+            typed = [part.text or "" for part in parts if _is_said(part)]
+            self.human(message.text or "\n".join(typed), acted=any(part.type == "file" for part in parts))
+        elif bytes(message.summary) != b"true":
+            self._assistant(message, parts)
+
+    def _part(self, data: bytes | None) -> Part:
+        part = decode_or(_PART, data or b"", Part())
+        self.damaged += not part.type
+        return part
+
+    def _assistant(self, message: Message, parts: list[Part]) -> None:
+        for part in parts:
+            if _is_said(part):
+                self.reply(part.text or "")
+            elif part.type == "tool" and isinstance(part.state, ToolState):
+                self._tool(string(part.tool or part.name), part.state)
+        if dig(message.error, "name") == "MessageAbortedError" or dig(message.error, "type") == "aborted":
+            self.stopped("interrupted")
+
+    def _tool(self, tool: str, state: ToolState) -> None:
+        self.call(tool, state.input)
+        error = string(dig(state.error, "message") or state.error)
+        stock = error.lower().startswith(_STOCK_DENIALS)
+        if dig(state.error, "type") == "permission.rejected" or error.startswith("The user rejected"):
+            self.stopped("rejected", tool)
+            self.human(error.partition(_FEEDBACK)[2] or ("" if stock else error))
+        elif state.status == "error":
+            self.failure(tool, error)
+        elif state.metadata and state.metadata.exit:
+            self.failure(tool, text_of(state.output) or text_of(state.content))
+
+
+def _is_said(part: Part) -> bool:
+    return part.type == "text" and not (part.synthetic or part.ignored)
+
+
+def _message_tables(database: Connection) -> list[str]:
+    """Oldest first. Late 1.x releases create `session_message` without using it."""
+    tables = ["message"] if columns(database, "part") and "data" in columns(database, "message") else []
+    return [*tables, "session_message"] if columns(database, "session_v2") else tables
+
+
+def _sessions(database: Connection, file: Log) -> Iterator[Log]:
+    logs = {}
+    for table in _message_tables(database):
+        updated = "time_updated" if "time_updated" in columns(database, table) else "time_created"
+        tally = f"SELECT session_id, count(*), max(time_created), max({updated}), total({updated}), max(rowid)"
+        for session, rows, created, newest, total, last in database.execute(f"{tally} FROM {table} GROUP BY 1"):
+            message = database.execute(f"SELECT id, data FROM {table} WHERE rowid = ?", (last,)).fetchone()
+            # The parts of the last message change while it streams.
+            parts = select(database, "part", "data*", "WHERE message_id = ?", message[0]) if table == "message" else ()
+            changed = max(seconds(created), seconds(newest))
+            logs[session] = session_log(file, session, rows, changed, total, message, *parts)
+    return iter(logs.values())
+
+
+def _read(log: Log, cursor: str | None, _trusted: Collection[str]) -> Iterator[Batch]:
+    reader = OpenCode(log)
+    with connect(log.path) as database:
+        count = "SELECT count(*) FROM session_message WHERE session_id = ?"
+        # An upgrade copies the old tables' rows, and leaves them in place.
+        current = bool(columns(database, "session_v2") and database.execute(count, (log.session,)).fetchone()[0])
+        about = select(
+            database, "session_v2" if current else "session", "directory parent_id", "WHERE id = ?", log.session
+        )
+        for folder, parent in about:
+            reader.state.folder, reader.state.subagent = string(folder), bool(parent)
+        table, order = ("session_message", "seq") if current else ("message", "time_created, id")
+        rows = select(
+            database, table, "id type time_created data*", f"WHERE session_id = ? ORDER BY {order}", log.session
+        )
+        for message, role, created, data in rows:
+            reader.line += 1
+            reader.at(created)
+            reader.role = string(role)
+            if not current:
+                query = "SELECT CAST(data AS BLOB) FROM part WHERE message_id = ? ORDER BY id"
+                reader.parts = database.execute(query, (message,))
+            reader.feed(data or b"")
+    return new_batches(reader, cursor)
+
+
+def _places() -> list[Path]:
+    folder = env_path("XDG_DATA_HOME", Path.home() / ".local" / "share") / "opencode"
+    chosen = os.environ.get("OPENCODE_DB")
+    return [folder / chosen] if chosen else sorted(folder.glob("opencode*.db"))
+
+
+FORMAT = DatabaseFormat(
+    OpenCode.agent,
+    _places,
+    lambda database: bool(_message_tables(database)),
+    _read,
+    _sessions,
+    usual_path=r"/opencode(?:-[^/]+)?\.db$",
+)

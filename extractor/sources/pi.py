@@ -1,0 +1,157 @@
+"""pi: one JSONL file for each session. OpenClaw stores the same entries, so its filters apply to both."""
+
+import re
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+from msgspec import Raw, Struct, field
+from msgspec.json import Decoder
+
+from extractor.sources import openclaw_chat as chat
+from extractor.sources.appended import read_appended
+from extractor.sources.decoding import NULL, Json, decode, decode_or, dig, string, text_of
+from extractor.sources.formats import FileFormat, Sample, env_path, user_path
+from extractor.sources.openclaw_settings import read_settings
+from extractor.sources.reader import Reader
+from extractor.sources.tools import ToolInput
+
+_BOOKKEEPING = {
+    *("compaction", "branch_summary", "custom", "custom_message", "context_edit", "usage", "model_change"),
+    *("thinking_level_change", "label", "session_info", "reset", "leaf"),
+}
+_OTHER_ROLES = {"system", "bashExecution", "custom", "hookMessage", "branchSummary", "compactionSummary"}
+
+
+class Message(Struct, gc=False):
+    role: str = ""
+    content: Raw = NULL
+    timestamp: Any = None
+    stopReason: Any = None
+    toolName: Any = None
+    isError: Any = None
+    provider: Any = None
+    model: Any = None
+    provenance: Any = None
+    display: Any = None
+    openclaw: Any = field(default=None, name="__openclaw")
+
+
+class Entry(Struct, gc=False):
+    type: str = ""
+    id: Any = None
+    timestamp: Any = None
+    cwd: Any = None
+    message: Message | str | None = None
+    # In OpenClaw's cold storage, each line wraps an entry.
+    kind: Any = None
+    sessionId: Any = None
+    row: Any = None
+
+
+class Block(Struct, gc=False):
+    type: str = ""
+    text: str | None = None
+    name: str | None = None
+    arguments: Raw = NULL
+
+
+_ENTRY = Decoder(Entry)
+_BLOCKS: Decoder[str | list[Block] | None] = Decoder(str | list[Block] | None)
+_INPUT: Decoder[ToolInput] = Decoder(ToolInput)
+_ANY = Decoder()
+
+
+class Pi(Reader):
+    agent = "pi"
+
+    @cached_property
+    def room(self) -> chat.Room:
+        return chat.Room()
+
+    def read(self, data: Json) -> None:
+        entry = decode(_ENTRY, data)
+        if entry.type == "message" and isinstance(entry.message, Message):
+            self.at(entry.timestamp)
+            self._message(entry.message)
+        elif entry.type == "session" or entry.kind == "header":
+            self.at(entry.timestamp)
+            self.state.id = self.state.id or string(entry.id or entry.sessionId)
+            self.state.folder = self.state.folder or string(entry.cwd)
+        elif event := string(dig(entry.row, "event_json")):
+            self.read(event.encode())
+        elif entry.type not in _BOOKKEEPING and not entry.kind:
+            self.unknown += 1
+
+    def _message(self, message: Message) -> None:
+        if message.role not in ("toolResult", "assistant", "user"):
+            self.unknown += message.role not in _OTHER_ROLES
+            return
+        self.recognised += 1
+        # A rewrite gives an entry a new time, but leaves its message alone.
+        self.at(message.timestamp)
+        if self.room.unattended:
+            return
+        if message.role == "user":
+            self._user(message)
+        elif message.role == "assistant":
+            self._assistant(message)
+        elif message.isError:
+            self.failure(string(message.toolName), text_of(message.content))
+
+    def _user(self, message: Message) -> None:
+        text = text_of(message.content)
+        origin = chat.origin(text, message.provenance, self.room)
+        if origin == "machine":
+            self.state.muted = True
+        if origin != "human" or message.display is False:
+            return
+        said = chat.unwrap(text, message.openclaw)
+        if not said and not text:
+            said = [chat.Said("", chat.sender_of(message.openclaw))]
+        heard = [each for each in said if self.room.listens_to(each.sender, self.trusted)]
+        if heard:
+            words = "\n\n".join(each.text for each in heard)
+            self.human(words, acted=not words, key=self.key(text), actor=heard[0].sender.name)
+        elif said:
+            self.state.muted = True
+
+    def _assistant(self, message: Message) -> None:
+        if message.provider == "openclaw" and message.model in ("delivery-mirror", "gateway-injected"):
+            return
+        content = decode(_BLOCKS, message.content)
+        for block in [Block("text", content)] if isinstance(content, str) else content or ():
+            if block.type == "text" and block.text:
+                self.reply(chat.visible_reply(block.text))
+            elif block.type == "toolCall":
+                self.call(block.name or "", decode_or(_INPUT, block.arguments, None))
+                if block.name == "message":
+                    self._sent(decode(_ANY, block.arguments))
+        if message.stopReason == "aborted":
+            self.stopped("interrupted")
+
+    def _sent(self, arguments: object) -> None:
+        """OpenClaw can be set to answer only through its message tool."""
+        if dig(arguments, "action") in (None, "send", "reply", "thread-reply"):
+            self.reply(chat.visible_reply(string(dig(arguments, "message") or dig(arguments, "text"))))
+
+
+def _places() -> list[Path]:
+    home = env_path("PI_CODING_AGENT_DIR", Path.home() / ".pi" / "agent")
+    places = [home / "sessions", env_path("PI_CODING_AGENT_SESSION_DIR", home / "sessions")]
+    try:
+        configured = string(read_settings(home / "settings.json").get("sessionDir"))
+    except ValueError:
+        configured = ""
+    # A relative folder lies in each project, where we do not look.
+    return [*places, user_path(configured)] if re.match("[/~]", configured) else places
+
+
+def claims(sample: Sample) -> bool:
+    header = sample.type == "session" and "id" in sample.fields and bool(sample.fields & {"cwd", "version"})
+    return header or (sample.type == "message" and "message" in sample.fields)
+
+
+FORMAT = FileFormat(
+    Pi.agent, _places, claims, partial(read_appended, Pi), usual_path=r"/sessions/--[^/]*--/[^/]+\.jsonl$"
+)

@@ -1,0 +1,125 @@
+"""What every format's reader shares: it is fed records, and builds turns of them."""
+
+from collections.abc import Collection
+from pathlib import Path
+from typing import ClassVar, Literal
+
+from msgspec import DecodeError, Struct, ValidationError
+
+from extractor.sources.decoding import Json, seconds
+from extractor.sources.logs import MAX_RECORD_BYTES, Batch, Log
+from extractor.sources.projects import project_folder, project_name
+from extractor.sources.shortening import ERROR_CHARS, head
+from extractor.sources.tools import ToolInput, target_of
+from extractor.sources.typed import agent_words, typed_words
+from extractor.transcript.turns import Session, Turn, digest
+
+_REMEMBERED_CALLS = 16
+
+
+class State(Struct, omit_defaults=True):
+    """What a reader knows from earlier records. It is kept in the cursor, so it holds no transcript text."""
+
+    id: str = ""
+    folder: str = ""
+    project: str = ""
+    time: float = 0.0
+    subagent: bool = False
+    muted: bool = False  # The agent is answering a schedule or a stranger, not the human.
+    calls: dict[str, str] = {}  # The latest calls' tools, by call id.
+
+
+class Reader:
+    """Subclasses name their `agent` and implement `read`."""
+
+    agent: ClassVar[str]
+    state_type: ClassVar[type[State]] = State
+
+    def __init__(self, log: Log, trusted: Collection[str] = ()) -> None:
+        self.log = log
+        self.trusted = trusted
+        self.state = self.state_type()
+        self.line = 0
+        self.turns: list[Turn] = []
+        self.damaged = self.oversized = self.unknown = self.recognised = 0
+
+    def read(self, data: Json) -> None:
+        """Make turns of one record, and count it as `recognised` or `unknown` unless it is bookkeeping."""
+        raise NotImplementedError
+
+    def feed(self, data: Json | None) -> None:
+        """Read one record; None stands for one too long to load. A bad one is counted and skipped."""
+        if data is None or len(data) > MAX_RECORD_BYTES:
+            self.oversized += 1
+            return
+        try:
+            self.read(data)
+        except RecursionError:
+            self.oversized += 1
+        except DecodeError as error:
+            self.damaged += bool(bytes(data).strip(b" \t\r\n\xef\xbb\xbf"))
+            self.unknown += isinstance(error, ValidationError)
+
+    def session(self) -> Session:
+        state, path = self.state, Path(self.log.path)
+        return Session(
+            agent=self.agent,
+            id=state.id or self.log.session or path.name.partition(".")[0],
+            path=self.log.path,
+            project=state.project or project_name(state.folder) or self.agent,
+            folder=project_folder(state.folder),
+            in_database=bool(self.log.session),
+        )
+
+    def batch(self, cursor: str, restarted: bool) -> Batch:
+        """Hand over all that was gathered since the last batch."""
+        counts = self.damaged, self.oversized, self.recognised + self.unknown, self.recognised
+        batch = Batch(self.session(), self.turns, cursor, restarted, *counts)
+        self.turns = []
+        self.damaged = self.oversized = self.unknown = self.recognised = 0
+        return batch
+
+    def at(self, when: object) -> None:
+        """Set the time of the turns that follow. A record without one keeps the time before it."""
+        self.state.time = seconds(when) or self.state.time
+
+    def human(self, message: str, *, acted: bool = False, key: str = "", alias: str = "", actor: str = "") -> bool:
+        """Add the human's turn, unless a program wrote all of `message` and the human has not otherwise `acted`."""
+        text, pasted = typed_words(message)
+        if self.state.subagent or not (text or pasted or acted):
+            return False
+        self.state.muted = False
+        time = self.state.time or self.log.changed
+        self.turns.append(Turn("user", text, time, self.line, key or self.key(message), alias, actor, pasted))
+        return True
+
+    def key(self, message: str) -> str:
+        """The identity of a message whose copies keep its time."""
+        if self.state.time:
+            return digest(round(self.state.time * 1000), message)
+        return digest(self.session().id, self.line, message)
+
+    def reply(self, message: str) -> None:
+        if text := agent_words(message):
+            self._add(Turn("assistant", text, self.state.time or self.log.changed, self.line))
+
+    def call(self, tool: str, arguments: ToolInput, call_id: str = "") -> None:
+        tool = tool[:100]
+        if call_id:
+            calls = self.state.calls
+            calls[call_id] = tool
+            if len(calls) > _REMEMBERED_CALLS:
+                del calls[next(iter(calls))]
+        time = self.state.time or self.log.changed
+        self._add(Turn("tool", "", time, self.line, tool=tool, target=target_of(arguments)))
+
+    def failure(self, tool: str, error: str) -> None:
+        text = head(error.strip(), ERROR_CHARS)
+        self._add(Turn("tool", text, self.state.time or self.log.changed, self.line, tool=tool, outcome="failed"))
+
+    def stopped(self, outcome: Literal["rejected", "interrupted"], tool: str = "") -> None:
+        self._add(Turn("tool", "", self.state.time or self.log.changed, self.line, tool=tool, outcome=outcome))
+
+    def _add(self, turn: Turn) -> None:
+        if not (self.state.muted or self.state.subagent):
+            self.turns.append(turn)

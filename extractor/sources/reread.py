@@ -1,0 +1,96 @@
+"""Sessions whose records change in place. They are read whole, and only what is new is handed on."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from hashlib import blake2b
+
+from msgspec import Struct, json
+from msgspec.structs import replace
+
+from extractor.sources.decoding import decode_or
+from extractor.sources.logs import BATCH_TURNS, Batch
+from extractor.sources.reader import Reader
+from extractor.transcript.turns import Turn, digest
+
+_BURST_SECONDS = 1
+_PAUSE_SECONDS = 60
+
+
+class _Cursor(Struct):
+    turns: int = 0
+    check: str = ""
+    counts: tuple[int, int, int, int] = (0, 0, 0, 0)
+
+
+def new_batches(reader: Reader, saved: str | None) -> Iterator[Batch]:
+    """The turns of a fully fed `reader` that follow the cursor; all of them if earlier ones have changed."""
+    whole = reader.batch("", restarted=True)
+    counts = whole.damaged, whole.oversized, whole.records, whole.recognised
+    cursor = decode_or(json.Decoder(_Cursor), saved or "{}", _Cursor())
+    check = blake2b(_encoded(whole.turns[: cursor.turns]), digest_size=8)
+    restarted = check.hexdigest() != cursor.check
+    if restarted:
+        cursor, check = _Cursor(), blake2b(digest_size=8)
+    added = [max(0, now - before) for now, before in zip(counts, cursor.counts, strict=True)]
+    for start in range(cursor.turns, max(len(whole.turns), cursor.turns + 1), BATCH_TURNS):
+        turns = whole.turns[start : start + BATCH_TURNS]
+        check.update(_encoded(turns))
+        after = json.encode(_Cursor(start + len(turns), check.hexdigest(), counts)).decode()
+        yield Batch(whole.session, turns, after, restarted, *added)
+        restarted, added = False, []
+
+
+def _encoded(turns: list[Turn]) -> bytes:
+    return json.Encoder().encode_lines(turns)
+
+
+class Message(Struct):
+    """The turns of one stored message, before it is known whether it only repeats an earlier one."""
+
+    turns: list[Turn]
+    time: float
+    suspect: bool = False  # It stands where the agent puts copies: in a snapshot, or beside a compaction.
+
+
+def without_copies(messages: Sequence[Message], earlier: Sequence[Message] = ()) -> list[Turn]:
+    """The turns of `messages`, less those that the agent stored again, perhaps under a new time.
+
+    People do repeat themselves. So a repeat counts as a copy only if it keeps its time, or belongs to a run of
+    repeats that stands in a suspect place or was written faster than anyone talks.
+    """
+    seen = {_content(message): {message.time} for message in earlier}
+    kept: list[Message] = []
+    run: list[Message] = []
+    for message in (message for message in messages if message.turns):
+        times = seen.setdefault(_content(message), set())
+        if run and (not times or message.time - run[-1].time > _PAUSE_SECONDS):
+            kept += [] if _is_replay(run) else run
+            run = []
+        if not times:
+            kept.append(message)
+        elif message.time not in times:
+            run.append(message)
+        times.add(message.time)
+    kept += [] if _is_replay(run) else run
+    return [turn for message in kept for turn in message.turns]
+
+
+def _content(message: Message) -> str:
+    return digest(*((turn.role, turn.text, turn.tool, turn.target) for turn in message.turns))
+
+
+def _is_replay(run: list[Message]) -> bool:
+    in_a_burst = len(run) > 1 and run[-1].time - run[0].time < _BURST_SECONDS
+    return in_a_burst or any(message.suspect for message in run)
+
+
+def with_aliases(turns: list[Turn], session: str) -> list[Turn]:
+    """Give each human turn an identity that outlasts a rewrite of the whole session under new times."""
+    said: Counter[str] = Counter()
+    named = []
+    for turn in turns:
+        if turn.role == "user":
+            said[turn.text] += 1
+            turn = replace(turn, alias=digest(session, said[turn.text], turn.text))
+        named.append(turn)
+    return named

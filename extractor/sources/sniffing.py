@@ -1,0 +1,62 @@
+"""Telling a file's format by its content."""
+
+import re
+from collections.abc import Iterator, Sequence
+from io import BufferedReader
+from itertools import islice
+
+from msgspec import Raw
+from msgspec.json import Decoder
+
+from extractor.sources.decoding import NULL, decode_or, text_of
+from extractor.sources.files import lines, open_log
+from extractor.sources.formats import FileFormat, Sample
+from extractor.sources.logs import MAX_RECORD_BYTES, MB, Log, LogError, corrupt
+
+_HEAD_BYTES = 32 * 1024
+_SAMPLED_LINES = 2_000
+_LOG_FIELDS = rb'"(?:parentUuid|sessionId|session_meta|response_item|parentId|__openclaw)"'
+_FIELDS: Decoder[dict[str, Raw] | None] = Decoder(dict[str, Raw] | None)
+
+
+def sniff(log: Log, formats: Sequence[FileFormat]) -> FileFormat | None:
+    """The format of the first record that any of `formats` claims."""
+    readable = unreadable = too_long = False
+    with open_log(log) as file:
+        head = file.peek(_HEAD_BYTES)[:_HEAD_BYTES]
+        for record, _, ended in islice(records(file, log.path), _SAMPLED_LINES):
+            if record is None:
+                too_long = True
+            elif (fields := decode_or(_FIELDS, record, None)) is not None:
+                readable = True
+                sample = Sample(log.path, text_of(fields.get("type", NULL)), set(fields), head)
+                if claimed := next((format for format in formats if format.claims(sample)), None):
+                    return claimed
+            elif ended and not record.isspace():
+                unreadable = True
+    usual = next((format for format in formats if format.usual_path and re.search(format.usual_path, log.path)), None)
+    if readable:
+        return usual  # Its reader will count records that it does not know, which shows a changed format.
+    _refuse_if_a_log(log.path, head, usual is not None, unreadable, too_long)
+    return None
+
+
+def _refuse_if_a_log(path: str, head: bytes, in_usual_place: bool, unreadable: bool, too_long: bool) -> None:
+    named_as_log = ".jsonl" in path.rpartition("/")[2].lower()
+    if named_as_log and head.startswith((b"\xff\xfe{\0", b"\xfe\xff\0{", b'{\0"\0', b'\0{\0"')):
+        raise LogError(path, "it is saved as UTF-16", "Save it as UTF-8.", permanent=True)
+    if not (in_usual_place or (named_as_log and re.search(_LOG_FIELDS, head))):
+        return
+    if too_long:
+        problem = f"its only record is past the limit of {MAX_RECORD_BYTES // MB} MB"
+        raise LogError(path, problem, "Move it out of the log folder.", permanent=True)
+    if unreadable or b"\0" in head or b"}\r{" in head:
+        raise corrupt(path, "none of its lines is a JSON record")
+
+
+def records(file: BufferedReader, path: str) -> Iterator[tuple[bytes | bytearray | None, int, bool]]:
+    """Like `lines`, but a `.json` file is one record, however many lines it takes."""
+    if not path.lower().endswith(".json") or not re.match(rb"[^\n{]{0,8}\{\s*\n", file.peek(64)[:64]):
+        return lines(file)
+    document = file.read(MAX_RECORD_BYTES + 1)
+    return iter([(document if len(document) <= MAX_RECORD_BYTES else None, len(document), False)])

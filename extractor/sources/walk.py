@@ -1,0 +1,122 @@
+"""Finding the logs under a source. It runs over thousands of unchanged files every time, so it opens few."""
+
+import os
+import re
+import stat
+from collections.abc import Iterator
+from operator import attrgetter
+from pathlib import Path
+
+from extractor.sources.agents import FORMATS, database_format
+from extractor.sources.databases import SQLITE_MAGIC, connect
+from extractor.sources.files import ZSTD_MAGIC
+from extractor.sources.logs import Log, LogError, Source, inaccessible
+
+_SKIPPED_FOLDERS = {".git", "node_modules", "tool-results", "subagents", "session-sqlite-import-archive"}
+_SKIPPED_NAMES = {"journal.jsonl", "learning.db"}
+_COPIES = (
+    r"\.(?:trajectory\.jsonl|checkpoint\.[\w-]+\.jsonl|bak(?![a-z])|migrated|superseded-|orphaned-|imported-\d|tmp$)"
+    r"|-(?:wal|shm|journal)$|^\._"
+)
+_DATABASES = (".db", ".sqlite", ".sqlite3")
+
+
+def find_logs(source: Source) -> Iterator[Log | LogError]:
+    root = str(source.root)
+    try:
+        status = source.root.stat()
+    except OSError as error:
+        yield inaccessible(root, error)
+        return
+    if stat.S_ISDIR(status.st_mode):
+        yield from _walk(root, by_name_only=bool(source.agent))
+    elif stat.S_ISREG(status.st_mode):
+        yield from _logs_in(_file(root, status), named=True)
+    else:
+        yield LogError(root, "it is not a file or a folder", "Save the log to a file first.", permanent=False)
+
+
+def _walk(root: str, by_name_only: bool) -> Iterator[Log | LogError]:
+    is_copy = re.compile(_COPIES).search
+    visited: set[tuple[int, int]] = set()
+    folders = [root]
+    while folders:
+        folder = folders.pop()
+        try:
+            entries = _entries(folder, visited)
+        except OSError as error:
+            yield inaccessible(folder, error)
+            continue
+        inner = []
+        for entry in entries:
+            name = entry.name.lower()
+            try:
+                if entry.is_dir():
+                    inner += [] if name in _SKIPPED_FOLDERS else [entry.path]
+                elif entry.is_file() and name not in _SKIPPED_NAMES and not is_copy(name):
+                    yield from _candidates(entry, name, by_name_only)
+            except OSError as error:
+                # A file may vanish while we look, and a link may lead nowhere.
+                if isinstance(error, PermissionError) and ".jsonl" in name:
+                    yield inaccessible(entry.path, error)
+        folders += reversed(inner)
+
+
+def _entries(folder: str, visited: set[tuple[int, int]]) -> list[os.DirEntry[str]]:
+    """What is in `folder`, unless a link has already led to it."""
+    status = os.stat(folder)  # noqa: PTH116
+    if (status.st_dev, status.st_ino) in visited:
+        return []
+    visited.add((status.st_dev, status.st_ino))
+    with os.scandir(folder) as entries:
+        return sorted(entries, key=attrgetter("name"))
+
+
+def _candidates(entry: os.DirEntry[str], name: str, by_name_only: bool) -> Iterator[Log | LogError]:
+    if name.endswith(".jsonl.zst") and Path(entry.path[:-4]).exists():
+        return
+    if ".jsonl" in name or (name.startswith("session-") and name.endswith(".json")):
+        yield _file(entry.path, entry.stat())
+    elif not by_name_only:
+        yield from _logs_in(_file(entry.path, entry.stat()), named=False)
+
+
+def _file(path: str, status: os.stat_result) -> Log:
+    stamp = f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}:{status.st_ino}"
+    return Log(path, "", stamp, max(status.st_mtime, status.st_ctime), status.st_size)
+
+
+def _logs_in(file: Log, named: bool) -> Iterator[Log | LogError]:
+    """The logs in a file of any kind. One that was `named`, not come across, is expected to hold some."""
+    try:
+        with Path(file.path).open("rb", buffering=0) as stream:
+            start = stream.read(len(SQLITE_MAGIC))
+    except OSError as error:
+        if named or _is_usual(file.path):
+            yield inaccessible(file.path, error)
+        return
+    if start == SQLITE_MAGIC or (start and file.path.endswith(_DATABASES) and (named or _is_usual(file.path))):
+        try:
+            yield from _sessions(file)
+        except LogError as error:
+            yield error
+    elif named or start.lstrip(b"\xef\xbb\xbf \t\r\n").startswith((b"{", ZSTD_MAGIC)):
+        yield file
+
+
+def _sessions(file: Log) -> list[Log]:
+    with connect(file.path) as database:
+        if format := database_format(database):
+            wal = Path(f"{file.path}-wal")
+            changed = max(file.changed, wal.stat().st_mtime if wal.exists() else 0)
+            whole = Log(file.path, "", file.stamp, changed, file.size)
+            return sorted(format.sessions(database, whole), key=attrgetter("session"))
+        # OpenClaw's first schema held no transcripts.
+        in_use = database.execute("PRAGMA schema_version").fetchone()[0] > 0
+        if in_use and _is_usual(file.path) and database.execute("PRAGMA user_version").fetchone()[0] != 1:
+            raise LogError(file.path, "its tables are not ones we know", "Upgrade lesson-extractor.", permanent=True)
+    return []
+
+
+def _is_usual(path: str) -> bool:
+    return any(format.usual_path and re.search(format.usual_path, path) for format in FORMATS)

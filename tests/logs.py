@@ -1,0 +1,292 @@
+"""Builders that write one invented conversation in each agent's format.
+
+A conversation is a list of (role, text). The roles are "user", "assistant", "tool" (the text is a shell command that
+succeeds) and "error" (a shell command that fails, and prints the text). Turns are `STEP` seconds apart.
+
+    path = write("codex", home, CORRECTED, start=START, project="bakery", session="s1")
+
+The log lands where the agent would put it if `home` were the home folder. Writing a longer conversation to the same
+session extends the log, as a live agent would.
+"""
+
+import json
+import sqlite3
+from contextlib import closing
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+import zstandard
+
+START = datetime(2026, 3, 10, 12, 0, tzinfo=UTC)
+STEP = 20
+
+CORRECTED = [
+    ("user", "Add the rye loaf to the price list."),
+    ("tool", "cat prices.csv"),
+    ("assistant", "I added the rye loaf to the wholesale price list."),
+    ("user", "No, that's wrong. I asked for the retail list, and you changed the wholesale one."),
+    ("assistant", "You're right, I edited the wrong file. I have moved the rye loaf to the retail list."),
+    ("user", "Thanks. Now print the labels."),
+    ("assistant", "The labels are printing."),
+]
+UNEVENTFUL = [("user", "List the opening hours."), ("assistant", "Tuesday to Saturday, from seven to two.")]
+
+
+@dataclass
+class Talk:
+    conversation: list
+    start: datetime | float = START
+    project: str = "bakery"
+    session: str = "s1"
+
+    @property
+    def began(self):
+        return self.start.timestamp() if isinstance(self.start, datetime) else self.start
+
+    @property
+    def folder(self):
+        return f"/srv/{self.project}"
+
+    def __iter__(self):
+        """(number, role, text, epoch seconds) for each turn."""
+        return ((n, role, text, self.began + n * STEP) for n, (role, text) in enumerate(self.conversation))
+
+
+def iso(seconds):
+    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def ms(seconds):
+    return round(seconds * 1000)
+
+
+def jsonl(records):
+    return "".join(json.dumps(record, ensure_ascii=False, separators=(",", ":")) + "\n" for record in records).encode()
+
+
+def write_jsonl(path, records):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(jsonl(records))
+    return path
+
+
+def open_database(path, schema):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    database = sqlite3.connect(path, isolation_level=None)
+    database.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=OFF;" + schema)
+    return closing(database)
+
+
+def insert(database, table, **row):
+    database.execute(f"REPLACE INTO {table} ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})", [*row.values()])
+
+
+def command(role, text):
+    return "make" if role == "error" else text
+
+
+def claude_code_records(talk):
+    def record(uuid, kind, time, content):
+        place = {"sessionId": talk.session, "cwd": talk.folder, "timestamp": iso(time), "isSidechain": False}
+        return {"type": kind, "uuid": uuid, **place, "message": {"role": kind, "content": content}}
+
+    for n, role, text, time in talk:
+        if role in ("user", "assistant"):
+            yield record(f"u{n}", role, time, text if role == "user" else [{"type": "text", "text": text}])
+            continue
+        call = {"type": "tool_use", "id": f"t{n}", "name": "Bash", "input": {"command": command(role, text)}}
+        result = {"type": "tool_result", "tool_use_id": f"t{n}", "content": text, "is_error": role == "error"}
+        yield record(f"u{n}", "assistant", time, [call])
+        yield record(f"r{n}", "user", time, [result])
+
+
+def codex_records(talk, paginated=False):
+    def line(time, kind, **payload):
+        return {"timestamp": iso(time), "type": kind, "payload": payload}
+
+    yield line(talk.began, "session_meta", id=talk.session, cwd=talk.folder, source="cli")
+    for n, role, text, time in talk:
+        if role in ("tool", "error"):
+            arguments = json.dumps({"cmd": command(role, text)})
+            output = f"Process exited with code {int(role == 'error')}\nOutput:\n{text}"
+            yield line(time, "response_item", type="function_call", name="exec", call_id=f"c{n}", arguments=arguments)
+            yield line(time, "response_item", type="function_call_output", call_id=f"c{n}", output=output)
+            continue
+        name, block = ("User", "input_text") if role == "user" else ("Agent", "output_text")
+        if role == "user":
+            yield line(time, "turn_context", turn_id=f"t{n}", cwd=talk.folder)
+        yield line(time, "response_item", type="message", role=role, content=[{"type": block, "text": text}])
+        if paginated:
+            item = {"type": f"{name}Message", "id": f"i{n}", "content": [{"type": "text", "text": text}]}
+            yield line(time, "event_msg", type="item_completed", item=item)
+        else:
+            yield line(time, "event_msg", type=f"{name.lower()}_message", message=text)
+
+
+def pi_records(talk):
+    def entry(name, time, **message):
+        return {"type": "message", "id": name, "timestamp": iso(time), "message": {**message, "timestamp": ms(time)}}
+
+    yield {"type": "session", "version": 3, "id": talk.session, "timestamp": iso(talk.began), "cwd": talk.folder}
+    for n, role, text, time in talk:
+        content = [{"type": "text", "text": text}]
+        if role in ("user", "assistant"):
+            yield entry(f"e{n}", time, role=role, content=content)
+            continue
+        call = {"type": "toolCall", "id": f"c{n}", "name": "bash", "arguments": {"command": command(role, text)}}
+        yield entry(f"e{n}", time, role="assistant", content=[call])
+        yield entry(f"r{n}", time, role="toolResult", toolName="bash", isError=role == "error", content=content)
+
+
+def gemini_records(talk):
+    yield {"sessionId": talk.session, "projectHash": "0f", "startTime": iso(talk.began), "kind": "main"}
+    for n, role, text, time in talk:
+        message = {"id": f"m{n}", "timestamp": iso(time), "type": "user" if role == "user" else "gemini"}
+        if role in ("user", "assistant"):
+            yield {**message, "content": [{"text": text}] if role == "user" else text}
+            continue
+        status, field = ("error", "error") if role == "error" else ("success", "output")
+        call = {"id": f"c{n}", "name": "run_shell_command", "args": {"command": command(role, text)}}
+        result = [{"functionResponse": {"response": {field: text}}}]
+        yield {**message, "content": "", "toolCalls": [{**call, "status": status, "result": result}]}
+
+
+def generic_records(talk):
+    for _, role, text, time in talk:
+        role = "tool" if role == "error" else role
+        yield {"time": iso(time), "role": role, "text": text, "project": talk.project, "session": talk.session}
+
+
+OPENCLAW_SCHEMA = """
+CREATE TABLE IF NOT EXISTS transcript_events (session_id TEXT, seq INTEGER, event_json TEXT, created_at INTEGER,
+    event_zstd BLOB, event_utf8_bytes INTEGER, PRIMARY KEY (session_id, seq));
+CREATE TABLE IF NOT EXISTS session_windows (session_id TEXT PRIMARY KEY, session_key TEXT, chat_type TEXT,
+    spawned_by TEXT, updated_at INTEGER);
+CREATE TABLE IF NOT EXISTS transcript_rewrite_watermarks (session_id TEXT PRIMARY KEY, generation TEXT);
+PRAGMA user_version = 23;
+"""
+
+
+def write_openclaw_rows(path, session, records, key="agent:main:main", chat_type="direct"):
+    """Store pi entries as one session of an OpenClaw database. The longer ones are compressed."""
+    with open_database(path, OPENCLAW_SCHEMA) as database:
+        newest = 0
+        for seq, record in enumerate(records):
+            event, time = json.dumps(record), ms(datetime.fromisoformat(record["timestamp"]).timestamp())
+            stored = {"event_zstd": zstandard.compress(event.encode())} if len(event) > 220 else {"event_json": event}
+            insert(database, "transcript_events", session_id=session, seq=seq, created_at=time, **stored)
+            newest = max(newest, time)
+        insert(database, "session_windows", session_id=session, session_key=key, chat_type=chat_type, updated_at=newest)
+    return path
+
+
+_OPENCODE_SESSION = "(id TEXT PRIMARY KEY, parent_id TEXT, directory TEXT)"
+_OPENCODE_ROW = "id TEXT PRIMARY KEY, session_id TEXT, time_created INTEGER, time_updated INTEGER, data TEXT"
+OPENCODE_SCHEMA = f"""
+CREATE TABLE IF NOT EXISTS session {_OPENCODE_SESSION};
+CREATE TABLE IF NOT EXISTS message ({_OPENCODE_ROW});
+CREATE TABLE IF NOT EXISTS part ({_OPENCODE_ROW}, message_id TEXT);
+CREATE TABLE IF NOT EXISTS session_message ({_OPENCODE_ROW}, type TEXT, seq INTEGER);
+"""
+
+
+def _opencode(path, talk, version):
+    schema = OPENCODE_SCHEMA + (f"CREATE TABLE IF NOT EXISTS session_v2 {_OPENCODE_SESSION};" if version == 2 else "")
+    with open_database(path, schema) as database:
+        insert(database, "session_v2" if version == 2 else "session", id=talk.session, directory=talk.folder)
+        for n, role, text, time in talk:
+            row = {"id": f"{talk.session}-{n:05}", "session_id": talk.session}
+            row |= {"time_created": ms(time), "time_updated": ms(time)}
+            part = {"type": "text", "text": text}
+            if role in ("tool", "error"):
+                error = text if version == 1 else {"type": "unknown", "message": text}
+                ending = {"status": "error", "error": error} if role == "error" else {"status": "completed"}
+                state = {"input": {"command": command(role, text)}, **ending}
+                part = {"type": "tool", "tool" if version == 1 else "name": "bash", "state": state}
+            speaker, data = "user" if role == "user" else "assistant", {"time": {"created": ms(time)}}
+            if version == 1:
+                insert(database, "message", **row, data=json.dumps({**data, "role": speaker}))
+                insert(database, "part", **row, message_id=row["id"], data=json.dumps(part))
+            else:
+                data |= {"text": text} if role == "user" else {"content": [part]}
+                insert(database, "session_message", **row, type=speaker, seq=n, data=json.dumps(data))
+    return path
+
+
+HERMES_SCHEMA = """
+CREATE TABLE IF NOT EXISTS sessions (id TEXT PRIMARY KEY, source TEXT, cwd TEXT, chat_type TEXT, model_config TEXT,
+    parent_session_id TEXT);
+CREATE TABLE IF NOT EXISTS messages (id INTEGER PRIMARY KEY AUTOINCREMENT, session_id TEXT, role TEXT, content TEXT,
+    tool_call_id TEXT, tool_calls TEXT, tool_name TEXT, timestamp REAL, display_kind TEXT,
+    active INTEGER DEFAULT 1, compacted INTEGER DEFAULT 0);
+"""
+
+
+def _hermes(path, talk):
+    with open_database(path, HERMES_SCHEMA) as database:
+        insert(database, "sessions", id=talk.session, source="cli", cwd=talk.folder)
+        database.execute("DELETE FROM messages WHERE session_id = ?", [talk.session])
+        for n, role, text, time in talk:
+            row = {"session_id": talk.session, "timestamp": time}
+            if role in ("user", "assistant"):
+                insert(database, "messages", **row, role=role, content=text)
+                continue
+            function = {"name": "terminal", "arguments": json.dumps({"command": command(role, text)})}
+            calls = json.dumps([{"id": f"c{n}", "function": function}])
+            result = json.dumps({"output": text, "exit_code": int(role == "error")})
+            insert(database, "messages", **row, role="assistant", tool_calls=calls)
+            insert(database, "messages", **row, role="tool", tool_call_id=f"c{n}", content=result)
+    return path
+
+
+def _gemini(home, talk, suffix):
+    folder = home / ".gemini/tmp" / talk.project
+    path = write_jsonl(folder / f"chats/session-{talk.session}{suffix}", gemini_records(talk))
+    if suffix == ".json":
+        header, *messages = gemini_records(talk)
+        path.write_text(json.dumps({**header, "messages": messages}, indent=2))
+    (folder / ".project_root").write_text(talk.folder)
+    return path
+
+
+def _rollout(home, talk, paginated):
+    path = home / f".codex/sessions/2026/03/10/rollout-2026-03-10T12-00-00-{talk.session}.jsonl"
+    return write_jsonl(path, codex_records(talk, paginated))
+
+
+# For OpenClaw, the project is the agent's id.
+_WRITERS = {
+    "claude-code": lambda home, talk: write_jsonl(
+        home / f".claude/projects/-srv-{talk.project}/{talk.session}.jsonl", claude_code_records(talk)
+    ),
+    "codex": lambda home, talk: _rollout(home, talk, paginated=False),
+    "codex-paginated": lambda home, talk: _rollout(home, talk, paginated=True),
+    "pi": lambda home, talk: write_jsonl(
+        home / f".pi/agent/sessions/--srv-{talk.project}--/{talk.session}.jsonl", pi_records(talk)
+    ),
+    "openclaw": lambda home, talk: write_openclaw_rows(
+        home / f".openclaw/agents/{talk.project}/agent/openclaw-agent.sqlite", talk.session, pi_records(talk)
+    ),
+    "openclaw-jsonl": lambda home, talk: write_jsonl(
+        home / f".openclaw/agents/{talk.project}/sessions/{talk.session}.jsonl", pi_records(talk)
+    ),
+    "gemini": lambda home, talk: _gemini(home, talk, ".jsonl"),
+    "gemini-json": lambda home, talk: _gemini(home, talk, ".json"),
+    "opencode": lambda home, talk: _opencode(home / ".local/share/opencode/opencode.db", talk, version=1),
+    "opencode-v2": lambda home, talk: _opencode(home / ".local/share/opencode/opencode.db", talk, version=2),
+    "hermes": lambda home, talk: _hermes(home / ".hermes/state.db", talk),
+    "generic": lambda home, talk: write_jsonl(home / f"logs/{talk.session}.jsonl", generic_records(talk)),
+}
+FORMATS = list(_WRITERS)
+JSONL_FORMATS = ["claude-code", "codex", "codex-paginated", "pi", "openclaw-jsonl", "gemini", "generic"]
+DATABASE_FORMATS = ["openclaw", "opencode", "opencode-v2", "hermes"]
+
+
+def agent_of(format):
+    return format if format == "claude-code" else format.partition("-")[0]
+
+
+def write(format, home, conversation=CORRECTED, start=START, project="bakery", session="s1"):
+    """Write `conversation` under `home` in one of `FORMATS`, and return the log's path."""
+    return _WRITERS[format](Path(home), Talk(conversation, start, project, session))
