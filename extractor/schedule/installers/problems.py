@@ -1,0 +1,95 @@
+"""Whether the installed timer will do what today's settings ask for."""
+
+import os
+import time
+from collections.abc import Iterator
+
+from extractor.errors import ExtractorError
+from extractor.schedule.installers.installed import installed_timer, is_installed, platform_in_use, private_path
+from extractor.schedule.installers.job import cannot_start, timetable_for
+from extractor.schedule.installers.platforms import Platform, Timer
+from extractor.schedule.installers.variables import read_variables
+from extractor.settings import URL_VARIABLES, Settings, settings_from
+from extractor.settings.config import Config, read_config
+
+_AGAIN = "Run `extractor install` again, with any flags that you gave it before."
+
+
+def timer_problems(settings: Settings) -> list[ExtractorError]:
+    """Empty when all is well. With no timer at all, the one problem has the code `no-timer`."""
+    if not is_installed():
+        fix = "Run `extractor install`, unless `extractor serve` or cron runs the job."
+        return [ExtractorError("no-timer", "No timer is installed.", fix)]
+    platform = platform_in_use()
+    timer = installed_timer(platform)
+    if not timer or not all(path.exists() for path in platform.files()):
+        return [_problem(f"Some of the timer's files in {platform.files()[0].parent} are missing or damaged.")]
+    problems = list(_will_not_run(platform, timer))
+    try:
+        problems.extend(_out_of_date(platform, timer, settings))
+    except ExtractorError as error:
+        problems.append(error)
+    return problems
+
+
+def next_firing(settings: Settings) -> float | None:
+    """None unless a timer is installed and follows today's schedule."""
+    platform = platform_in_use()
+    if not (timer := installed_timer(platform)):
+        return None
+    try:
+        timetable = timetable_for(platform, _with_flags_of(timer, settings), read_variables(private_path(timer)) or {})
+        return timetable.next_after(time.time()) if platform.times(timetable) == timer.times else None
+    except ExtractorError:
+        return None
+
+
+def _problem(message: str, fix: str = _AGAIN) -> ExtractorError:
+    return ExtractorError("timer", message, fix)
+
+
+def _will_not_run(platform: Platform, timer: Timer) -> Iterator[ExtractorError]:
+    if reason := platform.out_of_reach():
+        yield _problem(reason, "Check from a login of your own, or run the job with `extractor serve` or cron.")
+    elif names := platform.switched_off():
+        yield _problem(f"Not enabled or not loaded: {', '.join(names)}.")
+    if reason := cannot_start(timer.command[0]):
+        yield _problem(f"The timer's Python is gone, or no longer has lesson-extractor ({reason}).")
+
+
+def _out_of_date(platform: Platform, timer: Timer, settings: Settings) -> Iterator[ExtractorError]:
+    variables = read_variables(private_path(timer))
+    if variables is None:
+        yield _problem(f"The timer's private file, {private_path(timer)}, is missing or damaged.")
+        return
+    config = timer.flag("config") or str(private_path(timer).with_name("config.toml"))
+    if os.path.realpath(config) != os.path.realpath(settings.file):
+        yield _problem(f"The timer uses the config {config}, not {settings.file}.", "Name the same --config for both.")
+        return
+    if timer.flag("config") and not settings.file.exists():
+        yield _problem(f"The timer's config, {config}, is gone.")
+    if os.path.realpath(timer.flag("state")) != os.path.realpath(settings.state):
+        yield _problem(f"The timer keeps its state in {timer.flag('state')}, not in {settings.state}.")
+    scheduled = _with_flags_of(timer, settings)
+    if platform.times(timetable_for(platform, scheduled, variables)) != timer.times:
+        yield _problem("The timer's schedule is not the one in the job file.")
+    if scheduled.timeout(scheduled.job()) >= timer.time_limit:
+        yield _problem(f"The timer ends a run after {timer.time_limit:.0f} s, before the run's own timeout.")
+    yield from _other_urls(variables, settings)
+
+
+def _other_urls(variables: dict[str, str], settings: Settings) -> Iterator[ExtractorError]:
+    configured = read_config(settings.file) if settings.file.exists() else Config()
+    for key, name in URL_VARIABLES.items():
+        today = getattr(settings.config.announce, key)
+        # A shell that has no address says nothing against the timer's.
+        if today and today != (variables.get(name) or getattr(configured.announce, key).strip()):
+            fix = _AGAIN if os.environ.get(name) else f"Run `{name}= extractor install`, so that the config counts."
+            yield _problem(f"The timer's {name} is not the one that a manual run uses.", fix)
+
+
+def _with_flags_of(timer: Timer, settings: Settings) -> Settings:
+    """Flags given to `install` still hold for the timer, though nobody repeats them to `doctor`."""
+    readers = {"job": str, "timezone": str, "timeout": float}
+    flags = {name: readers[name](value) for name, value in timer.flags if name in readers}
+    return settings_from(settings.config, settings.file, flags | settings.flags)

@@ -1,0 +1,48 @@
+"""The private file. A service manager starts the job without the shell's variables, so it gets them from here."""
+
+import json
+import os
+from pathlib import Path
+
+import msgspec
+
+from extractor.schedule.installers.plan import Write
+from extractor.settings import URL_VARIABLES
+from extractor.transcript.redaction import MASK
+
+FILE_NAME = "lesson-extractor.env.json"
+
+KEY = "ANTHROPIC_API_KEY"
+FOR_CLAUDE = (KEY, "ANTHROPIC_BASE_URL")
+"""Handed over only with the user's consent."""
+
+_PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")
+FOR_EVERY_RUN = (
+    *URL_VARIABLES.values(),
+    *("HOME", "TZ", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME"),
+    *(*_PROXIES, *map(str.lower, _PROXIES), "SSL_CERT_FILE", "SSL_CERT_DIR"),
+    *("OPENCLAW_HOME", "OPENCLAW_STATE_DIR", "OPENCLAW_PROFILE", "OPENCLAW_CONFIG_PATH", "OPENCLAW_WORKSPACE_DIR"),
+    *("CLAWDBOT_STATE_DIR", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "HERMES_HOME", "OPENCODE_DB"),
+    *("PI_CODING_AGENT_DIR", "PI_CODING_AGENT_SESSION_DIR"),
+)
+
+
+def read_variables(path: Path) -> dict[str, str] | None:
+    """None if the file is missing or damaged."""
+    try:
+        return msgspec.json.decode(path.read_text(encoding="utf-8-sig"), type=dict[str, str])
+    except (FileNotFoundError, UnicodeError, msgspec.DecodeError):
+        return None
+
+
+def from_shell(names: tuple[str, ...], earlier: dict[str, str]) -> dict[str, str]:
+    """The shell's values. One that it lacks stays as it was, and one that it sets to nothing is dropped."""
+    values = {name: os.environ.get(name, earlier.get(name, "")).strip() for name in names}
+    return {name: value for name, value in values.items() if value}
+
+
+def private_file(path: Path, variables: dict[str, str]) -> Write:
+    def as_json(values: dict[str, str]) -> str:
+        return json.dumps(values, indent=2, ensure_ascii=False) + "\n"
+
+    return Write(path, as_json(variables), masked=as_json(dict.fromkeys(variables, MASK)))
