@@ -17,6 +17,7 @@ Voice = Literal["human", "agent", "work", "harm"]
 
 class CueFile(msgspec.Struct, forbid_unknown_fields=True):
     supposing: str  # After one of these words, a phrase is only imagined or reported: "tell me if I missed one".
+    hints: str  # Deep in a long reply, only sentences with one of these are read.
     human: dict[str, str]
     agent: dict[str, str]
     work: dict[str, str]
