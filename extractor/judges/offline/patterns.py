@@ -44,9 +44,10 @@ def words_of(sentence: str) -> list[str]:
 
 
 class Step(Struct, frozen=True):
-    kind: Literal["needed", "optional", "barred", "gap", "end"]
+    kind: Literal["needed", "optional", "barred", "gap"]
     options: tuple[str, ...] = ()  # Each ends in a space, unless it is only the start of a word.
     commonness: int = 0
+    or_end: bool = False  # The sentence's end will do in place of an option.
 
 
 class Pattern(Struct, frozen=True):
@@ -71,8 +72,8 @@ def _follows(steps: tuple[Step, ...], line: str, at: int) -> bool:
     if not steps:
         return True
     step, rest = steps[0], steps[1:]
-    if step.kind == "end":
-        return not line[at:].strip(" ,?")
+    if step.or_end and not line[at:].strip(" ,?"):
+        return step.kind != "barred" and _follows(rest, line, at)
     if step.kind == "gap":
         for _ in range(GAP_WORDS + 1):
             if _follows(rest, line, at):
@@ -95,7 +96,7 @@ class PatternSet:
 
     def __init__(self, families: Mapping[str, str], lists: Mapping[str, str]) -> None:
         self._lists = lists
-        self._steps = {"~": Step("gap"), "$": Step("end")}
+        self._steps = {"~": Step("gap")}
         self._by_word: dict[str, list[Pattern]] = defaultdict(list)
         self._by_fragment: dict[str, list[Pattern]] = defaultdict(list)
         for family, lines in families.items():
@@ -112,7 +113,8 @@ class PatternSet:
         return found
 
     def _file(self, pattern: Pattern) -> None:
-        rarest = min((step for step in pattern.steps if step.kind == "needed"), key=lambda step: step.commonness)
+        needed = (step for step in pattern.steps if step.kind == "needed" and not step.or_end)
+        rarest = min(needed, key=lambda step: step.commonness)
         for key in {_key(option) for option in rarest.options}:
             (self._by_fragment if key.startswith(" ") else self._by_word)[key].append(pattern)
 
@@ -123,7 +125,7 @@ class PatternSet:
             kind: Literal["optional", "barred", "needed"] = (
                 "optional" if text[0] == "[" else "barred" if text[0] == "!" else "needed"
             )
-            self._steps[text] = Step(kind, options, commonness + 50 * ("? " in options))
+            self._steps[text] = Step(kind, options, commonness + 50 * ("? " in options), "$" in text)
         return self._steps[text]
 
     def _options(self, text: str) -> Iterator[str]:
@@ -132,7 +134,7 @@ class PatternSet:
                 yield from self._options("|".join(self._lists[option[1:]].split()))
             elif option.isascii() and option.isalpha():
                 yield option + " "
-            else:
+            elif option != "$":
                 yield " ".join(words_of(option)) + ("" if option.endswith("*") else " ")
 
 

@@ -19,7 +19,7 @@ def weigh(reading: Reading, strict: bool) -> Explanation:
         return Explanation("kept", ["It holds one of your own trigger phrases."])
     if "admits" in agent and "slip" not in agent:
         return Explanation("kept", ["The agent admits an error."])
-    if "corrects" in human and "own_fault" not in human:
+    if human & {"wrong", "omitted", "blames", "demands_why", "reminds"} and "own_fault" not in human:
         return Explanation("kept", ["The human says that the agent got something wrong."])
     if "concedes" in agent:
         return Explanation("possible" if strict else "kept", ["The agent concedes the point."])
