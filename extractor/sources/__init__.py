@@ -1,11 +1,12 @@
 """Agents' logs as turns. Nothing outside this package knows a log format."""
 
-from extractor.sources.agents import discover, identify, read_log
+from extractor.sources.agents import AGENTS, discover, identify, read_log
 from extractor.sources.logs import Batch, Log, LogError, Source
 from extractor.sources.openclaw_settings import agent_names, agent_names_near, openclaw_timezone, openclaw_workspaces
 from extractor.sources.walk import find_logs
 
 __all__ = [
+    "AGENTS",
     "Batch",
     "Log",
     "LogError",

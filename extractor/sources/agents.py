@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from functools import lru_cache
-from os.path import exists
+from pathlib import Path
 from sqlite3 import Connection
 
 from extractor.sources import claude_code, codex, gemini, generic, hermes, openclaw, opencode, pi
@@ -23,12 +23,22 @@ FORMATS: list[FileFormat | DatabaseFormat] = [
     hermes.FORMAT,
     generic.FORMAT,
 ]
+AGENTS = list(dict.fromkeys(format.agent for format in FORMATS))
 
 
 def discover() -> list[Source]:
     """The places on this machine where agents keep logs."""
-    agents = {place: format.agent for format in FORMATS for place in format.places() if exists(place)}  # noqa: PTH110
+    agents = {place: format.agent for format in FORMATS for place in format.places() if _may_exist(place)}
     return [Source(agent, place, agent) for place, agent in agents.items()]
+
+
+def _may_exist(place: Path) -> bool:
+    """A place that we may not look into is a source, so that the user hears of it."""
+    try:
+        place.stat()
+    except OSError as error:
+        return isinstance(error, PermissionError)
+    return True
 
 
 def identify(log: Log) -> str | None:

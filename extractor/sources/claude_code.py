@@ -24,6 +24,7 @@ _NOTICES = (
     "<bash-",
     "[Request interrupted",
     "Stop hook feedback:",
+    "Tool loaded.",
     "This session is being continued from a previous conversation",
     "Caveat: The messages below were generated",
     "Another Claude session sent a message",
@@ -101,9 +102,11 @@ class ClaudeCode(Reader):
         message = record.message
         if record.type in ("user", "assistant") and isinstance(message, Message) and message.content is not None:
             blocks = [Block("text", message.content)] if isinstance(message.content, str) else message.content
-            if not self._enter(record):
+            if len(blocks) == 1 and blocks[0].type == "tool_result" and not blocks[0].is_error:
+                self.recognised += 1  # Most of a log's bytes, and no turn.
+            elif not self._enter(record):
                 return
-            if record.type == "user":
+            elif record.type == "user":
                 self._user(record, blocks)
             elif not record.isApiErrorMessage and message.model != "<synthetic>":
                 self._assistant(blocks)
@@ -129,15 +132,16 @@ class ClaudeCode(Reader):
                 self.reply(block.text)
 
     def _user(self, record: Record, blocks: list[Block]) -> None:
-        has_results = False
+        # Text beside a tool's result was typed when approving the call.
+        said = []
         for block in blocks:
-            if block.type == "tool_result":
-                has_results = True
-                if block.is_error:
-                    self._error(record, block)
-        if has_results:
+            if block.type != "tool_result":
+                said.append(block.text or "")
+            elif block.is_error:
+                self._error(record, block)
+        if not said or (blocks[0].type == "tool_result" and not any(said)):
             return
-        text = "\n".join([block.text for block in blocks if block.type == "text" and block.text]).strip()
+        text = "\n".join(filter(None, said)).strip()
         if _is_unattended(record, text):
             self.state.muted = True
         elif not _is_injected(record):
@@ -155,7 +159,7 @@ class ClaudeCode(Reader):
             if not record.interruptedByShutdown:
                 self.stopped("interrupted")
             self.human(text.partition("]")[2], alias=alias)
-        elif text.startswith("<command-"):
+        elif text.startswith(("<command-", "<system-reminder>")) and "<command-name>" in text:
             name, words = _tagged("command-name", text).lstrip("/"), _tagged("command-args", text)
             if name not in _LOCAL_COMMANDS.split() and (words or name != "plan"):
                 self.human(words, acted=True, key=self.key(text), alias=alias)
@@ -168,6 +172,8 @@ class ClaudeCode(Reader):
         denial = string(record.toolDenialKind)
         # A hook that asks the human on another screen is recorded as a rule, but brings back their words.
         by_rule = denial.startswith(("permission-rule", "automode")) and "the user said:" not in text
+        if record.interruptedByShutdown:
+            return
         if denial == "user-rejected" or (text.startswith(_REJECTIONS) and not by_rule):
             self.stopped("rejected", tool)
             said = text.partition("the user said:")[2].partition("Note: The user's next message may contain")[0]
@@ -190,9 +196,12 @@ def _is_injected(record: Record) -> bool:
 
 
 def _is_unattended(record: Record, text: str) -> bool:
-    """Whether a schedule or a script sent the prompt. Editors and desktop apps also use the SDK, for a human."""
-    scripted = record.promptSource == "sdk" and record.entrypoint in (None, "cli", "sdk-cli", "sdk-py")
-    return bool(record.scheduledTaskId or text.startswith("<scheduled-task") or (scripted and not record.origin))
+    """Whether a schedule, a script or someone in a relayed chat sent the prompt."""
+    if record.scheduledTaskId or text.startswith("<scheduled-task") or dig(record.origin, "kind") == "channel":
+        return True
+    # Editors and desktop apps also use the SDK, for a human.
+    scripted = record.entrypoint in (None, "cli", "sdk-cli", "sdk-py")
+    return record.promptSource == "sdk" and scripted and not record.origin
 
 
 def _alias(record: Record, uuid: object, text: str) -> str:

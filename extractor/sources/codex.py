@@ -5,21 +5,26 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from msgspec import Raw, Struct
+from msgspec import Raw, Struct, field
 from msgspec.json import Decoder
 
 from extractor.sources.appended import read_appended
-from extractor.sources.decoding import NULL, Json, decode, dig, string, text_of
+from extractor.sources.decoding import CONTENT, NULL, Json, decode, decode_or, dig, string, text_of
 from extractor.sources.formats import FileFormat, Sample, env_path
 from extractor.sources.reader import Reader, State
 from extractor.sources.tools import Arguments, ToolInput
 from extractor.transcript.turns import digest
 
 _TYPES = {"session_meta", "turn_context", "event_msg", "response_item", "compacted", "world_state"}
-_BOOKKEEPING = {"turn_context", "compacted", "world_state", "token_count", "task_started", "task_complete", "reasoning"}
+_BOOKKEEPING = {
+    *("turn_context", "compacted", "world_state", "token_count", "task_started", "task_complete", "context_compacted"),
+    *("reasoning", "Reasoning", "agent_reasoning", "Plan", "error", "web_search_call", "tool_search_call"),
+    *("tool_search_output", "ghost_snapshot", "thread_name_updated", "thread_rolled_back", "thread_settings_applied"),
+}
 _CALLS = {"function_call", "custom_tool_call", "local_shell_call"}
 _TOOL_ITEMS = {"CommandExecution": "exec_command", "FileChange": "apply_patch", "McpToolCall": "mcp"}
-_INJECTED = ("# AGENTS.md instructions", "## Code review guidelines:", "<skill>", "<user_action>", "<permissions ")
+_INJECTED = ("# AGENTS.md instructions", "## Code review guidelines:", "<skill>", "<user_action>")
+_ADDED_BLOCK = r"\s*(?:# AGENTS\.md instructions|</?(?:skill|image|permissions|[a-z]+_\w+)\b)"
 _UNATTENDED = ("<heartbeat>", "Automation: ")
 _REQUEST = "## My request for Codex:"
 _EXIT_CODE = rb'(?:Process exited with code |Exit code: |exit_code\\?": ?)(-?\d+)'
@@ -37,6 +42,7 @@ class Payload(Struct, gc=False):
     item: "Payload | None" = None
     turn_id: Any = None
     reason: Any = None
+    labels: Any = field(default=None, name="internal_chat_message_metadata_passthrough")
     # Tools.
     name: Any = None
     tool: Any = None
@@ -88,17 +94,17 @@ class Codex(Reader):
     def read(self, data: Json) -> None:
         line = decode(_LINE, data)
         payload = line.payload or decode(_BARE, data)  # The first generation had no wrapper.
-        kind = payload.type or line.type
         self.at(line.timestamp)
         if payload.turn_id:
             self.state.turn_id = string(payload.turn_id)
+        if payload.item and payload.type == "item_completed":
+            payload = payload.item
+        kind = payload.type or line.type
         if kind == "session_meta" or (line.id and not kind):
             self._meta(payload)
-        elif kind == "task_started" and "user" not in self.state.evented:
-            self.state.evented += ("user",)
-        elif kind in _BOOKKEEPING or line.record_type:
+        elif kind in _BOOKKEEPING or line.record_type or kind.endswith(("_begin", "_end")):
             return
-        elif self._event(payload.item or payload) if line.type == "event_msg" else self._response_item(payload):
+        elif self._event(payload) if line.type == "event_msg" else self._response_item(payload):
             self.recognised += 1
         else:
             self.unknown += 1
@@ -108,7 +114,9 @@ class Codex(Reader):
         state = self.state
         if not state.id:
             state.id, state.folder = string(meta.id), string(meta.cwd)
-            state.subagent = bool(dig(meta.source, "subagent")) or "subagent" in (meta.source, meta.thread_source)
+            # In the desktop app, the human can take over a thread that another one started.
+            delegated = meta.thread_source == "subagent" and meta.source != "vscode"
+            state.subagent = delegated or bool(dig(meta.source, "subagent"))
         if not state.prompts and (not state.lineage or meta.id != state.id):
             # A file that only refers to its history starts counting prompts afresh.
             own = f"{meta.id}/{digest(meta.history_base)}" if meta.history_base else ""
@@ -135,7 +143,7 @@ class Codex(Reader):
         elif item.type != "message":
             return False
         elif item.role in ("user", "assistant") and item.role not in self.state.evented:
-            text = text_of(item.content)
+            text = _typed_blocks(item) if item.role == "user" else text_of(item.content)
             if text and self._message(item.role, text):
                 self.state.unmatched = digest(item.role, text.strip()[:60])
         return True
@@ -197,7 +205,7 @@ class Codex(Reader):
             self.stopped("rejected" if refusal[1] == b"rejected" else "interrupted", tool)
         else:
             text = text_of(output)
-            text = text_of(decode(_BARE, text).output) if wrapped else text
+            text = text_of(decode_or(_BARE, text, Payload()).output) if wrapped else text
             self.failure(tool, text.partition("\nOutput:\n")[2] or text)
 
     def _first_report(self, call_id: str) -> bool:
@@ -205,6 +213,16 @@ class Codex(Reader):
         repeated = bool(call_id) and call_id == self.state.last_failed
         self.state.last_failed = call_id
         return not repeated
+
+
+def _typed_blocks(item: Payload) -> str:
+    """The text of a user's response item, without the blocks that Codex added."""
+    content = decode(CONTENT, item.content)
+    texts = [text_of(block) for block in (content if isinstance(content, list) else [content])]
+    kinds = dig(item.labels, "content_item_kinds")
+    if isinstance(kinds, list) and len(kinds) == len(texts):
+        texts = [text for text, kind in zip(texts, kinds, strict=True) if kind in ("user.text", "unknown")]
+    return "\n".join(text for text in texts if text and not re.match(_ADDED_BLOCK, text))
 
 
 def _places() -> list[Path]:

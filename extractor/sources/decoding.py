@@ -22,7 +22,7 @@ def decode(decoder: Decoder[T], data: Json | str) -> T:
     except ValidationError:
         raise
     except (DecodeError, UnicodeError):
-        text = data if isinstance(data, str) else bytes(data).decode("utf-8-sig", errors="replace")
+        text = data if isinstance(data, str) else str(data, "utf-8-sig", "replace")
         return decoder.decode(re.sub(_ESCAPE, lambda match: match[1] or "\ufffd", text))
 
 
@@ -62,13 +62,13 @@ class TextBlock(Struct, gc=False):
 
 
 Content = str | TextBlock | list[TextBlock | str] | None
-_CONTENT: Decoder[Content] = Decoder(Content)
+CONTENT: Decoder[Content] = Decoder(Content)
 
 
 def text_of(content: Content | Raw) -> str:
     """The text in a string, a block or a list of blocks. Thinking is not text."""
     if isinstance(content, Raw):
-        content = decode_or(_CONTENT, content, None)
+        content = decode_or(CONTENT, content, None)
     if isinstance(content, list):
         return "\n".join(filter(None, map(text_of, content)))
     if isinstance(content, TextBlock):

@@ -144,7 +144,7 @@ def _project_root(folder: Path) -> str:
 
 def _places() -> list[Path]:
     home = env_path("GEMINI_CLI_HOME", Path.home())
-    return [chats for root in (home, home / ".cache") for chats in sorted(root.glob(".gemini/tmp/*/chats"))]
+    return [home / ".gemini" / "tmp", home / ".cache" / ".gemini" / "tmp"]
 
 
 def _claims(sample: Sample) -> bool:

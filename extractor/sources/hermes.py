@@ -157,6 +157,9 @@ def _read(log: Log, cursor: str | None, trusted: Collection[str]) -> Iterator[Ba
         if parent:
             earlier = _messages(database, Hermes(log, trusted), parent)
         messages = _messages(database, reader, log.session)
+    # A branch or a continuation opens with copies. One repeated message alone may be the human's own.
+    for second in messages[1:2] if earlier else ():
+        second.suspect = True
     reader.turns = with_aliases(without_copies(messages, earlier), log.session)
     return new_batches(reader, cursor)
 

@@ -126,23 +126,20 @@ def _sessions(database: Connection, file: Log) -> Iterator[Log]:
 
 
 def _read_database(log: Log, saved: str | None, trusted: Collection[str]) -> Iterator[Batch]:
-    reader = OpenClaw(log, trusted)
-    session, _, archive = log.session.partition("#")
-    with connect(log.path) as database:
-        reader.window = _window(database, session)
-        reader.state.id = session
-        if archive:
-            _feed_archive(database, reader, archive)
-            yield from new_batches(reader, saved)
-            return
+    if "#" in log.session:
+        yield from _read_archive(OpenClaw(log, trusted), saved)
+        return
+    more = True
+    while more:
+        reader = OpenClaw(log, trusted)
         cursor = parse_cursor(saved)
-        resumed = cursor is not None and restore(reader, cursor, _check(database, session, cursor.position))
-        position = cursor.position if cursor and resumed else -1
-        more = True
-        while more:
-            position, more = _feed_rows(database, reader, position)
-            yield reader.batch(save(reader, position, _check(database, session, position)), not resumed)
-            resumed = True
+        with connect(log.path) as database:
+            database.execute("BEGIN")  # The rows and their check must come from one moment.
+            reader.window = _window(database, log.session)
+            resumed = cursor is not None and restore(reader, cursor, _check(database, log.session, cursor.position))
+            position, more = _feed_rows(database, reader, cursor.position if cursor and resumed else -1)
+            saved = save(reader, position, _check(database, log.session, position))
+        yield reader.batch(saved, restarted=not resumed)
 
 
 def _window(database: Connection, session: str) -> Window:
@@ -201,13 +198,20 @@ def _decompressor() -> Any:
     return zstandard.ZstdDecompressor()
 
 
-def _feed_archive(database: Connection, reader: OpenClaw, name: str) -> None:
-    named = f"{_IN_SESSION} AND archive_name = ?"
-    for table in _ARCHIVES:
-        for (archive,) in select(database, table, "archive_blob*", named, reader.state.id, name).fetchall():
-            for line, _, _ in lines(unpack(archive or b"", reader.log.path)):
-                reader.line += 1
-                reader.feed(line)
+def _read_archive(reader: OpenClaw, saved: str | None) -> Iterator[Batch]:
+    """A session that was reset, deleted or left idle is kept as one blob of JSONL."""
+    session, _, name = reader.log.session.partition("#")
+    named = f"{_IN_SESSION} AND archive_name = ? AND archive_blob IS NOT NULL"
+    with connect(reader.log.path) as database:
+        reader.state.id, reader.window = session, _window(database, session)
+        blobs = [
+            row[0] for table in _ARCHIVES for row in select(database, table, "archive_blob*", named, session, name)
+        ]
+    for blob in blobs:
+        for line, _size, _ended in lines(unpack(blob, reader.log.path)):
+            reader.line += 1
+            reader.feed(line)
+    return new_batches(reader, saved)
 
 
 FILES = FileFormat(

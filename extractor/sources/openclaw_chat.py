@@ -112,7 +112,8 @@ def unwrap(text: str, metadata: object) -> list[Said]:
     for name, part in zip(parts[::2], parts[1::2], strict=True):
         # The stored sender is that of one message only.
         other = name and sender.name and name != sender.name
-        said += _unwrapped(part, Sender(name, in_group=True) if other else replace(sender, name=name or sender.name))
+        unknown = Sender(name, owner=False if sender.owner is False else None, in_group=sender.in_group)
+        said += _unwrapped(part, unknown if other else replace(sender, name=name or sender.name))
     return said
 
 

@@ -49,7 +49,9 @@ class Install(Struct):
 
     def session_folders(self, agent: str) -> list[Path]:
         store = self._path(string(dig(self.config, "session", "store")).replace("{agentId}", agent))
-        return [self.folder / "agents" / agent / "sessions", *([store.parent] if store else [])]
+        usual = self.folder / "agents" / agent / "sessions"
+        # A store in the home or state folder would have us walk workspaces.
+        return [usual, store.parent] if store and store.parent not in usual.parents else [usual]
 
     def owners(self) -> frozenset[str]:
         """The owner's sender ids. Where none are set, OpenClaw takes those allowed to send direct messages."""

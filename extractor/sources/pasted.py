@@ -11,10 +11,11 @@ _OUTPUT = r"""(?x)
       | Traceback\ \(most | File\ ".+",\ line\ \d | at\ .{1,300}:\d+(?::\d+)?\)?$
       | goroutine\ \d+\ \[ | thread\ '.+'\ panicked | Caused\ by:
       | (?:Uncaught\ (?:\(in\ promise\)\ )?)?[\w.]{0,80}(?:Error|Exception|Warning)(?:\ \[\w+\])?:\ \S
-      | (?:error|warning|fatal|panic|remote|hint|zsh|bash)(?:\[\w+\]|\ TS\d+)?:\ \S | npm\ (?:ERR!|WARN|error|warn)\s
+      | (?:error|warning|fatal|panic|remote|hint|zsh|bash)(?:\[\w+\]|\ TS\d+)?:\ \S | npm\ (?:ERR!|WARN|error|notice)\s
       | \[?(?:ERROR|WARN|WARNING|INFO|DEBUG|FATAL|FAILED|FAIL|PASS|PASSED)(?:[\]:\t]|\ +\S*[/.:\[]\w|\ \ )
       | (?:===|---)\ (?:RUN|FAIL|PASS) | [=_]{4,}\ .+\ [=_]{4,}$ | E\ {3}\S
-      | \[?\d{4}[-/]\d\d[-/]\d\d[T\ ]\d\d:\d\d:\d\d | \[?\d\d:\d\d:\d\d
+      | \[?\d{4}[-/]\d\d[-/]\d\d[T\ ]\d\d:\d\d:\d\d | \[?\d\d:\d\d:\d\d | time="?\d{4}-
+      | (?:[A-Z][a-z]{2}\ {1,2}\d\d?|\d\d?/\d\d?/\d{4},)\ \d\d?:\d\d:\d\d
       | \[[a-z]+:[\w:-]+\](?!\() | [\w./\\@-]{1,200}\.\w{1,5}(?::\d+:\d+|\(\d+,\d+\)):\s
       | diff\ --git\  | @@\ -\d | (?:---\ a|\+\+\+\ b)/
       | "[^"]{1,80}":\ ?["\[{\dtfn] | [\[{]+\ ?"[^"]{1,80}": | [\[\]{}][\])},;]*$ | </?[a-z]+(?:\ [\w-]+=.*)?>$
@@ -22,6 +23,8 @@ _OUTPUT = r"""(?x)
 """
 _QUOTE = r" {0,3}>(?![=<.:_(])"
 _SPEAKER = r"(?i)\s*+(?:\[[^\]]{1,30}\] )?\**(user|human|me|you|assistant|agent|ai|bot|claude|codex|chatgpt)\**:"
+_LOG_TAG = r"\[[A-Za-z][\w :-]{2,30}\] "
+_ADDRESSED = r"(?i)\b(?:you|your|i|we|why|please|still|wrong)\b|[?？]$"
 _CODE_LIKE = r"[=|{}\\\t]|\S  +\S+  |\w: |\w\(|;$"
 
 
@@ -51,8 +54,11 @@ def without_output(text: str) -> str:
     lines = text.split("\n")
     is_quote, is_output = re.compile(_QUOTE).match, re.compile(_OUTPUT).match
     marked = [bool(is_output(line[:400])) for line in lines]
-    if len(lines) > 1 and ":" in text:
+    if len(lines) > 1:
         _mark_transcript(lines, marked)
+        _mark_tagged_log(lines, marked)
+    elif marked[0] and re.search(_ADDRESSED, text):
+        return text  # The human typed on, after pasting an error.
     if any(marked):
         _mark_surroundings(lines, marked)
     return "\n".join(line for line, pasted in zip(lines, marked, strict=True) if not pasted and not is_quote(line))
@@ -65,6 +71,16 @@ def _mark_transcript(lines: list[str], marked: list[bool]) -> None:
     if len(set(said.values())) > 1:
         for index in said:
             marked[index] = True
+
+
+def _mark_tagged_log(lines: list[str], marked: list[bool]) -> None:
+    """Mark lines like "[server] …" when three follow each other."""
+    tag = re.compile(_LOG_TAG).match
+    run = 0
+    for index, line in enumerate(lines):
+        run = run + 1 if tag(line) else 0
+        if run >= 3:
+            marked[index - 2 : index + 1] = [True] * 3
 
 
 def _mark_surroundings(lines: list[str], marked: list[bool]) -> None:
@@ -83,9 +99,9 @@ def _mark_surroundings(lines: list[str], marked: list[bool]) -> None:
 def _continues_output(line: str, after_gap: bool) -> bool:
     if line.startswith(("  ", "\t")):
         return True
-    if re.search(r"(?i)\b(?:you|your|i|we|why|please|still)\b|[?？]$", line) and line[0].isalpha():
-        return False
     symbols = sum(not (character.isalpha() or character in " ,.'’!?，。") for character in line)
+    if re.search(_ADDRESSED, line) and (line[0].isalpha() or symbols < len(line) / 6):
+        return False
     if after_gap:
         return symbols > len(line) / 3
     return symbols > len(line) / 6 or not line[0].isalpha() or bool(re.search(_CODE_LIKE, line[:400]))

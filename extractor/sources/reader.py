@@ -1,5 +1,6 @@
 """What every format's reader shares: it is fed records, and builds turns of them."""
 
+import re
 from collections.abc import Collection
 from pathlib import Path
 from typing import ClassVar, Literal
@@ -15,6 +16,7 @@ from extractor.sources.typed import agent_words, typed_words
 from extractor.transcript.turns import Session, Turn, digest
 
 _REMEMBERED_CALLS = 16
+_BLANK = rb"(?:\xef\xbb\xbf)?\s*+"
 
 
 class State(Struct, omit_defaults=True):
@@ -57,7 +59,7 @@ class Reader:
         except RecursionError:
             self.oversized += 1
         except DecodeError as error:
-            self.damaged += bool(bytes(data).strip(b" \t\r\n\xef\xbb\xbf"))
+            self.damaged += not re.fullmatch(_BLANK, data)
             self.unknown += isinstance(error, ValidationError)
 
     def session(self) -> Session:

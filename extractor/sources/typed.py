@@ -9,12 +9,12 @@ from extractor.sources.shortening import head_and_tail
 
 # Blocks that a program adds. They say nothing about what the human did.
 _INJECTED = (
-    "system[-_](?:reminder|instructions?)|ide_[a-z_]+|task-notification|(?:teammate|agent)-message|ci-monitor-event"
+    "system-reminder|ide_[a-z_]+|task-notification|(?:teammate|agent)-message|ci-monitor-event"
     "|local-command-[a-z]+|bash-(?:input|stdout|stderr)|user-prompt-submit-hook|(?:environment|session|hook)_context"
     "|user_(?:instructions|shell_command)|recommended_plugins|turn_aborted|subagent_notification|hook_prompt"
     "|codex_(?:internal_context|delegation)|state_snapshot|active_memory_plugin|relevant[-_]memories|memory-context"
 )
-_ATTACHED = "pasted_content|skill|file|context|image|attachment|diagnostics|details"
+_ATTACHED = "pasted_content|system[-_]instruction|skill|file|context|image|attachment|diagnostics|details"
 # No HTML element has a dash or an underscore in its name: at the start of a line, such a tag is some tool's wrapper.
 _OPENING_TAG = (
     rf"(?m)(?<!`)<(?:({_INJECTED})|({_ATTACHED})|(?<=^<)([a-z]{{1,30}}[-_][\w-]{{1,40}}))(?:\s[^<>]{{0,1000}})?>"
@@ -79,7 +79,7 @@ def _without_tags(text: str) -> tuple[str, bool]:
     for match in re.finditer(_OPENING_TAG, text):
         name = match[1] or match[2] or match[3]
         # Each search for a missing end tag reads the rest of the text, so only a few are allowed.
-        if match.start() < position or name in unclosed or (match[3] and len(unclosed) > 20):
+        if match.start() < position or name in unclosed or len(unclosed) > 50:
             continue
         end = text.find(f"</{name}", match.end())
         if end >= 0:

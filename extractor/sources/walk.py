@@ -12,7 +12,8 @@ from extractor.sources.databases import SQLITE_MAGIC, connect
 from extractor.sources.files import ZSTD_MAGIC
 from extractor.sources.logs import Log, LogError, Source, inaccessible
 
-_SKIPPED_FOLDERS = {".git", "node_modules", "tool-results", "subagents", "session-sqlite-import-archive"}
+_SKIPPED_FOLDERS = {".git", "node_modules", "tool-results", "subagents", "codex-home", "session-sqlite-import-archive"}
+# Opening and closing our own store would release the locks that this process holds on it.
 _SKIPPED_NAMES = {"journal.jsonl", "learning.db"}
 _COPIES = (
     r"\.(?:trajectory\.jsonl|checkpoint\.[\w-]+\.jsonl|bak(?![a-z])|migrated|superseded-|orphaned-|imported-\d|tmp$)"
