@@ -1,0 +1,177 @@
+"""`extractor signals`, and `extractor friction` for that one kind."""
+
+from collections.abc import Sequence
+from functools import cache, partial
+from typing import Any
+
+import click
+import msgspec
+
+from extractor.cli import options
+from extractor.cli.replies import Reply, say
+from extractor.errors import ExtractorError, UsageError
+from extractor.judges.incidents import Evidence
+from extractor.settings import Settings
+from extractor.settings.times import parse_since
+from extractor.signals import KINDS, Cluster, Hit, clusters_of, find_hits
+from extractor.sources import agent_names, agent_names_near
+from extractor.stages.sessions import whole_sessions
+from extractor.transcript.redaction import redact
+from extractor.transcript.text import clip, counted, one_line
+
+DEFAULT_SPAN = "14d"
+TABLE_ROWS = 30
+TABLE_CHARS = 160
+PIPE_COLUMNS = 400
+COLOURS = {"low": "dim", "medium": "yellow", "high": "red"}
+
+_choosing = options.together(
+    click.option("--source", metavar="S", help="Only this agent, `local`, or a folder named in the config."),
+    click.option("--project", metavar="P", help="Only this project: a name, a wildcard or a folder."),
+    click.option("--limit", type=click.IntRange(1), metavar="N", help="Show N hits, the most severe and newest."),
+    click.option("--ndjson", is_flag=True, help="Print one hit a line, as JSON."),
+    options.logs,
+)
+
+
+@click.command()
+@click.option(
+    "--kind", "kinds", type=click.Choice(KINDS, case_sensitive=False), multiple=True, help="Only this kind; repeatable."
+)
+@_choosing
+@options.with_settings()
+def signals(settings: Settings, **choices: Any) -> Reply:
+    """Find friction, preferences, decisions and praise in what you typed, by default in the last 14 days."""
+    return _report(settings, **choices)
+
+
+@click.command()
+@_choosing
+@options.with_settings()
+def friction(settings: Settings, **choices: Any) -> Reply:
+    """Find where you were annoyed with an agent. Short for `signals --kind friction`."""
+    return _report(settings, kinds=["friction"], **choices)
+
+
+def _report(
+    settings: Settings,
+    kinds: Sequence[str],
+    source: str | None,
+    project: str | None,
+    since: str | None,
+    limit: int | None,
+    ndjson: bool,
+) -> Reply:
+    if ndjson and options.wants_json():
+        raise UsageError("usage", "--json and --ndjson were both given.", "Choose one of them.")
+    span = DEFAULT_SPAN if since is None else since
+    start = parse_since(span, settings.zone)
+    problems: list[ExtractorError] = []
+    names = [*settings.config.agent_names, *agent_names()]
+    sessions = whole_sessions(settings, start, problems, source=source, project=project)
+    found = find_hits(sessions, start, lambda session: [*names, *agent_names_near(session)])
+    hits = [hit for hit in found if not kinds or hit.kind in kinds]
+    clusters = clusters_of(hits, settings.day)
+    warnings = [{name: _plain(text) for name, text in problem.as_json().items()} for problem in problems]
+    if not ndjson and not options.wants_json():
+        return Reply(None, partial(_print_tables, settings, hits, clusters, limit or TABLE_ROWS, span, warnings))
+    result = _result(settings, hits, clusters, limit) | {"warnings": warnings}
+    return Reply(result, partial(_print_lines, result))
+
+
+@cache
+def _plain(text: str) -> str:
+    return one_line(redact(text))
+
+
+def _result(settings: Settings, hits: list[Hit], clusters: list[Cluster], limit: int | None) -> dict[str, Any]:
+    cluster_of = {(hit.kind, hit.key): cluster.id for cluster in clusters for hit in cluster.hits}
+    return {
+        "hits": [_hit_json(settings, hit) | {"cluster": cluster_of[hit.kind, hit.key]} for hit in hits[:limit]],
+        "clusters": [_cluster_json(settings, cluster, limit) for cluster in clusters[:limit]],
+        "left_out": {"hits": len(hits) - len(hits[:limit]), "clusters": len(clusters) - len(clusters[:limit])},
+    }
+
+
+def _hit_json(settings: Settings, hit: Hit) -> dict[str, Any]:
+    return {
+        "kind": hit.kind,
+        "severity": hit.severity,
+        **_evidence_json(settings, hit.evidence),
+        "project": _plain(hit.session.project),
+        "agent": hit.session.agent,
+        "session": one_line(hit.session.id),
+        "context": [_evidence_json(settings, each) for each in hit.context],
+    }
+
+
+def _cluster_json(settings: Settings, cluster: Cluster, limit: int | None) -> dict[str, Any]:
+    evidence = [_evidence_json(settings, hit.evidence) for hit in cluster.hits[:limit]]
+    return msgspec.structs.asdict(cluster) | {"hits": len(cluster.hits), "evidence": evidence}
+
+
+def _evidence_json(settings: Settings, evidence: Evidence) -> dict[str, Any]:
+    fields: dict[str, Any] = msgspec.to_builtins(evidence)
+    return fields | {"time": settings.local(evidence.time).isoformat(timespec="seconds")}
+
+
+def _print_lines(result: dict[str, Any]) -> None:
+    click.echo(msgspec.json.Encoder().encode_lines(result["hits"]), nl=False)
+    if result["left_out"]["hits"]:
+        say(_left_out(result["left_out"]["hits"], "hit"), err=True)
+    _print_warnings(result["warnings"])
+
+
+def _print_tables(
+    settings: Settings, hits: list[Hit], clusters: list[Cluster], limit: int, span: str, warnings: list[dict[str, str]]
+) -> None:
+    repeated = [cluster for cluster in clusters if len(cluster.hits) > 1]
+    if repeated:
+        rows = [
+            [each.kind, each.severity, str(len(each.hits)), str(each.sessions), str(each.days), each.name]
+            for each in repeated[:limit]
+        ]
+        _print_table(["Kind", "Severity", "Hits", "Sessions", "Days", "What recurs"], rows)
+        say(f"{_left_out(len(repeated) - limit, 'cluster')}\n" if len(repeated) > limit else "")
+    if hits:
+        _print_table(["Kind", "Severity", "When", "Said"], [_hit_row(settings, hit) for hit in hits[:limit]])
+    else:
+        say(f"No signals found with --since {span}.")
+    if len(hits) > limit:
+        say(_left_out(len(hits) - limit, "hit"))
+    _print_warnings(warnings)
+
+
+def _hit_row(settings: Settings, hit: Hit) -> list[str]:
+    evidence = hit.evidence
+    said = f"{evidence.actor}: {hit.text}" if evidence.actor else hit.text
+    where = f"{evidence.path}:{evidence.line} {evidence.session}"
+    when = f"{settings.local(hit.time):%Y-%m-%d %H:%M}\n{clip(_plain(hit.session.project), 16)}"
+    return [hit.kind, hit.severity, when, f"{clip(said, TABLE_CHARS)}\n{one_line(where)}"]
+
+
+def _print_table(headings: list[str], rows: list[list[str]]) -> None:
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    columns = [Column(heading, no_wrap=True) for heading in headings[:-1]]
+    table = Table(*columns, Column(headings[-1], overflow="fold"), box=None, pad_edge=False)
+    for kind, severity, *rest in rows:
+        # Text objects, because rich would read markup in a string.
+        table.add_row(kind, Text(severity, COLOURS[severity]), *map(Text, rest))
+    console = Console()
+    if not console.is_terminal:
+        console.width = PIPE_COLUMNS
+    with console.capture() as drawn:
+        console.print(table)
+    click.echo("\n".join(line.rstrip() for line in drawn.get().splitlines()))
+
+
+def _left_out(number: int, what: str) -> str:
+    return f"{counted(number, what)} left out. Raise --limit to see more."
+
+
+def _print_warnings(warnings: list[dict[str, str]]) -> None:
+    for warning in warnings:
+        say(f"Warning: {warning['message']} {warning['fix']}", err=True)

@@ -1,0 +1,108 @@
+"""Sessions in, hits out."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import partial
+
+from msgspec.structs import replace
+
+from extractor.judges.incidents import SEVERITIES, quote
+from extractor.judges.offline import OfflineJudge
+from extractor.signals.choices import chosen
+from extractor.signals.context import Surroundings, surroundings_of
+from extractor.signals.grouping import grouped
+from extractor.signals.hits import KINDS, Hit
+from extractor.signals.kinds import Signal, signals_in
+from extractor.signals.languages import topic_of
+from extractor.signals.reading import Sentence, read
+from extractor.transcript.exchanges import LOOKBACK, Exchange
+from extractor.transcript.redaction import redact
+from extractor.transcript.text import one_line, visible
+from extractor.transcript.turns import Session
+
+TELLING_SENTENCES = 3
+TOPIC_TERMS = 12
+REQUEST_CHARS = 300
+ROUTINE_TIMES = 3
+
+NamesFor = Callable[[Session], Collection[str]]
+"""The names that a session's agent goes by."""
+
+
+def find_hits(sessions: Iterable[list[Exchange]], since: float = 0.0, names_for: NamesFor = lambda _: ()) -> list[Hit]:
+    """The hits in unredacted sessions, the most severe first and then the newest. A copied turn counts once."""
+    judge = OfflineJudge()
+    hits: list[Hit] = []
+    requests: dict[Hit, Surroundings] = {}
+    for exchange, earlier, names in _new_turns(sessions, since, names_for):
+        said = read(visible(redact(exchange.human.text)), names)
+        around = surroundings_of(exchange, earlier[-1] if earlier else None)
+        offer = around.offer.text if around.offer else ""
+        signals = list(signals_in(said, offer, partial(_is_mistake, judge, exchange, earlier)))
+        for signal in signals:
+            settles = chosen(said, redact(offer)) if signal.kind == "decision" else ""
+            hit = _hit(exchange, signal, _telling(signal.telling, said), settles)
+            hits.append(replace(hit, context=around.context(settles)))
+        if len(exchange.human.text) <= REQUEST_CHARS and (request := _request(exchange, said, signals)):
+            requests[request] = around
+    routines = [group for group in grouped(requests, _same_request) if len(group) >= ROUTINE_TIMES]
+    hits += [replace(hit, context=requests[hit].context()) for routine in routines for hit in routine]
+    return sorted(hits, key=_rank)
+
+
+def _new_turns(
+    sessions: Iterable[list[Exchange]], since: float, names_for: NamesFor
+) -> Iterator[tuple[Exchange, list[Exchange], Collection[str]]]:
+    """Each exchange to read, with those just before it and its agent's names."""
+    seen: set[str] = set()
+    for exchanges in sessions:
+        names = names_for(exchanges[-1].session)
+        for index, exchange in enumerate(exchanges):
+            turn = exchange.human
+            keys = {turn.key, turn.alias} - {""}
+            if turn.text and turn.time >= since and seen.isdisjoint(keys):
+                yield exchange, exchanges[max(0, index - LOOKBACK) : index], names
+            seen |= keys
+
+
+def _is_mistake(judge: OfflineJudge, exchange: Exchange, earlier: list[Exchange]) -> bool:
+    return judge.explain(exchange, earlier).verdict == "kept"
+
+
+def _telling(cued: list[Sentence], said: list[Sentence]) -> list[Sentence]:
+    """A bare "That's wrong." says what it is about in the next sentence, or else in the one before."""
+    cued = cued[:TELLING_SENTENCES]
+    if any(sentence.topic for sentence in cued):
+        return cued
+    last = said.index(cued[-1])
+    neighbour = said[last + 1 : last + 2] or said[last - 1 : last]
+    return [sentence for sentence in said if sentence in cued + neighbour]
+
+
+def _hit(exchange: Exchange, signal: Signal, telling: list[Sentence], settles: str = "") -> Hit:
+    turn = exchange.human
+    topic = [term for sentence in telling for term in sentence.topic] + topic_of(settles)
+    evidence = quote(exchange.session, turn, " ".join(sentence.text for sentence in telling))
+    evidence = replace(evidence, actor=one_line(redact(turn.actor)))
+    return Hit(exchange.session, turn.key, signal.kind, signal.severity, evidence, (), _distinct(topic))
+
+
+def _request(exchange: Exchange, said: list[Sentence], signals: list[Signal]) -> Hit | None:
+    """A plain request, which is a routine if the human keeps making it."""
+    if any(signal.kind not in ("approval", "praise") for signal in signals):
+        return None
+    asking = [sentence for sentence in said if sentence.families <= {"assent", "moving_on", "swearing"}]
+    # Paths and quotations are left out, or all talk of one file would look like one routine.
+    topic = _distinct(term for sentence in asking for term in topic_of(sentence.meant) if not term.isdigit())
+    return replace(_hit(exchange, Signal("workflow", "low", asking), asking), topic=topic) if len(topic) > 1 else None
+
+
+def _distinct(terms: Iterable[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(terms))[:TOPIC_TERMS]
+
+
+def _same_request(shared: int, cosine: float) -> bool:
+    return shared >= 2 and cosine >= 0.7
+
+
+def _rank(hit: Hit) -> tuple[int, float, str, int, int]:
+    return -SEVERITIES.index(hit.severity), -hit.time, hit.evidence.path, hit.evidence.line, KINDS.index(hit.kind)
