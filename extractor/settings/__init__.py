@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 import platformdirs
 
+from extractor.errors import UsageError
 from extractor.settings.config import Config, read_config
 from extractor.settings.job import Job, read_job
 from extractor.settings.times import zone_named
@@ -29,11 +30,14 @@ class Settings(msgspec.Struct):
 
     @property
     def state(self) -> Path:
-        return Path(self.config.state or platformdirs.user_state_dir(APP))
+        if self.config.state:
+            return Path(self.config.state)
+        # macOS has one folder for config, data and state. Clearing the state must not take the notes with it.
+        folder = platformdirs.user_state_path(APP)
+        return folder / "state" if folder == self.own_notes.parent else folder
 
     @property
     def own_notes(self) -> Path:
-        """Apart from the state folder where the platform allows, so that clearing one never takes the other."""
         return platformdirs.user_data_path(APP) / "notes"
 
     @property
@@ -49,6 +53,12 @@ class Settings(msgspec.Struct):
     def secrets(self) -> list[str]:
         urls = [getattr(self.config.announce, key) for key in URL_VARIABLES]
         return [secret for secret in (self.api_key, *urls, *self.config.secrets) if secret]
+
+    def uses_claude(self) -> bool:
+        if self.config.judge == "anthropic" and not self.api_key:
+            fix = "Set ANTHROPIC_API_KEY, or use --judge offline."
+            raise UsageError("no_key", "The Claude judge needs a key.", fix)
+        return self.config.judge != "offline" and bool(self.api_key)
 
     def job(self) -> Job:
         beside = self.file.parent / JOB_FILE
@@ -66,10 +76,10 @@ class Settings(msgspec.Struct):
     def day(self, time: float) -> date:
         return self.local(time).date()
 
-    def as_arguments(self) -> list[str]:
-        """The flags that give another process these settings, wherever it starts."""
+    def as_arguments(self, *only: str) -> list[str]:
+        """The flags that give another process these settings, or `only` some of them, wherever it starts."""
         arguments = ["--config", str(self.file)] if self.file.exists() else []
-        for key in self.flags:
+        for key in (key for key in self.flags if key in only or not only):
             value = getattr(self.config, key)
             for one in value if isinstance(value, list) else [value]:
                 arguments += [f"--{key}", str(one)]

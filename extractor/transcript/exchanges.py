@@ -44,14 +44,14 @@ class Exchange(Struct):
         """A copy that may be stored, quoted or sent."""
         return Exchange(self.session, [redacted(turn) for turn in self.turns])
 
-    def outline(self) -> "Exchange":
-        """The little that later exchanges need of this one.
+    def outline(self, *, to_keep: bool = False) -> "Exchange":
+        """The little that later exchanges need of this one: the human turn, the first and last reply, the last turn.
 
-        That is the human turn, the first and last reply, and the last turn. Redact first if it is to be kept:
-        shortening can cut a secret in two.
+        An outline that is kept must be redacted here, before shortening can cut a secret in two.
         """
         replies = self.replies
-        kept = dict.fromkeys([self.human, *replies[:1], *replies[-1:], self.turns[-1]])
+        ends = dict.fromkeys([self.human, *replies[:1], *replies[-1:], self.turns[-1]])
+        kept = map(redacted, ends) if to_keep else ends
         return Exchange(self.session, [replace(turn, text=clip_middle(turn.text, OUTLINE_CHARS)) for turn in kept])
 
 

@@ -1,0 +1,79 @@
+"""`extractor run-once`."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+
+import click
+import msgspec
+
+from extractor.cli import options
+from extractor.cli.replies import Reply, say
+from extractor.schedule.supervisor import supervise
+from extractor.settings import Settings
+from extractor.settings.times import parse_since
+from extractor.stages.outcome import Event, Notice, Outcome, Progress
+
+NO_REPLY = "NO_REPLY"
+MOST_WARNINGS = 10
+PROGRESS_AFTER = 1.0
+
+
+@click.command("run-once")
+@click.option("--dry-run", is_flag=True, help="Show the diff, and write and post nothing.")
+@options.logs
+@options.notes
+@options.judging
+@options.environment
+@options.with_settings()
+def run_once(settings: Settings, dry_run: bool, since: str | None) -> Reply:
+    """Read what is new in the agents' logs, and write the missing mistakes into each day's note.
+
+    Prints what it added, or NO_REPLY if every source was read and nothing was missing.
+    """
+    start = None if since is None else parse_since(since, settings.zone)
+    settings.uses_claude()  # Asking for Claude with no key is bad usage, and no failed run.
+    with _display() as on_event:
+        outcome = supervise(settings, start, dry_run, on_event)
+    result = msgspec.structs.asdict(outcome) | {"dry_run": dry_run}
+    return Reply(result, describe(outcome, dry_run))
+
+
+def describe(outcome: Outcome, dry_run: bool = False) -> str:
+    lines = [f"Warning: {warning}" for warning in outcome.warnings[:MOST_WARNINGS]]
+    if (more := len(outcome.warnings) - MOST_WARNINGS) > 0:
+        lines.append(f"Warning: {more} more; --json lists them all.")
+    if dry_run and (outcome.diff or outcome.announcement):
+        return "\n".join([outcome.diff or outcome.announcement, "", "Dry run: nothing was written or posted.", *lines])
+    return "\n".join(filter(None, [outcome.announcement, *lines])) or NO_REPLY
+
+
+@contextmanager
+def _display() -> Iterator[Callable[[Event], None]]:
+    """Notices at once, and on a terminal a progress bar once the run proves long."""
+    started = time.monotonic()
+    bars: list[Callable[[Progress], None]] = []
+
+    def on_event(event: Event) -> None:
+        if isinstance(event, Notice):
+            say(event.text, err=True)
+        elif event.total and sys.stderr.isatty() and time.monotonic() - started > PROGRESS_AFTER:
+            if not bars:
+                bars.append(stack.enter_context(_bar()))
+            bars[0](event)
+
+    with ExitStack() as stack:
+        yield on_event
+
+
+@contextmanager
+def _bar() -> Iterator[Callable[[Progress], None]]:
+    from rich import progress
+    from rich.console import Console
+
+    with progress.Progress(console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("")
+        yield lambda event: bar.update(
+            task, description=event.doing.split()[0].title(), completed=event.done, total=event.total
+        )

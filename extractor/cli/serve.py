@@ -1,0 +1,31 @@
+"""`extractor serve`."""
+
+import time
+
+import click
+
+from extractor.cli import options
+from extractor.cli.replies import Reply, say
+from extractor.schedule.daemon import Daemon, next_run
+from extractor.settings import Settings
+
+
+@click.command()
+@options.sources
+@options.notes
+@options.judging
+@options.environment
+@options.with_settings()
+def serve(settings: Settings) -> Reply:
+    """Run the job on its schedule until SIGTERM or Ctrl-C. An overdue run starts at once."""
+    as_json = options.wants_json()
+
+    def report(text: str) -> None:
+        if text:
+            say(f"[{settings.local(time.time()):%Y-%m-%d %H:%M:%S}] {text}", err=as_json)
+
+    settings.uses_claude()  # Better refused now than at every run.
+    report(f"Serving. Next run: {settings.local(next_run(settings, settings.job())):%Y-%m-%d %H:%M}.")
+    daemon = Daemon(settings, report)
+    daemon.serve()
+    return Reply({"runs": daemon.runs}, "Stopped.")

@@ -1,0 +1,61 @@
+"""Cutting an exchange down to what a judge needs. This is all of a session that leaves the machine."""
+
+import json
+from collections.abc import Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from extractor.transcript.exchanges import Exchange
+from extractor.transcript.redaction import redact
+from extractor.transcript.text import clip_middle, one_line
+from extractor.transcript.turns import Turn
+
+HUMAN_CHARS = 520
+FIRST_REPLY_CHARS = 300
+LAST_REPLY_CHARS = 330
+ADMISSION_CHARS = 220
+ADMISSIONS = 2
+EARLIER = 2
+
+
+class Question(Struct):
+    """A condensed exchange, with the ones just before it in case they are not asked about too."""
+
+    exchange: Exchange
+    earlier: list[Exchange]
+    touched: list[str] = []  # Markdown files that the agent wrote to. Not sent.
+
+    @property
+    def key(self) -> str:
+        return self.exchange.key
+
+
+def condensed(exchange: Exchange, admissions: Sequence[tuple[Turn, str]] = ()) -> Exchange:
+    """The human turn, the first and last reply, the admissions that those leave out, and the human's stop."""
+    replies = exchange.replies
+    limits = dict.fromkeys(replies[:1], FIRST_REPLY_CHARS) | dict.fromkeys(replies[-1:], LAST_REPLY_CHARS)
+    kept = {turn: _short(turn.text, limit) for turn, limit in ({exchange.human: HUMAN_CHARS} | limits).items()}
+    for turn, sentence in admissions[:ADMISSIONS]:
+        if (words := _short(sentence, ADMISSION_CHARS))[:40] not in kept.get(turn, ""):
+            kept[turn] = f"{kept.get(turn, '')} … {words}".lstrip()
+    turns = [replace(turn, text=kept[turn]) for turn in dict.fromkeys(exchange.turns) if turn in kept]
+    last = exchange.turns[-1]
+    if last.outcome in ("rejected", "interrupted"):
+        turns.append(Turn("tool", "", last.time, last.line, outcome=last.outcome))
+    return Exchange(exchange.session, turns)
+
+
+def _short(text: str, limit: int) -> str:
+    return clip_middle(one_line(redact(text)).replace("**", ""), limit)
+
+
+def as_data(text: str) -> str:
+    """`text` as a quoted string that cannot end its line, its quotes or the tags around it."""
+    return json.dumps(text, ensure_ascii=False).replace("<", "‹")
+
+
+def shown(turn: Turn) -> str:
+    if turn.role == "tool":
+        return f"(the user {'rejected a tool call' if turn.outcome == 'rejected' else 'interrupted'})"
+    return f"{'user' if turn.role == 'user' else 'agent'} {as_data(turn.text)}{' +paste' if turn.pasted else ''}"

@@ -1,0 +1,67 @@
+"""Post-mortems for significant failures. What the transcript does not show is left as an open question."""
+
+from datetime import date
+from pathlib import Path
+
+from extractor.bundled import bundled
+from extractor.judges.incidents import Evidence
+from extractor.lessons.guidance import guidance_of
+from extractor.notes.entries import escape
+from extractor.stages.context import Run
+from extractor.stages.writing import postmortem_path
+from extractor.store import news
+from extractor.store.findings import Finding
+from extractor.store.news import News
+from extractor.transcript.redaction import redact
+
+
+def write_postmortem(run: Run, finding: Finding) -> None:
+    """Write it once. A file that is there already is the user's to keep."""
+    session = finding.incident.session
+    finding.postmortem = finding.postmortem or str(postmortem_path(run.notebook_for(session), finding))
+    page = _page(run, finding).encode()
+    run.editor.update(Path(finding.postmortem), lambda old: page if old is None else None)
+    finding.has_postmortem = True
+    words = f"Post-mortem for a significant failure in {redact(session.project)} on {finding.day}."
+    news.add(run.db, News("postmortem", words, finding.postmortem, session.project, session.folder))
+
+
+def _page(run: Run, finding: Finding) -> str:
+    import frontmatter
+
+    incident = finding.incident
+    project = redact(incident.session.project)
+
+    def told(text: str, question: str) -> str:
+        if not text:
+            return f"Open question: {question} The transcript does not show it."
+        return escape(text if incident.judge == "claude" else f"The agent said: “{text.strip('“”')}”")
+
+    def step(one: Evidence) -> str:
+        who = one.actor or ("User" if one.role == "user" else "Agent")
+        where = f"{one.path}{f', session {one.session}' if one.session else ''}:{one.line}"
+        return "- " + escape(redact(f"{run.local(incident.session, one.time):%H:%M} {who}: “{one.text}” ({where})"))
+
+    turns = {(one.time, one.line, one.role): one for one in [*incident.context, *incident.evidence]}
+    body = (
+        bundled("notes_templates/postmortem.md")
+        .read_text(encoding="utf-8")
+        .format(
+            title=escape(f"{project}, {finding.day}"),
+            summary=escape(incident.summary),
+            timeline="\n".join(step(turns[place]) for place in sorted(turns)),
+            cause=told(incident.cause, "why did it happen?"),
+            fix=told(incident.fix, "how was it put right?"),
+            prevention=escape(guidance_of(incident)) or told("", "what would stop it from happening again?"),
+        )
+    )
+    post = frontmatter.Post(
+        body,
+        incident=finding.id,
+        date=date.fromisoformat(finding.day),
+        project=escape(project),
+        agent=incident.session.agent,
+        severity=incident.severity,
+        note=Path(finding.note).name,
+    )
+    return f"{frontmatter.dumps(post, sort_keys=False)}\n"

@@ -1,0 +1,102 @@
+"""Approving, rejecting and undoing rules, in the files that agents load."""
+
+import time
+from functools import partial
+from pathlib import Path
+
+from extractor.errors import ExtractorError, UsageError
+from extractor.lessons.candidates import LACKS, Support, is_clean
+from extractor.lessons.guidance import LONGEST, as_sentence
+from extractor.notes.editor import Editor
+from extractor.notes.entries import escape, marker
+from extractor.notes.insert import Section, insert, remove
+from extractor.notes.matching import states
+from extractor.notes.sections import markers
+from extractor.store.candidates import Rule
+from extractor.transcript.text import one_line
+
+_FILE_NAMES = {"claude-code": "CLAUDE.md", "gemini": "GEMINI.md"}
+
+
+def rules_files(support: Support) -> list[Path]:
+    """The file that each of the agents that made the mistake loads, where its folder is on this machine."""
+    latest = {sighting.session.agent: sighting.session for sighting in support.sightings}
+    folders = {agent: Path(session.workspace or session.folder) for agent, session in latest.items()}
+    files = (folder / _FILE_NAMES.get(agent, "AGENTS.md") for agent, folder in folders.items())
+    # CLAUDE.md is often a link to AGENTS.md.
+    return list({file.resolve(): file for file in files if file.is_absolute() and file.parent.is_dir()}.values())
+
+
+def is_stated_already(editor: Editor, support: Support) -> bool:
+    files = rules_files(support)
+    return bool(files) and all(_states(editor, file, support) for file in files)
+
+
+def _states(editor: Editor, file: Path, support: Support) -> bool:
+    text = editor.read(file) or b""
+    if b"@AGENTS.md" in text:
+        text += b"\n" + (editor.read(file.with_name("AGENTS.md")) or b"")
+    return support.candidate.id in markers(text, "rule") or states(text.decode(errors="replace"), support.text)
+
+
+def draft(support: Support, text: str | None = None, file: Path | None = None) -> Rule:
+    """The rule that approving would add. Raises if the candidate may not become one."""
+    id = support.candidate.id
+    if support.candidate.state == "approved":
+        raise UsageError(
+            "rule_state", f"{id} is a rule already.", f"To reword it, first run `extractor rules undo {id}`."
+        )
+    mended = {"guidance", "clean text"} if text else set()
+    if lacks := [need for need in support.lacks if need not in mended]:
+        fix = (
+            "Word it yourself with --text."
+            if {"guidance", "clean text"}.issuperset(lacks)
+            else "It is proposed once it has that."
+        )
+        raise ExtractorError(
+            "held_back", f"{id} is held back: it lacks {'; and '.join(LACKS[need] for need in lacks)}.", fix
+        )
+    words = one_line(support.text if text is None else text)
+    if not words or not is_clean(words):
+        raise UsageError(
+            "rule_text", "That wording is empty, too long or holds a secret.", f"Use 1 to {LONGEST} characters."
+        )
+    files = [file.expanduser().absolute()] if file else rules_files(support)
+    if not files:
+        message = f"The folder of {support.project} is not on this machine."
+        raise ExtractorError("no_rules_file", message, "Name the file that the agent loads with --file.")
+    words = words if text else as_sentence(words)
+    return Rule(words, f"{escape(words)} {marker('rule', id)}", [str(path) for path in files], time.time())
+
+
+def approve(editor: Editor, support: Support, rule: Rule) -> None:
+    def change(old: bytes | None) -> bytes | None:
+        present = support.candidate.id in markers(old or b"", "rule")
+        return None if present else insert(old or b"", Section.RULES, [rule.line])
+
+    for file in rule.files:
+        editor.update(Path(file), change)
+    support.candidate.state, support.candidate.rule = "approved", rule
+
+
+def undo(editor: Editor, support: Support) -> list[str]:
+    """Take the rule out and make it a proposal again. Returns the files where it was edited, and so stays."""
+    candidate = support.candidate
+    if not candidate.rule:
+        raise UsageError("rule_state", f"{candidate.id} is not an approved rule.", "See `extractor rules list`.")
+    for file in candidate.rule.files:
+        editor.update(Path(file), partial(without, candidate.rule.line))
+    edited = [file for file in candidate.rule.files if candidate.id in markers(editor.read(Path(file)) or b"", "rule")]
+    candidate.state, candidate.rule = "proposed", None
+    return edited
+
+
+def reject(support: Support) -> None:
+    id = support.candidate.id
+    if support.candidate.state == "approved":
+        raise UsageError("rule_state", f"{id} is an approved rule.", f"Run `extractor rules undo {id}` first.")
+    support.candidate.state = "rejected"
+
+
+def without(line: str, note: bytes | None) -> bytes | None:
+    return remove(note, line) if note else None

@@ -1,0 +1,47 @@
+"""Whether a rule worked: its mistake before and after, against how much the agent was used."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from extractor.lessons.candidates import Support
+from extractor.store import usage
+from extractor.store.candidates import Rule
+from extractor.store.database import Db
+from extractor.transcript.text import counted
+
+# With three expected at the old rate, none at all happens by chance one time in twenty.
+ENOUGH_EXPECTED = 3
+ENOUGH_BEFORE = 2
+ENOUGH_EXCHANGES = 20
+
+
+class Period(Struct):
+    occurrences: int
+    exchanges: int
+
+    def __str__(self) -> str:
+        return f"{self.occurrences} in {counted(self.exchanges, 'exchange')}"
+
+
+class Effect(Struct):
+    before: Period
+    after: Period
+    verdict: Literal["too_little_data", "stopped", "recurred"]
+    words: str
+
+
+def effect_of(db: Db, support: Support, rule: Rule) -> Effect:
+    project = support.best.session.project
+    times = [sighting.time for sighting in support.sightings if sighting.origin == "incident"]
+    before, after = (
+        Period(sum(start <= time < end for time in times), usage.exchanges_between(db, project, start, end))
+        for start, end in ((0, rule.approved), (rule.approved, float("inf")))
+    )
+    counts = f"Before: {before}. After: {after}."
+    if after.occurrences:
+        return Effect(before, after, "recurred", f"It came back; enforce it with a hook or a test. {counts}")
+    expected = before.occurrences / max(1, before.exchanges) * after.exchanges
+    if before.occurrences < ENOUGH_BEFORE or after.exchanges < ENOUGH_EXCHANGES or expected < ENOUGH_EXPECTED:
+        return Effect(before, after, "too_little_data", f"Too little data to say yet. {counts}")
+    return Effect(before, after, "stopped", f"Not seen since; the old rate would give about {expected:.0f}. {counts}")

@@ -1,0 +1,1 @@
+"""Running unattended: the worker, the heartbeat, health, the daemon and the installers."""

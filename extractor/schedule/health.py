@@ -1,0 +1,74 @@
+"""Health, worked out from the heartbeat's times whenever it is asked for, so that it cannot go stale."""
+
+from datetime import datetime
+from enum import IntEnum
+from pathlib import Path
+
+from msgspec import Struct
+
+from extractor.schedule.heartbeat import Clocks, Heartbeat, now, read_heartbeat
+from extractor.settings.times import MINUTE, spoken
+from extractor.store.lock import probed
+
+BOOT_GRACE = 15 * MINUTE
+OVERRUN = MINUTE
+BLIND_RUNS = 2
+
+
+class Level(IntEnum):
+    OK = 0
+    WARNING = 1
+    CRITICAL = 2
+    UNKNOWN = 3
+
+
+class Health(Struct):
+    level: Level
+    reasons: list[str]
+
+    def __str__(self) -> str:
+        return f"{self.level.name}: {' '.join(self.reasons)}"
+
+
+def check(state: Path, max_age: float | None = None) -> tuple[Health, Heartbeat | None]:
+    with probed(state) as is_running:
+        beat = read_heartbeat(state)
+    return assess(beat, is_running, now(), Clocks.now(), max_age), beat
+
+
+def assess(beat: Heartbeat | None, is_running: bool, time: datetime, clocks: Clocks, max_age: float | None) -> Health:
+    if beat is None:
+        return Health(Level.CRITICAL, ["It has never run. Start it with `extractor install` or `extractor run-once`."])
+    critical = []
+    age = (time - (beat.last_success or beat.first_run)).total_seconds()
+    last = f"The last success was {spoken(age)} ago." if beat.last_success else "No run has succeeded yet."
+    if _time_awake(age, beat.clocks_at_success, clocks) > (2 * beat.interval_seconds if max_age is None else max_age):
+        critical.append(last)
+    if beat.outcome == "running":
+        running_for = (time - beat.started).total_seconds()
+        if not is_running or _time_awake(running_for, beat.clocks_at_start, clocks) > beat.timeout_seconds + OVERRUN:
+            critical.append(f"A run started {spoken(running_for)} ago and never ended.")
+    cause = f": {beat.error}" if beat.error else "."
+    if beat.consecutive_failures > 1:
+        critical.append(f"{beat.consecutive_failures} runs in a row failed{cause}")
+    warnings = [f"The last run failed{cause}"] if beat.consecutive_failures == 1 else []
+    warnings += _left_over(beat)
+    level = Level.CRITICAL if critical else Level.WARNING if warnings else Level.OK
+    return Health(level, (critical + warnings)[:4] or [last])
+
+
+def _time_awake(age: float, then: Clocks, clocks: Clocks) -> float:
+    """How much of `age` the job had a chance to run in."""
+    if not clocks.is_same_boot(then):
+        return 0 if clocks.awake < BOOT_GRACE else age - clocks.asleep
+    return age - max(0, clocks.asleep - then.asleep)
+
+
+def _left_over(beat: Heartbeat) -> list[str]:
+    """What the last run that finished could not put right."""
+    reasons = [problem.message for problem in beat.warnings if problem.code not in ("undelivered", "webhook_dead")]
+    reasons += [f"An announcement is undelivered. {reason}" for reason in beat.undelivered.values()]
+    blind = dict.fromkeys(source.path for source in beat.sources if source.blind_runs >= BLIND_RUNS)
+    return reasons + [
+        f"Logs in {path} keep growing, but no turns are recognised: has their format changed?" for path in blind
+    ]

@@ -1,0 +1,1 @@
+"""The steps of a run between the logs and the note, and the `Run` that they share."""

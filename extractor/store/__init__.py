@@ -1,0 +1,1 @@
+"""`learning.db`. Each module owns a table or two, and its functions take the connection. Callers commit."""

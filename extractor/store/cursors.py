@@ -1,0 +1,71 @@
+"""How far each source and each log has been read."""
+
+import msgspec
+from msgspec import Struct
+
+from extractor.store.database import Db, encoded
+from extractor.transcript.exchanges import Exchange
+
+
+class SourceMark(Struct):
+    floor: float  # Everything from here on is to be read.
+    had_logs: bool = False
+    blind_runs: int = 0  # Runs in which its logs grew, since a turn was last recognised.
+    last_turn: float | None = None
+
+
+class LogMark(Struct):
+    """What every run needs in order to pass over an unchanged log. Its fields are the columns of `logs`."""
+
+    path: str
+    session: str
+    source: str
+    stamp: str = ""  # The log's stamp when it was read to its end.
+    agent: str = ""  # Empty for a file that is no log.
+    floor: float = 0.0  # Turns before this were passed over.
+    due: float | None = None  # When its last exchange is to be judged, if it has not been.
+    strikes: int = 0  # Runs that died while reading it.
+    damaged: int = 0
+    oversized: int = 0
+    problem: str = ""  # Why it can never be read.
+
+
+class Cursor(Struct):
+    position: str | None = None  # The reader's own.
+    tail: list[Exchange] = []  # Outlines of the latest exchanges, then the last one in full. Redacted.
+
+
+def source_marks(db: Db) -> dict[str, SourceMark]:
+    rows = db.execute("SELECT key, record FROM sources")
+    return {key: msgspec.json.decode(record, type=SourceMark) for key, record in rows}
+
+
+def save_source(db: Db, key: str, mark: SourceMark) -> None:
+    db.execute("REPLACE INTO sources VALUES (?, ?)", (key, encoded(mark)))
+
+
+def log_marks(db: Db) -> dict[tuple[str, str], LogMark]:
+    return {row[:2]: LogMark(*row) for row in db.execute("SELECT * FROM logs")}
+
+
+def due(db: Db, now: float) -> list[LogMark]:
+    return [LogMark(*row) for row in db.execute("SELECT * FROM logs WHERE due <= ?", (now,))]
+
+
+def save_log(db: Db, mark: LogMark) -> None:
+    db.execute("REPLACE INTO logs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", msgspec.structs.astuple(mark))
+
+
+def forget_log(db: Db, mark: LogMark) -> None:
+    db.execute("DELETE FROM logs WHERE path = ? AND session = ?", (mark.path, mark.session))
+    db.execute("DELETE FROM cursors WHERE path = ? AND session = ?", (mark.path, mark.session))
+
+
+def cursor_of(db: Db, mark: LogMark) -> Cursor:
+    row = db.execute("SELECT record FROM cursors WHERE path = ? AND session = ?", (mark.path, mark.session)).fetchone()
+    return msgspec.json.decode(row[0], type=Cursor) if row else Cursor()
+
+
+def save_cursor(db: Db, mark: LogMark, cursor: Cursor) -> None:
+    db.execute("REPLACE INTO cursors VALUES (?, ?, ?)", (mark.path, mark.session, encoded(cursor)))
+    save_log(db, mark)

@@ -1,0 +1,109 @@
+"""Opening, migrating and rebuilding `learning.db`."""
+
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from extractor.errors import ExtractorError
+from extractor.store.migrations import MIGRATIONS
+
+Db = sqlite3.Connection
+
+FILE = "learning.db"
+_DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
+# These say what need not be read again. Kept beside a table that was lost, they would hide what it held.
+_NOT_SALVAGED = ("logs", "cursors", "finding_exchanges", "learned_turns")
+
+
+class DamagedStore(ExtractorError):
+    """`learning.db` cannot be read as a database."""
+
+
+def encoded(record: Any) -> str:
+    return msgspec.json.encode(record).decode()
+
+
+@contextmanager
+def opened(state: Path) -> Iterator[Db]:
+    """The store, created if need be. What the block did is committed if it ends well."""
+    state.mkdir(mode=0o700, parents=True, exist_ok=True)
+    path = state / FILE
+    if not path.exists():
+        path.touch(mode=0o600)
+    with _explained(path), closing(sqlite3.connect(path, timeout=10)) as db, db:
+        db.execute("PRAGMA journal_mode = WAL")
+        db.execute("PRAGMA synchronous = NORMAL")
+        yield _migrated(db, path)
+
+
+@contextmanager
+def copied(state: Path) -> Iterator[Db]:
+    """A throwaway copy of the store, for a dry run. It creates no file."""
+    path = state / FILE
+    with _explained(path), closing(sqlite3.connect(":memory:")) as db:
+        if path.exists():
+            with closing(sqlite3.connect(path, timeout=10)) as original:
+                original.backup(db)
+        yield _migrated(db, path)
+
+
+def viewed(state: Path) -> AbstractContextManager[Db]:
+    """The store for a command that only looks: the real one if it exists, else an empty one."""
+    return opened(state) if (state / FILE).exists() else copied(state)
+
+
+def _migrated(db: Db, path: Path) -> Db:
+    (version,) = db.execute("PRAGMA user_version").fetchone()
+    if version > len(MIGRATIONS):
+        raise ExtractorError("store", f"{path} was written by a newer lesson-extractor.", "Upgrade this one.")
+    for number, step in enumerate(MIGRATIONS[version:], version + 1):
+        try:
+            db.executescript(f"BEGIN IMMEDIATE; {step} PRAGMA user_version = {number}; COMMIT;")
+        except sqlite3.OperationalError:
+            db.rollback()
+            if db.execute("PRAGMA user_version").fetchone()[0] < number:  # Otherwise another process got there first.
+                raise
+    return db
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (sqlite3.DatabaseError, msgspec.DecodeError) as error:
+        if isinstance(error, msgspec.DecodeError) or getattr(error, "sqlite_errorname", "").startswith(_DAMAGE):
+            fix = "`extractor run-once` sets it aside and rebuilds it from the logs and the notes."
+            raise DamagedStore("store_damaged", f"{path} is damaged: {error}.", fix) from error
+        fix = "Check that the disk has free space and that the folder is yours to write, then try again."
+        raise ExtractorError("store", f"Cannot use {path}: {error}.", fix) from error
+
+
+def rebuild(state: Path) -> Path:
+    """Set a damaged store aside, start a new one with what can still be read of it, and say where it went."""
+    aside = state / f"{FILE}.damaged-{time.time():.0f}"
+    for suffix in ("-wal", "-shm", ""):
+        with suppress(FileNotFoundError):
+            (state / f"{FILE}{suffix}").rename(f"{aside}{suffix}")
+    with opened(state) as db, closing(sqlite3.connect(aside)) as old:
+        for (table,) in db.execute("SELECT name FROM sqlite_master WHERE sql LIKE 'CREATE TABLE%'").fetchall():
+            if table not in _NOT_SALVAGED and not table.startswith("learnings_text"):
+                _salvage(old, db, table)
+        db.execute(
+            "INSERT OR IGNORE INTO finding_exchanges"
+            " SELECT value, findings.id FROM findings, json_each(record, '$.incident.exchanges')"
+        )
+    return aside
+
+
+def _salvage(old: Db, new: Db, table: str) -> None:
+    with suppress(sqlite3.DatabaseError):
+        rows = old.execute(f"SELECT * FROM {table}")
+        columns = [column[0] for column in rows.description]
+        check = f"json_valid(?{columns.index('record') + 1})" if "record" in columns else "1"
+        places = ", ".join(f"?{number}" for number in range(1, len(columns) + 1))
+        new.executemany(f"INSERT OR IGNORE INTO {table} SELECT {places} WHERE {check}", rows)

@@ -1,0 +1,58 @@
+"""News: what was written and has not been told yet. Rows that belong to a channel are its outbox."""
+
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+from extractor.store.database import Db, encoded
+
+UNROUTED = ""
+
+Kind = Literal["entry", "candidate", "postmortem", "proposal", "rule", "relapse", "digest"]
+
+
+class News(Struct, omit_defaults=True):
+    kind: Kind
+    text: str  # Redacted, plain and not yet escaped.
+    path: str = ""  # The file that it went into.
+    project: str = ""
+    folder: str = ""
+
+
+class ChannelMark(Struct):
+    address: str  # A digest of the webhook's URL. A new URL starts afresh.
+    dead: str = ""  # Why nothing more is sent to it.
+    retry_at: float = 0.0
+
+
+def add(db: Db, item: News, channel: str = UNROUTED) -> None:
+    db.execute("INSERT INTO news (channel, record) VALUES (?, ?)", (channel, encoded(item)))
+
+
+def waiting_for(db: Db, channel: str) -> list[News]:
+    rows = db.execute("SELECT record FROM news WHERE channel = ? ORDER BY id", (channel,))
+    return [msgspec.json.decode(record, type=News) for (record,) in rows]
+
+
+def clear(db: Db, channel: str) -> None:
+    db.execute("DELETE FROM news WHERE channel = ?", (channel,))
+
+
+def channel_mark(db: Db, channel: str, address: str) -> ChannelMark:
+    row = db.execute("SELECT record FROM channels WHERE name = ?", (channel,)).fetchone()
+    mark = msgspec.json.decode(row[0], type=ChannelMark) if row else None
+    return mark if mark and mark.address == address else ChannelMark(address)
+
+
+def save_channel(db: Db, channel: str, mark: ChannelMark) -> None:
+    db.execute("REPLACE INTO channels VALUES (?, ?)", (channel, encoded(mark)))
+
+
+def last_digest(db: Db) -> float | None:
+    time: float | None = db.execute("SELECT max(time) FROM digests").fetchone()[0]
+    return time
+
+
+def add_digest(db: Db, time: float) -> None:
+    db.execute("INSERT INTO digests VALUES (?)", (time,))
