@@ -2,7 +2,6 @@
 
 import os
 import shlex
-from pathlib import Path
 from typing import Any
 
 import click
@@ -10,13 +9,13 @@ import click
 from extractor.cli import options
 from extractor.cli.replies import Reply, at_terminal, say
 from extractor.errors import UsageError
-from extractor.schedule.installers import next_firing
+from extractor.schedule.installers import scheduled_job
 from extractor.schedule.installers.changes import Plan, earlier_variables, plan_install, plan_uninstall, require_usable
 from extractor.schedule.installers.installed import PLATFORMS, platform_in_use
 from extractor.schedule.installers.plan import Remove, Run, Step, Write
 from extractor.schedule.installers.variables import FOR_CLAUDE, FOR_EVERY_RUN, KEY, from_shell
-from extractor.settings import Settings, default_config_file, load_settings, settings_from
-from extractor.settings.config import Config
+from extractor.settings import Settings, load_settings
+from extractor.setup.config_file import config_unread
 
 _UNCHANGED = "Nothing was changed."
 
@@ -64,21 +63,16 @@ def install(settings: Settings, name: str | None, dry_run: bool, yes: bool, with
         return _reply(plan, result, _UNCHANGED)
     plan.carry_out()
     outcome = "Installed. The first run has started, and `extractor status` shows how it went."
-    if firing := next_firing(settings):
+    if (job := scheduled_job(settings)) and (firing := job.next_firing):
         result["next_run"] = settings.local(firing).isoformat()
         outcome += f" The next is at {settings.local(firing):%Y-%m-%d %H:%M}."
     return _reply(plan, result, outcome)
 
 
-def _config_unread(file: Path | None, flags: dict[str, Any]) -> Settings:
-    """A config that is broken or gone must not stand in the way of leaving."""
-    return settings_from(Config(), (file or default_config_file()).expanduser().absolute(), flags)
-
-
 @click.command()
 @_shared
 @click.option("--yes", "-y", is_flag=True, expose_value=False, help="For scripts. Nothing is asked either way.")
-@options.with_settings(_config_unread)
+@options.with_settings(config_unread)
 def uninstall(settings: Settings, name: str | None, dry_run: bool) -> Reply:
     """Remove the timers and their private file. Notes, state and config stay."""
     platform = PLATFORMS[name] if name else platform_in_use()
@@ -147,7 +141,7 @@ def _reply(plan: Plan, result: dict[str, Any], outcome: str) -> Reply:
 
 def _planned(step: Step) -> str:
     if isinstance(step, Write):
-        return f"Would write {step.path}{', readable only by you' if step.masked else ''}:\n{step.shown}"
+        return f"Would write {step.path}{', readable only by you' if step.private else ''}:\n{step.shown}"
     return f"Would remove {step.path}" if isinstance(step, Remove) else f"Would run {shlex.join(step.command)}"
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from extractor.schedule.installers import is_installed, next_firing, timer_problems
+from extractor.schedule.installers import is_installed, scheduled_job, timer_problems
 from extractor.settings import load_settings
 from tests.install.units import AWKWARD, SLACK, flag, schedule, snapshot
 
@@ -17,7 +17,8 @@ def problems():
 
 
 def firing():
-    return next_firing(load_settings(None, {}))
+    job = scheduled_job(load_settings(None, {}))
+    return job and job.next_firing
 
 
 @pytest.fixture
@@ -84,6 +85,15 @@ def test_a_moved_state_and_a_longer_timeout_are_reported(extractor, tmp_path):
     state, timeout = problems()
     assert f"not in {extractor.state}" in state
     assert "before the run's own timeout" in timeout
+
+
+def test_an_agent_that_moved_and_a_private_file_that_is_not_private_are_reported(extractor, monkeypatch):
+    extractor("install", "--platform", "systemd")
+    Path(flag("systemd", "--environment")).chmod(0o644)
+    monkeypatch.setenv("CODEX_HOME", "/srv/codex")
+    exposed, moved = problems()
+    assert "Other users may read" in exposed
+    assert "CODEX_HOME" in moved
 
 
 def test_another_config_is_reported(extractor, home):

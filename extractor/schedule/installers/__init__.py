@@ -1,6 +1,7 @@
 """The systemd timer and the launchd agent. These names are for `doctor` and `status`."""
 
-from extractor.schedule.installers.installed import is_installed
-from extractor.schedule.installers.problems import next_firing, timer_problems
+from extractor.schedule.installers.installed import is_installed, platform_in_use
+from extractor.schedule.installers.problems import timer_problems
+from extractor.schedule.installers.scheduled import Scheduled, scheduled_job
 
-__all__ = ["is_installed", "next_firing", "timer_problems"]
+__all__ = ["Scheduled", "is_installed", "platform_in_use", "scheduled_job", "timer_problems"]

@@ -18,7 +18,8 @@ _RETRY_PAUSE = 0.5
 class Write(Struct):
     path: Path
     text: str
-    masked: str | None = None  # What may be shown of a private file.
+    private: bool = False
+    masked: str = ""  # What to show in place of the text.
 
     @property
     def shown(self) -> str:
@@ -30,7 +31,7 @@ class Write(Struct):
         with tempfile.TemporaryDirectory(dir=self.path.parent, prefix=".") as folder:
             draft = Path(folder) / self.path.name
             draft.write_text(self.text, encoding="utf-8")
-            draft.chmod(0o644 if self.masked is None else 0o600)
+            draft.chmod(0o600 if self.private else 0o644)
             draft.replace(self.path)
 
 

@@ -1,15 +1,15 @@
 """Whether the installed timer will do what today's settings ask for."""
 
 import os
-import time
 from collections.abc import Iterator
 
 from extractor.errors import ExtractorError
 from extractor.schedule.installers.installed import installed_timer, is_installed, platform_in_use, private_path
 from extractor.schedule.installers.job import cannot_start, timetable_for
 from extractor.schedule.installers.platforms import Platform, Timer
-from extractor.schedule.installers.variables import read_variables
-from extractor.settings import URL_VARIABLES, Settings, settings_from
+from extractor.schedule.installers.scheduled import keeps_state_of, with_flags_of
+from extractor.schedule.installers.variables import FOR_SOURCES, from_shell, read_variables
+from extractor.settings import URL_VARIABLES, Settings
 from extractor.settings.config import Config, read_config
 
 _AGAIN = "Run `extractor install` again, with any flags that you gave it before."
@@ -32,18 +32,6 @@ def timer_problems(settings: Settings) -> list[ExtractorError]:
     return problems
 
 
-def next_firing(settings: Settings) -> float | None:
-    """None unless a timer is installed and follows today's schedule."""
-    platform = platform_in_use()
-    if not (timer := installed_timer(platform)):
-        return None
-    try:
-        timetable = timetable_for(platform, _with_flags_of(timer, settings), read_variables(private_path(timer)) or {})
-        return timetable.next_after(time.time()) if platform.times(timetable) == timer.times else None
-    except ExtractorError:
-        return None
-
-
 def _problem(message: str, fix: str = _AGAIN) -> ExtractorError:
     return ExtractorError("timer", message, fix)
 
@@ -62,19 +50,23 @@ def _out_of_date(platform: Platform, timer: Timer, settings: Settings) -> Iterat
     if variables is None:
         yield _problem(f"The timer's private file, {private_path(timer)}, is missing or damaged.")
         return
+    if private_path(timer).stat().st_mode & 0o077:
+        yield _problem(f"Other users may read the timer's private file, {private_path(timer)}.")
     config = timer.flag("config") or str(private_path(timer).with_name("config.toml"))
     if os.path.realpath(config) != os.path.realpath(settings.file):
         yield _problem(f"The timer uses the config {config}, not {settings.file}.", "Name the same --config for both.")
         return
     if timer.flag("config") and not settings.file.exists():
         yield _problem(f"The timer's config, {config}, is gone.")
-    if os.path.realpath(timer.flag("state")) != os.path.realpath(settings.state):
+    if not keeps_state_of(timer, settings):
         yield _problem(f"The timer keeps its state in {timer.flag('state')}, not in {settings.state}.")
-    scheduled = _with_flags_of(timer, settings)
+    scheduled = with_flags_of(timer, settings)
     if platform.times(timetable_for(platform, scheduled, variables)) != timer.times:
         yield _problem("The timer's schedule is not the one in the job file.")
     if scheduled.timeout(scheduled.job()) >= timer.time_limit:
         yield _problem(f"The timer ends a run after {timer.time_limit:.0f} s, before the run's own timeout.")
+    if moved := [name for name, value in from_shell(FOR_SOURCES, {}).items() if value != variables.get(name)]:
+        yield _problem(f"The timer may read other logs than a manual run: it lacks this shell's {', '.join(moved)}.")
     yield from _other_urls(variables, settings)
 
 
@@ -86,10 +78,3 @@ def _other_urls(variables: dict[str, str], settings: Settings) -> Iterator[Extra
         if today and today != (variables.get(name) or getattr(configured.announce, key).strip()):
             fix = _AGAIN if os.environ.get(name) else f"Run `{name}= extractor install`, so that the config counts."
             yield _problem(f"The timer's {name} is not the one that a manual run uses.", fix)
-
-
-def _with_flags_of(timer: Timer, settings: Settings) -> Settings:
-    """Flags given to `install` still hold for the timer, though nobody repeats them to `doctor`."""
-    readers = {"job": str, "timezone": str, "timeout": float}
-    flags = {name: readers[name](value) for name, value in timer.flags if name in readers}
-    return settings_from(settings.config, settings.file, flags | settings.flags)

@@ -16,14 +16,19 @@ KEY = "ANTHROPIC_API_KEY"
 FOR_CLAUDE = (KEY, "ANTHROPIC_BASE_URL")
 """Handed over only with the user's consent."""
 
+FOR_SOURCES = (
+    *("OPENCLAW_HOME", "OPENCLAW_STATE_DIR", "OPENCLAW_PROFILE", "OPENCLAW_CONFIG_PATH", "OPENCLAW_WORKSPACE_DIR"),
+    *("CLAWDBOT_STATE_DIR", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "HERMES_HOME", "OPENCODE_DB"),
+    *("PI_CODING_AGENT_DIR", "PI_CODING_AGENT_SESSION_DIR", "XDG_DATA_HOME"),
+)
+"""Each moves an agent's logs."""
+
 _PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")
 FOR_EVERY_RUN = (
     *URL_VARIABLES.values(),
-    *("HOME", "TZ", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME"),
+    *("HOME", "TZ", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME"),
     *(*_PROXIES, *map(str.lower, _PROXIES), "SSL_CERT_FILE", "SSL_CERT_DIR"),
-    *("OPENCLAW_HOME", "OPENCLAW_STATE_DIR", "OPENCLAW_PROFILE", "OPENCLAW_CONFIG_PATH", "OPENCLAW_WORKSPACE_DIR"),
-    *("CLAWDBOT_STATE_DIR", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "HERMES_HOME", "OPENCODE_DB"),
-    *("PI_CODING_AGENT_DIR", "PI_CODING_AGENT_SESSION_DIR"),
+    *FOR_SOURCES,
 )
 
 
@@ -45,4 +50,4 @@ def private_file(path: Path, variables: dict[str, str]) -> Write:
     def as_json(values: dict[str, str]) -> str:
         return json.dumps(values, indent=2, ensure_ascii=False) + "\n"
 
-    return Write(path, as_json(variables), masked=as_json(dict.fromkeys(variables, MASK)))
+    return Write(path, as_json(variables), private=True, masked=as_json(dict.fromkeys(variables, MASK)))

@@ -1,0 +1,168 @@
+"""`extractor init`."""
+
+import shlex
+from pathlib import Path
+
+import click
+from msgspec.structs import replace
+
+from extractor.cli import options
+from extractor.cli.replies import Reply, at_terminal, say
+from extractor.errors import ExtractorError, UsageError
+from extractor.notes.locate import open_notebook
+from extractor.settings import Settings, default_config_file, settings_from
+from extractor.settings.config import Announce, Config, read_config
+from extractor.setup.config_file import config_unread, is_written, write_config
+from extractor.setup.privacy import sent_to_claude, what_leaves
+from extractor.setup.survey import KINDS, Survey, Vault, destinations, survey_logs, survey_vaults, why_unwritable
+from extractor.transcript.text import one_line
+
+MOST_ERRORS = 5
+
+
+@click.command()
+@options.sources
+@click.option("--notes", metavar="DIR", help="Keep the notes here. OpenClaw agents still use their own workspaces.")
+@click.option("--yes", "-y", is_flag=True, help="Ask nothing. If exactly one vault is found, this confirms it.")
+@click.option("--force", is_flag=True, help="Write an existing config anew, keeping its values and a copy of it.")
+@options.with_settings(config_unread)
+def init(given: Settings, yes: bool, force: bool) -> Reply:
+    """Find your agents and notes, and write a commented config."""
+    if not yes and (options.wants_json() or not at_terminal()):
+        raise UsageError("usage", "There is no terminal to ask on, so nothing was written.", "Add --yes.")
+    keep = is_written(given.file) and not force
+    config = _starting_point(given, force)
+    if "notes" in given.flags:
+        _require_usable(config.notes)
+    survey, vaults = survey_logs(_settings(config, given)), survey_vaults()
+    found = _found(survey, vaults, _settings(config, given))
+    usable = [vault for vault in vaults if not vault.problem]
+    if not (yes or keep):
+        say("\n".join(found))
+        found = []
+        config = _asked(config, given, usable)
+    elif not (keep or config.notes) and len(vaults) == len(usable) == 1:
+        config.notes = str(usable[0].path)
+    backup = None if keep else write_config(given.file, config)
+    settings = _settings(config, given)
+    result = {
+        "config": given.file,
+        "written": not keep,
+        "backup": backup,
+        "sources": survey.found,
+        "warnings": [error.as_json() for error in survey.errors],
+        "vaults": vaults,
+        "notes": destinations(settings),
+        "state": settings.state,
+        "privacy": what_leaves(settings),
+        "next": list(_next_commands(settings)),
+    }
+    outcome = f"Kept {given.file} as it is; --force writes it anew." if keep else f"Wrote {given.file}."
+    outcome += f" The earlier one is now {backup}." if backup else ""
+    return Reply(result, "\n".join([*found, *_summary(settings, bool(usable), outcome)]))
+
+
+def _starting_point(given: Settings, force: bool) -> Config:
+    """The config that is there, if any, with the flags laid over it. The environment is never written down."""
+    flags = {key: getattr(given.config, key) for key in given.flags}
+    if not is_written(given.file):
+        return Config(**flags)
+    try:
+        config = read_config(given.file)
+    except ExtractorError as error:
+        if not force:
+            fix = f"{error.fix} Or add --force, which starts afresh and keeps a copy."
+            raise UsageError(error.code, error.message, fix) from error
+        config = Config()
+    if not force and (changed := [key for key, value in flags.items() if value != getattr(config, key)]):
+        message = f"{given.file} exists, and has other values for: {', '.join(changed)}. It was not changed."
+        raise UsageError("config_exists", message, "Edit it, or add --force, which keeps its other values and a copy.")
+    return replace(config, **flags)
+
+
+def _settings(config: Config, given: Settings) -> Settings:
+    """What a later run with no flags will see."""
+    announce: Announce = replace(config.announce)  # The environment is laid over it in place.
+    return settings_from(replace(config, announce=announce), given.file, {})
+
+
+def _require_usable(folder: str) -> None:
+    if reason := why_unwritable(open_notebook(Path(folder)).folder):
+        raise UsageError("usage", f"Notes cannot be kept there: {reason}", "Choose another folder.")
+
+
+def _asked(config: Config, given: Settings, vaults: list[Vault]) -> Config:
+    if "notes" not in given.flags:
+        config.notes = _ask_for_notes(config.notes, given, vaults)
+    if given.api_key and config.judge == "auto":
+        say(f"\nANTHROPIC_API_KEY is set. Claude finds more mistakes, but {sent_to_claude(_settings(config, given))}.")
+        config.judge = "auto" if click.confirm("Use Claude as the judge?", default=False) else "offline"
+    if not click.confirm(f"\nWrite {one_line(str(given.file))}?", default=True):
+        raise ExtractorError("declined", "Nothing was written.", "Run `extractor init` again when you are ready.")
+    say("")
+    return config
+
+
+def _ask_for_notes(current: str, given: Settings, vaults: list[Vault]) -> str:
+    folders = list(dict.fromkeys([*filter(None, [current]), *(str(vault.path) for vault in vaults), ""]))
+    choices = {str(number): folder for number, folder in enumerate(folders, 1)}
+    say("Where should entries go? A note is only ever added to.")
+    for number, folder in choices.items():
+        say(one_line(f"{number}. {folder or f'A folder of their own: {given.own_notes}'}"))
+    while True:
+        default = "1" if current or len(vaults) == 1 else str(len(choices))
+        answer: str = click.prompt("A number, or the path of another folder", default=default).strip()
+        if answer in choices:
+            return choices[answer]
+        try:
+            if not answer.startswith(("/", "~", "./", "../")):  # So that a stray "y" does not become a folder.
+                raise UsageError("usage", "That is not on the list.", "A path starts with /, ~ or ./")
+            _require_usable(folder := Config(notes=answer).with_paths_from(Path()).notes)
+        except ExtractorError as error:
+            say(str(error))
+        else:
+            return folder
+
+
+def _section(title: str, rows: list[str]) -> list[str]:
+    return [title, *(f"  {one_line(row)}" for row in rows), ""] if rows else []
+
+
+def _found(survey: Survey, vaults: list[Vault], settings: Settings) -> list[str]:
+    agents = [logs.words(settings) for logs in survey.found] + [str(error) for error in survey.errors[:MOST_ERRORS]]
+    agents += [f"No sessions yet in {source.root}" for source in survey.without_logs]
+    nothing = "None found. Each run looks again; for logs in another place, set `logs` in the config."
+    notes = [f"OpenClaw workspace: {each.folder}" for each in destinations(settings) if each.is_workspace]
+    notes += [
+        f"Cannot use {vault.path}: {vault.problem}" if vault.problem else f"{KINDS[vault.kind]}: {vault.path}"
+        for vault in vaults
+    ]
+    return [*_section("Agents", agents or [nothing]), *_section("Notes", notes or ["No vault or workspace found."])]
+
+
+def _summary(settings: Settings, has_vault: bool, outcome: str) -> list[str]:
+    rest, *workspaces = destinations(settings)
+    where = [f"{'Every other agent' if workspaces else 'Every agent'}: {rest.folder}"]
+    where[:0] = ["Each OpenClaw agent: its own workspace"] * bool(workspaces)
+    where += ["No vault is written to. To use one, set `notes` in the config."] * (
+        has_vault and not settings.config.notes
+    )
+    commands = [line for command, why in _next_commands(settings).items() for line in (f"  # {why}", f"  {command}")]
+    return [
+        *_section("Where entries go", where),
+        *_section("What leaves this machine", what_leaves(settings)),
+        outcome,
+        "",
+        "Next",
+        *commands,
+    ]
+
+
+def _next_commands(settings: Settings) -> dict[str, str]:
+    config = "" if settings.file == default_config_file() else f" --config {shlex.quote(str(settings.file))}"
+    offline = " --judge offline" if settings.api_key else ""
+    return {
+        f"extractor doctor{config}": "Check everything.",
+        f"extractor run-once --dry-run --since 7d{offline}{config}": "Try it on the last week; this writes nothing.",
+        f"extractor install{config}": "Run it on a schedule.",
+    }

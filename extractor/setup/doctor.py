@@ -1,0 +1,198 @@
+"""Every check, in the order in which a run needs things. None changes anything, or calls a model."""
+
+import os
+import re
+import shlex
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from extractor.errors import explained
+from extractor.judges.claude.models import model_named
+from extractor.notes.files import read_note
+from extractor.notes.locate import open_notebook
+from extractor.schedule import health
+from extractor.schedule.health import Level
+from extractor.schedule.installers import Scheduled, platform_in_use, scheduled_job, timer_problems
+from extractor.settings import Settings
+from extractor.settings.config import read_config
+from extractor.settings.job import Every
+from extractor.settings.times import spoken
+from extractor.setup.channels import check_channels, is_web_address
+from extractor.setup.checks import Check
+from extractor.setup.survey import KINDS, Destination, destinations, survey_logs, survey_vaults, why_unwritable
+from extractor.sources import LogError
+from extractor.stages.sessions import no_source
+from extractor.store import database, ledger
+from extractor.transcript.redaction import redact
+from extractor.transcript.text import counted, one_line
+
+MOST_UNREADABLE = 10
+
+
+def examine(manual: Settings, send_test: bool) -> list[Check]:
+    timer = scheduled_job(manual)
+    settings = timer.settings if timer else manual
+    parts: dict[str, Callable[[], Iterator[Check]]] = {
+        "config": lambda: _config(manual),
+        "job": lambda: _job(settings),
+        "sources": lambda: _sources(settings),
+        "notes": lambda: _notes(settings),
+        "store": lambda: _store(settings.state),
+        "timer": lambda: _timer(manual, timer),
+        "heartbeat": lambda: _heartbeat(settings.state),
+        "judge": lambda: _judge(settings, timer),
+        "channels": lambda: check_channels(settings, send_test),
+    }
+    checks: dict[str, Check] = {}
+    for name, part in parts.items():
+        for check in _whatever_happens(part):
+            message = one_line(redact(check.message))
+            # One fault, such as a broken job file, can stop several checks. It is told once.
+            checks.setdefault(message, Check(check.status, message, one_line(redact(check.fix)), name))
+    return list(checks.values())
+
+
+def _whatever_happens(part: Callable[[], Iterator[Check]]) -> Iterator[Check]:
+    try:
+        yield from part()
+    except Exception as error:
+        yield Check.of(explained(error))
+
+
+def _config(settings: Settings) -> Iterator[Check]:
+    if not settings.file.exists():
+        yield Check("warning", f"There is no {settings.file}, so the defaults apply.", "Run `extractor init`.")
+        return
+    yield Check("ok", f"{settings.file} is valid.")
+    config = read_config(settings.file)
+    urls = config.announce
+    if (config.secrets or urls.slack_webhook or urls.discord_webhook or urls.ping_url) and (
+        settings.file.stat().st_mode & 0o044
+    ):
+        fix = f"Run `chmod 600 {shlex.quote(str(settings.file))}`."
+        yield Check("warning", "The config holds secrets, and other users may read it.", fix)
+
+
+def _job(settings: Settings) -> Iterator[Check]:
+    job = settings.job()
+    when = job.schedule
+    words = f"every {spoken(when.longest_gap())}" if isinstance(when, Every) else f"on `{when.expr}` {when.tz}".strip()
+    yield Check("ok", f"It is to run {words}, for at most {settings.timeout(job):g} s.")
+
+
+def _sources(settings: Settings) -> Iterator[Check]:
+    survey = survey_logs(settings)
+    for logs in survey.found:
+        yield Check("ok", f"{logs.words(settings)}.")
+    # A run passes over a log that can never be read, as long as it has others.
+    errors = [
+        Check.of(error, "warning" if isinstance(error, LogError) and error.permanent and survey.found else "problem")
+        for error in survey.errors
+    ]
+    errors.sort(key=lambda check: check.status)
+    yield from errors[:MOST_UNREADABLE]
+    if more := errors[MOST_UNREADABLE:]:
+        yield Check(more[0].status, f"{counted(len(more), 'more log')} cannot be read.", "Mend those above first.")
+    if not survey.found and not survey.errors:
+        fix = "Point --logs, or `logs` in the config, at your agent's sessions, or use the agent once."
+        yield Check("problem", no_source(survey.sources).message, fix)
+    elif empty := [str(source.root) for source in survey.without_logs if not source.agent]:
+        yield Check("warning", f"There are no session logs in {', '.join(empty)}.", "Check the path in the config.")
+
+
+def _notes(settings: Settings) -> Iterator[Check]:
+    for destination in destinations(settings):
+        yield from _whatever_happens(lambda: _notebook(settings, destination))  # noqa: B023 (called at once)
+    if not settings.config.notes and (vaults := survey_vaults()):
+        message = f"Not written to, since it was never confirmed: {', '.join(str(vault.path) for vault in vaults)}."
+        yield Check("warning", message, "To use it, set `notes` in the config.")
+
+
+def _notebook(settings: Settings, destination: Destination) -> Iterator[Check]:
+    notebook = open_notebook(destination.folder, workspace=destination.is_workspace)
+    note = notebook.note_for(settings.day(time.time()))
+    fix = "Make it a folder that you can write to, or name another as `notes` in the config."
+    if reason := why_unwritable(note.parent) or why_unwritable(notebook.extras):
+        yield Check("problem", f"Entries cannot be written: {reason}", fix)
+    elif read_note(note) is not None and not (os.access(note, os.W_OK) and note.stat().st_mode & 0o222):
+        yield Check("problem", f"{note} is read-only.", f"Run `chmod u+w {shlex.quote(str(note))}`.")
+    elif not destination.folder.exists() and destination.folder != settings.own_notes:
+        fix = "The first entry creates it. If it should be there, check the path and that its disk is mounted."
+        yield Check("warning", f"{destination.folder} does not exist.", fix)
+    else:
+        yield Check("ok", f"Today's note is {note} ({KINDS[notebook.kind]}).")
+    if notebook.template and read_note(notebook.template) is None:
+        fix = "Choose it again in Obsidian. Until then a new note gets the extractor's own headings."
+        yield Check("warning", f"The daily-note template {notebook.template} does not exist.", fix)
+
+
+def _store(state: Path) -> Iterator[Check]:
+    path = state / database.FILE
+    if reason := why_unwritable(state):
+        fix = "Make it a folder that you can write to, or name another as `state` in the config."
+        yield Check("problem", f"The state cannot be kept: {reason}", fix)
+    elif not path.exists():
+        yield Check("ok", f"The first run creates {path}.")
+    elif not os.access(path, os.R_OK | os.W_OK):
+        yield Check("problem", f"{path} is not yours to write.", "Check its owner; a run with sudo may have made it.")
+    else:
+        with database.copied(state) as db:
+            (verdict,) = db.execute("PRAGMA quick_check(1)").fetchone()
+        fix = "Move it aside. The next run starts a new one, in which entries that you deleted may come back."
+        yield Check("ok", f"{path} is sound.") if verdict == "ok" else Check("problem", f"{path} is damaged.", fix)
+
+
+def _timer(settings: Settings, timer: Scheduled | None) -> Iterator[Check]:
+    problems = timer_problems(settings)
+    for problem in problems:
+        yield Check.of(problem, "warning" if problem.code == "no-timer" else "problem")
+    if not problems and timer and timer.next_firing:
+        platform = platform_in_use()
+        yield Check("ok", f"{platform.NAME} runs the job next at {settings.local(timer.next_firing):%Y-%m-%d %H:%M}.")
+        for advice in platform.advice(dry_run=False):
+            message, _, fix = advice.partition(". ")
+            yield Check("warning", f"{message}.", fix)
+
+
+def _heartbeat(state: Path) -> Iterator[Check]:
+    verdict, beat = health.check(state) if state.is_dir() else (None, None)
+    if not verdict or not beat:
+        yield Check("warning", "It has never run.", "Run `extractor run-once`, or `extractor install`.")
+    elif verdict.level == Level.OK:
+        yield Check("ok", " ".join(verdict.reasons))
+    else:
+        fixes = [problem.fix for problem in beat.warnings[:1] if not beat.error and "doctor" not in problem.fix]
+        fix = " ".join([*fixes, "`extractor run-once` tries again, and `extractor status` shows the recent runs."])
+        yield Check("warning" if verdict.level == Level.WARNING else "problem", " ".join(verdict.reasons), fix)
+
+
+def _judge(settings: Settings, timer: Scheduled | None) -> Iterator[Check]:
+    by_hand = settings.uses_claude()
+    on_timer = timer.uses_claude if timer else by_hand
+    if not (by_hand or on_timer):
+        why = "as your settings ask" if settings.config.judge == "offline" else "since ANTHROPIC_API_KEY is not set"
+        yield Check("ok", f"The offline judge is used, {why}.")
+        return
+    model, cap = model_named(settings.model(settings.job())).id, settings.config.claude.daily_cap_usd
+    runs = "every run" if by_hand and on_timer else "manual runs only" if by_hand else "the timer's runs only"
+    yield Check("ok", f"Claude ({model}) judges {runs}, for at most ${cap:.2f} a day. The key was not tried.")
+    yield from _key(settings.api_key, model) if by_hand else ()
+    with database.copied(settings.state) as db:
+        spent = ledger.spend(db, settings.day(time.time()).isoformat()).usd
+    if spent >= cap:
+        message = f"Today's cap of ${cap:.2f} is used up, so the offline judge stands in."
+        yield Check("warning", message, "Wait for tomorrow, or raise `daily_cap_usd` under [claude] in the config.")
+
+
+def _key(key: str, model: str) -> Iterator[Check]:
+    server = os.environ.get("ANTHROPIC_BASE_URL", "")
+    again = "Copy it again from the Anthropic Console."
+    if re.search(r"""[^!-~]|["']""", key):
+        yield Check("problem", "ANTHROPIC_API_KEY holds a space, a quote or a character that is not ASCII.", again)
+    elif not server and not key.startswith("sk-ant-api"):
+        yield Check("warning", "ANTHROPIC_API_KEY does not look like one of Anthropic's API keys.", again)
+    if server and not is_web_address(server):
+        yield Check("problem", "ANTHROPIC_BASE_URL is not a web address.", "Start it with https://, or unset it.")
+    if not server and not model.startswith("claude-"):
+        yield Check("problem", f"{model!r} is not a Claude model.", "Set `model` to sonnet, haiku, opus or a model id.")

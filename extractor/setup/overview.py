@@ -1,0 +1,157 @@
+"""What `status` shows, gathered from the heartbeat, the store and the timer. One that is broken hides no other."""
+
+import time
+from collections import Counter
+from datetime import datetime
+from pathlib import Path
+
+from msgspec import Struct, field
+
+from extractor.announce.channels import CHANNELS
+from extractor.errors import ExtractorError, explained
+from extractor.schedule import health
+from extractor.schedule.daemon import next_run
+from extractor.schedule.health import Health, Level
+from extractor.schedule.heartbeat import Heartbeat, PastRun
+from extractor.schedule.installers import Scheduled, is_installed, scheduled_job
+from extractor.settings import Settings
+from extractor.setup.survey import Destination, destinations
+from extractor.stages.outcome import Coverage, Problem
+from extractor.store import candidates, cursors, database, findings, ledger, news, waiting
+from extractor.store.database import Db
+from extractor.store.ledger import Spend
+from extractor.store.lock import probed
+
+
+class SourceStatus(Struct):
+    last_run: Coverage  # What the last run that finished read of it.
+    read_from: datetime | None  # None stands for the very beginning.
+    logs: int = 0
+    last_turn: datetime | None = None
+
+
+class Unreadable(Struct):
+    path: str
+    session: str
+    problem: str
+
+
+class Counts(Struct):
+    added: int = 0
+    documented: int = 0
+    dismissed: int = 0
+    unwritten: int = 0  # Found, but their note could not be written yet.
+    possible: int = 0
+    proposals: int = 0
+
+
+class ClaudeUse(Struct):
+    daily_cap_usd: float
+    today: Spend = field(default_factory=lambda: Spend(0, 0, 0, 0.0))
+    total: Spend = field(default_factory=lambda: Spend(0, 0, 0, 0.0))
+    waiting: int = 0
+    passed: dict[str, int] = {}  # Exchanges that were given up on, by reason.
+
+
+class Undelivered(Struct):
+    channel: str
+    items: int
+    reason: str
+
+
+class Overview(Struct, kw_only=True):
+    status: str = ""
+    health: str = ""
+    running_since: datetime | None = None
+    runs: list[PastRun] = []  # The newest first.
+    timer: str = "none"  # Or "installed", or "mismatched": it has another state folder or schedule.
+    next_run: datetime | None = None  # With no timer, when one is due.
+    sources: list[SourceStatus] = []
+    unreadable: list[Unreadable] = []
+    config: Path | None
+    state: Path
+    notes: list[Destination]
+    counts: Counts = field(default_factory=Counts)
+    claude: ClaudeUse
+    undelivered: list[Undelivered] = []
+    problems: list[Problem] = []  # What kept a part of this from being known.
+
+
+def gather(manual: Settings) -> tuple[Overview, Settings]:
+    """The overview, and the settings that it holds for."""
+    timer = scheduled_job(manual)
+    settings = timer.settings if timer else manual
+    overview = Overview(
+        config=settings.file if settings.file.exists() else None,
+        state=settings.state,
+        notes=destinations(settings),
+        claude=ClaudeUse(settings.config.claude.daily_cap_usd),
+    )
+    beat = _add_heartbeat(overview, settings)
+    try:
+        _add_next_run(overview, settings, timer)
+    except ExtractorError as error:
+        overview.problems.append(Problem.of(error))
+    try:
+        with database.viewed(settings.state) as db:
+            _add_coverage(overview, settings, db)
+            _add_counts(overview, settings, db, beat.undelivered if beat else {})
+    except (ExtractorError, OSError) as error:
+        overview.problems.append(Problem.of(explained(error)))
+    return overview, settings
+
+
+def _add_heartbeat(overview: Overview, settings: Settings) -> Heartbeat | None:
+    try:
+        verdict, beat = health.check(settings.state)
+    except ExtractorError as error:
+        verdict, beat = Health(Level.UNKNOWN, [str(error)]), None
+    overview.status, overview.health = verdict.level.name.lower(), str(verdict)
+    if beat:
+        overview.runs = beat.recent[::-1]
+        overview.sources = [
+            SourceStatus(each, settings.local(each.floor) if each.floor else None) for each in beat.sources
+        ]
+        with probed(settings.state) as is_running:
+            overview.running_since = beat.started if is_running and beat.outcome == "running" else None
+    return beat
+
+
+def _add_next_run(overview: Overview, settings: Settings, timer: Scheduled | None) -> None:
+    if timer and timer.next_firing:
+        overview.timer, overview.next_run = "installed", settings.local(timer.next_firing)
+    elif is_installed():
+        overview.timer = "mismatched"
+    else:
+        overview.next_run = settings.local(next_run(settings, settings.job()))
+
+
+def _add_coverage(overview: Overview, settings: Settings, db: Db) -> None:
+    marks, logs = cursors.source_marks(db), cursors.log_marks(db).values()
+    overview.unreadable = [Unreadable(log.path, log.session, log.problem) for log in logs if log.problem]
+    sharing = Counter(source.last_run.key for source in overview.sources)
+    for source in overview.sources:
+        read = source.last_run
+        ours = (log for log in logs if (log.source, log.agent) == (read.key, read.agent))
+        source.logs = sum(log.path == read.path or log.path.startswith(f"{read.path}/") for log in ours)
+        # Agents that share a mark would each seem as alive as the busiest of them.
+        if (mark := marks.get(read.key)) and mark.last_turn and sharing[read.key] == 1:
+            source.last_turn = settings.local(mark.last_turn)
+
+
+def _add_counts(overview: Overview, settings: Settings, db: Db, reasons: dict[str, str]) -> None:
+    found = Counter(findings.counts(db))
+    overview.counts = Counts(
+        added=found["added"],
+        documented=found["documented"],
+        dismissed=found["dismissed"],
+        unwritten=found["new"] + found["writing"],
+        possible=found["possible"],
+        proposals=len(candidates.in_state(db, "proposed")),
+    )
+    claude = overview.claude
+    claude.today, claude.total = ledger.spend(db, settings.day(time.time()).isoformat()), ledger.spend(db)
+    claude.waiting, claude.passed = waiting.count(db), waiting.passed(db)
+    for channel in CHANNELS:
+        if items := len(news.waiting_for(db, channel.name)):
+            overview.undelivered.append(Undelivered(channel.name, items, reasons.get(channel.name, "")))

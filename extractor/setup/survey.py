@@ -1,0 +1,111 @@
+"""What there is to read, and where to write. Looking changes nothing."""
+
+import os
+import shutil
+from collections import defaultdict
+from pathlib import Path
+
+from msgspec import Struct
+
+from extractor.errors import ExtractorError
+from extractor.notes.locate import discover_vaults, open_notebook
+from extractor.settings import Settings
+from extractor.sources import Log, LogError, Source, identify, openclaw_workspaces, read_log
+from extractor.stages.sessions import chosen_sources, logs_of
+from extractor.transcript.text import counted
+
+LEAST_FREE_BYTES = 5 << 20
+KINDS = {"obsidian": "Obsidian", "logseq": "Logseq", "openclaw": "OpenClaw workspace", "plain": "plain folder"}
+
+
+class Logs(Struct):
+    """One agent's sessions in one source."""
+
+    agent: str
+    path: Path
+    sessions: int
+    changed: float
+
+    def words(self, settings: Settings) -> str:
+        last = f"{settings.local(self.changed):%Y-%m-%d %H:%M}"
+        return f"{self.agent}: {counted(self.sessions, 'session')} in {self.path}, last changed {last}"
+
+
+class Survey(Struct):
+    sources: list[Source]
+    found: list[Logs] = []
+    errors: list[ExtractorError] = []
+    without_logs: list[Source] = []
+
+
+def survey_logs(settings: Settings) -> Survey:
+    survey = Survey(chosen_sources(settings))
+    for source in survey.sources:
+        errors: list[ExtractorError] = []
+        for agent, logs in _by_agent(source, errors).items():
+            survey.found.append(Logs(agent, source.root, len(logs), logs[-1].changed))
+            try:
+                next(read_log(logs[-1]), None)  # Some faults, such as an agent's broken settings, show only now.
+            except LogError as error:
+                errors.append(error)
+        survey.errors += errors
+        if not errors and not any(logs.path == source.root for logs in survey.found):
+            survey.without_logs.append(source)
+    return survey
+
+
+def _by_agent(source: Source, errors: list[ExtractorError]) -> dict[str, list[Log]]:
+    found = defaultdict(list)
+    for log in logs_of([source], errors):
+        try:
+            if agent := identify(log):
+                found[agent].append(log)
+        except LogError as error:
+            errors.append(error)
+    return found
+
+
+class Destination(Struct):
+    """A folder that entries go to."""
+
+    folder: Path
+    is_workspace: bool = False  # Only an OpenClaw agent's own entries go there.
+
+
+def destinations(settings: Settings) -> list[Destination]:
+    """The folder for every agent that has none of its own, then those of the OpenClaw agents."""
+    workspaces = [] if "notes" in settings.flags else openclaw_workspaces()
+    rest = Destination(Path(settings.config.notes or settings.own_notes))
+    return [rest, *(Destination(workspace, is_workspace=True) for workspace in workspaces)]
+
+
+class Vault(Struct):
+    path: Path
+    kind: str = ""
+    daily_notes: Path | None = None
+    problem: str = ""  # Why it cannot be used.
+
+
+def survey_vaults() -> list[Vault]:
+    """Obsidian vaults and Logseq graphs. A workspace that is opened as a vault is its agent's, and not on offer."""
+    workspaces = {workspace.resolve() for workspace in openclaw_workspaces()}
+    vaults = []
+    for path in discover_vaults():
+        try:
+            notebook = open_notebook(path)
+        except ExtractorError as error:
+            vaults.append(Vault(path, problem=error.message))
+            continue
+        if notebook.kind != "openclaw" and path not in workspaces:
+            vaults.append(Vault(path, notebook.kind, notebook.folder, why_unwritable(notebook.folder)))
+    return vaults
+
+
+def why_unwritable(folder: Path) -> str:
+    """Why no file can be made in `folder`, which need not exist yet, or nothing."""
+    nearest = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
+    if not os.path.isdir(nearest):  # noqa: PTH112 (Path.is_dir raises when permission is denied)
+        return f"{nearest} is not a folder."
+    if not os.access(nearest, os.W_OK | os.X_OK):
+        return f"{nearest} is read-only."
+    return f"The disk that holds {nearest} is full." if shutil.disk_usage(nearest).free < LEAST_FREE_BYTES else ""
