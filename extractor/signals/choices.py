@@ -1,4 +1,7 @@
-"""Answers that settle a question that the agent asked: "B", "2, but keep the cache", "Postgres, please"."""
+"""Answers that settle a question that the agent asked: "B", "2, but keep the cache", "Postgres, please".
+
+A menu that only asks whether to carry on, or with which chore, settles nothing.
+"""
 
 import re
 
@@ -20,6 +23,8 @@ _OPTION = re.compile(
     r"(?=[.):：]|\*\*| [—–(-]).{2}[^\n;?]{0,200}?(?=\n|[;?]|[.,] | or |$)"
     rf"|(?:\((?=.\))|option )(?P<inline>[a-e1-6])\b[^\n;?,.(]{{0,200}}"
 )
+_NUMBERED = re.compile(r"(?i)q?1(?:[.)]$|[.):] )")
+_WEIGHING = re.compile(r"(?i)recommend|trade-?off|\b(?:option|approach|alternative)|推奨|方針|建議|建议|方案")
 _ALTERNATIVES = re.compile(r"(?i)\b(?:or|which|oder|ou|или)\b|还是|還是|どちら")
 
 
@@ -27,16 +32,27 @@ def chosen(said: list[Sentence], offer: str) -> str:
     """The option or question in the agent's `offer` that the human's words settle, if there is one."""
     if not said or _is_question(said[0].meant):
         return ""
-    pick = _PICK.match(said[0].meant.strip())
-    # "1." followed by more is the start of the human's own list.
-    if pick and not (said[0].meant.rstrip(".)").isdigit() and len(said) > 1):
+    # "1." followed by more starts a list: of answers if the agent asked several things, else the human's own.
+    if len(said) > 1 and _NUMBERED.match(said[0].meant):
+        asked = _questions(offer, OFFER_CHARS)
+        return asked[0] if len(asked) > 1 and not _is_question(said[1].meant) else ""
+    if pick := _PICK.match(said[0].meant.strip()):
         return _option(pick["label"].casefold(), offer[-OFFER_CHARS:])
     return _answered(said[0], offer)
 
 
-def questions(offer: str) -> list[str]:
+def weighs_options(offer: str) -> bool:
+    """Whether the agent laid out ways to go, and asked."""
+    return bool(_questions(offer) and _WEIGHING.search(offer[-OFFER_CHARS:]))
+
+
+def proposes(offer: str) -> bool:
+    return bool(_questions(offer)) or any(_says(each, "proposing") for each in sentences(offer[-QUESTION_CHARS:]))
+
+
+def _questions(offer: str, chars: int = QUESTION_CHARS) -> list[str]:
     """What the agent asked at the end of its message."""
-    return [sentence for sentence in sentences(offer[-QUESTION_CHARS:]) if _is_question(sentence)]
+    return [sentence for sentence in sentences(offer[-chars:]) if _is_question(sentence)]
 
 
 def _is_question(sentence: str) -> bool:
@@ -46,20 +62,19 @@ def _is_question(sentence: str) -> bool:
 def _option(label: str, offer: str) -> str:
     options = {(match["label"] or match["inline"]).casefold(): match[0] for match in _OPTION.finditer(offer)}
     option = options.get(label, "") if len(options) > 1 else ""
-    return "" if _moves_on(option) else option
+    return "" if _says(option, "moving_on") else option
 
 
 def _answered(answer: Sentence, offer: str) -> str:
     """A few words that name one side of an either-or question."""
-    if len(answer.text) > ANSWER_CHARS or answer.families - {"assent", "pleased"}:
+    if len(answer.text) > ANSWER_CHARS or answer.families - {"assent", "pleased", "leaning", "elsewhere"}:
         return ""
-    for question in filter(_ALTERNATIVES.search, questions(offer)):
+    for question in filter(_ALTERNATIVES.search, _questions(offer)):
         named = set(answer.topic)
-        if named and named < set(topic_of(question)) and not _moves_on(question):
+        if named and named < set(topic_of(question)) and not _says(question, "moving_on", "offering"):
             return question
     return ""
 
 
-def _moves_on(text: str) -> bool:
-    """A menu that only asks whether to carry on, or with which chore, settles nothing."""
-    return any(cue.family == "moving_on" for cue in cues_in(text))
+def _says(text: str, *families: str) -> bool:
+    return any(cue.family in families for cue in cues_in(text))

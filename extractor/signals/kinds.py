@@ -1,14 +1,19 @@
 """Which kinds of signal a human turn shows, how severe each is, and which sentences tell it."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from msgspec import Struct
 
 from extractor.judges.incidents import Severity
-from extractor.signals.choices import chosen, questions
+from extractor.signals.choices import chosen, proposes, weighs_options
 from extractor.signals.hits import Kind
-from extractor.signals.reading import Sentence
+from extractor.signals.reading import Sentence, read
+
+REMARK_CHARS = 400
+"""In a longer request, a bare "never do this" is a condition of that one task."""
+
+CONCESSION_CHARS = 200
 
 _COMPLAINTS = ("friction", "critique", "correction", "repair")
 _GOODWILL = ("praise", "pleased", "approval")
@@ -22,21 +27,20 @@ class Signal(Struct):
     telling: list[Sentence]
 
 
-def signals_in(said: list[Sentence], offer: str, is_mistake: Callable[[], bool]) -> Iterator[Signal]:
-    """`offer` is the agent's last message before the turn. `is_mistake` is the judge, asked only in case of doubt."""
-    corrections = _corrections(said, is_mistake)
+def signals_in(said: list[Sentence], offer: str, reply: str) -> Iterator[Signal]:
+    """`offer` is the agent's last message before the turn and `reply` its first after. Neither is a signal itself."""
+    corrections = _corrections(said, reply)
     friction = _friction(said, corrections)
     harm = bool(_having(said, "harm"))
-    preferences = _having(said, "preference")
     found = [
         friction,
         Signal("correction", "high" if harm or friction.severity == "high" else "medium", corrections),
-        Signal("preference", "medium" if any(_FIRM.search(each.meant) for each in preferences) else "low", preferences),
-        Signal("decision", "low", _having(said, "decision") or (said[:1] if chosen(said, offer) else [])),
+        _preference(said),
+        Signal("decision", "low", _decisions(said, offer)),
         _praise(said),
         Signal("approval", "low", _approvals(said, offer)),
         Signal("repair", "high" if harm else "medium", _having(said, "repair")),
-        Signal("failure", "high" if harm else "medium", _having(said, "failure")),
+        Signal("failure", "high" if harm else "medium", _lacking(_having(said, "failure"), "ailment")),
         Signal("workflow", "low", _having(said, "workflow")),
     ]
     return (signal for signal in found if signal.telling)
@@ -46,43 +50,91 @@ def _having(said: list[Sentence], *families: str) -> list[Sentence]:
     return [sentence for sentence in said if not sentence.families.isdisjoint(families)]
 
 
-def _corrections(said: list[Sentence], is_mistake: Callable[[], bool]) -> list[Sentence]:
+def _lacking(said: list[Sentence], *families: str) -> list[Sentence]:
+    return [sentence for sentence in said if sentence.families.isdisjoint(families)]
+
+
+def _corrections(said: list[Sentence], reply: str) -> list[Sentence]:
+    """A polite doubt, such as "I thought we would retry?", is a correction if the agent gives way."""
     if _having(said, "own_fault"):
         return []
     if plain := _having(said, "correction"):
         return plain
-    doubts = _having(said, "doubt", "critique", "friction", "insult", "repair")
-    return doubts if doubts and is_mistake() else []
+    doubts = _having(said, "doubt", "blame", "critique", "friction", "insult", "repair")
+    return doubts if doubts and _having(read(reply[:CONCESSION_CHARS]), "concession", "own_fault") else []
 
 
 def _friction(said: list[Sentence], corrections: list[Sentence]) -> Signal:
     """Profanity and shouting are only emphasis: they count beside a complaint, and never alone."""
-    complaints = [each for each in said if each in corrections or not each.families.isdisjoint(_COMPLAINTS)]
-    insults, annoyed = _having(said, "insult"), _having(said, "friction")
-    curses = [each for each in _having(said, "swearing") if each in complaints or _is_outburst(each)]
-    if insults or (complaints and curses):
-        return Signal("friction", "high", [each for each in said if each in insults + curses + complaints])
+    complaints = {*corrections, *_having(said, *_COMPLAINTS)}
+    blamed = _having(said, "friction", "critique", "blame")
+    insults = _having(said, "insult") or _lacking(_having(said, "filth"), "elsewhere")
+    annoyed = _having(said, "friction")
+    curses = [each for each in _having(said, "swearing") if _is_curse(each, said, {*corrections, *blamed})]
+    if insults or curses:
+        telling = {*insults, *curses, *complaints, *blamed}
+        return Signal("friction", "high", [each for each in said if each in telling])
     if annoyed:
         return Signal("friction", "medium", annoyed)
     raised = _having(said, "sigh") or _SHOUTING.search("".join(each.meant for each in said))
-    return Signal("friction", "low", complaints if raised else [])
+    return Signal("friction", "low", [each for each in said if each in complaints] if raised else [])
 
 
-def _is_outburst(sentence: Sentence) -> bool:
-    """Swearing with no subject of its own, which takes its aim from the sentences around it."""
-    return sentence.families.isdisjoint((*_GOODWILL, "own_fault")) and not sentence.topic
+def _is_curse(sworn: Sentence, said: list[Sentence], complaints: set[Sentence]) -> bool:
+    """Whether its profanity is aimed at a complaint, in the same sentence or the next one either way."""
+    if _is_cheer(sworn):
+        return False
+    if sworn in complaints or "repair" in sworn.families:
+        return True
+    if _having([sworn], "own_fault", "elsewhere") or (sworn.topic and not _is_remark(said)):
+        return False
+    at = said.index(sworn)
+    return not complaints.isdisjoint(said[max(0, at - 1) : at + 2])
+
+
+def _is_remark(said: list[Sentence]) -> bool:
+    return sum(len(each.text) for each in said) <= REMARK_CHARS
+
+
+def _is_cheer(sworn: Sentence) -> bool:
+    """Whether its profanity stands nearer to goodwill than to any complaint: "fuck yeah, but you forgot the tests"."""
+    oath = min(cue.at for cue in sworn.cues if cue.family == "swearing")
+    aims = [
+        (abs(cue.at - oath), cue.family in _GOODWILL)
+        for cue in sworn.cues
+        if cue.family in (*_GOODWILL, *_COMPLAINTS, "blame", "insult")
+    ]
+    return bool(aims) and min(aims)[1]
 
 
 def _praise(said: list[Sentence]) -> Signal:
-    sworn = [each for each in _having(said, "swearing") if each.families.isdisjoint((*_COMPLAINTS, "insult"))]
-    if cheers := _having(sworn, *_GOODWILL):
+    # "Great job, you broke it again" is not praise, while "Great job, but you forgot one" is.
+    sincere = [
+        each
+        for each in said
+        if "contrast" in each.families or each.families.isdisjoint(("friction", "insult", "correction"))
+    ]
+    if cheers := [each for each in _having(sincere, "swearing") if _is_cheer(each)]:
         return Signal("praise", "medium", cheers)
-    # "Great job, you broke it again" is not praise.
-    sincere = [each for each in said if each.families.isdisjoint(("friction", "insult", "correction"))]
     return Signal("praise", "low", _having(sincere, "praise"))
 
 
+def _preference(said: list[Sentence]) -> Signal:
+    wishes = _having(said, "preference", "rule") if _is_remark(said) else _having(said, "preference")
+    wishes = _lacking(wishes, "just_once")
+    return Signal("preference", "medium" if any(_FIRM.search(each.meant) for each in wishes) else "low", wishes)
+
+
+def _decisions(said: list[Sentence], offer: str) -> list[Sentence]:
+    if plain := _having(said, "decision"):
+        return plain
+    if chosen(said, offer):
+        return said[:2] if len(said[0].text) <= len("Q1.") else said[:1]
+    leanings = _having(said, "leaning")
+    return leanings if leanings and weighs_options(offer) else []
+
+
 def _approvals(said: list[Sentence], offer: str) -> list[Sentence]:
-    """A yes is a go-ahead only when the agent asked, and when it is more than that one word."""
+    """A yes is a go-ahead only when the agent asked or proposed, and when it is more than that one word."""
     assents = [each for each in _having(said, "assent") if " " in each.meant]
-    return _having(said, "approval") or (assents if assents and questions(offer) else [])
+    return _having(said, "approval") or (assents if assents and proposes(offer) else [])

@@ -15,8 +15,8 @@ CUES = Path(__file__).with_name("cues")
 SENTENCE_CHARS = 600
 
 # "If you are unsure, always ask" is a real preference, while "if it fails, revert it" asks for no repair yet.
-_HOLD_WHEN_SUPPOSED = frozenset({"preference", "workflow", "mention"})
-_VOID_WHEN_ASKED = frozenset({"decision", "approval", "assent", "praise", "pleased"})
+_HOLD_WHEN_SUPPOSED = frozenset({"preference", "rule", "workflow", "mention"})
+_VOID_WHEN_ASKED = frozenset({"decision", "leaning", "approval", "assent", "praise", "pleased"})
 _QUESTION = re.compile(r"[^,?]{0,200}\?")
 _CLAUSE_CHARS = 60
 

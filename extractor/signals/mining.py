@@ -1,12 +1,10 @@
 """Sessions in, hits out."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator
-from functools import partial
 
 from msgspec.structs import replace
 
 from extractor.judges.incidents import SEVERITIES, quote
-from extractor.judges.offline import OfflineJudge
 from extractor.signals.choices import chosen
 from extractor.signals.context import Surroundings, surroundings_of
 from extractor.signals.grouping import grouped
@@ -14,7 +12,7 @@ from extractor.signals.hits import KINDS, Hit
 from extractor.signals.kinds import Signal, signals_in
 from extractor.signals.languages import topic_of
 from extractor.signals.reading import Sentence, read
-from extractor.transcript.exchanges import LOOKBACK, Exchange
+from extractor.transcript.exchanges import Exchange
 from extractor.transcript.redaction import redact
 from extractor.transcript.text import one_line, visible
 from extractor.transcript.turns import Session
@@ -24,20 +22,21 @@ TOPIC_TERMS = 12
 REQUEST_CHARS = 300
 ROUTINE_TIMES = 3
 
+_NOT_ASKING = ("filler", "inquiry", "mention", "praise", "pleased", "approval", "doubt", "blame", "critique")
+
 NamesFor = Callable[[Session], Collection[str]]
 """The names that a session's agent goes by."""
 
 
 def find_hits(sessions: Iterable[list[Exchange]], since: float = 0.0, names_for: NamesFor = lambda _: ()) -> list[Hit]:
     """The hits in unredacted sessions, the most severe first and then the newest. A copied turn counts once."""
-    judge = OfflineJudge()
     hits: list[Hit] = []
     requests: dict[Hit, Surroundings] = {}
-    for exchange, earlier, names in _new_turns(sessions, since, names_for):
+    for exchange, before, names in _new_turns(sessions, since, names_for):
         said = read(visible(redact(exchange.human.text)), names)
-        around = surroundings_of(exchange, earlier[-1] if earlier else None)
+        around = surroundings_of(exchange, before)
         offer = around.offer.text if around.offer else ""
-        signals = list(signals_in(said, offer, partial(_is_mistake, judge, exchange, earlier)))
+        signals = list(signals_in(said, offer, around.reply.text if around.reply else ""))
         for signal in signals:
             settles = chosen(said, redact(offer)) if signal.kind == "decision" else ""
             hit = _hit(exchange, signal, _telling(signal.telling, said), settles)
@@ -51,8 +50,8 @@ def find_hits(sessions: Iterable[list[Exchange]], since: float = 0.0, names_for:
 
 def _new_turns(
     sessions: Iterable[list[Exchange]], since: float, names_for: NamesFor
-) -> Iterator[tuple[Exchange, list[Exchange], Collection[str]]]:
-    """Each exchange to read, with those just before it and its agent's names."""
+) -> Iterator[tuple[Exchange, Exchange | None, Collection[str]]]:
+    """Each exchange to read, with the one before it and its agent's names."""
     seen: set[str] = set()
     for exchanges in sessions:
         names = names_for(exchanges[-1].session)
@@ -60,12 +59,8 @@ def _new_turns(
             turn = exchange.human
             keys = {turn.key, turn.alias} - {""}
             if turn.text and turn.time >= since and seen.isdisjoint(keys):
-                yield exchange, exchanges[max(0, index - LOOKBACK) : index], names
+                yield exchange, exchanges[index - 1] if index else None, names
             seen |= keys
-
-
-def _is_mistake(judge: OfflineJudge, exchange: Exchange, earlier: list[Exchange]) -> bool:
-    return judge.explain(exchange, earlier).verdict == "kept"
 
 
 def _telling(cued: list[Sentence], said: list[Sentence]) -> list[Sentence]:
@@ -90,7 +85,7 @@ def _request(exchange: Exchange, said: list[Sentence], signals: list[Signal]) ->
     """A plain request, which is a routine if the human keeps making it."""
     if any(signal.kind not in ("approval", "praise") for signal in signals):
         return None
-    asking = [sentence for sentence in said if sentence.families <= {"assent", "moving_on", "swearing"}]
+    asking = [sentence for sentence in said if sentence.families.isdisjoint(_NOT_ASKING)]
     # Paths and quotations are left out, or all talk of one file would look like one routine.
     topic = _distinct(term for sentence in asking for term in topic_of(sentence.meant) if not term.isdigit())
     return replace(_hit(exchange, Signal("workflow", "low", asking), asking), topic=topic) if len(topic) > 1 else None

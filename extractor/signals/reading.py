@@ -13,7 +13,7 @@ from msgspec import Struct
 from extractor.signals.languages import Cue, cues_in, topic_of
 from extractor.transcript.words import sentences
 
-READ_CHARS = 6000
+MOST_SENTENCES = 40
 BRIEF_CHARS = 1200
 """A longer turn is a brief or a document. Only its opening and its end speak to the agent about the agent."""
 
@@ -22,6 +22,10 @@ _MENTIONED = re.compile(
     r"""(?msx)
       ^[ \t]*(?:```|~~~) .*? (?:^[ \t]*(?:```|~~~)|\Z) | \"{3} .*? (?:\"{3}|\Z)
     | ^[ \t]{0,8}> [^\n]*
+    | ^(?:[-=*]{3,12}|[\[<])[ ]?(?i:begin|start)\b .*? (?:^[-=\[<* ]{1,12}(?i:end)\b[^\n]*|\Z)
+    | \b(?!You|We|That|It|Already|Just|Never)[A-Z][a-z]{1,20}[ ](?:said|says|wrote)[ ] [^.,!?\n"“`]*  # Hearsay.
+    | ^[ \t]{0,8}[a-z]{6,10}[ ]{1,12}(?:low|medium|high)[ ]{1,12}\d [^\n]* (?:\n[ ]{8}[^\n]*)*+  # Our own table.
+    | ^[!-9;-~]{1,300}\.(?:jsonl?|md|txt|log):(?:\d{1,9}:|(?=\S)) [^\n]*  # What grep found.
     | ^[ \t]{0,8}(?:\[?[\d:/ -]{4,20}(?i:[ap]m)?\]?[ ]?)? \**(?i:user|human|assistant|agent|ai|bot|me)\**: [^\n]*
     | ^[ \t]{0,8}\[[\d:/ TZ-]{4,24}(?i:[ap]m)?\] [^\n]*
     | `[^`\n]{1,400}` | "[^"]{1,600}" | “[^“”]{1,600}” | „[^„“]{1,600}“ | «[^«»]{1,600}» | 「[^「」]{1,300}」
@@ -30,6 +34,7 @@ _MENTIONED = re.compile(
     | (?<![\w./-]) (?!(?i:claude|agents|memory|gemini)\.md) (?a:[\w-]{1,60}(?:[/_][\w-]{1,60}+|\.[a-z]{2,4}\b){1,12})
     """
 )
+_CENSORED = re.compile(r"(?i)\b(f)(?:\*ck|\*\*k|\*\*\*)|sh\*t|\bs\*\*[*t]")
 _CAMEL_CASE = re.compile(r"(?<=[a-z])(?=[A-Z])|[\s_-]+")
 
 
@@ -49,12 +54,12 @@ def read(text: str, names: Iterable[str] = ()) -> list[Sentence]:
     """The sentences of a human turn. `names` are the agent's own, which mean nothing however rude they are."""
     found = []
     patterns = [_name_pattern(name) for name in names if name.strip(" _-")]
-    spans = list(_split(text[:READ_CHARS]))
-    if len(text) > BRIEF_CHARS:
-        del spans[3 : -2 if len(text) <= READ_CHARS else None]
+    spans = list(_split(text))
+    if len(spans) > MOST_SENTENCES or sum(len(blanked.replace(_FILLER, "")) for _, blanked in spans) > BRIEF_CHARS:
+        del spans[3:-2]
         spans = [span for span in spans if not span[0].startswith(("- ", "* "))]
     for said, blanked in spans:
-        meant = _without(patterns, blanked)
+        meant = _CENSORED.sub(lambda oath: "fuck" if oath[1] else "shit", _without(patterns, blanked))
         cues = cues_in(meant)
         mention = min((cue.at for cue in cues if cue.family == "mention"), default=None)
         if mention is not None:
