@@ -25,6 +25,15 @@ class Evidence(Struct, frozen=True, omit_defaults=True):
     session: str = ""  # Given for a database, where `line` counts rows within the session.
     actor: str = ""
 
+    @property
+    def speaker(self) -> str:
+        return self.actor or ("User" if self.role == "user" else "Agent")
+
+    @property
+    def place(self) -> str:
+        """As `extractor explain` takes it."""
+        return f"{self.path}{f'#{self.session}' if self.session else ''}:{self.line}"
+
 
 def quote(session: Session, turn: Turn, text: str | None = None) -> Evidence:
     """Evidence from `turn`: its opening, or `text`, which is a part of it."""

@@ -43,6 +43,10 @@ class Support:
         self._best = max(self._best or sighting, sighting, key=_worth)
 
     @property
+    def id(self) -> str:
+        return self.candidate.id
+
+    @property
     def best(self) -> Sighting:
         """The sighting that words it best."""
         return self._best or self.sightings[0]
@@ -50,6 +54,10 @@ class Support:
     @property
     def project(self) -> str:
         return redact(self.best.session.project)
+
+    @property
+    def status(self) -> str:
+        return "held" if self.candidate.state == "open" else self.candidate.state
 
     @property
     def recurs(self) -> bool:
@@ -109,7 +117,7 @@ class Support:
         state = self.candidate.state
         return {
             "id": self.candidate.id,
-            "status": "held" if state == "open" else state,
+            "status": self.status,
             "tag": self.tag,
             "text": self.text,
             "project": self.project,

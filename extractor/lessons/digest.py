@@ -27,21 +27,16 @@ def queue_digest(run: Run) -> None:
 
 
 def _lines(run: Run, since: float) -> list[str]:
-    config = run.settings.config
+    private = run.settings.config.announce.exclude_projects
 
     def may_tell(session: Session) -> bool:
-        return not is_listed(
-            config.exclude_projects + config.announce.exclude_projects, session.project, session.folder
-        )
+        return not (run.settings.excludes(session) or is_listed(private, session.project, session.folder))
 
     def told(found: list[Support]) -> list[Support]:
         return [support for support in found if may_tell(support.best.session)]
 
-    week = [
-        each
-        for each in findings.with_status(run.db, "added", "documented", since=since)
-        if may_tell(each.incident.session)
-    ]
+    mistakes = findings.with_status(run.db, "added", "documented", since=since)
+    week = [each for each in mistakes if may_tell(each.incident.session)]
     documented = sum(each.status == "documented" for each in week)
     projects = Counter(redact(each.incident.session.project) for each in week).most_common(3)
     lines = [f"Last 7 days: {counted(len(week), 'mistake')}, of which {documented} were already in the notes."]

@@ -69,7 +69,7 @@ def _follow_day(run: Run, day: Day, found: list[Finding], tally: _Tally) -> None
             words = f"It happened again despite the rule “{rule.text}” Enforce it with a hook or a test."
             promotion.tell(run, "relapse", support, words, rule.files[0])
         elif support.is_repeatable and support.candidate.state not in ("approved", "rejected"):
-            repeatable[support.candidate.id] = support
+            repeatable[support.id] = support
     _write_candidates(run, day, list(repeatable.values()))
     for finding in found:
         is_ours = finding.status == "added" and not finding.recovered
@@ -88,7 +88,7 @@ def _write_candidates(run: Run, day: Day, repeatable: list[Support]) -> None:
         entry for note in day.read(run) for entry in candidate_entries(note) + lesson_entries(note) if not entry.marker
     ]
     for support in repeatable:
-        if support.candidate.id in ours:
+        if support.id in ours:
             support.candidate.lines.setdefault(path, support.line())
     missing = [
         support
@@ -96,7 +96,7 @@ def _write_candidates(run: Run, day: Day, repeatable: list[Support]) -> None:
         if path not in support.candidate.lines and not any(states(entry.text, support.text) for entry in theirs)
     ]
     if missing:
-        day.add(run, Section.CANDIDATES, "candidate", {support.candidate.id: support.line() for support in missing})
+        day.add(run, Section.CANDIDATES, "candidate", {support.id: support.line() for support in missing})
     for support in missing:
         support.candidate.lines[path] = support.line()
         promotion.tell(run, "candidate", support, support.words(), path)

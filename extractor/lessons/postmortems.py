@@ -38,9 +38,8 @@ def _page(run: Run, finding: Finding) -> str:
         return escape(text if incident.judge == "claude" else f"The agent said: “{text.strip('“”')}”")
 
     def step(one: Evidence) -> str:
-        who = one.actor or ("User" if one.role == "user" else "Agent")
-        where = f"{one.path}{f', session {one.session}' if one.session else ''}:{one.line}"
-        return "- " + escape(redact(f"{run.local(incident.session, one.time):%H:%M} {who}: “{one.text}” ({where})"))
+        when = run.local(incident.session, one.time)
+        return "- " + escape(redact(f"{when:%H:%M} {one.speaker}: “{one.text}” ({one.place})"))
 
     turns = {(one.time, one.line, one.role): one for one in [*incident.context, *incident.evidence]}
     body = (

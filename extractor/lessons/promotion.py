@@ -83,15 +83,14 @@ def rewrite_pending(run: Run, folder: str) -> None:
 
 def _proposal(support: Support) -> str:
     lines = [
-        f"## {support.candidate.id}: [{support.tag}] {escape(support.text)}",
+        f"## {support.id}: [{support.tag}] {escape(support.text)}",
         "",
         escape(f"Project: {support.project}. {support.seen} Severity: {support.severity}."),
         "",
     ]
-    for sighting in support.sightings[-5:]:
-        for one in sighting.evidence:
-            who = one.actor or ("user" if one.role == "user" else sighting.session.agent)
-            lines.append(
-                f"- {escape(redact(f'{sighting.day}, {who}: “{clip(one.text, 200)}” ({one.path}:{one.line})'))}"
-            )
+    lines += [
+        "- " + escape(redact(f"{sighting.day}, {one.speaker}: “{clip(one.text, 200)}” ({one.place})"))
+        for sighting in support.sightings[-5:]
+        for one in sighting.evidence
+    ]
     return "\n".join([*lines, ""])

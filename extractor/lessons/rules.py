@@ -1,4 +1,4 @@
-"""Approving, rejecting and undoing rules, in the files that agents load."""
+"""Adding rules to, and taking them out of, the files that agents load."""
 
 import time
 from functools import partial
@@ -16,6 +16,7 @@ from extractor.store.candidates import Rule
 from extractor.transcript.text import one_line
 
 _FILE_NAMES = {"claude-code": "CLAUDE.md", "gemini": "GEMINI.md"}
+_MENDED_BY_WORDING = {"guidance", "clean text"}
 
 
 def rules_files(support: Support) -> list[Path]:
@@ -36,42 +37,32 @@ def _states(editor: Editor, file: Path, support: Support) -> bool:
     text = editor.read(file) or b""
     if b"@AGENTS.md" in text:
         text += b"\n" + (editor.read(file.with_name("AGENTS.md")) or b"")
-    return support.candidate.id in markers(text, "rule") or states(text.decode(errors="replace"), support.text)
+    return support.id in markers(text, "rule") or states(text.decode(errors="replace"), support.text)
 
 
 def draft(support: Support, text: str | None = None, file: Path | None = None) -> Rule:
     """The rule that approving would add. Raises if the candidate may not become one."""
-    id = support.candidate.id
+    id = support.id
     if support.candidate.state == "approved":
-        raise UsageError(
-            "rule_state", f"{id} is a rule already.", f"To reword it, first run `extractor rules undo {id}`."
-        )
-    mended = {"guidance", "clean text"} if text else set()
-    if lacks := [need for need in support.lacks if need not in mended]:
-        fix = (
-            "Word it yourself with --text."
-            if {"guidance", "clean text"}.issuperset(lacks)
-            else "It is proposed once it has that."
-        )
-        raise ExtractorError(
-            "held_back", f"{id} is held back: it lacks {'; and '.join(LACKS[need] for need in lacks)}.", fix
-        )
-    words = one_line(support.text if text is None else text)
+        raise UsageError("rule_state", f"{id} is a rule already.", f"To reword it, run `extractor rules undo {id}`.")
+    if lacks := [need for need in support.lacks if not (text and need in _MENDED_BY_WORDING)]:
+        message = f"{id} is held back: it lacks {'; and '.join(LACKS[need] for need in lacks)}."
+        fix = "Word it yourself with --text." if _MENDED_BY_WORDING.issuperset(lacks) else "Wait until it has that."
+        raise ExtractorError("held_back", message, fix)
+    words = one_line(as_sentence(support.text) if text is None else text)
     if not words or not is_clean(words):
-        raise UsageError(
-            "rule_text", "That wording is empty, too long or holds a secret.", f"Use 1 to {LONGEST} characters."
-        )
+        message = "That wording is empty, is too long or holds a secret."
+        raise UsageError("rule_text", message, f"Use 1 to {LONGEST} characters.")
     files = [file.expanduser().absolute()] if file else rules_files(support)
     if not files:
         message = f"The folder of {support.project} is not on this machine."
         raise ExtractorError("no_rules_file", message, "Name the file that the agent loads with --file.")
-    words = words if text else as_sentence(words)
     return Rule(words, f"{escape(words)} {marker('rule', id)}", [str(path) for path in files], time.time())
 
 
 def approve(editor: Editor, support: Support, rule: Rule) -> None:
     def change(old: bytes | None) -> bytes | None:
-        present = support.candidate.id in markers(old or b"", "rule")
+        present = support.id in markers(old or b"", "rule")
         return None if present else insert(old or b"", Section.RULES, [rule.line])
 
     for file in rule.files:
@@ -89,13 +80,6 @@ def undo(editor: Editor, support: Support) -> list[str]:
     edited = [file for file in candidate.rule.files if candidate.id in markers(editor.read(Path(file)) or b"", "rule")]
     candidate.state, candidate.rule = "proposed", None
     return edited
-
-
-def reject(support: Support) -> None:
-    id = support.candidate.id
-    if support.candidate.state == "approved":
-        raise UsageError("rule_state", f"{id} is an approved rule.", f"Run `extractor rules undo {id}` first.")
-    support.candidate.state = "rejected"
 
 
 def without(line: str, note: bytes | None) -> bytes | None:

@@ -4,7 +4,7 @@ import os
 from datetime import UTC, date, datetime, tzinfo
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 import platformdirs
@@ -13,6 +13,9 @@ from extractor.errors import UsageError
 from extractor.settings.config import Config, read_config
 from extractor.settings.job import Job, read_job
 from extractor.settings.times import zone_named
+
+if TYPE_CHECKING:
+    from extractor.transcript.turns import Session
 
 APP = "lesson-extractor"
 JOB_FILE = "schedules/lesson-extractor.jsonc"
@@ -75,6 +78,9 @@ class Settings(msgspec.Struct):
 
     def day(self, time: float) -> date:
         return self.local(time).date()
+
+    def excludes(self, session: "Session") -> bool:
+        return is_listed(self.config.exclude_projects, session.project, session.folder)
 
     def as_arguments(self, *only: str) -> list[str]:
         """The flags that give another process these settings, or `only` some of them, wherever it starts."""

@@ -6,7 +6,6 @@ import time
 from msgspec.structs import replace
 
 from extractor.errors import ExtractorError, explained
-from extractor.settings import is_listed
 from extractor.settings.times import MINUTE
 from extractor.sources import Batch, LogError, identify, read_log
 from extractor.stages.context import Run
@@ -95,9 +94,7 @@ def _follow(run: Run, task: Task, mark: LogMark, cursor: Cursor, start: float, *
         coverage.turns += sum(turn.time >= start for turn in batch.turns)
         task.watched.grew |= bool(batch.records or batch.damaged)
         task.watched.recognised |= bool(batch.recognised)
-        if batch.turns and not is_listed(
-            run.settings.config.exclude_projects, batch.session.project, batch.session.folder
-        ):
+        if batch.turns and not run.settings.excludes(batch.session):
             task.watched.mark.last_turn = max(task.watched.mark.last_turn or 0, batch.turns[-1].time)
             latest = _judge_closed(run, mark, latest, batch, start)
         if keep:

@@ -74,8 +74,9 @@ def whole_sessions(
             continue
         if exchanges and max(exchange.ended for exchange in exchanges) >= since:
             session = exchanges[-1].session
-            excluded = is_listed(settings.config.exclude_projects, session.project, session.folder)
-            if not excluded and (not project or is_listed([project], session.project, session.folder)):
+            if not settings.excludes(session) and (
+                not project or is_listed([project], session.project, session.folder)
+            ):
                 yield exchanges
     if not any_log:
         raise warnings[0] if warnings else no_source(sources)

@@ -106,7 +106,7 @@ def _cross_check(run: Run, day: Day, found: list[Finding]) -> None:
             finding.status, finding.recovered = "added", True
         else:
             finding.status = "writing"
-        if finding.status != "documented":
+        if finding.status != "documented" and not finding.entry:
             finding.postmortem = str(postmortem_path(day.notebook, finding)) if finding.incident.significant else ""
             finding.entry = _entry(run, finding, path)
         finding.note = str(path)
