@@ -3,7 +3,7 @@
 import os
 import re
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args, get_origin
 
 import msgspec
 from msgspec import Meta, Struct, field
@@ -15,6 +15,14 @@ Seconds = Annotated[float, Meta(gt=0, le=86_400)]
 Phrases = list[Annotated[str, Meta(pattern=r"\S")]]
 
 MAX_BYTES = 1 << 20
+_KINDS = {
+    "str": "text in quotes",
+    "int": "a number",
+    "float": "a number",
+    "bool": "true or false",
+    "array": "a list",
+    "object": "a table",
+}
 
 
 class Offline(Struct):
@@ -87,12 +95,6 @@ def read_settings_file(path: Path) -> str:
     return text
 
 
-def keyed(error: msgspec.ValidationError) -> str:
-    """A validation error with its key first, as the user would write it."""
-    problem, _, key = str(error).partition(" - at `$.")
-    return f"`{key.rstrip('`')}`: {problem}" if key else problem
-
-
 def read_config(path: Path) -> Config:
     import tomllib
 
@@ -118,16 +120,29 @@ def _problems(table: dict[str, Any], shape: type[Struct], prefix: str = "") -> l
             problems.append(f"`{prefix}{key}` is not a known key{_hint(key, list(known))}")
         elif isinstance(value, dict) and isinstance(known[key], msgspec.StructMeta):
             problems += _problems(value, known[key], f"{key}.")
-        else:
-            try:
-                msgspec.convert(value, known[key])
-                if key == "timezone" and value:
-                    zone_named(value)
-            except msgspec.ValidationError as error:
-                problems.append(f"`{prefix}{key}`: {re.sub(' - at .*', '', str(error))}")
-            except UsageError as error:
-                problems.append(f"`{key}`: {error.message.rstrip('.')}")
+        elif problem := _problem(key, value, known[key]):
+            problems.append(f"`{prefix}{key}`: {problem}")
     return problems
+
+
+def _problem(key: str, value: Any, kind: Any) -> str:
+    try:
+        msgspec.convert(value, kind)
+        if key == "timezone" and value:
+            zone_named(value)
+    except msgspec.ValidationError as error:
+        if get_origin(kind) is Literal:
+            return f"{value!r} is not one of {', '.join(get_args(kind))}"
+        return in_plain_words(str(error).partition(" - at `")[0])
+    except UsageError as error:
+        return error.message.rstrip(".")
+    return "it holds a NUL character" if b"\\u0000" in msgspec.json.encode(value).replace(b"\\\\", b"") else ""
+
+
+def in_plain_words(problem: str) -> str:
+    """msgspec's complaint, without Python's names for things."""
+    problem = problem.replace(r"`str` matching regex '\\S'", "text that is not blank").replace(" | null`", "`")
+    return re.sub(r"`(\w+)`", lambda match: _KINDS.get(match[1], match[0]), problem[0].lower() + problem[1:])
 
 
 def _hint(key: str, known: list[str]) -> str:
@@ -135,5 +150,8 @@ def _hint(key: str, known: list[str]) -> str:
 
     if key in Config.__struct_fields__:
         return " (it belongs above the first [table])"
+    for table, shape in Config.__annotations__.items():
+        if key in getattr(shape, "__struct_fields__", ()):
+            return f" (it belongs under [{table}])"
     close = get_close_matches(key.lower(), known, n=1)
     return f" (did you mean `{close[0]}`?)" if close else ""

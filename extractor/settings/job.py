@@ -1,19 +1,29 @@
 """The job file: when to run and with what, in the shape of an OpenClaw cron job."""
 
+import re
 import time
 from datetime import tzinfo
 from itertools import pairwise
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta, Struct, field
 
 from extractor.bundled import bundled
 from extractor.errors import UsageError
-from extractor.settings.config import Seconds, keyed, read_settings_file
+from extractor.settings.config import Seconds, in_plain_words, read_settings_file
 from extractor.settings.cron import parse_cron
 from extractor.settings.times import DAY, zone_named
+
+_KEYS = {
+    "": ["schedule", "payload", "delivery"],
+    "schedule.": ["kind", "everyMs", "expr", "tz"],
+    "payload.": ["model", "timeoutSeconds", "message"],
+    "delivery.": ["mode"],
+}
+_MEANT = {"timezone": "tz", "timeout": "timeoutSeconds"}
+_CHOICES = {"schedule.kind": "every or cron", "delivery.mode": "announce or none"}
 
 
 class Every(Struct, tag_field="kind", tag="every", rename="camel"):
@@ -78,8 +88,28 @@ def read_job(path: Path | None) -> Job:
     text = read_settings_file(path)
     fix = "Mend the file; docs/scheduling.md shows its shape."
     try:
-        return msgspec.convert(pyjson5.decode(text), Job, strict=False)
+        return msgspec.convert(_checked(pyjson5.decode(text)), Job, strict=False)
     except pyjson5.Json5Exception as error:
-        raise UsageError("config", f"{path} is not JSON with comments: {error.message}.", fix) from error
+        near = re.search(r"near (\d+)", error.message or "")
+        line = text.count("\n", 0, max(0, int(near[1]) - 1)) + 1 if near else 1
+        problem = f"see line {line}" if text.strip() else "it is empty"
+        raise UsageError("config", f"{path} is not JSON with comments: {problem}.", fix) from error
     except msgspec.ValidationError as error:
-        raise UsageError("config", f"{path}: {keyed(error)}.", fix) from error
+        problem, _, key = str(error).partition(" - at `$.")
+        key = key.rstrip("`")
+        problem = in_plain_words(problem) + (f" (use {_CHOICES[key]})" if key in _CHOICES else "")
+        raise UsageError("config", f"{path}: {f'`{key}`: ' if key else ''}{problem}.", fix) from error
+
+
+def _checked(value: Any, prefix: str = "") -> Any:
+    """Without nulls, which stand for defaults. Other keys are let through, so a misspelt one must be caught here."""
+    if not isinstance(value, dict) or prefix not in _KEYS:
+        return value
+    for key in value:
+        if key not in _KEYS[prefix] and key not in ("name", "kind", "sessionTarget"):
+            from difflib import get_close_matches
+
+            missing = [known for known in _KEYS[prefix] if known not in value]
+            if close := get_close_matches(_MEANT.get(key.lower(), key.lower()), missing, n=1, cutoff=0.75):
+                raise msgspec.ValidationError(f"`{prefix}{key}` is not a known key (did you mean `{close[0]}`?)")
+    return {key: _checked(item, f"{prefix}{key}.") for key, item in value.items() if item is not None}
