@@ -31,8 +31,8 @@ def status(settings: Settings) -> Reply:
         "Recent runs": [_run(run, settings) for run in overview.runs[:MOST_RUNS]],
         "Sources": _sources(overview, settings),
         "Logs that can never be read": _unreadable(overview),
-        "Mistakes": _mistakes(overview.counts) if overview.runs or overview.counts != Counts() else [],
-        "Claude": _claude(overview.claude),
+        "Mistakes": _mistakes(overview.counts) if overview.counts else [],
+        "Claude": _claude(overview.claude) if overview.claude else [],
         "Undelivered": [f"{one.channel}: {counted(one.items, 'item')}. {one.reason}" for one in overview.undelivered],
         "Files": _files(overview),
     }
@@ -75,10 +75,8 @@ def _sources(overview: Overview, settings: Settings) -> Iterator[str]:
         last = [f"{counted(read.turns, 'turn')} in {counted(read.sessions, 'session')}"]
         last += [counted(read.damaged, "damaged line")] * bool(read.damaged)
         last += [counted(read.unreadable, "unreadable log")] * bool(read.unreadable)
-        yield (
-            f"{read.agent} in {read.path}: {counted(source.logs, 'log')}, read from {start}{newest}. "
-            f"Last run: {', '.join(last)}."
-        )
+        logs = "" if source.logs is None else f"{counted(source.logs, 'log')}, "
+        yield f"{read.agent} in {read.path}: {logs}read from {start}{newest}. Last run: {', '.join(last)}."
 
 
 def _unreadable(overview: Overview) -> Iterator[str]:

@@ -5,7 +5,7 @@ from collections import Counter
 from datetime import datetime
 from pathlib import Path
 
-from msgspec import Struct, field
+from msgspec import Struct
 
 from extractor.announce.channels import CHANNELS
 from extractor.errors import ExtractorError, explained
@@ -26,7 +26,7 @@ from extractor.store.lock import probed
 class SourceStatus(Struct):
     last_run: Coverage  # What the last run that finished read of it.
     read_from: datetime | None  # None stands for the very beginning.
-    logs: int = 0
+    logs: int | None = None
     last_turn: datetime | None = None
 
 
@@ -37,20 +37,20 @@ class Unreadable(Struct):
 
 
 class Counts(Struct):
-    added: int = 0
-    documented: int = 0
-    dismissed: int = 0
-    unwritten: int = 0  # Found, but their note could not be written yet.
-    possible: int = 0
-    proposals: int = 0
+    added: int
+    documented: int
+    dismissed: int
+    unwritten: int  # Found, but their note could not be written yet.
+    possible: int
+    proposals: int
 
 
 class ClaudeUse(Struct):
     daily_cap_usd: float
-    today: Spend = field(default_factory=lambda: Spend(0, 0, 0, 0.0))
-    total: Spend = field(default_factory=lambda: Spend(0, 0, 0, 0.0))
-    waiting: int = 0
-    passed: dict[str, int] = {}  # Exchanges that were given up on, by reason.
+    today: Spend
+    total: Spend
+    waiting: int
+    passed: dict[str, int]  # Exchanges that were given up on, by reason.
 
 
 class Undelivered(Struct):
@@ -71,8 +71,8 @@ class Overview(Struct, kw_only=True):
     config: Path | None
     state: Path
     notes: list[Destination]
-    counts: Counts = field(default_factory=Counts)
-    claude: ClaudeUse
+    counts: Counts | None = None  # These two are None if the store cannot be read.
+    claude: ClaudeUse | None = None
     undelivered: list[Undelivered] = []
     problems: list[Problem] = []  # What kept a part of this from being known.
 
@@ -85,7 +85,6 @@ def gather(manual: Settings) -> tuple[Overview, Settings]:
         config=settings.file if settings.file.exists() else None,
         state=settings.state,
         notes=destinations(settings),
-        claude=ClaudeUse(settings.config.claude.daily_cap_usd),
     )
     beat = _add_heartbeat(overview, settings)
     try:
@@ -149,9 +148,13 @@ def _add_counts(overview: Overview, settings: Settings, db: Db, reasons: dict[st
         possible=found["possible"],
         proposals=len(candidates.in_state(db, "proposed")),
     )
-    claude = overview.claude
-    claude.today, claude.total = ledger.spend(db, settings.day(time.time()).isoformat()), ledger.spend(db)
-    claude.waiting, claude.passed = waiting.count(db), waiting.passed(db)
+    overview.claude = ClaudeUse(
+        daily_cap_usd=settings.config.claude.daily_cap_usd,
+        today=ledger.spend(db, settings.day(time.time()).isoformat()),
+        total=ledger.spend(db),
+        waiting=waiting.count(db),
+        passed=waiting.passed(db),
+    )
     for channel in CHANNELS:
         if items := len(news.waiting_for(db, channel.name)):
             overview.undelivered.append(Undelivered(channel.name, items, reasons.get(channel.name, "")))

@@ -1,31 +1,14 @@
 """The private file, and consent to the key."""
 
-import os
-import pty
-from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
+from tests.install.terminal import at_terminal
 from tests.install.units import KEY, SLACK, flag, snapshot, variables
 
 CLAUDE = {"ANTHROPIC_API_KEY": KEY, "ANTHROPIC_BASE_URL": "http://127.0.0.1:9"}
 INSTALL = ("install", "--platform", "systemd")
-
-
-def at_terminal(extractor, typed, *flags):
-    ours, theirs = pty.openpty()
-    os.write(ours, typed.encode())
-    process = extractor.start(*INSTALL, *flags, env=CLAUDE, stdin=theirs, stdout=theirs, stderr=theirs)
-    os.close(theirs)
-    shown = b""
-    with suppress(OSError):  # Linux reports the end of a terminal as an error.
-        while more := os.read(ours, 4096):
-            shown += more
-    process.wait(timeout=60)
-    os.close(ours)
-    assert process.returncode == 0
-    return shown.decode()
 
 
 def is_offline(platform="systemd"):
@@ -57,7 +40,7 @@ def test_without_consent_the_job_is_offline_whatever_the_config_says(extractor, 
 
 def test_a_yes_on_a_terminal_hands_over_the_key_after_saying_what_it_means(extractor):
     extractor.configure("[claude]\ndaily_cap_usd = 0.25")
-    told, _ = at_terminal(extractor, "y\n").split("this key?")
+    told, _ = at_terminal(extractor, "y\n", *INSTALL, env=CLAUDE).split("this key?")
 
     assert "redacted excerpts of your conversations to Anthropic" in told
     assert "$0.25 a day" in told
@@ -66,9 +49,9 @@ def test_a_yes_on_a_terminal_hands_over_the_key_after_saying_what_it_means(extra
 
 
 def test_the_answer_is_no_by_default_and_yes_does_not_answer_it(extractor):
-    assert "this key?" in at_terminal(extractor, "\n")
+    assert "this key?" in at_terminal(extractor, "\n", *INSTALL, env=CLAUDE)
     assert is_offline()
-    assert "this key?" not in at_terminal(extractor, "y\n", "--yes")
+    assert "this key?" not in at_terminal(extractor, "y\n", *INSTALL, "--yes", env=CLAUDE)
     assert is_offline()
 
 
