@@ -31,12 +31,13 @@ logs = together(sources, since)
 notes = click.option("--notes", metavar="DIR", help="Use the notes in this folder, for every agent.")
 model = click.option("--model", metavar="M", help="sonnet, haiku, opus or a model id.")
 job = click.option("--job", metavar="FILE", help="Use this job file.")
+judge = click.option(
+    "--judge",
+    type=click.Choice(["auto", "offline", "anthropic"], case_sensitive=False),
+    help="auto means Claude when ANTHROPIC_API_KEY is set.",
+)
 judging = together(
-    click.option(
-        "--judge",
-        type=click.Choice(["auto", "offline", "anthropic"], case_sensitive=False),
-        help="auto means Claude when ANTHROPIC_API_KEY is set.",
-    ),
+    judge,
     model,
     click.option("--timeout", type=click.FloatRange(0, 86_400, min_open=True), metavar="S", help="Seconds for a run."),
     job,

@@ -47,6 +47,10 @@ class Claude:
         self._notify = notify
         self._fault: Unavailable | None = None
 
+    @property
+    def is_unavailable(self) -> bool:
+        return self._fault is not None
+
     def ask(self, system: str, prompt: str, shape: type[T]) -> T:
         """Claude's answer as a `shape`. The same question is paid for once. `prompt` must be redacted."""
         key = digest(self.model.id, system, prompt)

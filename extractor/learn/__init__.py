@@ -1,0 +1,1 @@
+"""`extractor learn`: session → turns → episodes → triage → learnings."""
