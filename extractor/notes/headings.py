@@ -40,7 +40,7 @@ _FILLER = (
     r"|new|more|other|additional|technical|today|s|day|daily|session|this|made|log|notes?|self|user|agent|avoid|remember"
     r"|gaps|fix(?:es)?|errors?|failures?|issues|problems|insights?|improvements?|reflections?|rules?|could|can|would|have"
     r"|should|areas?|next|time|why|so|far|way|recent|done|am|pm|utc|y|e|et|und|og|и|дня|aprendid[ao]s|apprises|wichtige"
-    r"|извлеч[её]нные|главные|ключевые|점"
+    r"|ich|habe|heute|lo|que|del|día|de|du|jour|извлеч[её]нные|главные|ключевые|점"
 )
 _UNSPACED_FILLER = "今日|今天|本日|重要|关键|总结|记录|改进|こと|[与和及的点とのな]"
 _FALSE_FRIENDS = (

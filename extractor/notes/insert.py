@@ -2,6 +2,7 @@
 
 import re
 from codecs import BOM_UTF8
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
@@ -55,40 +56,54 @@ def _additions(
 ) -> Iterator[_Addition]:
     """The places to try, best first."""
     spans = spans_of(blocks)
+    sign = "-" if outline else _usual_sign(existing, blocks)
+    bullets = [f"{sign} {line}" for line in lines]
     homes = [span for span in spans if span.title.section is section and span.title.fit]
     for home in sorted(homes, key=_rank, reverse=True)[:2]:
-        yield _within(home, existing, lines, outline)
+        yield _continuing(home, existing, lines) or _first_bullets(home, existing, bullets, outline)
     heads = [span.head for span in spans if span.title.section is Section.CANDIDATES and section is Section.MISTAKES]
     places = [head.start for head in heads[:1] if head.level == 2 and head.depth == outline]
     places.append(len(existing))
     # An unclosed fence or comment hides all after it, so the section has to go above.
     places += [block.start for block in blocks if block.depth == 0 or (block.depth == 1 and block.item)][-1:]
-    for at in [*places, 0]:
-        yield _new_section(at, existing, section, lines, outline)
+    places += [block.start for block in blocks[:2] if block.start or block.kind != "hidden"]
+    for at in places:
+        yield _new_section(at, existing, section, bullets, outline)
+
+
+def _usual_sign(existing: list[bytes], blocks: list[Block]) -> str:
+    signs = Counter(existing[block.start][:1] for block in blocks if block.item)
+    return max("-*+", key=lambda sign: signs[sign.encode()])
 
 
 def _rank(span: Span) -> tuple[bool, int, int, int]:
     return span.head.kind == "heading", span.title.fit, -span.head.level, span.head.start
 
 
-def _within(span: Span, existing: list[bytes], lines: Sequence[str], outline: bool) -> _Addition:
-    head = span.head
-    body = list(takewhile(lambda block: not _divides(block, head), span.body))
+def _continuing(span: Span, existing: list[bytes], lines: Sequence[str]) -> _Addition | None:
+    """More items for the section's last list, if it has one."""
+    head, body = span.head, _own_blocks(span)
     items = [index for index, block in enumerate(body) if block.item and block.depth == head.depth + 1]
-    if items and (bullet := _BULLET.match(existing[body[items[-1]].start])):
-        children = takewhile(lambda block: block.depth > head.depth, body[items[-1] :])
-        at = [*children][-1].end
-        return _Addition(at, [], _continued(bullet, lines), _gap(existing, at, bullet[1].decode(), tight=True))
+    if not items or not (bullet := _BULLET.match(existing[body[items[-1]].start])):
+        return None
+    *_, last = takewhile(lambda block: block.depth > head.depth, body[items[-1] :])
+    gap = _gap(existing, last.end, bullet[1].decode(), tight=True)
+    return _Addition(last.end, [], _continued(bullet, lines), gap)
+
+
+def _first_bullets(span: Span, existing: list[bytes], bullets: list[str], outline: bool) -> _Addition:
+    head, body = span.head, _own_blocks(span)
     margin = _margin(existing[head.start], head, outline)
     last = body[-1] if body else head
     before = [margin.rstrip()] if body and not head.item else []
     after = [] if head.item else _gap(existing, last.end, margin, tight=False)
-    return _Addition(last.end, before, [f"{margin}- {line}" for line in lines], after)
+    return _Addition(last.end, before, [margin + bullet for bullet in bullets], after)
 
 
-def _divides(block: Block, head: Block) -> bool:
-    """Whether a bullet added after this block would seem to belong to it, and not to the section."""
-    return block.depth == head.depth and block.kind in ("heading", "label", "rule")
+def _own_blocks(span: Span) -> list[Block]:
+    """The blocks above the first divider. A bullet added below that would seem to belong to it."""
+    dividers = [(kind, span.head.depth) for kind in ("heading", "label", "rule")]
+    return list(takewhile(lambda block: (block.kind, block.depth) not in dividers, span.body))
 
 
 def _continued(bullet: re.Match[bytes], lines: Sequence[str]) -> list[str]:
@@ -110,12 +125,12 @@ def _gap(existing: list[bytes], at: int, margin: str, *, tight: bool) -> list[st
     return [margin.rstrip()] if following and not stands_apart else []
 
 
-def _new_section(at: int, existing: list[bytes], section: Section, lines: Sequence[str], outline: bool) -> _Addition:
+def _new_section(at: int, existing: list[bytes], section: Section, bullets: list[str], outline: bool) -> _Addition:
     if outline:
-        return _Addition(at, [f"- ## {section.value}"], [f"\t- {line}" for line in lines], [])
+        return _Addition(at, [f"- ## {section.value}"], [f"\t{bullet}" for bullet in bullets], [])
     before = [""] if at and existing[at - 1].strip() else []
     after = [""] if at < len(existing) else []
-    return _Addition(at, [*before, f"## {section.value}"], [f"- {line}" for line in lines], after)
+    return _Addition(at, [*before, f"## {section.value}"], bullets, after)
 
 
 def _spliced(note: bytes, existing: list[bytes], addition: _Addition) -> bytes:

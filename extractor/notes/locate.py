@@ -2,20 +2,22 @@
 
 import os
 import re
+from contextlib import suppress
 from datetime import date
-from functools import lru_cache
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
 
 from extractor.notes.apps import is_graph, is_vault, known_vaults, logseq_journals, obsidian_daily_notes
-from extractor.notes.errors import os_failure
+from extractor.notes.errors import NoteError, os_failure
 from extractor.notes.files import read_note
 from extractor.notes.moment import format_day
 from extractor.notes.templates import ISO_DAY, default_template, fill
 
 Kind = Literal["obsidian", "logseq", "openclaw", "plain"]
+_Listing = dict[str, list[str]]
 
 _WORKSPACE_FILES = ("SOUL.md", "IDENTITY.md", "HEARTBEAT.md", "MEMORY.md", "USER.md", "AGENTS.md", ".openclaw")
 _USUAL_PLACES = (
@@ -30,8 +32,8 @@ _USUAL_PLACES = (
 )
 
 
-class Notebook(Struct, frozen=True):
-    """A folder of daily notes, and how they are named."""
+class Notebook(Struct, frozen=True, dict=True):
+    """A folder of daily notes, and how they are named. It lists each folder once, so open it anew for each run."""
 
     kind: Kind
     folder: Path  # Where daily notes go.
@@ -48,7 +50,7 @@ class Notebook(Struct, frozen=True):
     def related(self, day: date) -> list[Path]:
         """The day's other notes, such as `2026-05-06-billing.md`."""
         note = self.note_for(day)
-        return [path for path in self._existing(day) if path != note]
+        return [path for path in self._existing(day) if path != note and _is_written_note(path)]
 
     def new_note(self, day: date) -> bytes:
         own = read_note(self.template) if self.template else None
@@ -65,9 +67,19 @@ class Notebook(Struct, frozen=True):
         folders = [usual.parent]
         if self.kind in ("openclaw", "plain"):
             top = self.extras / "memory" if self.kind == "openclaw" else self.folder
-            folders += _day_folders(top, day)
-        found = [path for folder in dict.fromkeys(folders) for path in _listing(folder).get(_key(usual.stem), ())]
+            folders += _day_folders(top, self._listed(top).get("/", []), day)
+        key = _key(usual.stem)
+        found = [folder / name for folder in dict.fromkeys(folders) for name in self._listed(folder).get(key, ())]
         return sorted(found, key=lambda path: path != usual)
+
+    def _listed(self, folder: Path) -> _Listing:
+        if folder not in self._listings:
+            self._listings[folder] = _listing(folder)
+        return self._listings[folder]
+
+    @cached_property
+    def _listings(self) -> dict[Path, _Listing]:
+        return {}
 
 
 def open_notebook(folder: Path, *, workspace: bool = False) -> Notebook:
@@ -125,10 +137,18 @@ def _openclaw(workspace: Path) -> Notebook:
     return Notebook("openclaw", folder, workspace)
 
 
-def _day_folders(top: Path, day: date) -> list[Path]:
+def _is_written_note(path: Path) -> bool:
+    """A chat that OpenClaw saved is not a note, and a file that cannot be read must not hold up the day's own."""
+    try:
+        return not re.match(rb"# Session: \d{4}-", read_note(path) or b"")
+    except NoteError:
+        return False
+
+
+def _day_folders(top: Path, inner: list[str], day: date) -> list[Path]:
     """Where a day's note may be, or have been moved to."""
     folders = [top]
-    for folder in _listing(top).get("/", ()):
+    for folder in map(top.joinpath, inner):
         folders.append(folder)
         if folder.name.lower() != "daily":
             folders += [folder / f"{day:%Y-%m}", folder / f"{day:%Y}", folder / f"{day:%Y/%m}"]
@@ -144,25 +164,15 @@ def _key(stem: str) -> str:
     return stem[:10] if _is_day(stem[:10]) and not stem[10:11].isdigit() else stem.casefold()
 
 
-_Listing = dict[str, list[Path]]
-
-
 def _listing(folder: Path) -> _Listing:
-    """A folder's notes by `_key`, and under "/" the folders in it that may hold more."""
-    try:
-        return _read_listing(folder, folder.stat().st_mtime_ns)
-    except OSError:
-        return {}  # Reading or writing the note itself says what is wrong.
-
-
-@lru_cache(maxsize=64)
-def _read_listing(folder: Path, _changed: int) -> _Listing:
+    """The names of a folder's notes by `_key`, and under "/" those of the folders in it that may hold more."""
     listing: _Listing = {}
-    for path in sorted(folder.iterdir()):
-        if path.name.lower() in ("daily", "archive", "archives", "archived"):
-            listing.setdefault("/", []).append(path)
-        elif path.suffix.lower() == ".md":
-            listing.setdefault(_key(path.stem), []).append(path)
+    with suppress(OSError):  # Reading or writing the note itself says what is wrong.
+        for name in sorted(entry.name for entry in os.scandir(folder)):
+            if name.lower() in ("daily", "archive", "archives", "archived"):
+                listing.setdefault("/", []).append(name)
+            elif name.lower().endswith(".md"):
+                listing.setdefault(_key(name[:-3]), []).append(name)
     return listing
 
 

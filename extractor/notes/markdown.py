@@ -8,10 +8,9 @@ from itertools import pairwise
 from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock
 from markdown_it.token import Token
-from mdit_py_plugins.front_matter import front_matter_plugin
 from msgspec.structs import replace
 
-from extractor.notes.blocks import Block, Kind
+from extractor.notes.blocks import Block, Effort, Kind
 
 _BOLD = r"(?:\*\*[^*]{1,120}\*\*|__[^_]{1,120}__)"
 _LABEL = re.compile(rf"[^\w*]{{0,4}}{_BOLD}[:：]?|[^\s:：]+(?: [^\s:：]+){{0,3}}[:：]")
@@ -25,8 +24,11 @@ _DETAILS = re.compile(r"(?i)\s*<(/?)details[^<>]*>\s*")
 _HIDING = re.compile(r"%%|\$\$|<%|<!-- *openclaw:[\w:-]{1,80}:start *-->")
 
 
-def parse(lines: list[str]) -> list[Block]:
-    tokens = _parser().parse("".join(f"{_without_details(line)}\n" for line in lines))
+def parse(lines: list[str], first: int, effort: Effort) -> list[Block]:
+    """The blocks in `lines`, which begin at line `first` of their note."""
+    text = "".join(f"{_without_details(line)}\n" for line in lines)
+    effort.spend(text.count("|") // 2)
+    tokens = _parser().parse(text, {"effort": effort})
     blocks: list[Block] = []
     depth = 0
     item_line = -1
@@ -41,7 +43,7 @@ def parse(lines: list[str]) -> list[Block]:
         elif token.map:
             for block in _leaves(tokens, index, depth, lines):
                 blocks.append(_opening_item(block) if block.start == item_line else block)
-    return blocks
+    return [replace(block, start=first + block.start, end=first + block.end) for block in blocks]
 
 
 def _opening_item(block: Block) -> Block:
@@ -73,7 +75,7 @@ def _leaves(tokens: list[Token], index: int, depth: int, lines: list[str]) -> It
                 item = _INDENTED_ITEM.match(lines[number])
                 indent, text = item.groups() if item else (lines[start][:1], "")
                 yield Block("text", number, number + 1, text, depth + len(indent), item=bool(item))
-        case "fence" | "code_block" | "html_block" | "front_matter" | "hidden":
+        case "fence" | "code_block" | "html_block" | "hidden":
             yield Block("hidden", start, end, depth=depth)
 
 
@@ -130,8 +132,17 @@ def _hidden(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     return True
 
 
+def _step(state: StateBlock, _start: int, _end: int, _silent: bool) -> bool:
+    """A block rule that never matches. It is tried on every line that the parser looks at, each time that it does."""
+    # A short row is filled up with empty cells, so tokens can far outnumber the text.
+    state.env["effort"].spend(1 + (len(state.tokens) - state.env.get("tokens", 0)) // 8)
+    state.env["tokens"] = len(state.tokens)
+    return False
+
+
 @cache
 def _parser() -> MarkdownIt:
     parser = MarkdownIt("commonmark", {"maxNesting": 100}).enable("table").disable(["inline", "reference"])
     parser.block.ruler.before("fence", "hidden", _hidden, {"alt": ["paragraph", "blockquote"]})
-    return parser.use(front_matter_plugin)
+    parser.block.ruler.before("table", "step", _step, {"alt": ["paragraph", "blockquote", "list"]})
+    return parser

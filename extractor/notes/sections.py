@@ -14,7 +14,7 @@ _COMMENT = r"<!--.*?(?:-->|$)|%%.*?(?:%%|$)"
 _TAG = r"(?i)(?<!\S)#(?:mistakes?|lessons?(?:-learned)?|learnings)(?![\w-])"
 _INNER_LABEL = r"(?<=[.!;] )\**(?:Lesson|Mistake)(?: [Ll]earned)?\**:|\*\*(?:Lesson|Mistake)(?: [Ll]earned)?(?::|\*\*:)"
 _PLACEHOLDER = (
-    r"(?i)\W*(?:(?:none|nothing|n/?a|nil|tbd|todo|empty|no (?:new |major )?(?:mistakes|lessons|learnings|corrections))"
+    r"(?i)[\W_]*(?:(?:none|nothing|n/?a|nil|tbd|todo|empty|no (?:new |major )?(?:mistakes|lessons|learnings|corrections))"
     r"(?: (?:yet|today|so far|new|notable|to (?:report|note|add)|recorded|noted|logged|this session))*"
     r"|暂?无|没有|特?に?なし|нет|keine)(?:$| ?[.。!,;:*_)—–]| - )"
 )

@@ -175,10 +175,8 @@ def _named(text: str, lower: str) -> Iterator[_Span]:
 def _secret_value(text: str, at: int, cue: str, match: re.Match[str]) -> _Span | None:
     """Where the value after a name such as `DB_PASSWORD` is, unless it is talk or code about a secret."""
     start, end = match.span("quoted" if match["quote"] else "bare")
-    if end - start == 200 and (rest := _pattern(r"""[^\s"'`]*""").match(text, end)):
-        end = rest.end()
     value = text[start:end] if match["quote"] else text[start:end].rstrip(".,;:)]}?")
-    if len(value) < 4 or _pattern(_NOT_A_VALUE).match(value[:200]):
+    if len(value) < 4 or _pattern(_NOT_A_VALUE).match(value):
         return None
     prefix = _pattern(r"[^\w-]").split(text[max(0, at - 40) : at])[-1]
     name = prefix + text[at : match.start()]
@@ -191,6 +189,8 @@ def _secret_value(text: str, at: int, cue: str, match: re.Match[str]) -> _Span |
         secret = match["sign"] == "=" and not prefix and not value.isdigit()  # "Tests pass: 120", "bypass=all".
     else:
         secret = literal or _is_password(value, match, in_prose=cue == "secret" and not assigned)
+    if secret and end - start == 200 and (rest := _pattern(r"""[^\s"'`]*""").match(text, end)):
+        return start, rest.end()  # Only now, or every name in one long word would read to its end.
     return (start, start + len(value)) if secret else None
 
 
@@ -209,13 +209,13 @@ def _is_token(value: str, name: str, literal: bool, stated: bool) -> bool:
 
 
 def _is_password(value: str, match: re.Match[str], *, in_prose: bool) -> bool:
-    odd = len(value) >= 6 and bool(_pattern(r"[^\W\d]\d|\d[^\W\d]|\w[!@#$%^&+]|\d{4}").search(value[:200]))
+    odd = len(value) >= 6 and bool(_pattern(r"[^\W\d]\d|\d[^\W\d]|\w[!@#$%^&+]|\d{4}").search(value))
     if in_prose or not (match["sign"] or match["verb"]):
         return odd and " " not in value
     if odd or match["quote"] or match["sign"] == "=" or value.isdigit():
         return True
     ends_sentence = match[0].endswith((".", ",")) or match.string[match.end() : match.end() + 1] in ("", "\n", "\r")
-    return ends_sentence and not _pattern(_DESCRIBES).match(value[:200])
+    return ends_sentence and not _pattern(_DESCRIBES).match(value)
 
 
 def _private_keys(text: str) -> Iterator[_Span]:

@@ -1,0 +1,84 @@
+"""The offline cross-check."""
+
+import pytest
+
+from extractor.judges.incidents import Evidence, Incident
+from extractor.notes.matching import covering_entry, states
+from extractor.notes.sections import Entry
+
+BREAD = (
+    "Print the shelf labels for the rye loaves.",
+    "The labels are printed.",
+    "They show wholesale prices, and customers pay retail.",
+    "I took the prices from the wholesale list.",
+)
+CHINESE = ("打印黑麦面包的标签", "标签已经打印。", "上面是批发价格，应该用零售价格。", "我用错了价格表。")
+
+
+def covers(entry, talk=BREAD, **options):
+    said = [Evidence("log", n, ("user", "assistant")[n % 2], text, n) for n, text in enumerate(talk)]
+    incident = Incident(None, ["key"], said[2:], said[:2], "", "medium", "offline")
+    entries = [Entry("Ordered too little butter", 1), Entry(entry, 2)]
+    return covering_entry(incident, entries, **options) == entries[1]
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        "Put wholesale prices on the labels",
+        "Rye was labelled at its wholesale price, not retail",
+        "A long morning, with the van late and a tray dropped by the door. Labels had the wholesale price. Tea helped.",
+        "标签上印了 wholesale 价格而不是 retail 价格，下次先核对",
+    ],
+)
+def test_an_entry_about_the_same_mistake_covers_it(entry):
+    assert covers(entry)
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        "Printed the shelf labels for the rye loaves upside down",
+        "The wholesale list went to Ana two days late, without the holiday hours",
+        "You're right, that was my mistake, sorry",
+        "",
+    ],
+)
+def test_the_same_task_or_thing_is_not_the_same_mistake(entry):
+    assert not covers(entry)
+
+
+def test_unspaced_text_is_compared_too():
+    assert covers("标签印成了批发价格，不是零售价格", CHINESE)
+    assert not covers("黑麦面包的标签贴歪了", CHINESE)
+
+
+def test_less_is_asked_when_the_agent_wrote_to_the_note():
+    entry = "Ask Ana which tier of retail price applies before anything goes on display"
+    assert covers(entry, agent_wrote_note=True) and not covers(entry)
+    assert not covers("The oven needs a new seal", agent_wrote_note=True)
+
+
+@pytest.mark.parametrize(
+    ("text", "guidance", "stated"),
+    [
+        ("# Rules\n- Be brief\n- Always use `pnpm`, never npm.\n", "Use pnpm, not npm.", True),
+        ("- [RULE] Prefer pnpm over npm (severity: LOW)", "Use pnpm instead of npm.", True),
+        ("Never use npm. Use pnpm.", "Use pnpm, not npm.", True),
+        ("Always use pnpm.", "Use pnpm, not npm.", True),
+        ("Run the tests\nbefore you commit.", "Remember to run the tests before committing.", True),
+        ("NEVER commit without running tests", "Run the tests before committing.", True),
+        ("Force pushing is forbidden.", "Don’t force push.", True),
+        ("不要直接推送主分支。", "禁止直接推送主分支", True),
+        ("Use npm, not pnpm.", "Use pnpm, not npm.", False),
+        ("Install pnpm with the system's package manager.", "Use pnpm, not npm.", False),
+        ("Always push to main.", "Never push to main.", False),
+        ("Never push to main.", "Never push to staging.", False),
+        ("Run the linter before committing.", "Run the tests before committing.", False),
+        ("Keep subject lines under 72 characters.", "Keep subject lines under 50 characters.", False),
+        ("```\nnever push to main\n```", "Never push to main.", False),
+        ("Anything at all.", "Do not do that.", False),
+    ],
+)
+def test_guidance_is_stated_only_by_words_that_agree_with_it(text, guidance, stated):
+    assert states(text, guidance) is stated
