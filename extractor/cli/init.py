@@ -11,7 +11,7 @@ from extractor.cli.replies import Reply, at_terminal, say
 from extractor.errors import ExtractorError, UsageError
 from extractor.notes.locate import open_notebook
 from extractor.settings import Settings, default_config_file, settings_from
-from extractor.settings.config import Announce, Config, read_config
+from extractor.settings.config import Config, read_config
 from extractor.setup.config_file import config_unread, is_written, write_config
 from extractor.setup.privacy import sent_to_claude, what_leaves
 from extractor.setup.survey import KINDS, Survey, Vault, destinations, survey_logs, survey_vaults, why_unwritable
@@ -34,6 +34,8 @@ def init(given: Settings, yes: bool, force: bool) -> Reply:
     config = _starting_point(given, force)
     if "notes" in given.flags:
         _require_usable(config.notes)
+    if "state" in given.flags and (reason := why_unwritable(given.state)):
+        raise UsageError("usage", f"The state cannot be kept there: {reason}", "Choose another folder.")
     survey, vaults = survey_logs(_settings(config, given)), survey_vaults()
     found = _found(survey, vaults, _settings(config, given))
     usable = [vault for vault in vaults if not vault.problem]
@@ -82,8 +84,8 @@ def _starting_point(given: Settings, force: bool) -> Config:
 
 def _settings(config: Config, given: Settings) -> Settings:
     """What a later run with no flags will see."""
-    announce: Announce = replace(config.announce)  # The environment is laid over it in place.
-    return settings_from(replace(config, announce=announce), given.file, {})
+    # A copy of the table, since the environment is laid over it in place.
+    return settings_from(replace(config, announce=replace(config.announce)), given.file, {})
 
 
 def _require_usable(folder: str) -> None:

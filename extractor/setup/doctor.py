@@ -28,6 +28,8 @@ from extractor.transcript.redaction import redact
 from extractor.transcript.text import counted, one_line
 
 MOST_UNREADABLE = 10
+# Warnings that only a run can raise, and that no later run mends.
+LASTING = ("claude_key", "claude_billing", "claude_model")
 
 
 def examine(manual: Settings, send_test: bool) -> list[Check]:
@@ -105,8 +107,8 @@ def _notes(settings: Settings) -> Iterator[Check]:
     for destination in destinations(settings):
         yield from _whatever_happens(lambda: _notebook(settings, destination))  # noqa: B023 (called at once)
     if not settings.config.notes and (vaults := survey_vaults()):
-        message = f"Not written to, since it was never confirmed: {', '.join(str(vault.path) for vault in vaults)}."
-        yield Check("warning", message, "To use it, set `notes` in the config.")
+        paths = ", ".join(str(vault.path) for vault in vaults)
+        yield Check("ok", f"Found, but not written to unless `notes` in the config names it: {paths}.")
 
 
 def _notebook(settings: Settings, destination: Destination) -> Iterator[Check]:
@@ -164,7 +166,11 @@ def _heartbeat(state: Path) -> Iterator[Check]:
     else:
         fixes = [problem.fix for problem in beat.warnings[:1] if not beat.error and "doctor" not in problem.fix]
         fix = " ".join([*fixes, "`extractor run-once` tries again, and `extractor status` shows the recent runs."])
-        yield Check("warning" if verdict.level == Level.WARNING else "problem", " ".join(verdict.reasons), fix)
+        lasting = any(problem.code in LASTING for problem in beat.warnings) or any(
+            source.blind_runs >= health.BLIND_RUNS for source in beat.sources
+        )
+        is_problem = lasting or verdict.level != Level.WARNING
+        yield Check("problem" if is_problem else "warning", " ".join(verdict.reasons), fix)
 
 
 def _judge(settings: Settings, timer: Scheduled | None) -> Iterator[Check]:

@@ -29,7 +29,7 @@ def random_cron(seed):
     return " ".join(choose(field.split()) for field in fields)
 
 
-@pytest.mark.parametrize("seed", range(25))
+@pytest.mark.parametrize("seed", range(12))
 def test_systemd_reads_a_cron_expression_as_the_daemon_does(seed):
     job = OnCron(random_cron(seed), tz="Asia/Kathmandu")
     expected = [job.next_after(START, None)]

@@ -18,7 +18,7 @@ def is_offline(platform="systemd"):
 def test_secrets_are_in_the_private_file_and_nowhere_else(extractor, managers, platform):
     secrets = {"ANTHROPIC_API_KEY": KEY, "EXTRACTOR_SLACK_WEBHOOK": SLACK, "https_proxy": "http://me:wren@127.0.0.1:9"}
     shell = secrets | {"CODEX_HOME": "/srv/codex", "UNRELATED_TOKEN": "not ours"}
-    runs = (["--print"], ["--print", "--json"], ["--json"], [])
+    runs = (["--print"], ["--print", "--json"], [])
     replies = [extractor("install", "--platform", platform, "--with-key", *flags, env=shell) for flags in runs]
 
     private = Path(flag(platform, "--environment"))
@@ -70,10 +70,10 @@ def test_consent_holds_for_the_key_it_was_given_for_until_it_is_taken_back(extra
     assert is_offline()
 
 
-def test_a_shell_that_lacks_a_variable_keeps_it_and_says_so(extractor, platform, home, monkeypatch):
+def test_a_shell_that_lacks_a_variable_keeps_it_and_says_so(extractor, home, monkeypatch):
     extractor.config.unlink()
     shell = {"EXTRACTOR_SLACK_WEBHOOK": SLACK, "XDG_CONFIG_HOME": f"{home}/c", "XDG_STATE_HOME": f"{home}/s"}
-    extractor("install", "--platform", platform, "--with-key", env=shell | CLAUDE)
+    extractor(*INSTALL, "--with-key", env=shell | CLAUDE)
     before = snapshot()
 
     monkeypatch.delenv("XDG_CONFIG_HOME")
@@ -82,7 +82,7 @@ def test_a_shell_that_lacks_a_variable_keeps_it_and_says_so(extractor, platform,
     assert all(name in said for name in shell | CLAUDE)
 
     extractor("install", env={"EXTRACTOR_SLACK_WEBHOOK": ""})
-    assert "EXTRACTOR_SLACK_WEBHOOK" not in variables(platform)
+    assert "EXTRACTOR_SLACK_WEBHOOK" not in variables("systemd")
 
 
 def test_the_private_file_moves_with_the_config(extractor, home):

@@ -146,6 +146,12 @@ def test_the_key_the_model_and_the_cap_are_checked_without_a_call(extractor, cor
     assert "cap of $0.50" in said["warning", "judge"]
 
 
+def test_a_key_that_the_last_run_found_rejected_is_a_problem(extractor, corrected, hook):
+    hook.status = 401
+    extractor("run-once", env={"ANTHROPIC_API_KEY": KEY, "ANTHROPIC_BASE_URL": hook.url})
+    assert "Check ANTHROPIC_API_KEY" in problems(doctor(extractor))["heartbeat"]
+
+
 def test_a_test_message_goes_to_each_channel_and_passes_for_no_run(extractor, corrected, hook):
     assert "no webhook" in problems(doctor(extractor, "--send-test"))["channels"]
     extractor.configure(f"[announce]\nslack_webhook = '{hook.url}'\nping_url = '{hook.url}/?create=1'")

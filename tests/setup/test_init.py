@@ -99,6 +99,7 @@ def test_paths_that_cannot_work_are_refused(fresh, home):
     (home / "file").touch()
     os.mkfifo(home / "pipe")
     assert "not a folder" in fresh.json("init", "-y", "--notes", home / "file", code=2)["message"]
+    assert "not a folder" in fresh.json("init", "-y", "--state", home / "file/state", code=2)["message"]
     assert "not UTF-8" in fresh.json("init", "-y", "--notes", os.fsdecode(b"/caf\xe9"), code=2)["message"]
     assert "not a file" in fresh.json("init", "-y", "--force", "--config", home / "pipe", code=2)["message"]
     assert not fresh.config.exists()
