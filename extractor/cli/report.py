@@ -1,0 +1,32 @@
+"""`extractor report`."""
+
+from pathlib import Path
+
+import click
+import msgspec
+
+from extractor.cli import options
+from extractor.cli.replies import Reply
+from extractor.report import gather
+from extractor.report.terminal import as_text
+from extractor.settings import Settings
+from extractor.settings.times import parse_since
+from extractor.store import database
+
+
+@click.command()
+@click.option("--html", type=click.Path(dir_okay=False, path_type=Path), help="Write one self-contained page here.")
+@click.option("--since", default="all", metavar="WHEN", help="Only this span: 4h, 14d, 2026-12-01 or all.")
+@click.option("--project", metavar="P", help="Only this project: a name, a wildcard or a folder.")
+@options.timezone
+@options.with_settings()
+def report(settings: Settings, html: Path | None, since: str, project: str | None) -> Reply:
+    """Show how often mistakes happen, what recurs, whether rules worked, and any gaps between runs."""
+    start = parse_since(since, settings.zone)
+    with database.viewed(settings.state) as db:
+        gathered = gather(settings, db, start, project)
+    if html:
+        from extractor.report.page import write_page
+
+        write_page(gathered, html := html.expanduser().absolute())
+    return Reply(msgspec.structs.asdict(gathered) | {"html": html}, f"Wrote {html}" if html else as_text(gathered))

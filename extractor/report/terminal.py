@@ -1,0 +1,124 @@
+"""The report as plain text, with no markup or escape sequence in it."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from extractor.lessons.tracking import ENOUGH_EXCHANGES
+from extractor.report import wording
+from extractor.report.coverage import Gap
+from extractor.report.gathering import Report
+from extractor.report.items import Lesson, Mistake, TrackedRule
+from extractor.report.rates import Series, Tally
+from extractor.settings.times import spoken
+from extractor.transcript.text import clip, counted
+
+MOST_ROWS = 8
+MOST_ITEMS = 5
+NAME_CHARS = 40
+BAR_CHARS = 20
+Item = TypeVar("Item")
+
+
+def as_text(report: Report) -> str:
+    parts = [
+        [" · ".join(filter(None, ["Mistakes report", wording.scope(report)]))],
+        [f"Warning: {report.coverage.alarm} See `extractor status`."] if report.coverage.alarm else [],
+        _summary(report) if report.first_day else [wording.why_empty(report)],
+        _over_time(report.total),
+        _breakdown("By project", report.projects),
+        _breakdown("By agent", report.agents),
+        _section("What recurs most", report.recurring, _recurring),
+        _section("Rules, before and after", report.rules, _rule),
+        _section("Proposed rules", report.proposals, _proposal),
+        _section("Post-mortems", report.postmortems, _postmortem),
+        ["Coverage", f"  {report.coverage.words}", *_listed(report.coverage.gaps, _gap)],
+    ]
+    return "\n\n".join("\n".join(lines) for lines in parts if lines)
+
+
+def _summary(report: Report) -> list[str]:
+    total = report.total
+    rate = "too few exchanges for a rate" if total.per_100 is None else f"{wording.rate(total)} per 100"
+    share = "" if total.documented_share is None else f" ({wording.share(total)})"
+    documented = f"The agent had written down {total.documented:,} of them itself{share}."
+    return [
+        f"{counted(total.mistakes, 'mistake')} found in {counted(total.exchanges, 'exchange')}: {rate}.",
+        *([documented] if total.mistakes else []),
+        report.trend.words,
+    ]
+
+
+def _table(heading: str, rows: Sequence[tuple[Tally, str]]) -> list[str]:
+    """Names come last, where letters of double width cannot push a column aside."""
+
+    def line(mistakes: str, exchanges: str, rate: str, share: str, name: str) -> str:
+        return f"  {mistakes:>8}  {exchanges:>9}  {rate:>7}  {share:>10}  {name}".rstrip()
+
+    return [
+        heading,
+        line("Mistakes", "Exchanges", "Per 100", "Documented", ""),
+        *(
+            line(f"{row.mistakes:,}", f"{row.exchanges:,}", wording.rate(row), wording.share(row), name)
+            for row, name in rows
+        ),
+    ]
+
+
+def _over_time(total: Series) -> list[str]:
+    used = [period for period in total.periods if period.exchanges or period.mistakes]
+    shown = used[-MOST_ROWS:]
+    if len(used) < 2:
+        return []
+    top = max(period.per_100 or 0 for period in shown) or 1
+    width = max(len(wording.period(period.start, total.step)) for period in shown)
+    rows = [
+        (
+            each,
+            f"{wording.period(each.start, total.step):<{width}}  {'▇' * round((each.per_100 or 0) / top * BAR_CHARS)}",
+        )
+        for each in shown
+    ]
+    heading = f"By {total.step} (a rate needs {ENOUGH_EXCHANGES} exchanges)"
+    return _table(heading, rows) + _left_out(len(used) - len(shown), "earlier")
+
+
+def _breakdown(heading: str, groups: list[Series]) -> list[str]:
+    rows = [(series, clip(series.name, NAME_CHARS)) for series in groups[:MOST_ROWS]]
+    return _table(heading, rows) + _left_out(len(groups) - len(rows)) if rows else []
+
+
+def _left_out(number: int, which: str = "more") -> list[str]:
+    return [f"  … and {number:,} {which}; --json lists them all."] if number > 0 else []
+
+
+def _listed(items: list[Item], lines_of: Callable[[Item], list[str]]) -> list[str]:
+    return [f"  {line}" for item in items[:MOST_ITEMS] for line in lines_of(item)] + _left_out(len(items) - MOST_ITEMS)
+
+
+def _section(heading: str, items: list[Item], lines_of: Callable[[Item], list[str]]) -> list[str]:
+    return [heading, *_listed(items, lines_of)] if items else []
+
+
+def _titled(id: str, text: str, project: str, detail: str) -> list[str]:
+    return [f"{id}  {text} ({clip(project, NAME_CHARS)})", f"{' ' * len(id)}  {detail}"]
+
+
+def _recurring(lesson: Lesson) -> list[str]:
+    return _titled(lesson.id, lesson.text, lesson.project, f"{lesson.times:,} times, last on {lesson.last_day}.")
+
+
+def _rule(rule: TrackedRule) -> list[str]:
+    return _titled(rule.lesson.id, rule.lesson.text, rule.lesson.project, rule.effect.words)
+
+
+def _proposal(lesson: Lesson) -> list[str]:
+    detail = f"{lesson.seen} To add it: extractor rules approve {lesson.id}"
+    return _titled(lesson.id, lesson.text, lesson.project, detail)
+
+
+def _postmortem(mistake: Mistake) -> list[str]:
+    return _titled(mistake.id, f"{mistake.day} {clip(mistake.summary, 160)}", mistake.project, mistake.postmortem or "")
+
+
+def _gap(gap: Gap) -> list[str]:
+    return [f"No run for {spoken(gap.seconds)} from {gap.start:%Y-%m-%d %H:%M}; {gap.outcome}."]

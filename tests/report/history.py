@@ -1,0 +1,111 @@
+"""Invented histories, put into a store through the store's own functions."""
+
+import random
+import time
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from itertools import count
+from pathlib import Path
+
+from extractor.judges.incidents import Evidence, Incident
+from extractor.lessons.recurrence import record, sighting_of
+from extractor.store import candidates, database, findings, usage
+from extractor.transcript.exchanges import Exchange
+from extractor.transcript.turns import Session, Turn, digest
+
+HOUR, DAY = 3600, 86_400
+MONDAY = datetime(2026, 3, 2, 12, tzinfo=UTC).timestamp()
+LESSONS = [
+    "Use pnpm, not npm, to install packages.",
+    "Run the linter and the unit tests before every commit.",
+    "Check which database host is set before running a migration.",
+    "Keep prices in whole cents, never in floating point.",
+    "Ask before deleting a remote branch.",
+    "Write customer emails in British spelling.",
+]
+
+
+class History:
+    def __init__(self, db, start):
+        self.db, self.start, self.numbers = db, start, count()
+
+    def _when(self, day):
+        moment = self.start + day * DAY
+        return moment, time.strftime("%Y-%m-%d", time.gmtime(moment))
+
+    def exchanges(self, number, day=0, project="bakery", agent="codex"):
+        moment, date = self._when(day)
+        session = Session(agent, "s", "/logs/s.jsonl", project)
+        for _ in range(number):
+            turn = Turn("user", "", moment, 1, digest(next(self.numbers)))
+            usage.count_exchange(self.db, Exchange(session, [turn]), date)
+
+    def mistake(self, day=0, project="bakery", agent="codex", status="added", lesson="", **details):
+        """Returns its candidate's id. Those with the same lesson recur."""
+        number, (moment, date) = next(self.numbers), self._when(day)
+        path = details.get("path", f"/logs/{number}.jsonl")
+        session = Session(agent, details.get("session", f"s{number}"), path, project, f"/srv/{project}")
+        said = details.get("said", f"No. {lesson or 'That is wrong.'}")
+        evidence = [
+            Evidence(path, 12, "user", said, moment, actor=details.get("actor", "")),
+            Evidence(path, 14, "assistant", "You're right, my mistake.", moment + 20),
+        ]
+        judge = details.get("judge", "offline")
+        incident = Incident(session, [digest(number)], evidence, [], f"User: “{said}”", "medium", judge, rule=lesson)
+        finding = findings.add(self.db, incident, date, [])
+        finding.status, finding.postmortem = status, details.get("postmortem", "")
+        finding.has_postmortem = bool(finding.postmortem)
+        findings.save(self.db, finding)
+        return record(self.db, sighting_of(finding), Path("/notes")) if status in ("added", "documented") else None
+
+    def use(self, exchanges, mistakes, day=0, project="bakery", agent="codex", **details):
+        self.exchanges(exchanges, day, project, agent)
+        for _ in range(mistakes):
+            self.mistake(day, project, agent, **details)
+
+    def propose(self, id):
+        candidate = candidates.get(self.db, id)
+        candidate.state = "proposed"
+        candidates.save(self.db, candidate)
+
+    def approve(self, id, text, day, file="/srv/bakery/AGENTS.md"):
+        candidate = candidates.get(self.db, id)
+        candidate.state, candidate.rule = "approved", candidates.Rule(text, text, [file], self._when(day)[0])
+        candidates.save(self.db, candidate)
+
+    def runs(self, *hours_ago, complete=True):
+        now = time.time()
+        for hours in hours_ago:
+            usage.add_run(self.db, usage.PastRun(now - hours * HOUR, complete, 0))
+
+
+@contextmanager
+def history(state, start=MONDAY):
+    with database.opened(state) as db:
+        yield History(db, start)
+
+
+def busy(state, days, projects):
+    """Up to today, with quiet weekends, rules of every outcome, and a laptop that sometimes sleeps."""
+    chance = random.Random(1)
+    names = ["bakery", "billing-api", "mobile-app", "docs-site", *(f"client-{n}" for n in range(projects))][:projects]
+    with history(state, time.time() - days * DAY) as past:
+        ids = {}
+        for day in range(days):
+            for _ in range(1 if day % 7 > 4 else 6):
+                project = names[int(projects * chance.random() ** 3)]
+                agent = chance.choice(["claude-code", "claude-code", "codex", "openclaw"])
+                past.exchanges(chance.randint(3, 18), day, project, agent)
+                if chance.random() < 0.8 - 0.4 * day / days:
+                    lesson = chance.choice(LESSONS[day > days / 2 :])
+                    status = "documented" if chance.random() < 0.3 else "added"
+                    postmortem = f"/notes/postmortems/{day}.md" if chance.random() < 0.05 else ""
+                    ids[project, lesson] = past.mistake(day, project, agent, status, lesson, postmortem=postmortem)
+        for (project, lesson), id in ids.items():
+            if project == names[0] and lesson in LESSONS[:3]:
+                past.approve(id, lesson, days - 0.5 if lesson == LESSONS[2] else days / 2 + 0.1)
+            elif len(candidates.sightings_of(past.db, id)) > 1:
+                past.propose(id)
+        for hours in range(0, days * 24, 4):
+            if not hours or (chance.random() > 0.03 and not 0.3 < hours / 24 / days < 0.34):
+                past.runs(hours, complete=not hours or chance.random() > 0.02)
