@@ -9,11 +9,17 @@ from msgspec import DecodeError, Raw, Struct, json
 
 from extractor.sources.decoding import NULL, decode_or
 from extractor.sources.files import lines, open_log
-from extractor.sources.logs import BATCH_BYTES, BATCH_TURNS, MB, Batch, Log
+from extractor.sources.logs import MB, Batch, Log
 from extractor.sources.reader import Reader
 
 _CHECKED_BYTES = 4096
-_OBJECT: json.Decoder[dict[str, Raw] | None] = json.Decoder(dict[str, Raw] | None)
+
+
+class _Anything(Struct):
+    """Decoding to this checks that a record is an object, and keeps none of it."""
+
+
+_OBJECT: json.Decoder[_Anything | None] = json.Decoder(_Anything | None)
 
 
 class Cursor(Struct):
@@ -44,25 +50,27 @@ def save(reader: Reader, position: int, check: str) -> str:
 
 
 def read_appended(kind: type[Reader], log: Log, saved: str | None, trusted: Collection[str]) -> Iterator[Batch]:
-    reader = kind(log, trusted)
-    cursor = parse_cursor(saved)
     with open_log(log) as file:
-        offset = cursor.position if cursor and restore(reader, cursor, _check(file, log, cursor.position)) else 0
-        restarted = offset == 0
-        _skip(file, offset)
-        batch_end = offset + BATCH_BYTES
-        for line, size, ended in lines(file):
-            if not ended and line is not None and not is_whole(line):
-                break
-            reader.line += 1
-            reader.feed(line)
-            offset += size
-            if not ended:
-                reader.line -= 1
-            elif offset >= batch_end or len(reader.turns) >= BATCH_TURNS:
-                yield reader.batch(save(reader, offset, _check(file, log, offset)), restarted)
-                restarted, batch_end = False, offset + BATCH_BYTES
-        yield reader.batch(save(reader, offset, _check(file, log, offset)), restarted)
+        yield from read_lines(kind(log, trusted), file, saved)
+
+
+def read_lines(reader: Reader, file: BinaryIO, saved: str | None) -> Iterator[Batch]:
+    log, cursor = reader.log, parse_cursor(saved)
+    offset = cursor.position if cursor and restore(reader, cursor, _check(file, log, cursor.position)) else 0
+    restarted = offset == 0
+    _skip(file, offset)
+    for line, size, ended in lines(file):
+        if not ended and line is not None and not is_whole(line):
+            break
+        reader.line += 1
+        reader.feed(line)
+        offset += size
+        if not ended:
+            reader.line -= 1
+        elif reader.is_full():
+            yield reader.batch(save(reader, offset, _check(file, log, offset)), restarted)
+            restarted = False
+    yield reader.batch(save(reader, offset, _check(file, log, offset)), restarted)
 
 
 def is_whole(line: bytes | bytearray) -> bool:
@@ -72,7 +80,7 @@ def is_whole(line: bytes | bytearray) -> bool:
 
 def _check(file: BinaryIO, log: Log, offset: int) -> str:
     """Stands for the file's identity and for the first and last bytes before `offset`."""
-    if not file.seekable():
+    if log.session or not file.seekable():
         return log.stamp
     descriptor, size = file.fileno(), min(offset, _CHECKED_BYTES)
     ends = os.pread(descriptor, size, 0) + os.pread(descriptor, size, offset - size)

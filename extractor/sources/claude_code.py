@@ -53,7 +53,7 @@ class Block(Struct, gc=False):
 
 
 class Message(Struct, gc=False):
-    content: str | list[Block] | None = None
+    content: str | list[Block | str] | None = None
     model: str | None = None
 
 
@@ -97,11 +97,20 @@ _RECORD = Decoder(Record)
 class ClaudeCode(Reader):
     agent = "claude-code"
 
+    def is_output(self, data: bytes) -> bool:
+        # Inside a JSON string every quote is escaped, so a tool cannot print any of these.
+        start = data.find(b'"message":{"role":"user","content":[{', 0, 600)
+        if start < 0 or data.find(b'"type":"tool_result"', start, start + 160) < 0:
+            return False
+        end = data.find(b',"toolUseResult":', start)  # The output once more. Without it, -1 is as good.
+        return data.find(b'"type":"text"', start, end) < 0 and data.find(b'"is_error":true', start, end) < 0
+
     def read(self, data: Json) -> None:
         record = decode(_RECORD, data)
         message = record.message
         if record.type in ("user", "assistant") and isinstance(message, Message) and message.content is not None:
-            blocks = [Block("text", message.content)] if isinstance(message.content, str) else message.content
+            content = [message.content] if isinstance(message.content, str) else message.content
+            blocks = [Block("text", block) if isinstance(block, str) else block for block in content]
             if len(blocks) == 1 and blocks[0].type == "tool_result" and not blocks[0].is_error:
                 self.recognised += 1  # Most of a log's bytes, and no turn.
             elif not self._enter(record):
@@ -208,7 +217,7 @@ def _alias(record: Record, uuid: object, text: str) -> str:
     """The SDK's fork gives its last record a new time, but says which record it copied."""
     session = dig(record.forkedFrom, "sessionId") or record.sessionId
     uuid = dig(record.forkedFrom, "messageUuid") or uuid
-    return digest(session, uuid, text) if session and uuid else ""
+    return digest(session, uuid, record.cwd, text) if session and uuid else ""
 
 
 def _tagged(tag: str, text: str) -> str:

@@ -3,16 +3,15 @@
 import re
 from functools import partial
 from pathlib import Path
-from typing import Any
 
-from msgspec import Raw, Struct, field
-from msgspec.json import Decoder
+from msgspec import Raw
 
 from extractor.sources.appended import read_appended
-from extractor.sources.decoding import CONTENT, NULL, Json, decode, decode_or, dig, string, text_of
+from extractor.sources.codex_lines import BARE, LINE, Payload, time_in, typed_blocks, without_turn
+from extractor.sources.decoding import Json, decode, decode_or, dig, string, text_of
 from extractor.sources.formats import FileFormat, Sample, env_path
 from extractor.sources.reader import Reader, State
-from extractor.sources.tools import Arguments, ToolInput
+from extractor.sources.tools import Arguments
 from extractor.transcript.turns import digest
 
 _TYPES = {"session_meta", "turn_context", "event_msg", "response_item", "compacted", "world_state"}
@@ -24,56 +23,16 @@ _BOOKKEEPING = {
 _CALLS = {"function_call", "custom_tool_call", "local_shell_call"}
 _TOOL_ITEMS = {"CommandExecution": "exec_command", "FileChange": "apply_patch", "McpToolCall": "mcp"}
 _INJECTED = ("# AGENTS.md instructions", "## Code review guidelines:", "<skill>", "<user_action>")
-_ADDED_BLOCK = r"\s*(?:# AGENTS\.md instructions|</?(?:skill|image|permissions|[a-z]+_\w+)\b)"
 _UNATTENDED = ("<heartbeat>", "Automation: ")
+_REPLAY_SECONDS = 30
 _REQUEST = "## My request for Codex:"
 _EXIT_CODE = rb'(?:Process exited with code |Exit code: |exit_code\\?": ?)(-?\d+)'
 _REFUSAL = rb'"(?:[\w ]{0,30}(rejected|aborted) by user|(?:\w+ ){1,2}failed\b|failed to )'
 
 
-class Payload(Struct, gc=False):
-    """The fields of every kind of payload and item. Anything that can be long stays undecoded."""
-
-    type: str = ""
-    id: Any = None
-    role: Any = None
-    message: Raw = NULL
-    content: Raw = NULL
-    item: "Payload | None" = None
-    turn_id: Any = None
-    reason: Any = None
-    labels: Any = field(default=None, name="internal_chat_message_metadata_passthrough")
-    # Tools.
-    name: Any = None
-    tool: Any = None
-    call_id: Any = None
-    arguments: ToolInput = None
-    input: ToolInput = None
-    action: ToolInput = None
-    command: Any = None
-    changes: dict[str, Raw] | list[Raw] | None = None
-    status: Any = None
-    exit_code: Any = None
-    output: Raw = NULL
-    aggregated_output: Raw = NULL
-    # The session.
-    cwd: Any = None
-    source: Any = None
-    thread_source: Any = None
-    forked_from_id: Any = None
-    history_base: Any = None
-
-
-class Line(Struct, gc=False):
-    type: str = ""
-    timestamp: Any = None
-    payload: Payload | None = None
-    record_type: Any = None
-    id: Any = None
-
-
 class CodexState(State, omit_defaults=True):
     lineage: str = ""  # The thread that this one was first forked from, or itself.
+    own_from: int = 0  # The lines before this ordinal repeat another thread's.
     prompts: int = 0
     turn_id: str = ""
     used_turn_id: str = ""
@@ -82,21 +41,25 @@ class CodexState(State, omit_defaults=True):
     last_failed: str = ""
 
 
-_LINE = Decoder(Line)
-_BARE = Decoder(Payload)
-
-
 class Codex(Reader):
     agent = "codex"
     state_type = CodexState
     state: CodexState
 
+    def is_output(self, data: bytes) -> bool:
+        return bool(without_turn()(data))
+
     def read(self, data: Json) -> None:
-        line = decode(_LINE, data)
-        payload = line.payload or decode(_BARE, data)  # The first generation had no wrapper.
+        line = decode(LINE, data)
+        payload = line.payload or decode(BARE, data)  # The first generation had no wrapper.
+        if isinstance(line.ordinal, int) and line.ordinal < self.state.own_from:
+            return
+        self.state.turn_id = string(payload.turn_id) or self.state.turn_id
         self.at(line.timestamp)
-        if payload.turn_id:
-            self.state.turn_id = string(payload.turn_id)
+        if self.state.lineage != self.state.id:
+            self._restore_time()
+        if payload.cwd and line.type == "turn_context":
+            self.state.folder = self.state.folder or string(payload.cwd)
         if payload.item and payload.type == "item_completed":
             payload = payload.item
         kind = payload.type or line.type
@@ -109,6 +72,13 @@ class Codex(Reader):
         else:
             self.unknown += 1
 
+    def _restore_time(self) -> None:
+        """A fork stamps what it replays with the time of forking. The turn's id tells when it really began."""
+        state = self.state
+        forked = time_in(state.id)
+        if abs(state.time - forked) < _REPLAY_SECONDS and 0 < (began := time_in(state.turn_id)) < forked:
+            state.time = began
+
     def _meta(self, meta: Payload) -> None:
         """The first one describes this thread. A fork then replays those of its ancestors."""
         state = self.state
@@ -116,6 +86,7 @@ class Codex(Reader):
             state.id, state.folder = string(meta.id), string(meta.cwd)
             # In the desktop app, the human can take over a thread that another one started.
             delegated = meta.thread_source == "subagent" and meta.source != "vscode"
+            state.own_from = start if isinstance(start := meta.subagent_history_start_ordinal, int) else 0
             state.subagent = delegated or bool(dig(meta.source, "subagent"))
         if not state.prompts and (not state.lineage or meta.id != state.id):
             # A file that only refers to its history starts counting prompts afresh.
@@ -143,7 +114,7 @@ class Codex(Reader):
         elif item.type != "message":
             return False
         elif item.role in ("user", "assistant") and item.role not in self.state.evented:
-            text = _typed_blocks(item) if item.role == "user" else text_of(item.content)
+            text = typed_blocks(item) if item.role == "user" else text_of(item.content)
             if text and self._message(item.role, text):
                 self.state.unmatched = digest(item.role, text.strip()[:60])
         return True
@@ -174,7 +145,8 @@ class Codex(Reader):
         state = self.state
         key = digest(state.lineage, state.prompts, words) if state.lineage else ""
         opens_turn = state.lineage and state.turn_id != state.used_turn_id
-        alias = digest(state.lineage, "turn", state.turn_id, words) if opens_turn else ""
+        scope = "" if time_in(state.turn_id) else state.lineage  # Only such an id is sure to be unique.
+        alias = digest(scope, "turn", state.turn_id, words) if opens_turn else ""
         if not self.human(words, acted=not words, key=key, alias=alias):
             return False
         state.prompts += 1
@@ -205,7 +177,7 @@ class Codex(Reader):
             self.stopped("rejected" if refusal[1] == b"rejected" else "interrupted", tool)
         else:
             text = text_of(output)
-            text = text_of(decode_or(_BARE, text, Payload()).output) if wrapped else text
+            text = text_of(decode_or(BARE, text, Payload()).output) if wrapped else text
             self.failure(tool, text.partition("\nOutput:\n")[2] or text)
 
     def _first_report(self, call_id: str) -> bool:
@@ -213,16 +185,6 @@ class Codex(Reader):
         repeated = bool(call_id) and call_id == self.state.last_failed
         self.state.last_failed = call_id
         return not repeated
-
-
-def _typed_blocks(item: Payload) -> str:
-    """The text of a user's response item, without the blocks that Codex added."""
-    content = decode(CONTENT, item.content)
-    texts = [text_of(block) for block in (content if isinstance(content, list) else [content])]
-    kinds = dig(item.labels, "content_item_kinds")
-    if isinstance(kinds, list) and len(kinds) == len(texts):
-        texts = [text for text, kind in zip(texts, kinds, strict=True) if kind in ("user.text", "unknown")]
-    return "\n".join(text for text in texts if text and not re.match(_ADDED_BLOCK, text))
 
 
 def _places() -> list[Path]:

@@ -5,9 +5,11 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
+from zlib import crc32
 
+from extractor.sources.abridging import abridged
 from extractor.sources.decoding import seconds
-from extractor.sources.logs import Log, LogError, corrupt
+from extractor.sources.logs import MAX_ABRIDGED_BYTES, MAX_RECORD_BYTES, Log, LogError, corrupt
 from extractor.transcript.turns import digest
 
 SQLITE_MAGIC = b"SQLite format 3\0"
@@ -22,6 +24,7 @@ def connect(path: str) -> Iterator[sqlite3.Connection]:
     try:
         with closing(_open(path)) as database:
             database.text_factory = lambda data: data.decode(errors="replace")
+            database.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, MAX_RECORD_BYTES)
             yield database
     except sqlite3.Error as error:
         if any(name in getattr(error, "sqlite_errorname", "") for name in _PASSING_TROUBLE):
@@ -51,21 +54,58 @@ def columns(database: sqlite3.Connection, table: str) -> set[str]:
 
 
 def select(database: sqlite3.Connection, table: str, names: str, rest: str = "", *values: object) -> sqlite3.Cursor:
-    """Select the columns in `names`, with NULL for those that this version of the schema lacks.
-
-    A name that ends in `*` is read as bytes. A table that is missing has no rows.
-    """
-    present = columns(database, table)
-    if not present:
+    """Select the columns in `names`, with NULL for those that this version of the schema lacks. No table, no rows."""
+    if not (present := columns(database, table)):
         return database.execute("SELECT 1 WHERE 0")
-    listed = [
+    return database.execute(f"SELECT {_listed(names, present)} FROM {table} {rest}", values)
+
+
+class Records:
+    """Rows that hold a record, which may be of any size. A name that ends in `*` is read as abridged bytes."""
+
+    def __init__(self, database: sqlite3.Connection, table: str, names: str) -> None:
+        self._database, self._table = database, table
+        self._starred = [index for index, name in enumerate(names.split()) if name.endswith("*")]
+        try:
+            database.execute(f"SELECT rowid FROM {table} LIMIT 0")
+            keys = ["rowid"]
+        except sqlite3.OperationalError:
+            keys = [row[1] for row in database.execute(f"PRAGMA table_info({table})") if row[5]]
+        self._keys = ", ".join(keys)
+        by_key = " AND ".join(f"{key} = ?" for key in keys)
+        self._one = f"SELECT {_listed(names, columns(database, table))} FROM {table} WHERE {by_key}"
+
+    def keys(self, label: str, rest: str, *values: object) -> Iterator[tuple[Any, list[Any]]]:
+        """The column `label` and the key of each row that `rest` selects."""
+        rows = self._database.execute(f"SELECT {label}, {self._keys} FROM {self._table} {rest}", values)
+        return ((row[0], [*row[1:]]) for row in rows)
+
+    def fetch(self, key: list[Any]) -> list[Any] | None:
+        """None for a row past a limit. Each is fetched on its own, so that such a row costs only itself."""
+        try:
+            row = [*self._database.execute(self._one, key).fetchall()[0]]
+        except sqlite3.DataError:
+            return None
+        for index in self._starred:
+            row[index] = abridged(row[index] or b"")
+            if row[index] is None or len(row[index]) > MAX_ABRIDGED_BYTES:
+                return None
+        return row
+
+    def check(self, rest: str, *values: object) -> str:
+        """Stands for the content of the rows that `rest` selects."""
+        rows = (self.fetch(key) or () for _, key in self.keys("1", rest, *values))
+        return digest(*(crc32(value) if isinstance(value, bytes) else value for row in rows for value in row))
+
+
+def _listed(names: str, present: set[str]) -> str:
+    return ", ".join(
         "NULL" if name.rstrip("*") not in present else f"CAST({name[:-1]} AS BLOB)" if name[-1] == "*" else name
         for name in names.split()
-    ]
-    return database.execute(f"SELECT {', '.join(listed)} FROM {table} {rest}", values)
+    )
 
 
-def session_log(file: Log, session: object, rows: int, newest: object, *marks: Any) -> Log:
+def session_log(file: Log, session: object, rows: int, newest: object, *marks: object) -> Log:
     """A session of the database `file`. `marks` are values that change when it does."""
     changed = seconds(newest) or file.changed
     return Log(file.path, str(session), digest(rows, newest, *marks), changed, rows * _TYPICAL_ROW_BYTES)

@@ -1,6 +1,7 @@
 """JSON as agents really write it, and the pieces that their formats share."""
 
 import re
+from codecs import BOM_UTF8
 from datetime import datetime
 from typing import Any, TypeVar
 
@@ -11,7 +12,7 @@ T = TypeVar("T")
 Json = bytes | bytearray | Raw
 
 NULL = Raw(b"null")
-_ESCAPE = r"(?i)(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f].."
+_HALF_A_PAIR = rb"(?i)\\ud(?:[89ab]..(?!\\ud[c-f])|[c-f](?<!\\ud[89ab]..\\ud.)..)"
 _YEAR_2200 = 7_258_118_400
 
 
@@ -22,8 +23,14 @@ def decode(decoder: Decoder[T], data: Json | str) -> T:
     except ValidationError:
         raise
     except (DecodeError, UnicodeError):
-        text = data if isinstance(data, str) else str(data, "utf-8-sig", "replace")
-        return decoder.decode(re.sub(_ESCAPE, lambda match: match[1] or "\ufffd", text))
+        mended = (data.encode() if isinstance(data, str) else bytes(data)).removeprefix(BOM_UTF8)
+    if re.search(_HALF_A_PAIR, mended):
+        # An escaped backslash is set aside, so that the text after it cannot pass for an escape.
+        mended = re.sub(_HALF_A_PAIR, rb"\\ufffd", mended.replace(b"\\\\", b"\0\1")).replace(b"\0\1", b"\\\\")
+    try:
+        return decoder.decode(mended)
+    except UnicodeError:
+        return decoder.decode(mended.decode(errors="replace"))
 
 
 def decode_or(decoder: Decoder[T], data: Json | str, default: T) -> T:

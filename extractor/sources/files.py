@@ -3,16 +3,21 @@
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
-from typing import BinaryIO, cast
+from typing import TYPE_CHECKING, BinaryIO, cast
 
+from extractor.sources.abridging import abridged
 from extractor.sources.logs import MAX_RECORD_BYTES, MB, Log, LogError, corrupt, inaccessible
+
+if TYPE_CHECKING:
+    from zstandard import ZstdDecompressor
 
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 MAX_UNPACKED_BYTES = 4096 * MB
 MAX_PACKING_RATIO = 200
 _ANY_RATIO_BELOW = 128 * MB
+_MAX_WINDOW_BYTES = 32 * MB
 
 
 @contextmanager
@@ -37,6 +42,27 @@ def unpack(archive: bytes, path: str) -> BinaryIO:
     return _unpacking(io.BytesIO(archive))
 
 
+def unpack_row(packed: object) -> bytes | bytearray | None:
+    """The record in one zstd frame; None if it is past a limit. A damaged frame gives a damaged record."""
+    import zstandard
+
+    try:
+        if not isinstance(packed, bytes):
+            return b"?"
+        if zstandard.frame_content_size(packed) > MAX_RECORD_BYTES:
+            return None
+        return abridged(_decompressor().decompress(packed, max_output_size=MAX_RECORD_BYTES))
+    except zstandard.ZstdError:
+        return b"?"
+
+
+@cache
+def _decompressor() -> "ZstdDecompressor":
+    import zstandard
+
+    return zstandard.ZstdDecompressor(max_window_size=_MAX_WINDOW_BYTES)
+
+
 def _unpacking(file: BinaryIO) -> io.BufferedReader:
     import zstandard
 
@@ -55,7 +81,7 @@ def _check(file: BinaryIO, size: int, path: str) -> None:
     import zstandard
 
     limit = min(MAX_UNPACKED_BYTES, max(_ANY_RATIO_BELOW, size * MAX_PACKING_RATIO))
-    decompressor = zstandard.ZstdDecompressor()
+    decompressor = _decompressor()
     frame = decompressor.decompressobj()
     total = 0
     try:
@@ -64,22 +90,27 @@ def _check(file: BinaryIO, size: int, path: str) -> None:
             frame = decompressor.decompressobj() if frame.eof else frame
             total += len(frame.decompress(piece))
             if total > limit:
-                problem = f"it unpacks to more than the limit of {limit // MB:,} MB"
-                raise LogError(path, problem, "If it is a real log, unpack it with `zstd -d`.", permanent=True)
+                raise _too_packed(path, f"it unpacks to more than the limit of {limit // MB:,} MB")
     except zstandard.ZstdError as error:
+        if "too much memory" in str(error):
+            raise _too_packed(path, f"its zstd window is past the limit of {_MAX_WINDOW_BYTES // MB} MB") from error
         raise corrupt(path, "its zstd data is damaged") from error
     if not frame.eof:
         raise corrupt(path, "its zstd data is cut short")
 
 
+def _too_packed(path: str, problem: str) -> LogError:
+    return LogError(path, problem, "If it is a real log, unpack it with `zstd -d`.", permanent=True)
+
+
 def lines(file: BinaryIO) -> Iterator[tuple[bytes | bytearray | None, int, bool]]:
-    """Each line (None if it is past the limit), its size, and whether it ends with a newline."""
+    """Each line (abridged, or None if it is past a limit), its size, and whether it ends with a newline."""
     readline = file.readline
     while line := readline(MB):
         if line[-1] == 10:
             yield line, len(line), True
             continue
-        whole: bytearray | None = bytearray(line)
+        whole: bytes | bytearray | None = bytearray(line)
         size = len(line)
         while line[-1] != 10 and (more := readline(MB)):
             line = more
@@ -88,6 +119,7 @@ def lines(file: BinaryIO) -> Iterator[tuple[bytes | bytearray | None, int, bool]
                 whole += line
             else:
                 whole = None
+        whole = whole and abridged(whole)
         yield whole, size, line[-1] == 10
         if line[-1] != 10:
             return  # What a live writer adds from here on is the rest of this line.

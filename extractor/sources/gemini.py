@@ -12,13 +12,15 @@ from extractor.sources.appended import is_whole
 from extractor.sources.decoding import NULL, Json, decode, decode_or, dig, string, text_of
 from extractor.sources.files import open_log
 from extractor.sources.formats import FileFormat, Sample, env_path
-from extractor.sources.logs import Batch, Log
+from extractor.sources.logs import MAX_ABRIDGED_BYTES, MAX_RECORD_BYTES, Batch, Log
 from extractor.sources.reader import Reader
 from extractor.sources.reread import Message, new_batches, with_aliases, without_copies
 from extractor.sources.sniffing import records
 from extractor.sources.tools import ToolInput
 
 _NOT_TYPED = ("/", "?", "System: ", "<state_snapshot>")
+
+Scalar = str | int | float | bool | None
 
 
 class Call(Struct, gc=False):
@@ -31,21 +33,22 @@ class Call(Struct, gc=False):
 class Record(Struct, gc=False):
     """A message, the session's header, or a change to either."""
 
-    id: Any = None
+    id: Scalar = None
     type: str = ""
-    timestamp: Any = None
+    timestamp: Scalar = None
     content: Raw = NULL
     displayContent: Raw = NULL
-    toolCalls: list[Call] | None = None
-    sessionId: Any = None
-    startTime: Any = None
-    kind: Any = None
+    toolCalls: Raw = NULL
+    sessionId: Scalar = None
+    startTime: Scalar = None
+    kind: Scalar = None
     messages: list[Raw] | None = None
     changes: "Record | None" = field(default=None, name="$set")
-    rewind: Any = field(default=None, name="$rewindTo")
+    rewind: Scalar = field(default=None, name="$rewindTo")
 
 
 _RECORD = Decoder(Record)
+_CALLS: Decoder[list[Call] | None] = Decoder(list[Call] | None)
 _ANY = Decoder()
 
 
@@ -53,6 +56,8 @@ class Gemini(Reader):
     """Collects messages by id. Those that a rewind or a compression dropped were still said, so they stay."""
 
     agent = "gemini"
+    longest = MAX_RECORD_BYTES  # One record may hold every message.
+    in_snapshot = False
 
     def __init__(self, log: Log) -> None:
         super().__init__(log)
@@ -60,41 +65,45 @@ class Gemini(Reader):
 
     def read(self, data: Json) -> None:
         record = decode(_RECORD, data)
-        if record.type:
-            self._message(record, in_snapshot=False)
-        elif record.sessionId or record.changes:
-            self._header(record.changes or record, bytes(data))
+        if record.type and len(data) > MAX_ABRIDGED_BYTES:
+            self.oversized += 1
+        elif record.type:
+            self._message(record)
+        elif (record.sessionId or record.changes) and not isinstance(data, Raw):
+            self._header(record.changes or record, data)
         elif not record.rewind:
             self.unknown += 1
 
-    def _header(self, header: Record, source: bytes) -> None:
+    def _header(self, header: Record, source: bytes | bytearray) -> None:
         self.at(header.startTime)
         self.state.id = self.state.id or string(header.sessionId)
         self.state.subagent = self.state.subagent or header.kind == "subagent"
-        known, position = bool(self.messages), 0
+        self.in_snapshot, position = bool(self.messages), 0
         for message in header.messages or ():
             # In an indented JSON file, each message has a line of its own.
             start = max(position, source.find(message, position))
             self.line += source.count(b"\n", position, start)
             position = start
-            self._message(decode(_RECORD, message), in_snapshot=known)
+            self.feed(message)
+        self.in_snapshot = False
 
-    def _message(self, record: Record, in_snapshot: bool) -> None:
+    def _message(self, record: Record) -> None:
         if record.type not in ("user", "gemini"):
             self.unknown += record.type not in ("info", "error", "warning")
             return
         self.recognised += 1
-        identity = string(record.id) or str(len(self.messages))
-        if in_snapshot and identity in self.messages:
+        identity = str(record.id or f"#{len(self.messages)}")
+        if self.in_snapshot and identity in self.messages:
             return
         self.at(record.timestamp)
         if record.type == "user":
             self._user(record)
         else:
+            calls = decode(_CALLS, record.toolCalls)
             self.reply(text_of(record.content))
-            for call in record.toolCalls or ():
+            for call in calls or ():
                 self._call(call)
-        self.messages[identity] = Message(self.turns, self.state.time, suspect=in_snapshot)
+        self.messages[identity] = Message(self.turns, self.state.time, suspect=self.in_snapshot)
         self.turns = []
 
     def _user(self, record: Record) -> None:
@@ -128,7 +137,7 @@ def _read(log: Log, cursor: str | None, _trusted: Collection[str]) -> Iterator[B
         reader.state.folder = _project_root(chats.parent)
         # Older releases named the folder by a hash.
         reader.state.project = "" if reader.state.folder or len(chats.parent.name) == 64 else chats.parent.name
-    reader.turns = with_aliases(without_copies(list(reader.messages.values())), reader.session().id)
+    reader.turns = with_aliases(without_copies(list(reader.messages.values())), log)
     return new_batches(reader, cursor)
 
 

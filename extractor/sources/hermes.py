@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from pathlib import Path
 from sqlite3 import Connection
 from typing import Any
@@ -9,13 +10,13 @@ from typing import Any
 from msgspec import Raw, Struct
 from msgspec.json import Decoder
 
-from extractor.sources.databases import columns, connect, select, session_log
+from extractor.sources.databases import Records, columns, connect, select, session_log
 from extractor.sources.decoding import NULL, Json, decode, decode_or, string, text_of
 from extractor.sources.formats import DatabaseFormat, env_path
-from extractor.sources.logs import Batch, Log
+from extractor.sources.logs import Batch, Log, LogError
 from extractor.sources.openclaw_chat import is_trusted
 from extractor.sources.reader import Reader
-from extractor.sources.reread import Message, new_batches, with_aliases, without_copies
+from extractor.sources.reread import Message, new_batches, times_said, with_aliases, without_copies
 from extractor.sources.tools import ToolInput
 
 _SUMMARIES = ("[CONTEXT COMPACTION", "[CONTEXT SUMMARY]", "[PRIOR CONTEXT")
@@ -28,7 +29,7 @@ _STRUCTURED = b"\0json:"
 class Row(Struct):
     role: Any
     timestamp: Any
-    tool_calls: bytes | None
+    tool_calls: bytes
     tool_call_id: Any
     tool_name: Any
     observed: Any
@@ -126,14 +127,18 @@ def _messages(database: Connection, reader: Hermes, session: str) -> list[Messag
     messages: list[Message] = []
     was_compacted = after_break = False
     names = "content* role timestamp tool_calls* tool_call_id tool_name observed display_kind active compacted"
-    for content, *values in select(database, "messages", names, "WHERE session_id = ? ORDER BY id", session):
+    records = Records(database, "messages", names)
+    for _, key in records.keys("id", "WHERE session_id = ? ORDER BY id", session):
         reader.line += 1
-        reader.row = row = Row(*values)
+        if (values := records.fetch(key)) is None:
+            reader.feed(None)
+            continue
+        reader.row = row = Row(*values[1:])
         if row.active == 0 and not row.compacted:
             continue  # It was undone.
         reader.at(row.timestamp)
         reader.at_summary = False
-        reader.feed(content or b"")
+        reader.feed(values[0])
         # The messages that a compaction keeps are stored again, on both sides of its summary.
         after_break = after_break or reader.at_summary or (was_compacted and not row.compacted)
         was_compacted = bool(row.compacted)
@@ -145,7 +150,7 @@ def _messages(database: Connection, reader: Hermes, session: str) -> list[Messag
 
 def _read(log: Log, cursor: str | None, trusted: Collection[str]) -> Iterator[Batch]:
     reader = Hermes(log, trusted)
-    earlier: list[Message] = []
+    earlier = {}
     with connect(log.path) as database:
         names = "source model_config cwd git_repo_root chat_type parent_session_id"
         about = select(database, "sessions", names, "WHERE id = ?", log.session).fetchone()
@@ -155,21 +160,21 @@ def _read(log: Log, cursor: str | None, trusted: Collection[str]) -> Iterator[Ba
         reader.in_chat = source not in ("", "cli")
         reader.in_group = chat_type not in ("", "dm", "direct", "private")
         if parent:
-            earlier = _messages(database, Hermes(log, trusted), parent)
+            with suppress(LogError):  # The parent is refused in its own right.
+                earlier = times_said(_messages(database, Hermes(log, trusted), parent))
         messages = _messages(database, reader, log.session)
     # A branch or a continuation opens with copies. One repeated message alone may be the human's own.
     for second in messages[1:2] if earlier else ():
         second.suspect = True
-    reader.turns = with_aliases(without_copies(messages, earlier), log.session)
+    reader.turns = with_aliases(without_copies(messages, earlier), log)
     return new_batches(reader, cursor)
 
 
 def _sessions(database: Connection, file: Log) -> Iterator[Log]:
     tally = "SELECT session_id, count(*), max(timestamp), max(id) FROM messages GROUP BY 1"
-    for session, rows, newest, last in database.execute(tally):
-        yield session_log(
-            file, session, rows, newest, *database.execute("SELECT * FROM messages WHERE id = ?", (last,))
-        )
+    records = Records(database, "messages", "id content* tool_calls* active")
+    for session, rows, newest, last in database.execute(tally).fetchall():
+        yield session_log(file, session, rows, newest, records.check("WHERE id = ?", last))
 
 
 def _places() -> list[Path]:

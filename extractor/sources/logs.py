@@ -9,8 +9,9 @@ from extractor.transcript.turns import Session, Turn
 
 MB = 1024 * 1024
 MAX_RECORD_BYTES = 64 * MB
-BATCH_BYTES = 32 * MB
-BATCH_TURNS = 5_000
+MAX_ABRIDGED_BYTES = 4 * MB  # What is left of a record once its long strings are shortened.
+MAX_VALUES = 500_000
+MAX_HELD_CHARS = 16_000_000  # Of the turns of a session that has to be read whole.
 
 
 class Source(Struct, frozen=True):
@@ -57,6 +58,10 @@ def inaccessible(path: str, error: OSError) -> LogError:
     missing = isinstance(error, FileNotFoundError | NotADirectoryError)
     fix = "Check the path." if missing else "Check its permissions and its disk; it will be tried again."
     return LogError(path, (error.strerror or str(error)).lower(), fix, permanent=False)
+
+
+def too_large(path: str, problem: str) -> LogError:
+    return LogError(path, problem, "Move it out of the log folder, or have the agent delete it.", permanent=True)
 
 
 def corrupt(path: str, problem: str) -> LogError:

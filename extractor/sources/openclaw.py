@@ -1,7 +1,9 @@
 """OpenClaw: pi's entries, in a SQLite database for each agent or, in older releases and archives, in JSONL files."""
 
+import os
 import re
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from sqlite3 import Connection
@@ -13,20 +15,21 @@ from msgspec.structs import replace
 
 from extractor.sources import openclaw_chat as chat
 from extractor.sources import pi
-from extractor.sources.appended import parse_cursor, read_appended, restore, save
-from extractor.sources.databases import columns, connect, select, session_log
+from extractor.sources.appended import parse_cursor, read_appended, read_lines, restore, save
+from extractor.sources.databases import Records, columns, connect, select, session_log
 from extractor.sources.decoding import decode_or, seconds, string
-from extractor.sources.files import lines, unpack
+from extractor.sources.files import unpack, unpack_row
 from extractor.sources.formats import DatabaseFormat, FileFormat, Sample
-from extractor.sources.logs import BATCH_BYTES, BATCH_TURNS, MAX_RECORD_BYTES, Batch, Log, LogError
+from extractor.sources.logs import MAX_RECORD_BYTES, MB, Batch, Log, LogError, too_large
 from extractor.sources.openclaw_settings import Install, agent_of, installs
-from extractor.sources.reread import new_batches
 from extractor.transcript.turns import Session, digest
 
 _USUAL_FILE = r"/agents/[^/]+/sessions/(?:cold/)?[^/]+\.jsonl(?:\.(?:reset|deleted|zst)[^/]*)?$"
 _OWN_FOLDER = r"/\.(?:openclaw|clawdbot)[^/]*/"
 _ARCHIVES = ("session_transcript_archives", "session_transcript_cold_archives")
 _IN_SESSION = "WHERE session_id = ?"
+_AT_ROW = f"{_IN_SESSION} AND seq = ?"
+_STORED = "typeof(archive_blob) != 'null'"  # Unlike IS NOT NULL, this does not load the blob.
 
 
 class Window(Struct):
@@ -34,7 +37,7 @@ class Window(Struct):
 
     key: str = ""
     chat_type: Any = None
-    spawned: bool = False
+    left_out: bool = False  # A sub-agent's, or one that the user has had forgotten.
 
 
 class OpenClaw(pi.Pi):
@@ -43,7 +46,14 @@ class OpenClaw(pi.Pi):
     @cached_property
     def window(self) -> Window:
         path = Path(self.log.path)
-        return _indexed(path.with_name("sessions.json")).get(path.name.partition(".")[0].split("-topic-")[0], Window())
+        session = path.name.partition(".")[0].split("-topic-")[0]
+        if window := _indexed(path.with_name("sessions.json")).get(session):
+            return window
+        # Since the move to SQLite, only the database knows what kind of session an archive holds.
+        if self.home and os.path.isfile(store := self.home[0].database(self.home[1])):  # noqa: PTH113
+            with suppress(LogError), connect(str(store)) as database:
+                return _window(database, session)
+        return Window()
 
     @cached_property
     def home(self) -> tuple[Install, str] | None:
@@ -58,7 +68,7 @@ class OpenClaw(pi.Pi):
     @cached_property
     def room(self) -> chat.Room:
         window = self.window
-        room = chat.Room(window.spawned or chat.is_unattended(window.key), chat.is_group(window.key, window.chat_type))
+        room = chat.Room(window.left_out or chat.is_unattended(window.key), chat.is_group(window.key, window.chat_type))
         if self.home:
             room.owners, room.heartbeat_prompts = self.home[0].owners(), self.home[0].heartbeat_prompts()
         return room
@@ -111,18 +121,28 @@ def _sessions(database: Connection, file: Log) -> Iterator[Log]:
     windows = select(database, "session_windows", "session_id updated_at transcript_updated_at")
     updated = {session: times for session, *times in windows}
     generations = dict(select(database, "transcript_rewrite_watermarks", "session_id generation"))
-    last_row = "SELECT created_at, * FROM transcript_events WHERE session_id = ? AND seq = ?"
+    events = _events(database)
     for session, rows, last in tallies:
         if session not in forgotten:
-            row = database.execute(last_row, (session, last)).fetchone() or [0]
+            created = select(database, "transcript_events", "created_at", _AT_ROW, session, last).fetchone() or [0]
             # A copied row keeps its old time, so the last row need not be the newest.
             times = [seconds(time) for time in updated.get(session, ())]
-            newest = max(seconds(row[0]), *times) if any(times) else 0
-            yield session_log(file, session, rows, newest, generations.get(session), row)
-    for table in _ARCHIVES:
-        for session, name in select(database, table, "session_id archive_name", "WHERE archive_blob IS NOT NULL"):
+            newest = max(seconds(created[0]), *times) if any(times) else 0
+            yield session_log(
+                file, session, rows, newest, generations.get(session), events.check(_AT_ROW, session, last)
+            )
+    for table in _archive_tables(database):
+        for session, name in select(database, table, "session_id archive_name", f"WHERE {_STORED}"):
             if session not in forgotten:
-                yield session_log(file, f"{session}#{name}", 1, 0)
+                yield session_log(file, f"{session}#{name or ''}", 1, 0)
+
+
+def _events(database: Connection) -> Records:
+    return Records(database, "transcript_events", "created_at event_json* event_zstd")
+
+
+def _archive_tables(database: Connection) -> list[str]:
+    return [table for table in _ARCHIVES if {"archive_name", "archive_blob"} <= columns(database, table)]
 
 
 def _read_database(log: Log, saved: str | None, trusted: Collection[str]) -> Iterator[Batch]:
@@ -146,72 +166,43 @@ def _window(database: Connection, session: str) -> Window:
     names = "session_key chat_type spawned_by"
     row = select(database, "session_windows", names, _IN_SESSION, session).fetchone()
     row = row or select(database, _ARCHIVES[0], names, _IN_SESSION, session).fetchone()
-    return Window(string(row[0]), row[1], bool(row[2])) if row else Window()
+    forgotten = select(database, "memory_session_tombstones", "session_id", _IN_SESSION, session).fetchall()
+    key, chat_type, spawned_by = row or ("", None, None)
+    return Window(string(key), chat_type, bool(spawned_by or forgotten))
 
 
 def _check(database: Connection, session: str, position: int) -> str:
     """Stands for the rows up to `position`."""
     generation = select(database, "transcript_rewrite_watermarks", "generation", _IN_SESSION, session).fetchall()
     count = database.execute(f"SELECT count(*) FROM transcript_events {_IN_SESSION} AND seq <= ?", (session, position))
-    last = select(
-        database, "transcript_events", "event_json* event_zstd", f"{_IN_SESSION} AND seq = ?", session, position
-    )
-    return digest(generation, count.fetchall(), last.fetchall())
+    return digest(generation, count.fetchall(), _events(database).check(_AT_ROW, session, position))
 
 
 def _feed_rows(database: Connection, reader: OpenClaw, position: int) -> tuple[int, bool]:
     """Feed a batch of the rows after `position`. Returns the last one's position, and whether more may follow."""
-    after = f"{_IN_SESSION} AND seq > ? ORDER BY seq"
-    rows = select(
-        database, "transcript_events", "seq created_at event_json* event_zstd", after, reader.log.session, position
-    )
-    size = 0
-    for position, created, plain, packed in rows:
+    events = _events(database)
+    rows = events.keys("seq", f"{_IN_SESSION} AND seq > ? ORDER BY seq", reader.log.session, position)
+    for position, key in rows:
+        created, plain, packed = events.fetch(key) or (None, None, None)
         reader.line += 1
         reader.at(created)
-        event = plain or _unpacked(packed, reader)
-        reader.feed(event)
-        size += len(event)
-        if size >= BATCH_BYTES or len(reader.turns) >= BATCH_TURNS:
-            rows.close()
+        reader.feed(unpack_row(packed) if packed and not plain else plain)
+        if reader.is_full():
             return position, True
     return position, False
 
 
-def _unpacked(row: object, reader: OpenClaw) -> bytes:
-    import zstandard
-
-    try:
-        packed = row if isinstance(row, bytes) else b""
-        if zstandard.frame_content_size(packed) <= MAX_RECORD_BYTES:
-            return _decompressor().decompress(packed, max_output_size=MAX_RECORD_BYTES)  # type: ignore[no-any-return]
-        reader.oversized += 1
-    except zstandard.ZstdError:
-        reader.damaged += 1
-    return b""
-
-
-@lru_cache(maxsize=1)
-def _decompressor() -> Any:
-    import zstandard
-
-    return zstandard.ZstdDecompressor()
-
-
 def _read_archive(reader: OpenClaw, saved: str | None) -> Iterator[Batch]:
     """A session that was reset, deleted or left idle is kept as one blob of JSONL."""
-    session, _, name = reader.log.session.partition("#")
-    named = f"{_IN_SESSION} AND archive_name = ? AND archive_blob IS NOT NULL"
-    with connect(reader.log.path) as database:
+    path, (session, _, name) = reader.log.path, reader.log.session.partition("#")
+    named = f"{_IN_SESSION} AND ifnull(archive_name, '') = ? AND {_STORED}"
+    with connect(path) as database:
         reader.state.id, reader.window = session, _window(database, session)
-        blobs = [
-            row[0] for table in _ARCHIVES for row in select(database, table, "archive_blob*", named, session, name)
-        ]
-    for blob in blobs:
-        for line, _size, _ended in lines(unpack(blob, reader.log.path)):
-            reader.line += 1
-            reader.feed(line)
-    return new_batches(reader, saved)
+        tables = [Records(database, table, "archive_blob") for table in _archive_tables(database)]
+        row = next((table.fetch(key) for table in tables for _, key in table.keys("1", named, session, name)), [b""])
+    if row is None:
+        raise too_large(path, f"the archive of session {session} is past the limit of {MAX_RECORD_BYTES // MB} MB")
+    return read_lines(reader, unpack(row[0].encode() if isinstance(row[0], str) else row[0], path), saved)
 
 
 FILES = FileFormat(

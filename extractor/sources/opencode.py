@@ -1,7 +1,8 @@
 """OpenCode: one SQLite database. Version 1 stores messages and their parts; version 2, whole messages."""
 
 import os
-from collections.abc import Collection, Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from sqlite3 import Connection
 from typing import Any
@@ -9,15 +10,17 @@ from typing import Any
 from msgspec import Raw, Struct
 from msgspec.json import Decoder
 
-from extractor.sources.databases import columns, connect, select, session_log
+from extractor.sources.databases import Records, columns, connect, select, session_log
 from extractor.sources.decoding import NULL, Json, decode, decode_or, dig, seconds, string, text_of
 from extractor.sources.formats import DatabaseFormat, env_path
 from extractor.sources.logs import Batch, Log
 from extractor.sources.reader import Reader
 from extractor.sources.reread import new_batches
+from extractor.sources.shortening import TEXT_CHARS
 from extractor.sources.tools import ToolInput
 
 _BOOKKEEPING = ("synthetic", "system", "skill", "shell", "compaction", "idle", "-switched")
+_OF_MESSAGE = "WHERE message_id = (SELECT id FROM message WHERE rowid = ?)"
 _FEEDBACK = "with the following feedback: "
 _STOCK_DENIALS = (
     "the user rejected",
@@ -68,29 +71,42 @@ class OpenCode(Reader):
     agent = "opencode"
     # What belongs to the message being read but is stored outside its JSON.
     role = ""
-    parts: Iterator[tuple[bytes | None]] = iter(())
+    parts: Iterator[list[Any] | None] = iter(())
 
     def read(self, data: Json) -> None:
+        if self.role.endswith(_BOOKKEEPING):
+            return
         message = decode(_MESSAGE, data)
         role = self.role or message.role
         if role not in ("user", "assistant"):
-            self.unknown += not role.endswith(_BOOKKEEPING)
+            self.unknown += 1
             return
         self.recognised += 1
         self.at(dig(message.time, "created"))
-        parts = message.content or [self._part(part) for (part,) in self.parts]
+        parts = message.content or map(self._part, self.parts)
         if role == "user":
-            typed = [part.text or "" for part in parts if _is_said(part)]
-            self.human(message.text or "\n".join(typed), acted=any(part.type == "file" for part in parts))
+            self._user(message, parts)
         elif bytes(message.summary) != b"true":
             self._assistant(message, parts)
 
-    def _part(self, data: bytes | None) -> Part:
-        part = decode_or(_PART, data or b"", Part())
+    def _part(self, row: list[Any] | None) -> Part:
+        self.check_size()
+        if row is None:
+            self.oversized += 1
+            return Part()
+        part = decode_or(_PART, row[0], Part())
         self.damaged += not part.type
         return part
 
-    def _assistant(self, message: Message, parts: list[Part]) -> None:
+    def _user(self, message: Message, parts: Iterable[Part]) -> None:
+        typed, attached = "", False
+        for part in parts:
+            attached = attached or part.type == "file"
+            if _is_said(part) and len(typed) < TEXT_CHARS:
+                typed += f"\n{part.text or ''}"
+        self.human(message.text or typed[1:], acted=attached)
+
+    def _assistant(self, message: Message, parts: Iterable[Part]) -> None:
         for part in parts:
             if _is_said(part):
                 self.reply(part.text or "")
@@ -127,12 +143,14 @@ def _sessions(database: Connection, file: Log) -> Iterator[Log]:
     for table in _message_tables(database):
         updated = "time_updated" if "time_updated" in columns(database, table) else "time_created"
         tally = f"SELECT session_id, count(*), max(time_created), max({updated}), total({updated}), max(rowid)"
+        messages, parts = Records(database, table, "data*"), Records(database, "part", "data*")
         for session, rows, created, newest, total, last in database.execute(f"{tally} FROM {table} GROUP BY 1"):
-            message = database.execute(f"SELECT id, data FROM {table} WHERE rowid = ?", (last,)).fetchone()
-            # The parts of the last message change while it streams.
-            parts = select(database, "part", "data*", "WHERE message_id = ?", message[0]) if table == "message" else ()
+            # The last message, or its parts, change while it streams.
+            streamed = parts.check(_OF_MESSAGE, last) if table == "message" else ""
             changed = max(seconds(created), seconds(newest))
-            logs[session] = session_log(file, session, rows, changed, total, message, *parts)
+            logs[session] = session_log(
+                file, session, rows, changed, total, messages.check("WHERE rowid = ?", last), streamed
+            )
     return iter(logs.values())
 
 
@@ -148,17 +166,17 @@ def _read(log: Log, cursor: str | None, _trusted: Collection[str]) -> Iterator[B
         for folder, parent in about:
             reader.state.folder, reader.state.subagent = string(folder), bool(parent)
         table, order = ("session_message", "seq") if current else ("message", "time_created, id")
-        rows = select(
-            database, table, "id type time_created data*", f"WHERE session_id = ? ORDER BY {order}", log.session
-        )
-        for message, role, created, data in rows:
+        messages, parts = Records(database, table, "type time_created data*"), Records(database, "part", "data*")
+        parts_of = defaultdict(list)
+        in_session = "WHERE message_id IN (SELECT id FROM message WHERE session_id = ?) ORDER BY id"
+        for message, key in () if current else parts.keys("message_id", in_session, log.session):
+            parts_of[message].append(key)
+        for message, key in messages.keys("id", f"WHERE session_id = ? ORDER BY {order}", log.session):
+            role, created, data = messages.fetch(key) or (None, None, None)
             reader.line += 1
             reader.at(created)
-            reader.role = string(role)
-            if not current:
-                query = "SELECT CAST(data AS BLOB) FROM part WHERE message_id = ? ORDER BY id"
-                reader.parts = database.execute(query, (message,))
-            reader.feed(data or b"")
+            reader.role, reader.parts = string(role), map(parts.fetch, parts_of.pop(message, ()))
+            reader.feed(data)
     return new_batches(reader, cursor)
 
 

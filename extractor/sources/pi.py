@@ -13,13 +13,15 @@ from extractor.sources.appended import read_appended
 from extractor.sources.decoding import NULL, Json, decode, decode_or, dig, string, text_of
 from extractor.sources.formats import FileFormat, Sample, env_path, user_path
 from extractor.sources.openclaw_settings import read_settings
-from extractor.sources.reader import Reader
+from extractor.sources.reader import Reader, State
 from extractor.sources.tools import ToolInput
 
 _BOOKKEEPING = {
     *("compaction", "branch_summary", "custom", "custom_message", "context_edit", "usage", "model_change"),
     *("thinking_level_change", "label", "session_info", "reset", "leaf"),
 }
+_REMEMBERED_TURNS = 100
+_SUCCESS = rb'"isError":false,"timestamp":\d+\}\}\s*$'
 _OTHER_ROLES = {"system", "bashExecution", "custom", "hookMessage", "branchSummary", "compactionSummary"}
 
 
@@ -56,18 +58,31 @@ class Block(Struct, gc=False):
     arguments: Raw = NULL
 
 
+class PiState(State, omit_defaults=True):
+    """OpenClaw rewrites an entry by appending it again, and all that followed it. These tell the copies."""
+
+    heard: tuple[str, ...] = ()  # The starts of the latest human turns' keys.
+    asked: float = 0.0
+    answered: float = 0.0
+
+
 _ENTRY = Decoder(Entry)
-_BLOCKS: Decoder[str | list[Block] | None] = Decoder(str | list[Block] | None)
+_BLOCKS: Decoder[str | list[Block | str] | None] = Decoder(str | list[Block | str] | None)
 _INPUT: Decoder[ToolInput] = Decoder(ToolInput)
 _ANY = Decoder()
 
 
 class Pi(Reader):
     agent = "pi"
+    state_type = PiState
+    state: PiState
 
     @cached_property
     def room(self) -> chat.Room:
         return chat.Room()
+
+    def is_output(self, data: bytes) -> bool:
+        return data.find(b'"message":{"role":"toolResult"', 0, 200) >= 0 and bool(re.search(_SUCCESS, data[-60:]))
 
     def read(self, data: Json) -> None:
         entry = decode(_ENTRY, data)
@@ -94,10 +109,19 @@ class Pi(Reader):
             return
         if message.role == "user":
             self._user(message)
+        elif self._is_copy():
+            return
         elif message.role == "assistant":
             self._assistant(message)
         elif message.isError:
             self.failure(string(message.toolName), text_of(message.content))
+
+    def _is_copy(self) -> bool:
+        """Whether the agent's message belongs to an exchange before the last, where it was read already."""
+        state = self.state
+        is_copy = state.time <= state.answered and state.time < state.asked
+        state.answered = max(state.answered, state.time)
+        return is_copy
 
     def _user(self, message: Message) -> None:
         text = text_of(message.content)
@@ -111,16 +135,23 @@ class Pi(Reader):
             said = [chat.Said("", chat.sender_of(message.openclaw))]
         heard = [each for each in said if self.room.listens_to(each.sender, self.trusted)]
         if heard:
-            words = "\n\n".join(each.text for each in heard)
-            self.human(words, acted=not words, key=self.key(text), actor=heard[0].sender.name)
+            self._heard("\n\n".join(each.text for each in heard), self.key(text), heard[0].sender.name)
         elif said:
             self.state.muted = True
+
+    def _heard(self, words: str, key: str, actor: str) -> None:
+        state = self.state
+        if key[:10] in state.heard:
+            state.muted = False
+        elif self.human(words, acted=not words, key=key, actor=actor):
+            state.heard, state.asked = (*state.heard[1 - _REMEMBERED_TURNS :], key[:10]), state.time
 
     def _assistant(self, message: Message) -> None:
         if message.provider == "openclaw" and message.model in ("delivery-mirror", "gateway-injected"):
             return
         content = decode(_BLOCKS, message.content)
-        for block in [Block("text", content)] if isinstance(content, str) else content or ():
+        for each in [content] if isinstance(content, str) else content or ():
+            block = Block("text", each) if isinstance(each, str) else each
             if block.type == "text" and block.text:
                 self.reply(chat.visible_reply(block.text))
             elif block.type == "toolCall":

@@ -8,13 +8,17 @@ from typing import ClassVar, Literal
 from msgspec import DecodeError, Struct, ValidationError
 
 from extractor.sources.decoding import Json, seconds
-from extractor.sources.logs import MAX_RECORD_BYTES, Batch, Log
+from extractor.sources.logs import MAX_ABRIDGED_BYTES, MAX_HELD_CHARS, MAX_RECORD_BYTES, MB, Batch, Log, too_large
 from extractor.sources.projects import project_folder, project_name
 from extractor.sources.shortening import ERROR_CHARS, head
 from extractor.sources.tools import ToolInput, target_of
 from extractor.sources.typed import agent_words, typed_words
 from extractor.transcript.turns import Session, Turn, digest
 
+BATCH_BYTES = 32 * MB
+BATCH_CHARS = 1_000_000
+_RECORD_COST = 200  # What a record or a turn counts for, besides its length.
+_WORTH_SKIPPING = 1_500
 _REMEMBERED_CALLS = 16
 _BLANK = rb"(?:\xef\xbb\xbf)?\s*+"
 
@@ -36,6 +40,7 @@ class Reader:
 
     agent: ClassVar[str]
     state_type: ClassVar[type[State]] = State
+    longest: ClassVar[int] = MAX_ABRIDGED_BYTES
 
     def __init__(self, log: Log, trusted: Collection[str] = ()) -> None:
         self.log = log
@@ -43,15 +48,25 @@ class Reader:
         self.state = self.state_type()
         self.line = 0
         self.turns: list[Turn] = []
+        self._fed = self._held = 0
         self.damaged = self.oversized = self.unknown = self.recognised = 0
 
     def read(self, data: Json) -> None:
         """Make turns of one record, and count it as `recognised` or `unknown` unless it is bookkeeping."""
         raise NotImplementedError
 
+    def is_output(self, data: bytes) -> bool:
+        """Whether a glance at a long record proves that it holds no turn. Most of a log's bytes are of that kind."""
+        return False
+
     def feed(self, data: Json | None) -> None:
         """Read one record; None stands for one too long to load. A bad one is counted and skipped."""
-        if data is None or len(data) > MAX_RECORD_BYTES:
+        self.check_size()
+        size = MAX_RECORD_BYTES if data is None else len(data)
+        self._fed += size + _RECORD_COST
+        if size > _WORTH_SKIPPING and isinstance(data, bytes) and self.is_output(data):
+            return
+        if data is None or size > self.longest:
             self.oversized += 1
             return
         try:
@@ -61,6 +76,16 @@ class Reader:
         except DecodeError as error:
             self.damaged += not re.fullmatch(_BLANK, data)
             self.unknown += isinstance(error, ValidationError)
+
+    def check_size(self) -> None:
+        """Refuse a session that is read whole, before its turns fill the memory."""
+        if self._held > MAX_HELD_CHARS:
+            problem = f"session {self.session().id} is past the limit of {MAX_HELD_CHARS:,} characters of conversation"
+            raise too_large(self.log.path, problem)
+
+    def is_full(self) -> bool:
+        """Whether it is time for a batch."""
+        return self._fed >= BATCH_BYTES or self._held >= BATCH_CHARS
 
     def session(self) -> Session:
         state, path = self.state, Path(self.log.path)
@@ -78,6 +103,7 @@ class Reader:
         counts = self.damaged, self.oversized, self.recognised + self.unknown, self.recognised
         batch = Batch(self.session(), self.turns, cursor, restarted, *counts)
         self.turns = []
+        self._fed = self._held = 0
         self.damaged = self.oversized = self.unknown = self.recognised = 0
         return batch
 
@@ -92,7 +118,7 @@ class Reader:
             return False
         self.state.muted = False
         time = self.state.time or self.log.changed
-        self.turns.append(Turn("user", text, time, self.line, key or self.key(message), alias, actor, pasted))
+        self._add(Turn("user", text, time, self.line, key or self.key(message), alias, actor[:100], pasted))
         return True
 
     def key(self, message: str) -> str:
@@ -117,7 +143,7 @@ class Reader:
 
     def failure(self, tool: str, error: str) -> None:
         text = head(error.strip(), ERROR_CHARS)
-        self._add(Turn("tool", text, self.state.time or self.log.changed, self.line, tool=tool, outcome="failed"))
+        self._add(Turn("tool", text, self.state.time or self.log.changed, self.line, tool=tool[:100], outcome="failed"))
 
     def stopped(self, outcome: Literal["rejected", "interrupted"], tool: str = "") -> None:
         self._add(Turn("tool", "", self.state.time or self.log.changed, self.line, tool=tool, outcome=outcome))
@@ -125,3 +151,4 @@ class Reader:
     def _add(self, turn: Turn) -> None:
         if not (self.state.muted or self.state.subagent):
             self.turns.append(turn)
+            self._held += len(turn.text) + len(turn.target) + _RECORD_COST

@@ -8,10 +8,11 @@ from msgspec import Struct, json
 from msgspec.structs import replace
 
 from extractor.sources.decoding import decode_or
-from extractor.sources.logs import BATCH_TURNS, Batch
+from extractor.sources.logs import Batch, Log
 from extractor.sources.reader import Reader
 from extractor.transcript.turns import Turn, digest
 
+_BATCH_TURNS = 500
 _BURST_SECONDS = 1
 _PAUSE_SECONDS = 60
 
@@ -27,21 +28,23 @@ def new_batches(reader: Reader, saved: str | None) -> Iterator[Batch]:
     whole = reader.batch("", restarted=True)
     counts = whole.damaged, whole.oversized, whole.records, whole.recognised
     cursor = decode_or(json.Decoder(_Cursor), saved or "{}", _Cursor())
-    check = blake2b(_encoded(whole.turns[: cursor.turns]), digest_size=8)
+    check = blake2b(digest_size=8)
+    _add(check, whole.turns[: cursor.turns])
     restarted = check.hexdigest() != cursor.check
     if restarted:
         cursor, check = _Cursor(), blake2b(digest_size=8)
     added = [max(0, now - before) for now, before in zip(counts, cursor.counts, strict=True)]
-    for start in range(cursor.turns, max(len(whole.turns), cursor.turns + 1), BATCH_TURNS):
-        turns = whole.turns[start : start + BATCH_TURNS]
-        check.update(_encoded(turns))
+    for start in range(cursor.turns, max(len(whole.turns), cursor.turns + 1), _BATCH_TURNS):
+        turns = whole.turns[start : start + _BATCH_TURNS]
+        _add(check, turns)
         after = json.encode(_Cursor(start + len(turns), check.hexdigest(), counts)).decode()
         yield Batch(whole.session, turns, after, restarted, *added)
         restarted, added = False, []
 
 
-def _encoded(turns: list[Turn]) -> bytes:
-    return json.Encoder().encode_lines(turns)
+def _add(check: blake2b, turns: list[Turn]) -> None:
+    for turn in turns:
+        check.update(json.encode(turn))
 
 
 class Message(Struct):
@@ -52,13 +55,13 @@ class Message(Struct):
     suspect: bool = False  # It stands where the agent puts copies: in a snapshot, or beside a compaction.
 
 
-def without_copies(messages: Sequence[Message], earlier: Sequence[Message] = ()) -> list[Turn]:
+def without_copies(messages: Sequence[Message], earlier: dict[str, set[float]] | None = None) -> list[Turn]:
     """The turns of `messages`, less those that the agent stored again, perhaps under a new time.
 
     People do repeat themselves. So a repeat counts as a copy only if it keeps its time, or belongs to a run of
     repeats that stands in a suspect place or was written faster than anyone talks.
     """
-    seen = {_content(message): {message.time} for message in earlier}
+    seen = earlier or {}
     kept: list[Message] = []
     run: list[Message] = []
     for message in (message for message in messages if message.turns):
@@ -75,6 +78,14 @@ def without_copies(messages: Sequence[Message], earlier: Sequence[Message] = ())
     return [turn for message in kept for turn in message.turns]
 
 
+def times_said(messages: Sequence[Message]) -> dict[str, set[float]]:
+    """As much of another session's `messages` as it takes to know their copies."""
+    seen: dict[str, set[float]] = {}
+    for message in messages:
+        seen.setdefault(_content(message), set()).add(message.time)
+    return seen
+
+
 def _content(message: Message) -> str:
     return digest(*((turn.role, turn.text, turn.tool, turn.target) for turn in message.turns))
 
@@ -84,13 +95,13 @@ def _is_replay(run: list[Message]) -> bool:
     return in_a_burst or any(message.suspect for message in run)
 
 
-def with_aliases(turns: list[Turn], session: str) -> list[Turn]:
-    """Give each human turn an identity that outlasts a rewrite of the whole session under new times."""
+def with_aliases(turns: list[Turn], log: Log) -> list[Turn]:
+    """Give each human turn an identity that outlasts a rewrite of the whole log under new times."""
     said: Counter[str] = Counter()
     named = []
     for turn in turns:
         if turn.role == "user":
             said[turn.text] += 1
-            turn = replace(turn, alias=digest(session, said[turn.text], turn.text))
+            turn = replace(turn, alias=digest(log.path, log.session, said[turn.text], turn.text))
         named.append(turn)
     return named

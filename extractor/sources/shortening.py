@@ -1,12 +1,10 @@
 """Shortening text that has not been redacted yet: a cut must not leave half a secret, which no pattern would know."""
 
-from string import ascii_letters, digits, punctuation
-
 TEXT_CHARS = 20_000
 TARGET_CHARS = 200
 ERROR_CHARS = 300
 
-_IN_A_SECRET = ascii_letters + digits + punctuation
+_IN_A_SECRET = bytes(range(ord("!"), ord("~") + 1)).decode()
 
 
 def head(text: str, limit: int) -> str:

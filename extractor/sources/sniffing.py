@@ -8,15 +8,17 @@ from itertools import islice
 from msgspec import Raw
 from msgspec.json import Decoder
 
-from extractor.sources.decoding import NULL, decode_or, text_of
+from extractor.sources.abridging import abridged
+from extractor.sources.decoding import NULL, decode_or
 from extractor.sources.files import lines, open_log
 from extractor.sources.formats import FileFormat, Sample
-from extractor.sources.logs import MAX_RECORD_BYTES, MB, Log, LogError, corrupt
+from extractor.sources.logs import MAX_RECORD_BYTES, MAX_VALUES, MB, Log, LogError, corrupt, too_large
 
 _HEAD_BYTES = 32 * 1024
 _SAMPLED_LINES = 2_000
 _LOG_FIELDS = rb'"(?:parentUuid|sessionId|session_meta|response_item|parentId|__openclaw)"'
 _FIELDS: Decoder[dict[str, Raw] | None] = Decoder(dict[str, Raw] | None)
+_TYPE = Decoder(str)
 
 
 def sniff(log: Log, formats: Sequence[FileFormat]) -> FileFormat | None:
@@ -29,7 +31,7 @@ def sniff(log: Log, formats: Sequence[FileFormat]) -> FileFormat | None:
                 too_long = True
             elif (fields := decode_or(_FIELDS, record, None)) is not None:
                 readable = True
-                sample = Sample(log.path, text_of(fields.get("type", NULL)), set(fields), head)
+                sample = Sample(log.path, decode_or(_TYPE, fields.get("type", NULL), ""), set(fields), head)
                 if claimed := next((format for format in formats if format.claims(sample)), None):
                     return claimed
             elif ended and not record.isspace():
@@ -48,8 +50,9 @@ def _refuse_if_a_log(path: str, head: bytes, in_usual_place: bool, unreadable: b
     if not (in_usual_place or (named_as_log and re.search(_LOG_FIELDS, head))):
         return
     if too_long:
-        problem = f"its only record is past the limit of {MAX_RECORD_BYTES // MB} MB"
-        raise LogError(path, problem, "Move it out of the log folder.", permanent=True)
+        raise too_large(
+            path, f"its only record is past the limit of {MAX_RECORD_BYTES // MB} MB or {MAX_VALUES:,} values"
+        )
     if unreadable or b"\0" in head or b"}\r{" in head:
         raise corrupt(path, "none of its lines is a JSON record")
 
@@ -59,4 +62,4 @@ def records(file: BufferedReader, path: str) -> Iterator[tuple[bytes | bytearray
     if not path.lower().endswith(".json") or not re.match(rb"[^\n{]{0,8}\{\s*\n", file.peek(64)[:64]):
         return lines(file)
     document = file.read(MAX_RECORD_BYTES + 1)
-    return iter([(document if len(document) <= MAX_RECORD_BYTES else None, len(document), False)])
+    return iter([(abridged(document), len(document), False)])

@@ -22,7 +22,7 @@ _OPENING_TAG = (
 _PLACEHOLDER = r"\[(?:Image(?: #\d+|: [^\]\n]{0,300})|Pasted (?:text|Content) [^\]\n]{0,40})\]"
 _MACHINE_PLANS = ("implement the following plan:", "please implement this plan:")
 _OUR_MARK = r"<!-- (?:lesson|candidate|rule):"
-_OUR_HEADLINE = r"(?:.{0,120}[\]:>] )?[^\w\n]{0,8}Lesson extractor"
+_OUR_HEADLINE = r"(?:.{0,120}[\]:>] )?[^\w\n]{0,8}Lesson extractor([*_]{0,2}:| has recovered\.| needs attention\.)?"
 
 
 def typed_words(message: str) -> tuple[str, bool]:
@@ -51,9 +51,12 @@ def without_our_output(text: str) -> str:
     kept = []
     index = 0
     while index < len(lines):
-        end = _list_end(lines, index + 1) if re.match(_OUR_HEADLINE, lines[index]) else index + 1
-        if end == index + 1 and not re.search(_OUR_MARK, lines[index]):
-            kept.append(lines[index])
+        line = lines[index]
+        headline = "Lesson extractor" in line and re.match(_OUR_HEADLINE, line)
+        end = _list_end(lines, index + 1) if headline else index + 1
+        # Unless it goes on as ours do, it is a sentence about us.
+        if end == index + 1 and not (headline and headline[1]) and not re.search(_OUR_MARK, line):
+            kept.append(line)
         index = end
     return "\n".join(kept)
 
