@@ -1,7 +1,8 @@
 """`extractor signals`, and `extractor friction` for that one kind."""
 
 from collections.abc import Sequence
-from functools import cache, partial
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 import click
@@ -30,7 +31,9 @@ _choosing = options.together(
     click.option("--project", metavar="P", help="Only this project: a name, a wildcard or a folder."),
     click.option("--limit", type=click.IntRange(1), metavar="N", help="Show N hits, the most severe and newest."),
     click.option("--ndjson", is_flag=True, help="Print one hit a line, as JSON."),
+    click.option("--remember", is_flag=True, help="Stage proposals for rules in pending-rules.md."),
     options.logs,
+    options.notes,
 )
 
 
@@ -61,6 +64,7 @@ def _report(
     since: str | None,
     limit: int | None,
     ndjson: bool,
+    remember: bool,
 ) -> Reply:
     if ndjson and options.wants_json():
         raise UsageError("usage", "--json and --ndjson were both given.", "Choose one of them.")
@@ -73,10 +77,47 @@ def _report(
     hits = [hit for hit in found if not kinds or hit.kind in kinds]
     clusters = clusters_of(hits, settings.day)
     warnings = [{name: _plain(text) for name, text in problem.as_json().items()} for problem in problems]
-    if not ndjson and not options.wants_json():
-        return Reply(None, partial(_print_tables, settings, hits, clusters, limit or TABLE_ROWS, span, warnings))
-    result = _result(settings, hits, clusters, limit) | {"warnings": warnings}
-    return Reply(result, partial(_print_lines, result))
+    remembered, staged = _remember(settings, hits) if remember else ({}, "")
+    if options.wants_json():
+        return Reply(_result(settings, hits, clusters, limit) | remembered | {"warnings": warnings}, "")
+    if ndjson:
+        _print_lines(_result(settings, hits, clusters, limit))
+    else:
+        _print_tables(settings, hits, clusters, limit or TABLE_ROWS, span)
+    if staged:
+        say(staged if ndjson else f"\n{staged}", err=ndjson)
+    for warning in warnings:
+        say(f"Warning: {warning['message']} {warning['fix']}", err=True)
+    return Reply(None, "")
+
+
+def _remember(settings: Settings, hits: list[Hit]) -> tuple[dict[str, Any], str]:
+    """Stage proposals, and say what became of the hits, as JSON and in words."""
+    from extractor.cli.stored import editing
+    from extractor.lessons.candidates import LACKS
+    from extractor.lessons.from_signals import remember
+    from extractor.lessons.promotion import PENDING
+
+    with editing(settings) as run:
+        remembered = remember(run, hits)
+    groups: dict[str, list[dict[str, Any]]] = {"proposed": [], "held": [], "settled": []}
+    lines = []
+    for support in sorted(remembered.supports, key=lambda each: each.candidate.state != "proposed"):
+        row = support.as_json()
+        if row["status"] == "proposed":
+            row["pending"] = str(Path(support.candidate.extras, PENDING))
+            fate = f"Staged in {row['pending']}. To add it: extractor rules approve {row['id']}"
+        elif row["status"] == "held":
+            fate = f"Held back: it lacks {'; and '.join(LACKS[need] for need in row['lacks'])}."
+        else:
+            fate = f"Not proposed: it is {row['status']} already."
+        groups.get(row["status"], groups["settled"]).append(row)
+        lines += [f"  {row['id']}  {support.words()}", " " * 12 + fate]
+    summary = (
+        f"{counted(len(groups['proposed']), 'proposal')} staged, {len(groups['held'])} held back. "
+        f"{counted(remembered.without_guidance, 'turn')} held no reusable guidance."
+    )
+    return {"remembered": groups | {"without_guidance": remembered.without_guidance}}, "\n".join([summary, *lines])
 
 
 @cache
@@ -119,12 +160,9 @@ def _print_lines(result: dict[str, Any]) -> None:
     click.echo(msgspec.json.Encoder().encode_lines(result["hits"]), nl=False)
     if result["left_out"]["hits"]:
         say(_left_out(result["left_out"]["hits"], "hit"), err=True)
-    _print_warnings(result["warnings"])
 
 
-def _print_tables(
-    settings: Settings, hits: list[Hit], clusters: list[Cluster], limit: int, span: str, warnings: list[dict[str, str]]
-) -> None:
+def _print_tables(settings: Settings, hits: list[Hit], clusters: list[Cluster], limit: int, span: str) -> None:
     repeated = [cluster for cluster in clusters if len(cluster.hits) > 1]
     if repeated:
         rows = [
@@ -139,15 +177,13 @@ def _print_tables(
         say(f"No signals found with --since {span}.")
     if len(hits) > limit:
         say(_left_out(len(hits) - limit, "hit"))
-    _print_warnings(warnings)
 
 
 def _hit_row(settings: Settings, hit: Hit) -> list[str]:
     evidence = hit.evidence
-    said = f"{evidence.actor}: {hit.text}" if evidence.actor else hit.text
-    where = f"{evidence.path}:{evidence.line} {evidence.session}"
+    said = f"{evidence.actor}: {hit.gist}" if evidence.actor else hit.gist
     when = f"{settings.local(hit.time):%Y-%m-%d %H:%M}\n{clip(_plain(hit.session.project), 16)}"
-    return [hit.kind, hit.severity, when, f"{clip(said, TABLE_CHARS)}\n{one_line(where)}"]
+    return [hit.kind, hit.severity, when, f"{clip(said, TABLE_CHARS)}\n{_plain(evidence.place)}"]
 
 
 def _print_table(headings: list[str], rows: list[list[str]]) -> None:
@@ -170,8 +206,3 @@ def _print_table(headings: list[str], rows: list[list[str]]) -> None:
 
 def _left_out(number: int, what: str) -> str:
     return f"{counted(number, what)} left out. Raise --limit to see more."
-
-
-def _print_warnings(warnings: list[dict[str, str]]) -> None:
-    for warning in warnings:
-        say(f"Warning: {warning['message']} {warning['fix']}", err=True)

@@ -5,7 +5,7 @@ A menu that only asks whether to carry on, or with which chore, settles nothing.
 
 import re
 
-from extractor.signals.languages import cues_in, topic_of
+from extractor.signals.languages import families_in, topic_of
 from extractor.signals.reading import Sentence
 from extractor.transcript.words import sentences
 
@@ -77,4 +77,4 @@ def _answered(answer: Sentence, offer: str) -> str:
 
 
 def _says(text: str, *families: str) -> bool:
-    return any(cue.family in families for cue in cues_in(text))
+    return not families_in(text).isdisjoint(families)

@@ -44,7 +44,7 @@ def _cluster(hits: list[Hit], day_of: Callable[[float], date]) -> Cluster:
     return Cluster(
         id=digest(first.kind, first.key)[:8],
         kind=first.kind,
-        name=clip(typical.text, NAME_CHARS),
+        name=clip(typical.gist, NAME_CHARS),
         severity=max((hit.severity for hit in hits), key=SEVERITIES.index),
         sessions=len({(hit.session.agent, hit.session.id) for hit in hits}),
         days=len({day_of(hit.time) for hit in hits}),

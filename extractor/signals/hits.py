@@ -21,6 +21,7 @@ class Hit(Struct, frozen=True):
     evidence: Evidence  # Quotes the telling sentences.
     context: tuple[Evidence, ...]  # What the agent said and did around the turn, in order.
     topic: tuple[str, ...]  # The terms that say what it is about, without those that made it a signal.
+    settles: str = ""  # The agent's option or question, when the human only picked: "B".
 
     @property
     def time(self) -> float:
@@ -29,3 +30,7 @@ class Hit(Struct, frozen=True):
     @property
     def text(self) -> str:
         return self.evidence.text
+
+    @property
+    def gist(self) -> str:
+        return f"{self.text} → {self.settles}" if self.settles else self.text

@@ -102,11 +102,15 @@ def cues_in(sentence: str) -> list[Cue]:
     return [cue for language in _languages_of(words) for cue in language.cues(words)]
 
 
+def families_in(sentence: str) -> set[str]:
+    return {cue.family for cue in cues_in(sentence)}
+
+
 def topic_of(sentence: str, cues: Collection[Cue] = ()) -> list[str]:
     """What a sentence is about: its terms, less its cues and the words that fit any subject."""
     named = {word for cue in cues for word in cue.words}
     words = ["," if word in named else word for word in words_of(sentence[:SENTENCE_CHARS])]
-    return [term for term in _terms(words) if term not in _generic()]
+    return [term for term in _terms(words) if term not in _generic() and (len(term) > 1 or not term.isascii())]
 
 
 @cache

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from extractor.judges.incidents import SEVERITIES, quote
 from extractor.signals.choices import chosen
-from extractor.signals.context import Surroundings, surroundings_of
+from extractor.signals.context import CONTEXT_CHARS, Surroundings, surroundings_of
 from extractor.signals.grouping import grouped
 from extractor.signals.hits import KINDS, Hit
 from extractor.signals.kinds import Signal, signals_in
@@ -14,7 +14,7 @@ from extractor.signals.languages import topic_of
 from extractor.signals.reading import Sentence, read
 from extractor.transcript.exchanges import Exchange
 from extractor.transcript.redaction import redact
-from extractor.transcript.text import one_line, visible
+from extractor.transcript.text import clip, one_line, visible
 from extractor.transcript.turns import Session
 
 TELLING_SENTENCES = 3
@@ -38,10 +38,11 @@ def find_hits(sessions: Iterable[list[Exchange]], since: float = 0.0, names_for:
         offer = around.offer.text if around.offer else ""
         signals = list(signals_in(said, offer, around.reply.text if around.reply else ""))
         for signal in signals:
-            settles = chosen(said, redact(offer)) if signal.kind == "decision" else ""
+            picked = chosen(said, redact(offer)) if signal.kind == "decision" else ""
+            settles = clip(one_line(picked), CONTEXT_CHARS)
             hit = _hit(exchange, signal, _telling(signal.telling, said), settles)
             hits.append(replace(hit, context=around.context(settles)))
-        if len(exchange.human.text) <= REQUEST_CHARS and (request := _request(exchange, said, signals)):
+        if request := _request(exchange, said, signals):
             requests[request] = around
     routines = [group for group in grouped(requests, _same_request) if len(group) >= ROUTINE_TIMES]
     hits += [replace(hit, context=requests[hit].context()) for routine in routines for hit in routine]
@@ -64,12 +65,14 @@ def _new_turns(
 
 
 def _telling(cued: list[Sentence], said: list[Sentence]) -> list[Sentence]:
-    """A bare "That's wrong." says what it is about in the next sentence, or else in the one before."""
+    """With the next sentence if it says what to do instead, or a neighbour if a bare "That's wrong." needs one."""
     cued = cued[:TELLING_SENTENCES]
-    if any(sentence.topic for sentence in cued):
-        return cued
     last = said.index(cued[-1])
-    neighbour = said[last + 1 : last + 2] or said[last - 1 : last]
+    following = said[last + 1 : last + 2]
+    if any(sentence.topic for sentence in cued):
+        neighbour = [sentence for sentence in following if "remedy" in sentence.families]
+    else:
+        neighbour = following or said[last - 1 : last]
     return [sentence for sentence in said if sentence in cued + neighbour]
 
 
@@ -78,12 +81,17 @@ def _hit(exchange: Exchange, signal: Signal, telling: list[Sentence], settles: s
     topic = [term for sentence in telling for term in sentence.topic] + topic_of(settles)
     evidence = quote(exchange.session, turn, " ".join(sentence.text for sentence in telling))
     evidence = replace(evidence, actor=one_line(redact(turn.actor)))
-    return Hit(exchange.session, turn.key, signal.kind, signal.severity, evidence, (), _distinct(topic))
+    return Hit(exchange.session, turn.key, signal.kind, signal.severity, evidence, (), _distinct(topic), settles)
 
 
 def _request(exchange: Exchange, said: list[Sentence], signals: list[Signal]) -> Hit | None:
     """A plain request, which is a routine if the human keeps making it."""
-    if any(signal.kind not in ("approval", "praise") for signal in signals):
+    turn = exchange.human
+    if (
+        turn.pasted
+        or len(turn.text) > REQUEST_CHARS
+        or any(each.kind not in ("approval", "praise") for each in signals)
+    ):
         return None
     asking = [sentence for sentence in said if sentence.families.isdisjoint(_NOT_ASKING)]
     # Paths and quotations are left out, or all talk of one file would look like one routine.
