@@ -1,8 +1,8 @@
-"""A note as a flat list of blocks, each with the lines that it takes up."""
+"""The parts that a note is read as: a flat list of blocks, each with the lines that it takes up."""
 
 import re
-from codecs import BOM_UTF8
-from functools import lru_cache
+from collections.abc import Iterator
+from itertools import pairwise
 from typing import Literal
 
 from msgspec import Struct
@@ -11,17 +11,14 @@ from extractor.notes.errors import NoteError
 
 Kind = Literal["heading", "label", "callout", "text", "header", "row", "rule", "hidden"]
 
-# These lines end all that is open above them, unless that is code or a comment, so the note is read piece by piece.
-_FRESH_START = re.compile(r"#{1,6} |[-*+] \S")
-# Most pieces are one such line, with nothing in it that could open a block of another kind.
-_PLAIN_LINE = re.compile(
-    r"(#{1,6}) (\S(?:.*[^#\s])?)(?<!#)|[-*+] (?!\d+[.)]|[\w.-]+:: |CLOCK: )"
-    r"((?:[^\s!-/:-@\[-`{-~]|(?:\*\*|[`\"(]|\[\[?)[^\W_]|\[ \])(?:.*\S)?)"
-)
-_FRONT_MATTER_ENDS = {"---": ("---", "..."), "+++": ("+++",)}
+_BOLD = r"(?:\*\*[^*]{1,120}\*\*|__[^_]{1,120}__)"
+_LABEL = re.compile(rf"[^\w*]{{0,4}}{_BOLD}[:：]?|[^\s:：]+(?: [^\s:：]+){{0,3}}[:：]")
+_LEAD = re.compile(rf"[^\w*]{{0,4}}{_BOLD}|(?:M\d{{1,3}}\.|[^\W\d]+(?: \w+){{0,2}}:) |[•·] ")
+_CALLOUT = re.compile(r"\[!([\w-]{1,40})\][+-]? *(.*)")
+_LOGSEQ_DETAIL = re.compile(r"(?:collapsed|id|heading|background-color|logseq\.[\w.-]+):: |:[A-Z]+:$|CLOCK: ")
 
 
-class Block(Struct, frozen=True):
+class Block(Struct, frozen=True, gc=False):
     """A label is a line that acts as a heading. Hidden blocks are code, comments, front matter and the like."""
 
     kind: Kind
@@ -45,44 +42,22 @@ class Effort(Struct):
             raise NoteError("note_too_large", message, "Move some of its text to another file.")
 
 
-def lines_of(note: bytes) -> list[bytes]:
-    """The lines that blocks count, with their ends."""
-    return note.removeprefix(BOM_UTF8).splitlines(keepends=True)
+def paragraph(content: str, start: int, end: int, depth: int, lines: list[str]) -> Iterator[Block]:
+    """A paragraph, cut wherever a reader sees something new begin: people seldom leave a blank line there."""
+    texts = [text.strip() for text in content.split("\n")]
+    kinds = [_kind_of_line(text, texts[offset - 1] if offset else "") for offset, text in enumerate(texts)]
+    cuts = [i for i, text in enumerate(texts) if i == 0 or {kinds[i], kinds[i - 1]} != {"text"} or _LEAD.match(text)]
+    for first, last in pairwise([*cuts, end - start]):
+        text = " ".join(text for text in texts[first:last] if not _LOGSEQ_DETAIL.match(text))
+        if kinds[first] == "callout" and (callout := _CALLOUT.match(text)):
+            text = callout[2] or callout[1]
+        if first and lines[start + first][:1] not in " \t>":
+            depth = 0  # Markdown counts an unindented line into the list item above, and its writer does not.
+        yield Block(kinds[first], start + first, start + last, text, depth)
 
 
-@lru_cache(maxsize=4)
-def blocks_of(note: bytes) -> list[Block]:
-    lines = [line.rstrip(b"\r\n").decode(errors="replace") for line in lines_of(note)]
-    top = _front_matter_end(lines)
-    blocks = [Block("hidden", 0, top)] if top else []
-    cuts = [top, *(n for n in range(top + 1, len(lines)) if _FRESH_START.match(lines[n])), len(lines)]
-    effort = Effort()
-    at = 0
-    while at < len(cuts) - 1:
-        found, at = _piece(lines, cuts, at, effort)
-        blocks += found
-    return blocks
-
-
-def _front_matter_end(lines: list[str]) -> int:
-    ends = _FRONT_MATTER_ENDS.get(lines[0].rstrip()) if lines else None
-    return next((n + 1 for n in range(1, len(lines)) if lines[n].rstrip() in ends), 0) if ends else 0
-
-
-def _piece(lines: list[str], cuts: list[int], at: int, effort: Effort) -> tuple[list[Block], int]:
-    """The blocks from cut number `at` on, and the cut at which they end."""
-    start, last = cuts[at], at + 1
-    if not any(lines[start + 1 : cuts[last]]):
-        if start == cuts[last] or not lines[start]:
-            return [], last
-        if plain := _PLAIN_LINE.fullmatch(lines[start]):
-            if plain[1]:
-                return [Block("heading", start, start + 1, plain[2], level=len(plain[1]))], last
-            return [Block("text", start, start + 1, plain[3], depth=1, item=True)], last
-    from extractor.notes.markdown import parse  # Loading markdown-it takes longer than a plain note's whole edit.
-
-    while True:
-        blocks = parse(lines[start : cuts[last]], start, effort)
-        if last == len(cuts) - 1 or not blocks or (blocks[-1].kind, blocks[-1].end) != ("hidden", cuts[last]):
-            return blocks, last
-        last = min(2 * last - at, len(cuts) - 1)  # The code or comment may go on.
+def _kind_of_line(text: str, before: str) -> Kind:
+    if _CALLOUT.match(text) and not before:
+        return "callout"
+    wrapped = before[-1:].isalpha() and text[:1].islower()
+    return "label" if len(text) < 130 and not wrapped and _LABEL.fullmatch(text) else "text"

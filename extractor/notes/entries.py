@@ -9,7 +9,7 @@ from extractor.transcript.text import one_line
 _ACTIVE = r"""
     \\(?=[!-/:-@\[-`{-~]|$|https?://)
   | [`$]
-  | <(?!=?\ ) | (?<=--)> | &(?=\#?\w{1,32};)        # HTML, comments, Templater, entities
+  | <(?!=?\ ) | (?<=--)> | &(?=\#?\w{1,32}(?:;|$))  # HTML, comments, Templater, entities
   | \[(?=[\[^]) | (?<=[\[\]!^])\[ | (?<=[\](])\(    # links, images, wiki links, footnotes, block references
   | (?<=\w):(?=//) | (?<=\bwww)\.                   # bare addresses
   | (?<!\ )\* | \*(?!\ ) | (?<!\ )_(?!_{0,8}[^\W_]) # emphasis; an underscore before a letter cannot close it

@@ -8,9 +8,10 @@ from itertools import takewhile
 
 from msgspec import Struct
 
-from extractor.notes.blocks import Block, blocks_of, lines_of
+from extractor.notes.blocks import Block
 from extractor.notes.errors import NoteError
 from extractor.notes.headings import Section
+from extractor.notes.parsing import blocks_of, lines_of
 from extractor.notes.spans import Span, spans_of
 
 __all__ = ["Section", "insert", "remove"]

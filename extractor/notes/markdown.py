@@ -3,20 +3,14 @@
 import re
 from collections.abc import Iterator
 from functools import cache
-from itertools import pairwise
 
 from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock
 from markdown_it.token import Token
 from msgspec.structs import replace
 
-from extractor.notes.blocks import Block, Effort, Kind
+from extractor.notes.blocks import Block, Effort, Kind, paragraph
 
-_BOLD = r"(?:\*\*[^*]{1,120}\*\*|__[^_]{1,120}__)"
-_LABEL = re.compile(rf"[^\w*]{{0,4}}{_BOLD}[:：]?|[^\s:：]+(?: [^\s:：]+){{0,3}}[:：]")
-_LEAD = re.compile(rf"[^\w*]{{0,4}}{_BOLD}|(?:M\d{{1,3}}\.|[^\W\d]+(?: \w+){{0,2}}:) |[•·] ")
-_CALLOUT = re.compile(r"\[!([\w-]{1,40})\][+-]? *(.*)")
-_LOGSEQ_DETAIL = re.compile(r"(?:collapsed|id|heading|background-color|logseq\.[\w.-]+):: |:[A-Z]+:$|CLOCK: ")
 _INDENTED_ITEM = re.compile(r"(\s+)[-*+] (.*)")
 _SUMMARY = re.compile(r"(?i)\s*(?:<details[^<>]*>\s*)?<summary>(.{1,200})</summary>\s*")
 _DETAILS = re.compile(r"(?i)\s*<(/?)details[^<>]*>\s*")
@@ -59,11 +53,11 @@ def _leaves(tokens: list[Token], index: int, depth: int, lines: list[str]) -> It
         ):
             yield Block("heading", start, end, tokens[index + 1].content, depth, level=int(token.tag[1]))
         case "heading_open":  # Prose with a rule or an empty bullet right under it.
-            yield from _paragraph(tokens[index + 1].content, start, end - 1, depth, lines)
+            yield from paragraph(tokens[index + 1].content, start, end - 1, depth, lines)
             bullet = lines[end - 1].strip(" \t>") == "-"
             yield Block("text" if bullet else "rule", end - 1, end, depth=depth + bullet, item=bullet)
         case "paragraph_open":
-            yield from _paragraph(tokens[index + 1].content, start, end, depth, lines)
+            yield from paragraph(tokens[index + 1].content, start, end, depth, lines)
         case "tr_open":
             kind: Kind = "header" if tokens[index - 1].type == "thead_open" else "row"
             cells = " | ".join(filter(None, map(str.strip, lines[start].lstrip(" \t>").split("|"))))
@@ -81,27 +75,6 @@ def _leaves(tokens: list[Token], index: int, depth: int, lines: list[str]) -> It
 
 def _is_underlined_title(text: str, underline: str) -> bool:
     return len(underline.strip(" \t>")) > 1 and len(text) <= 60 and "\n" not in text and not text.endswith(".")
-
-
-def _paragraph(content: str, start: int, end: int, depth: int, lines: list[str]) -> Iterator[Block]:
-    """A paragraph, cut wherever a reader sees something new begin: people seldom leave a blank line there."""
-    texts = [text.strip() for text in content.split("\n")]
-    kinds = [_kind_of_line(text, texts[offset - 1] if offset else "") for offset, text in enumerate(texts)]
-    cuts = [i for i, text in enumerate(texts) if i == 0 or {kinds[i], kinds[i - 1]} != {"text"} or _LEAD.match(text)]
-    for first, last in pairwise([*cuts, end - start]):
-        text = " ".join(text for text in texts[first:last] if not _LOGSEQ_DETAIL.match(text))
-        if kinds[first] == "callout" and (callout := _CALLOUT.match(text)):
-            text = callout[2] or callout[1]
-        if first and lines[start + first][:1] not in " \t>":
-            depth = 0  # Markdown counts an unindented line into the list item above, and its writer does not.
-        yield Block(kinds[first], start + first, start + last, text, depth)
-
-
-def _kind_of_line(text: str, before: str) -> Kind:
-    if _CALLOUT.match(text) and not before:
-        return "callout"
-    wrapped = before[-1:].isalpha() and text[:1].islower()
-    return "label" if len(text) < 130 and not wrapped and _LABEL.fullmatch(text) else "text"
 
 
 def _without_details(line: str) -> str:

@@ -18,6 +18,7 @@ _ENOUGH = 0.52
 _ENOUGH_IF_AGENT_WROTE = 0.3
 _USUAL_TERMS = 25  # An incident with more shares some with any entry by chance.
 _ENTRY_CHARS = 1500
+_MOST_ENTRIES = 5000
 
 # What a term proves, by where in the conversation it came up.
 _IN_FAULT, _IN_DEED, _IN_TASK_AND_FAULT, _IN_TASK = 1.0, 0.7, 0.5, 0.25
@@ -40,6 +41,7 @@ def covering_entry(incident: Incident, entries: Sequence[Entry], *, agent_wrote_
         return None
     weights = _weights(incident)
     scripts = set(map(_size, weights))
+    entries = entries[-_MOST_ENTRIES:]
     scores = [_score(entry.text[:_ENTRY_CHARS], weights, scripts) for entry in entries]
     chance = max(1, len(weights) / _USUAL_TERMS) ** 0.5
     enough = chance * (_ENOUGH_IF_AGENT_WROTE if agent_wrote_note else _ENOUGH)

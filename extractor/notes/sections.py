@@ -5,8 +5,9 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from extractor.notes.blocks import Block, blocks_of
+from extractor.notes.blocks import Block
 from extractor.notes.headings import Section, labels_a_lesson, title_of
+from extractor.notes.parsing import blocks_of
 from extractor.notes.spans import Span, is_field, lead_of, spans_of
 
 _MARKER = r"<!-- *(lesson|candidate|rule):([0-9a-f]{8,16}) *-->"
@@ -14,7 +15,8 @@ _COMMENT = r"<!--.*?(?:-->|$)|%%.*?(?:%%|$)"
 _TAG = r"(?i)(?<!\S)#(?:mistakes?|lessons?(?:-learned)?|learnings)(?![\w-])"
 _INNER_LABEL = r"(?<=[.!;] )\**(?:Lesson|Mistake)(?: [Ll]earned)?\**:|\*\*(?:Lesson|Mistake)(?: [Ll]earned)?(?::|\*\*:)"
 _PLACEHOLDER = (
-    r"(?i)[\W_]*(?:(?:none|nothing|n/?a|nil|tbd|todo|empty|no (?:new |major )?(?:mistakes|lessons|learnings|corrections))"
+    r"(?i)[\W_]*(?:(?:none|nothing|n/?a|nil|tbd|todo|empty"
+    r"|no (?:new |major )?(?:mistakes|lessons|learnings|corrections))"
     r"(?: (?:yet|today|so far|new|notable|to (?:report|note|add)|recorded|noted|logged|this session))*"
     r"|暂?无|没有|特?に?なし|нет|keine)(?:$| ?[.。!,;:*_)—–]| - )"
 )

@@ -13,7 +13,18 @@ PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 PIECES = [
     *"*_`~[]()<>!#\\&|=-+$%^@:{}.\"' \n\t",
     *("**", "__", "--", "-->", "<!--", "<b>", "&amp;", "&#35;", "1.", "2) ", "![", "](", "[[", "%%", "```", "  "),
-    *("a", "word", "é", "字", "https://x.example/a_b", "www.", "[redacted]", "<!-- lesson:0123abcd -->", "\u202e"),
+    *(
+        "a",
+        "word",
+        "é",
+        "字",
+        "https://x.example/a_b",
+        "www.",
+        "[redacted]",
+        "<!-- lesson:0123abcd -->",
+        "\u202e",
+        *("http://a@b&amp;", "http://a&lt;"),
+    ),
 ]
 
 

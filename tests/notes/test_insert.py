@@ -5,9 +5,10 @@ from codecs import BOM_UTF8
 
 import pytest
 
-from extractor.notes.blocks import Effort, blocks_of
+from extractor.notes.blocks import Effort
 from extractor.notes.insert import Section, insert, remove
 from extractor.notes.markdown import parse
+from extractor.notes.parsing import blocks_of
 from extractor.notes.sections import lesson_entries, markers
 
 NEW = "## Mistakes / Lessons"
@@ -93,6 +94,7 @@ def test_any_note_is_only_added_to_and_the_entry_is_found_again():
 
 def test_reading_piece_by_piece_agrees_with_markdown_it():
     chance = random.Random(8)
+    plain = ["## a", "- b", "* c", "  - d", "   - e", "    - f", "\t- g", "\t\t- h", "i", "**j:**", "K: l", "", ""]
     for _ in range(700):
-        lines = ["", *chance.choices([line for line in LINES if "|" not in line], k=10)]
+        lines = ["", *chance.choices(chance.choice([plain, [line for line in LINES if "|" not in line]]), k=10)]
         assert blocks_of("".join(f"{line}\n" for line in lines).encode()) == parse(lines, 0, Effort()), lines
