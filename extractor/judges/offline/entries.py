@@ -1,16 +1,73 @@
 """Putting an incident into words."""
 
-from extractor.judges.incidents import Incident, quote
-from extractor.judges.offline.reading import Reading
-from extractor.transcript.exchanges import Exchange
-from extractor.transcript.text import clip, one_line
+from collections.abc import Sequence
+
+from extractor.judges.incidents import QUOTE_CHARS, Evidence, Incident, Severity, quote
+from extractor.judges.offline.features import COMPLAINTS, LASTING, YIELDINGS
+from extractor.judges.offline.guidance import lesson_in, rule_in
+from extractor.judges.offline.reading import Reading, cues_of
+from extractor.judges.offline.sentences import Sentence, Splitter
+from extractor.judges.offline.summary import Account, Passage, account_of, plain, sentences_of_replies
+from extractor.judges.offline.topics import is_third_failure, topic_of
+from extractor.transcript.text import clip
+from extractor.transcript.turns import Session
+
+DETAIL_CHARS = 240
+
+_FIRM = LASTING | {"wrong", "omitted", "blames", "demands_why", "reminds", "regressed", "annoyed", "admits", "retracts"}
 
 
-def incident_of(exchange: Exchange, reading: Reading, sure: bool) -> Incident:
-    """`exchange` and `reading` are redacted."""
-    sides = {"User": reading.human, "Agent": reading.agent}
-    said = {name: one_line(" ".join(sentence.text for sentence in side)) for name, side in sides.items() if side}
-    summary = " ".join(f"{name}: “{clip(text, 150)}”" for name, text in said.items())
-    turns = dict.fromkeys(sentence.turn for sentence in reading.human + reading.agent if sentence.cues)
-    evidence = [quote(exchange.session, turn) for turn in turns or [exchange.human]]
-    return Incident(exchange.session, [exchange.key], evidence, [], summary, "medium", "offline", sure)
+def incident_of(splitter: Splitter, reading: Reading, earlier: Sequence[Reading], *, sure: bool) -> Incident | None:
+    """All are readings of redacted exchanges. None means that nothing is left to quote."""
+    exchange, session = reading.exchange, reading.exchange.session
+    account = account_of(splitter, reading, earlier)
+    shown = [passage for passage in (account.correction, account.admission) if passage]
+    if not shown:
+        return None
+    work = [sentence for _, sentence in sentences_of_replies(splitter, reading)]
+    fixes = [sentence for sentence in work if "fix" in sentence.cues and topic_of([sentence])]
+    significant = is_third_failure(reading, earlier) or _names_harm(reading, shown)
+    rule = rule_in(reading.human) if account.correction else ""
+    return Incident(
+        session,
+        [exchange.key],
+        [_evidence(session, passage) for passage in shown],
+        _context(session, account),
+        account.summary(),
+        _severity(reading, significant, rule),
+        "offline",
+        sure=sure,
+        significant=significant,
+        lesson=lesson_in(work),
+        rule=rule,
+        cause=_detail(account.diagnosis.sentences if account.diagnosis else []),
+        fix=_detail(fixes[-1:]),
+    )
+
+
+def _evidence(session: Session, passage: Passage) -> Evidence:
+    """A short turn is quoted whole."""
+    return quote(session, passage.turn, None if len(passage.turn.text) <= QUOTE_CHARS else passage.text)
+
+
+def _context(session: Session, account: Account) -> list[Evidence]:
+    return [quote(session, passage.turn, passage.text) for passage in (account.request, account.claim) if passage]
+
+
+def _detail(sentences: list[Sentence]) -> str:
+    return clip(plain(sentences), DETAIL_CHARS)
+
+
+def _names_harm(reading: Reading, shown: list[Passage]) -> bool:
+    """Harm counts only where the mistake is spoken of: a brief may well say "never push without asking"."""
+    said = [*reading.human, *(sentence for _, sentence in reading.agent)]
+    telling = [sentence for sentence in said if sentence.cues & (COMPLAINTS | YIELDINGS | {"addresses"})]
+    telling += [sentence for passage in shown for sentence in passage.sentences]
+    return any(sentence.families("harm") and "standing" not in sentence.families("rule") for sentence in telling)
+
+
+def _severity(reading: Reading, significant: bool, rule: str) -> Severity:
+    cues = cues_of([*reading.human, *(sentence for _, sentence in reading.agent)])
+    if significant or {"reminds", "annoyed"} <= cues:
+        return "high"
+    return "medium" if rule or cues & _FIRM else "low"

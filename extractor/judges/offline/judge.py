@@ -4,32 +4,71 @@ from collections.abc import Collection, Sequence
 
 from extractor.judges.incidents import Incident
 from extractor.judges.offline.entries import incident_of
-from extractor.judges.offline.reading import Reader
+from extractor.judges.offline.model import Model, shipped
+from extractor.judges.offline.reading import Reading, read
+from extractor.judges.offline.reasons import observations
+from extractor.judges.offline.sentences import Splitter
+from extractor.judges.offline.summary import force
+from extractor.judges.offline.topics import continued
 from extractor.judges.offline.verdicts import Explanation, weigh
-from extractor.transcript.exchanges import Exchange
+from extractor.transcript.exchanges import LOOKBACK, Exchange, redacted
 from extractor.transcript.turns import Turn
 
 
 class OfflineJudge:
-    def __init__(self, strict: bool = False, phrases: Sequence[str] = (), silenced: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        strict: bool = False,
+        phrases: Sequence[str] = (),
+        silenced: Sequence[str] = (),
+        model: Model | None = None,
+    ) -> None:
         self._strict = strict
-        self._reader = Reader(phrases, silenced)
+        self._splitter = Splitter(phrases, silenced)
+        self._model = model or shipped()
 
     def judge(
         self, exchanges: Sequence[Exchange], earlier: Sequence[Exchange] = (), flagged: Collection[str] = ()
     ) -> list[Incident]:
-        """The incidents in consecutive exchanges of one session, sure and possible."""
+        """The incidents in consecutive exchanges of one session, sure and possible.
+
+        `earlier` are outlines, and `flagged` the keys of those in a sure incident. An exchange that goes on about an
+        earlier mistake gives an incident that lists that exchange too, and the store makes one of the two. So it does
+        not matter how a session is divided between calls.
+        """
         incidents = []
+        outlines, sure = list(earlier), set(flagged)
         for exchange in exchanges:
-            verdict = self.explain(exchange, earlier).verdict
-            if verdict != "dropped":
-                safe = exchange.redacted()
-                incidents.append(incident_of(safe, self._reader.read(safe), verdict == "kept"))
+            if incident := self._incident(exchange, outlines[-LOOKBACK:], sure):
+                incidents.append(incident)
+                if incident.sure:
+                    sure.add(exchange.key)
+            outlines.append(exchange.outline())
         return incidents
 
     def explain(self, exchange: Exchange, earlier: Sequence[Exchange] = ()) -> Explanation:
-        return weigh(self._reader.read(exchange), self._strict)
+        outlines = [other.outline() for other in earlier[-LOOKBACK:]]
+        verdict, reason = weigh(read(self._splitter, exchange, outlines), self._model, self._strict)
+        return Explanation(verdict, [*observations(self._read_redacted(exchange, [])), reason])
 
     def admissions(self, exchange: Exchange) -> list[tuple[Turn, str]]:
         """The agent's sentences that most look like admissions, best first."""
-        return [(sentence.turn, sentence.text) for sentence in self._reader.read(exchange).agent if sentence.cues]
+        said = sorted(read(self._splitter, exchange, []).agent, key=lambda pair: -force(pair[1]))
+        return [(turn, sentence.text) for turn, sentence in said if force(sentence) > 0]
+
+    def _incident(self, exchange: Exchange, outlines: list[Exchange], flagged: set[str]) -> Incident | None:
+        verdict, _ = weigh(read(self._splitter, exchange, outlines), self._model, self._strict)
+        if verdict == "dropped":
+            return None
+        earlier = [self._read_redacted(outline, []) for outline in outlines]
+        reading = self._read_redacted(exchange, [other.exchange for other in earlier])
+        first = continued(reading, earlier, flagged)
+        incident = incident_of(self._splitter, reading, earlier, sure=verdict == "kept" or first is not None)
+        if incident and first is not None:
+            incident.exchanges.insert(0, first)
+        return incident
+
+    def _read_redacted(self, exchange: Exchange, outlines: list[Exchange]) -> Reading:
+        """Whatever is quoted comes from such a reading, since cutting a text could hide a secret from redaction."""
+        said = [redacted(turn) for turn in exchange.turns if turn.role != "tool"]
+        return read(self._splitter, Exchange(exchange.session, said), outlines)

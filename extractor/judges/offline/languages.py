@@ -1,7 +1,8 @@
 """Finding cues in a sentence. Each language's file in `cues/` maps its own phrases onto the same families."""
 
+import re
 import tomllib
-from functools import cache, cached_property
+from functools import cache
 from pathlib import Path
 from typing import Literal
 
@@ -10,9 +11,15 @@ import msgspec
 from extractor.judges.offline.patterns import PatternSet, words_of
 
 CUES = Path(__file__).with_name("cues")
+OTHER_LATIN = ("french", "german", "portuguese", "spanish")
+SUPPOSING_REACH = 28
 
-Voice = Literal["human", "agent", "work", "harm"]
-"""A table of a cue file: what the human says, what the agent says of itself, of its work, and what harm is named."""
+_CYRILLIC = re.compile("[а-я]")
+_KANA = re.compile("[\u3040-\u30ff]")
+_HAN = re.compile("[\u3400-\u9fff]")
+
+Voice = Literal["human", "agent", "work", "harm", "rule"]
+"""A table of a cue file: what the human says, what the agent says of itself and of its work, harm, and rules."""
 
 
 class CueFile(msgspec.Struct, forbid_unknown_fields=True):
@@ -22,7 +29,11 @@ class CueFile(msgspec.Struct, forbid_unknown_fields=True):
     agent: dict[str, str]
     work: dict[str, str]
     harm: dict[str, str]
+    rule: dict[str, str]
     cases: dict[str, str]
+    markers: str = ""  # Words that tell it from other languages in the same letters.
+    generic: str = ""  # Words that say nothing of what a mistake was about.
+    rewordings: dict[str, str] = {}  # Regular expressions that turn a rule or lesson, as it was said, into guidance.
     lists: dict[str, str] = {}
     spellings: dict[str, str] = {}
 
@@ -30,6 +41,9 @@ class CueFile(msgspec.Struct, forbid_unknown_fields=True):
 class Language:
     def __init__(self, name: str) -> None:
         self.file = msgspec.convert(tomllib.loads((CUES / f"{name}.toml").read_text("utf-8")), CueFile)
+        self.markers = frozenset(words_of(self.file.markers))
+        self.hints = [hint.replace("_", " ") for hint in self.file.hints.split()]
+        self._supposing = [f" {' '.join(words_of(phrase))} " for phrase in self.file.supposing.split()]
         self._sets: dict[Voice, PatternSet] = {}
 
     def families(self, voice: Voice, words: list[str]) -> set[str]:
@@ -41,22 +55,35 @@ class Language:
         line = f" {' '.join(words)} "
         found: set[str] = set()
         for pattern in self._sets[voice].candidates(words, line):
-            if pattern.family not in found and any(not self._supposed(line, at) for at in pattern.starts(line)):
-                found.add(pattern.family)
+            if pattern.family not in found:
+                for at in pattern.starts(line):
+                    if voice == "rule" or not self._supposed(line, at):
+                        found.add(pattern.family)
+                        break
         return found
 
-    @cached_property
-    def _supposing(self) -> list[str]:
-        return [f" {' '.join(words_of(phrase))} " for phrase in self.file.supposing.split()]
-
     def _supposed(self, line: str, at: int) -> bool:
-        clause = line[max(0, at - 24) : at].rpartition(",")[2]
+        clause = line[max(0, at - SUPPOSING_REACH) : at].rpartition(",")[2]
         return any(phrase in clause for phrase in self._supposing)
 
 
 language = cache(Language)
 
 
-def languages_of(text: str) -> list[Language]:
-    """English, which people mix into every language, and any other that `text` looks like."""
-    return [language("english")]
+def languages_of(words: list[str]) -> list[Language]:
+    """English, which people mix into every language, and any other that the words may be in."""
+    english = language("english")
+    letters = "".join(words)
+    if not letters.isascii():
+        if _KANA.search(letters):
+            return [english, language("japanese")]
+        if _HAN.search(letters):
+            return [english, language("chinese"), language("japanese")]
+        if _CYRILLIC.search(letters):
+            return [english, language("russian")]
+    in_english = len(english.markers.intersection(words))
+    if in_english * 6 > min(len(words), 17):
+        return [english]
+    votes = {other: len(other.markers.intersection(words)) for other in map(language, OTHER_LATIN)}
+    most = max(in_english, *votes.values())
+    return [english, *(other for other, count in votes.items() if count == most)]

@@ -4,7 +4,7 @@ Hundreds of regular expressions would take longer to compile than a whole run ma
 over the sentence's words, tried only when the sentence holds its rarest word. Steps are separated by spaces:
 
     forgot|left_out   one of these; `_` joins words        [the|a]   the same, but optional
-    забы*             any word that starts so              !to|not   none of these comes next
+    забы*  *aste      any word that starts, or ends, so    !to|not   none of these comes next
     @name             a word list from the same file       ~         up to four words of any kind
     ^  $              the sentence's start and end         ,  ?      a pause (comma, colon, dash) and a question mark
 """
@@ -47,6 +47,7 @@ class Step(Struct, frozen=True):
     kind: Literal["needed", "optional", "barred", "gap"]
     options: tuple[str, ...] = ()  # Each ends in a space, unless it is only the start of a word.
     commonness: int = 0
+    endings: tuple[str, ...] = ()  # Never in a pattern's first step, unless it opens the sentence.
     or_end: bool = False  # The sentence's end will do in place of an option.
 
 
@@ -81,6 +82,8 @@ def _follows(steps: tuple[Step, ...], line: str, at: int) -> bool:
             if not (at := line.find(" ", at) + 1):
                 break
         return False
+    if step.endings and line.endswith(step.endings, at, end := line.find(" ", at)) and _follows(rest, line, end + 1):
+        return True
     here = line.startswith(step.options, at)
     if step.kind == "barred":
         return not here and _follows(rest, line, at)
@@ -113,28 +116,30 @@ class PatternSet:
         return found
 
     def _file(self, pattern: Pattern) -> None:
-        needed = (step for step in pattern.steps if step.kind == "needed" and not step.or_end)
+        needed = (step for step in pattern.steps if step.kind == "needed" and not (step.or_end or step.endings))
         rarest = min(needed, key=lambda step: step.commonness)
         for key in {_key(option) for option in rarest.options}:
             (self._by_fragment if key.startswith(" ") else self._by_word)[key].append(pattern)
 
     def _step(self, text: str) -> Step:
         if text not in self._steps:
-            options = tuple(self._options(text.strip("[]!")))
+            parts = text.strip("[]!").split("|")
+            options = tuple(self._options(parts))
+            endings = tuple("".join(words_of(part)) for part in parts if part[0] == "*")
             commonness = len(options) + 50 * sum(_key(option) in COMMON_WORDS or option < "0" for option in options)
             kind: Literal["optional", "barred", "needed"] = (
                 "optional" if text[0] == "[" else "barred" if text[0] == "!" else "needed"
             )
-            self._steps[text] = Step(kind, options, commonness + 50 * ("? " in options), "$" in text)
+            self._steps[text] = Step(kind, options, commonness + 50 * ("? " in options), endings, "$" in parts)
         return self._steps[text]
 
-    def _options(self, text: str) -> Iterator[str]:
-        for option in text.split("|"):
+    def _options(self, parts: list[str]) -> Iterator[str]:
+        for option in parts:
             if option.startswith("@"):
-                yield from self._options("|".join(self._lists[option[1:]].split()))
+                yield from self._options(self._lists[option[1:]].split())
             elif option.isascii() and option.isalpha():
                 yield option + " "
-            elif option != "$":
+            elif option != "$" and option[0] != "*":
                 yield " ".join(words_of(option)) + ("" if option.endswith("*") else " ")
 
 

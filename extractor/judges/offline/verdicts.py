@@ -1,28 +1,90 @@
-"""Whether an exchange shows a mistake, and why."""
+"""Whether an exchange shows a mistake, and why. Plain cases are settled by rule, and the rest by the model."""
 
 from typing import Literal
 
 from msgspec import Struct
 
-from extractor.judges.offline.reading import OWN_PHRASE, Reading
+from extractor.judges.offline.features import ADMISSIONS, CORRECTIONS, YIELDINGS
+from extractor.judges.offline.model import Model
+from extractor.judges.offline.reading import Reading, cues_of
+from extractor.judges.offline.sentences import OWN_PHRASE, Sentence
+from extractor.judges.offline.topics import topic_of
+
+Verdict = Literal["kept", "possible", "dropped"]
+
+# The model's log-odds that each verdict takes.
+STRICT = 1.5
+KEPT = 0.2
+POSSIBLE = -2.1
+
+# Past these, a phrase may be an aside in a long brief or the agent muttering as it works.
+PLAIN_SENTENCES = 5
+PLAIN_REPLIES = 3
+
+_AIMED_AT_AGENT = frozenset({"omitted", "blames", "demands_why", "reminds"})
+_NOT_ABOUT_AGENT = frozenset({"outside", "relays", "dictates"})
 
 
 class Explanation(Struct):
-    verdict: Literal["kept", "possible", "dropped"]
+    verdict: Verdict
     reasons: list[str]
 
 
-def weigh(reading: Reading, strict: bool) -> Explanation:
-    human = {cue for sentence in reading.human for cue in sentence.cues}
-    agent = {cue for sentence in reading.agent for cue in sentence.cues}
-    if OWN_PHRASE in human | agent:
-        return Explanation("kept", ["It holds one of your own trigger phrases."])
-    if "admits" in agent and "slip" not in agent:
-        return Explanation("kept", ["The agent admits an error."])
-    if human & {"wrong", "omitted", "blames", "demands_why", "reminds"} and "own_fault" not in human:
-        return Explanation("kept", ["The human says that the agent got something wrong."])
-    if "concedes" in agent:
-        return Explanation("possible" if strict else "kept", ["The agent concedes the point."])
-    if human & {"persists", "denies"}:
-        return Explanation("possible", ["The human objects, but nobody names an error."])
-    return Explanation("dropped", ["There is no correction and no admission."])
+def weigh(reading: Reading, model: Model, strict: bool) -> tuple[Verdict, str]:
+    """The verdict, and the reason that settled it."""
+    human, agent = cues_of(reading.human), cues_of(sentence for _, sentence in reading.agent)
+    if OWN_PHRASE in human or OWN_PHRASE in agent:
+        return "kept", "It holds one of your own trigger phrases."
+    if excuse := _excuse(reading, human, agent):
+        return "dropped", excuse
+    score = model.score(reading)
+    if plain := _plain_correction(reading, human) or _plain_admission(reading):
+        return "kept" if not strict or score >= KEPT else "possible", plain
+    if not reading.human and not agent & YIELDINGS:
+        return "dropped", "The human typed nothing, and the agent admits nothing."
+    if score >= (STRICT if strict else KEPT):
+        return "kept", "Taken together, this reads like a mistake being corrected or admitted."
+    if score >= POSSIBLE:
+        return "possible", "It may be a mistake, but ordinary talk often looks the same."
+    return "dropped", "Nothing in it reads clearly as a correction or an admission."
+
+
+def _excuse(reading: Reading, human: set[str], agent: set[str]) -> str:
+    """Why the words of a mistake are not meant as one here, if they are not."""
+    is_taken_up = "concedes" in agent or bool(reading.exchange.tools)
+    if not is_taken_up and (human & {"jokes", "laughs"} or "jokes" in cues_of(reading.opening)):
+        return "It is said in jest."
+    if not is_taken_up and "dictates" in human and not human & CORRECTIONS:
+        return "The agent was asked to write or translate such words."
+    if not agent & YIELDINGS and not any(_is_correction(sentence, human) for sentence in reading.human):
+        if "own_fault" in human:
+            return "The human takes the blame."
+        if human & _NOT_ABOUT_AGENT:
+            return "It is about somebody other than the agent."
+    return ""
+
+
+def _is_correction(sentence: Sentence, turn: set[str]) -> bool:
+    corrections = sentence.cues & (_AIMED_AT_AGENT if "own_fault" in turn else CORRECTIONS)
+    return bool(corrections) and not sentence.cues & _NOT_ABOUT_AGENT
+
+
+def _plain_correction(reading: Reading, human: set[str]) -> str:
+    if not human & CORRECTIONS or "disputes" in cues_of(reading.opening):
+        return ""
+    found = cues_of(sentence for sentence in reading.human[:PLAIN_SENTENCES] if _is_correction(sentence, human))
+    if found & (CORRECTIONS - {"persists"}):
+        return "The human plainly corrects the agent."
+    if "persists" in found and "claims" in cues_of(reading.claim):
+        return "The agent had reported it done, and the human says that it still fails."
+    return ""
+
+
+def _plain_admission(reading: Reading) -> str:
+    is_short = len(reading.exchange.replies) <= PLAIN_REPLIES
+    said = [sentence for _, sentence in reading.agent] if is_short else reading.opening
+    admissions = [sentence for sentence in said if sentence.cues & ADMISSIONS and "slip" not in sentence.cues]
+    # In "My bad. That was a typo." the slip is all that is admitted.
+    if admissions and ("slip" not in cues_of(said) or len(topic_of(admissions)) > 1):
+        return "The agent plainly admits an error."
+    return ""

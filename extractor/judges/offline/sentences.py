@@ -1,0 +1,100 @@
+"""Cutting a turn into the sentences that its speaker meant, and finding the cues in each."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from itertools import islice
+
+from msgspec import Struct
+
+from extractor.judges.offline.languages import Language, Voice, languages_of
+from extractor.judges.offline.patterns import words_of
+
+OWN_PHRASE = "own_phrase"
+SENTENCE_CHARS = 500
+MOST_SENTENCES = 24
+MOST_HINTS = 12
+
+_BLANK = "\x00"
+_MENTIONED = re.compile(
+    r"```[^`]*(?:`{1,2}[^`]+)*+(?:```|`*\Z)|`[^`\n]+`|\"[^\"\n]+\"|“[^“”\n]+”|„[^„“\n]+“|«[^«»\n]+»|「[^「」\n]+」"
+    r"|['‘](?<!\w['‘])\w(?:[^'‘’\n]|\b['’]\b){1,80}+['’]|>(?<![^\n]>)[^\n]*|\|(?<![^\n]\|)[^\n]*|https?://\S*[^\s.,?!)]"
+)
+_SENTENCE = re.compile(
+    r"[^\s#*>•-](?:[^.!?。！？\n]++|[.!?](?![\s*]|\Z)|(?<=e\.g|i\.e|\svs)\.|(?<=\b\d)\.(?<!\s\d\.))*+[.!?。！？]*"
+)
+
+
+class Sentence(Struct, frozen=True):
+    at: int  # Where it starts in its turn.
+    text: str
+    words: list[str]  # Those that are meant: no quotations or code, and none at all beside a silenced phrase.
+    languages: list[Language]
+    cues: set[str]
+
+    def families(self, voice: Voice) -> set[str]:
+        return {family for language in self.languages for family in language.families(voice, self.words)}
+
+
+class Splitter:
+    def __init__(self, phrases: Sequence[str] = (), silenced: Sequence[str] = ()) -> None:
+        self.phrases = [phrase.strip().lower() for phrase in phrases if phrase.strip()]
+        self._own = [_spaced(words) for words in map(words_of, self.phrases) if words]
+        self._silenced = [_spaced(words) for words in map(words_of, silenced) if words]
+        # A turn is read again as the one before the next, and again once it is redacted.
+        self.split = lru_cache(maxsize=32)(self._split)
+
+    def _split(self, text: str, voice: Voice, most: int = MOST_SENTENCES, start: int = 0) -> list[Sentence]:
+        """The first sentences of `text`, which stands at `start` in its turn."""
+        return [self._sentence(start + at, said, meant, voice) for at, said, meant in islice(_cut(text), most)]
+
+    def hinted(self, text: str, voice: Voice, hints: Iterable[str], after: int) -> list[Sentence]:
+        """The sentences from `after` on that hold one of `hints`: a long text is too slow to read whole."""
+        lower = text.replace("İ", "I").lower()  # No other letter grows.
+        places = sorted(at for hint in hints if hint in lower for at in islice(_places(lower, hint, after), MOST_HINTS))
+        found: list[Sentence] = []
+        for place in places[:MOST_HINTS]:
+            if place >= after and text.count("```", 0, place) % 2 == 0:
+                reach = max(0, place - SENTENCE_CHARS)
+                start = max(reach, text.rfind("\n", reach, place) + 1)
+                for at, said, meant in _cut(text[start : place + SENTENCE_CHARS].partition("\n")[0]):
+                    if (after := start + at + len(said)) > place:
+                        found.append(self._sentence(start + at, said, meant, voice))
+                        break
+        return found
+
+    def _sentence(self, at: int, text: str, meant: str, voice: Voice) -> Sentence:
+        words = words_of(meant[:SENTENCE_CHARS])
+        cues = set()
+        if self._own or self._silenced:
+            line = _spaced(words)
+            if any(phrase in line for phrase in self._silenced):
+                words = []
+            elif any(phrase in line for phrase in self._own):
+                cues.add(OWN_PHRASE)
+        languages = languages_of(words)
+        for language in languages:
+            cues |= language.families(voice, words)
+        return Sentence(at, text, words, languages, cues)
+
+
+def _cut(text: str) -> Iterator[tuple[int, str, str]]:
+    """Each sentence's place, its text, and its text with a 0 for whatever is only mentioned."""
+    masked = _MENTIONED.sub(lambda match: _BLANK * len(match[0]), text)
+    for match in _SENTENCE.finditer(masked):
+        meant = match[0]
+        if _BLANK in meant:
+            if not meant.strip(_BLANK + " "):
+                continue
+            meant = re.sub(_BLANK + "+", " 0 ", meant)
+        yield match.start(), text[match.start() : match.end()], meant
+
+
+def _places(text: str, hint: str, at: int) -> Iterator[int]:
+    while (at := text.find(hint, at)) >= 0:
+        yield at
+        at += len(hint)
+
+
+def _spaced(words: list[str]) -> str:
+    return f" {' '.join(words)} "
