@@ -2,12 +2,12 @@
 
 import json
 import os
-import pty
 import shutil
 import time
 
 import pytest
 
+from tests.install.terminal import at_terminal
 from tests.logs import START, iso, write, write_jsonl
 
 SECRET = "ghp_" + "a1B2c3D4e5" * 3 + "F6g7H8"
@@ -136,12 +136,7 @@ def test_a_limit_keeps_the_worst_and_says_what_it_left_out(extractor, talk, sign
 
 def test_transcript_text_stays_text_on_a_terminal(extractor, talk):
     talk("You forgot [bold]rye[/oops] :smile: \x1b]0;title\x07\x1b[2J\x9b1m\u202e today.", project="[red]x")
-    screen, terminal = pty.openpty()
-    process = extractor.start("signals", "--since", "all", stdout=terminal, env={"TERM": "xterm", "COLUMNS": "200"})
-    assert process.communicate(timeout=60)[1] == ""
-    os.close(terminal)
-    shown = os.read(screen, 65_536).decode()
-    os.close(screen)
+    shown = at_terminal(extractor, "", "signals", "--since", "all", env={"TERM": "xterm", "COLUMNS": "200"})
     assert "Severity" in shown
     assert "[bold]rye[/oops] :smile:" in shown
     assert "[red]x" in shown
