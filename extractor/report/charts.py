@@ -11,7 +11,7 @@ from extractor.report.rates import Period, Series, Step
 from extractor.transcript.text import counted
 
 WIDEST_BAR = 5.0
-MOST_LABELS = 5
+MOST_LABELS = 7
 MOST_MARKS = 400
 
 
@@ -33,7 +33,8 @@ class Chart(NamedTuple):
 def _top(highest: float) -> float:
     """A round number to end the axis with, whose half is round too."""
     unit = 10.0 ** floor(log10(max(highest, 1)))
-    return next(unit * times for times in (2, 4, 6, 8, 10) if unit * times >= highest) if highest != unit else 2 * unit
+    tops = (unit * times / 10 for times in (10, 12, 16, 20, 30, 40, 50, 60, 80, 100))
+    return next(top for top in tops if top >= highest and top % 2 == 0)
 
 
 def _title(period: Period, step: Step) -> str:

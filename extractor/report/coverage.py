@@ -11,7 +11,7 @@ from extractor.errors import ExtractorError
 from extractor.schedule.heartbeat import read_heartbeat
 from extractor.settings import Settings
 from extractor.settings.times import spoken
-from extractor.store import usage
+from extractor.store import cursors, usage
 from extractor.store.database import Db
 from extractor.transcript.text import counted
 
@@ -37,6 +37,7 @@ class Coverage(Struct):
     runs: int
     warned: list[datetime]  # The runs that ended with a warning.
     gaps: list[Gap]  # Those not caught up, then the longest.
+    unreadable_logs: int
 
     @property
     def words(self) -> str:
@@ -45,9 +46,10 @@ class Coverage(Struct):
         warned = f", {len(self.warned):,} with a warning" if self.warned else ""
         lost = spoken(sum(gap.seconds for gap in self.gaps))
         gaps = f"{counted(len(self.gaps), 'gap')}, {lost} in all" if self.gaps else "No gaps"
+        unread = f" {counted(self.unreadable_logs, 'log')} cannot be read."
         return (
             f"{counted(self.runs, 'run')} finished{warned}; one is due every {spoken(self.interval_seconds)}. "
-            f"{gaps}. The last run was on {self.last_run:%Y-%m-%d at %H:%M}."
+            f"{gaps}. The last run was on {self.last_run:%Y-%m-%d at %H:%M}.{unread if self.unreadable_logs else ''}"
         )
 
     @property
@@ -63,7 +65,7 @@ class Coverage(Struct):
 def coverage_of(settings: Settings, db: Db, since: float) -> Coverage:
     runs, interval = usage.runs(db), _interval(settings)
     if not runs:
-        return Coverage(interval, None, None, 0, [], [])
+        return Coverage(interval, None, None, 0, [], [], 0)
     read_up_to = max((run.time for run in runs if run.complete), default=0.0)
     gaps = [
         Gap(settings.local(max(start, since)), settings.local(end), round(end - max(start, since)), end <= read_up_to)
@@ -78,6 +80,7 @@ def coverage_of(settings: Settings, db: Db, since: float) -> Coverage:
         runs=len(within),
         warned=[settings.local(run.time) for run in within if not run.complete],
         gaps=sorted(gaps, key=lambda gap: (gap.caught_up, -gap.seconds)),
+        unreadable_logs=sum(bool(mark.problem) for mark in cursors.log_marks(db).values()),
     )
 
 

@@ -18,7 +18,7 @@ from extractor.store import candidates, findings, usage
 from extractor.store.database import Db
 from extractor.store.findings import Finding
 
-LATEST = 8
+LATEST = 20
 _NEEDS_ATTENTION_FIRST = ("recurred", "stopped", "too_little_data")
 
 

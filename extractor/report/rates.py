@@ -15,7 +15,7 @@ ENOUGH_FOR_SHARE = 10
 ENOUGH_FOR_TREND = 20
 # Stricter than the usual 1.96, because mistakes come in bad sessions and not one by one.
 BEYOND_CHANCE = 2.58
-MOST_PERIODS = 60
+FEWEST_PERIODS, MOST_PERIODS = 4, 60
 
 Step = Literal["day", "week", "month", "year"]
 STEPS: tuple[Step, ...] = ("day", "week", "month", "year")
@@ -88,7 +88,7 @@ def _step_for(groups: Iterable[list[Count]], span: tuple[date, date]) -> Step:
         for number, day, exchanges in days:
             used[number, _start_of(day, step)] += exchanges
         rated = sum(exchanges for exchanges in used.values() if exchanges >= ENOUGH_EXCHANGES)
-        if len(_starts(span, step)) >= 3 and rated >= 0.8 * used.total():
+        if len(_starts(span, step)) >= FEWEST_PERIODS and rated >= 0.8 * used.total():
             return step
     return fitting[0]
 
