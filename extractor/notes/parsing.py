@@ -13,6 +13,10 @@ _PLAIN_LINE = re.compile(
     r"(?P<level>#{1,6}) (?P<title>\S(?:.*[^#\s])?)(?<!#)|(?:(?P<indent>[ \t]*)[-*+] )?(?!\d+[.)]|[\w.-]+:: |CLOCK: )"
     r"(?P<text>(?:[^\s\0-/:-@\[-`{-~]|(?:\*\*|[`\"(]|\[\[?)[^\W_]|\[ \])(?:.*\S)?)|"
 )
+# A heading or bullet whose space is a no-break or a wide one, and a heading with none, are read as they were meant.
+_MISTYPED_GAP = re.compile(
+    rb"(?m)^(?:([ \t]*+(?:#{1,6}|[-*+]|\d+\.))(?:\xc2\xa0|\xe3\x80\x80)|(#{2,6})(?=[A-Z\xd0-\xf0]))"
+)
 _FRONT_MATTER_ENDS = {"---": ("---", "..."), "+++": ("+++",)}
 
 
@@ -23,7 +27,8 @@ def lines_of(note: bytes) -> list[bytes]:
 
 @lru_cache(maxsize=4)
 def blocks_of(note: bytes) -> list[Block]:
-    lines = [line.rstrip(b"\r\n").decode(errors="replace") for line in lines_of(note)]
+    meant = _MISTYPED_GAP.sub(rb"\1\2 ", note.removeprefix(BOM_UTF8))
+    lines = [line.decode(errors="replace") for line in meant.splitlines()]
     top = _front_matter_end(lines)
     blocks = [Block("hidden", 0, top)] if top else []
     cuts = [top, *(n for n in range(top + 1, len(lines)) if _FRESH_START.match(lines[n])), len(lines)]
