@@ -33,6 +33,19 @@ def test_the_job_finds_the_shells_logs_and_the_health_check_finds_the_job(extrac
     assert fire(platform, health=True).returncode == 0
 
 
+def test_a_webhook_from_the_installing_shell_hears_of_trouble_entries_and_recovery(extractor, hook):
+    extractor("install", "--platform", "systemd", env={"EXTRACTOR_SLACK_WEBHOOK": hook.url})
+    fire("systemd", health=True)
+    correction_in(extractor.logs)
+    fire("systemd")
+    fire("systemd", health=True)
+
+    trouble, entry, recovery = (body["text"] for _, body in hook.posts)
+    assert "needs attention" in trouble
+    assert "retail" in entry
+    assert "recovered" in recovery
+
+
 def test_the_job_reads_a_config_that_is_written_after_install(extractor, home, monkeypatch):
     monkeypatch.setenv("XDG_CONFIG_HOME", str(home / "dotfiles"))
     extractor("install", "--platform", "systemd")
@@ -44,7 +57,7 @@ def test_the_job_reads_a_config_that_is_written_after_install(extractor, home, m
 
 
 def test_a_key_in_the_managers_own_environment_is_not_used(extractor):
-    extractor.configure("judge = 'anthropic'\ntimeout = 10")
+    extractor.configure("judge = 'anthropic'\ntimeout = 60")
     correction_in(extractor.logs)
     extractor("install", "--platform", "systemd", "--yes")
 
