@@ -65,6 +65,7 @@ def _run(settings: Settings, request: Request, tell: Callable[[Event], None], *w
     with ExitStack() as stack:
         db = stack.enter_context((database.copied if request.dry_run else database.opened)(settings.state))
         run = Run(settings, db, request, tell)
+        run.announces = True
         for warning in warnings:
             run.warn(warning)
         if settings.uses_claude():

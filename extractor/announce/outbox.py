@@ -60,7 +60,8 @@ def _inert(text: str) -> str:
     """Escaped as for a note, except for our own tags and plain paths, which the user may want to copy."""
     if text.startswith("/") and not set(text).intersection("<>[]@`"):
         return text
-    return escape(text)
+    tag, space, rest = text.partition(" ")
+    return f"{tag}{space}{escape(rest)}" if tag in ("[RULE]", "[PATTERN]", "[HEURISTIC]") else escape(text)
 
 
 def _deliver(run: Run, channel: Channel, url: str, seconds: float, *, has_fresh: bool) -> None:

@@ -96,6 +96,7 @@ def _learn(
     if kinds:
         shares = (f"{kind} {kinds[kind]} ({kinds[kind] / kinds.total():.0%})" for kind in get_args(Kind))
         lines.append(f"Triage of {counted(kinds.total(), 'episode')}: {', '.join(shares)}.")
+    lines += [item["text"] for item in run.outcome.news]
     return Reply(result, "\n".join([*lines, message, *(f"Warning: {each}" for each in run.outcome.warnings)]))
 
 

@@ -6,7 +6,7 @@ import click
 
 from extractor.cli import options
 from extractor.cli.replies import Reply, say
-from extractor.schedule.daemon import Daemon, next_run
+from extractor.schedule.daemon import Daemon
 from extractor.settings import Settings
 
 
@@ -25,7 +25,6 @@ def serve(settings: Settings) -> Reply:
             say(f"[{settings.local(time.time()):%Y-%m-%d %H:%M:%S}] {text}", err=as_json)
 
     settings.uses_claude()  # Better refused now than at every run.
-    report(f"Serving. Next run: {settings.local(next_run(settings, settings.job())):%Y-%m-%d %H:%M}.")
     daemon = Daemon(settings, report)
     daemon.serve()
     return Reply({"runs": daemon.runs}, "Stopped.")

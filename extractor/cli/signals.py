@@ -77,7 +77,7 @@ def _report(
     hits = [hit for hit in found if not kinds or hit.kind in kinds]
     clusters = clusters_of(hits, settings.day)
     warnings = [{name: _plain(text) for name, text in problem.as_json().items()} for problem in problems]
-    remembered, staged = _remember(settings, hits) if remember else ({}, "")
+    remembered, staged = _remember(settings, hits, limit or TABLE_ROWS) if remember else ({}, "")
     if options.wants_json():
         return Reply(_result(settings, hits, clusters, limit) | remembered | {"warnings": warnings}, "")
     if ndjson:
@@ -91,7 +91,7 @@ def _report(
     return Reply(None, "")
 
 
-def _remember(settings: Settings, hits: list[Hit]) -> tuple[dict[str, Any], str]:
+def _remember(settings: Settings, hits: list[Hit], limit: int) -> tuple[dict[str, Any], str]:
     """Stage proposals, and say what became of the hits, as JSON and in words."""
     from extractor.cli.stored import editing
     from extractor.lessons.candidates import LACKS
@@ -112,7 +112,9 @@ def _remember(settings: Settings, hits: list[Hit]) -> tuple[dict[str, Any], str]
         else:
             fate = f"Not proposed: it is {row['status']} already."
         groups.get(row["status"], groups["settled"]).append(row)
-        lines += [f"  {row['id']}  {support.words()}", " " * 12 + fate]
+        lines.append(f"  {row['id']}  {support.words()}\n{'':12}{fate}")
+    if len(lines) > limit:
+        lines[limit:] = [_left_out(len(lines) - limit, "candidate")]
     summary = (
         f"{counted(len(groups['proposed']), 'proposal')} staged, {len(groups['held'])} held back. "
         f"{counted(remembered.without_guidance, 'turn')} held no reusable guidance."

@@ -23,7 +23,7 @@ def queue_digest(run: Run) -> None:
         return
     news.add_digest(run.db, now)
     for line in _lines(run, now - WEEK):
-        news.add(run.db, News("digest", line))
+        run.add_news(News("digest", line))
 
 
 def _lines(run: Run, since: float) -> list[str]:

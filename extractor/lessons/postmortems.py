@@ -9,7 +9,6 @@ from extractor.lessons.guidance import guidance_of
 from extractor.notes.entries import escape
 from extractor.stages.context import Run
 from extractor.stages.writing import postmortem_path
-from extractor.store import news
 from extractor.store.findings import Finding
 from extractor.store.news import News
 from extractor.transcript.redaction import redact
@@ -23,7 +22,7 @@ def write_postmortem(run: Run, finding: Finding) -> None:
     run.editor.update(Path(finding.postmortem), lambda old: page if old is None else None)
     finding.has_postmortem = True
     words = f"Post-mortem for a significant failure in {redact(session.project)} on {finding.day}."
-    news.add(run.db, News("postmortem", words, finding.postmortem, session.project, session.folder))
+    run.add_news(News("postmortem", words, finding.postmortem, session.project, session.folder))
 
 
 def _page(run: Run, finding: Finding) -> str:

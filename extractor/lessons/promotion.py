@@ -9,7 +9,7 @@ from extractor.lessons.candidates import Support, support_for
 from extractor.notes.entries import escape
 from extractor.notes.errors import NoteError
 from extractor.stages.context import Run
-from extractor.store import candidates, news
+from extractor.store import candidates
 from extractor.store.news import Kind, News
 from extractor.transcript.redaction import MASK, redact
 from extractor.transcript.text import clip
@@ -67,7 +67,7 @@ def _may_skip_approval(support: Support) -> bool:
 
 def tell(run: Run, kind: Kind, support: Support, text: str, path: str) -> None:
     session = support.best.session
-    news.add(run.db, News(kind, text, path, session.project, session.folder))
+    run.add_news(News(kind, text, path, session.project, session.folder))
 
 
 def rewrite_pending(run: Run, folder: str) -> None:

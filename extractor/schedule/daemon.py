@@ -53,6 +53,7 @@ class Daemon:
         signals: list[int] = []
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, lambda number, _: signals.append(number))
+        self._say(f"Serving. Next run: {self._settings.local(next_run(self._settings, self._job)):%Y-%m-%d %H:%M}.")
         logging.getLogger("apscheduler").setLevel(logging.CRITICAL)  # It would report each tick that a run outlasts.
         scheduler = BackgroundScheduler(timezone=UTC)
         tick = min(LONGEST_TICK, self._job.schedule.longest_gap() / 10)

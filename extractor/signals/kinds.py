@@ -11,7 +11,7 @@ from extractor.signals.hits import Kind
 from extractor.signals.reading import Sentence, read
 
 REMARK_CHARS = 400
-"""In a longer request, a bare "never do this" is a condition of that one task."""
+"""In a longer request, a bare "never do this" is a condition of that one task, and capitals are only stress."""
 
 CONCESSION_CHARS = 200
 
@@ -77,7 +77,9 @@ def _friction(said: list[Sentence], corrections: list[Sentence]) -> Signal:
     if annoyed:
         return Signal("friction", "medium", annoyed)
     raised = _having(said, "sigh") or _SHOUTING.search("".join(each.meant for each in said))
-    return Signal("friction", "low", [each for each in said if each in complaints] if raised else [])
+    return Signal(
+        "friction", "low", [each for each in said if each in complaints] if raised and _is_remark(said) else []
+    )
 
 
 def _is_curse(sworn: Sentence, said: list[Sentence], complaints: set[Sentence]) -> bool:

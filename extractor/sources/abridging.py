@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from extractor.sources.logs import MAX_RECORD_BYTES, MAX_VALUES, MB
+from extractor.sources.logs import MAX_RECORD_BYTES, MAX_SNAPSHOT_BYTES, MAX_VALUES, MB
 
 _SAFE_BYTES = 2 * MB
 _PIECE_BYTES = 32 * 1024
@@ -27,9 +27,9 @@ def abridged(record: bytes | bytearray) -> bytes | bytearray | None:
                 kept.pop()
         else:
             inner_pieces = 0
-            values += sum(map(b"".join(parts[in_string::2]).count, b",[{"))
+            values += max(sum(map(b"".join(parts[in_string::2]).count, b",[{")), len(parts) // 4)
             in_string ^= len(parts) % 2 == 0
-        if values > MAX_VALUES:
+        if values > MAX_VALUES or len(kept) * _PIECE_BYTES > MAX_SNAPSHOT_BYTES:
             return None
         kept.append(view[start:end])
     return b"".join(kept) if sum(map(len, kept)) < len(record) else record

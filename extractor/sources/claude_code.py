@@ -229,8 +229,8 @@ def _places() -> list[Path]:
 
 
 def _claims(sample: Sample) -> bool:
-    spoken = sample.type in ("user", "assistant") and "message" in sample.fields
-    return spoken or "parentUuid" in sample.fields or sample.type in ("file-history-snapshot", "queue-operation")
+    content = {"user": "message", "assistant": "message", "attachment": "attachment"}.get(sample.type, "parentUuid")
+    return bool(sample.fields & {content, "parentUuid"}) or sample.type in ("file-history-snapshot", "queue-operation")
 
 
 FORMAT = FileFormat(

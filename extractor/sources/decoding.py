@@ -5,8 +5,10 @@ from codecs import BOM_UTF8
 from datetime import datetime
 from typing import Any, TypeVar
 
-from msgspec import DecodeError, Raw, Struct, ValidationError
+from msgspec import DecodeError, Raw, Struct
 from msgspec.json import Decoder
+
+from extractor.sources.logs import MAX_ABRIDGED_BYTES
 
 T = TypeVar("T")
 Json = bytes | bytearray | Raw
@@ -20,17 +22,21 @@ def decode(decoder: Decoder[T], data: Json | str) -> T:
     """Decode `data`. An invalid byte or half an emoji costs one character, not the record."""
     try:
         return decoder.decode(data)
-    except ValidationError:
-        raise
-    except (DecodeError, UnicodeError):
-        mended = (data.encode() if isinstance(data, str) else bytes(data)).removeprefix(BOM_UTF8)
-    if re.search(_HALF_A_PAIR, mended):
-        # An escaped backslash is set aside, so that the text after it cannot pass for an escape.
-        mended = re.sub(_HALF_A_PAIR, rb"\\ufffd", mended.replace(b"\\\\", b"\0\1")).replace(b"\0\1", b"\\\\")
-    try:
-        return decoder.decode(mended)
-    except UnicodeError:
-        return decoder.decode(mended.decode(errors="replace"))
+    except (DecodeError, UnicodeError) as error:
+        given = data.encode() if isinstance(data, str) else bytes(data)
+        mended = _without_half_pairs(given.removeprefix(BOM_UTF8))
+        if "UTF-8" in str(error).upper() and len(mended) <= MAX_ABRIDGED_BYTES:
+            mended = mended.decode(errors="replace").encode()
+        if mended == given:
+            raise error if isinstance(error, DecodeError) else DecodeError(str(error)) from None
+    return decode(decoder, mended)
+
+
+def _without_half_pairs(data: bytes) -> bytes:
+    if not re.search(_HALF_A_PAIR, data):
+        return data
+    # Escaped backslashes are set aside, so that the text after one cannot pass for an escape.
+    return re.sub(_HALF_A_PAIR, rb"\\ufffd", data.replace(b"\\\\", b"\0\1")).replace(b"\0\1", b"\\\\")
 
 
 def decode_or(decoder: Decoder[T], data: Json | str, default: T) -> T:

@@ -12,7 +12,7 @@ from extractor.sources.appended import is_whole
 from extractor.sources.decoding import NULL, Json, decode, decode_or, dig, string, text_of
 from extractor.sources.files import open_log
 from extractor.sources.formats import FileFormat, Sample, env_path
-from extractor.sources.logs import MAX_ABRIDGED_BYTES, MAX_RECORD_BYTES, Batch, Log
+from extractor.sources.logs import MAX_ABRIDGED_BYTES, MAX_SNAPSHOT_BYTES, Batch, Log
 from extractor.sources.reader import Reader
 from extractor.sources.reread import Message, new_batches, with_aliases, without_copies
 from extractor.sources.sniffing import records
@@ -56,7 +56,7 @@ class Gemini(Reader):
     """Collects messages by id. Those that a rewind or a compression dropped were still said, so they stay."""
 
     agent = "gemini"
-    longest = MAX_RECORD_BYTES  # One record may hold every message.
+    longest = MAX_SNAPSHOT_BYTES
     in_snapshot = False
 
     def __init__(self, log: Log) -> None:

@@ -14,7 +14,7 @@ from extractor.sources.reader import Reader
 
 class Line(Struct, gc=False):
     role: str
-    text: str
+    text: str | None
     time: Any = None
     project: Any = None
     session: Any = None
@@ -29,7 +29,7 @@ class Generic(Reader):
 
     def read(self, data: Json) -> None:
         line = decode(_LINE, data)
-        role = line.role.lower()
+        role, text = line.role.strip().lower(), line.text or ""
         if line.time and not seconds(line.time):
             self.damaged += 1  # Guessing would put the turn on the wrong day.
             self.unknown += 1
@@ -38,9 +38,9 @@ class Generic(Reader):
         self.state.id = self.state.id or string(line.session)
         self.state.project = self.state.project or string(line.project)
         if role in ("user", "human"):
-            self.human(line.text, actor=string(line.actor))
+            self.human(text, actor=string(line.actor))
         elif role in ("assistant", "agent"):
-            self.reply(line.text)
+            self.reply(text)
         elif role not in ("tool", "system"):
             self.unknown += 1
             return

@@ -10,6 +10,7 @@ from extractor.transcript.turns import Session, Turn
 MB = 1024 * 1024
 MAX_RECORD_BYTES = 64 * MB
 MAX_ABRIDGED_BYTES = 4 * MB  # What is left of a record once its long strings are shortened.
+MAX_SNAPSHOT_BYTES = 32 * MB  # The same, for a record that holds a whole session.
 MAX_VALUES = 500_000
 MAX_HELD_CHARS = 16_000_000  # Of the turns of a session that has to be read whole.
 

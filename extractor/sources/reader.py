@@ -1,6 +1,5 @@
 """What every format's reader shares: it is fed records, and builds turns of them."""
 
-import re
 from collections.abc import Collection
 from pathlib import Path
 from typing import ClassVar, Literal
@@ -8,7 +7,7 @@ from typing import ClassVar, Literal
 from msgspec import DecodeError, Struct, ValidationError
 
 from extractor.sources.decoding import Json, seconds
-from extractor.sources.logs import MAX_ABRIDGED_BYTES, MAX_HELD_CHARS, MAX_RECORD_BYTES, MB, Batch, Log, too_large
+from extractor.sources.logs import MAX_ABRIDGED_BYTES, MAX_HELD_CHARS, MB, Batch, Log, too_large
 from extractor.sources.projects import project_folder, project_name
 from extractor.sources.shortening import ERROR_CHARS, head
 from extractor.sources.tools import ToolInput, target_of
@@ -20,7 +19,7 @@ BATCH_CHARS = 1_000_000
 _RECORD_COST = 200  # What a record or a turn counts for, besides its length.
 _WORTH_SKIPPING = 1_500
 _REMEMBERED_CALLS = 16
-_BLANK = rb"(?:\xef\xbb\xbf)?\s*+"
+_BLANK = b"\xef\xbb\xbf \t\r\n"
 
 
 class State(Struct, omit_defaults=True):
@@ -62,7 +61,7 @@ class Reader:
     def feed(self, data: Json | None) -> None:
         """Read one record; None stands for one too long to load. A bad one is counted and skipped."""
         self.check_size()
-        size = MAX_RECORD_BYTES if data is None else len(data)
+        size = MAX_ABRIDGED_BYTES if data is None else len(data)
         self._fed += size + _RECORD_COST
         if size > _WORTH_SKIPPING and isinstance(data, bytes) and self.is_output(data):
             return
@@ -74,7 +73,7 @@ class Reader:
         except RecursionError:
             self.oversized += 1
         except DecodeError as error:
-            self.damaged += not re.fullmatch(_BLANK, data)
+            self.damaged += bool(bytes(data).strip(_BLANK))
             self.unknown += isinstance(error, ValidationError)
 
     def check_size(self) -> None:

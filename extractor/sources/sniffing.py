@@ -47,14 +47,18 @@ def _refuse_if_a_log(path: str, head: bytes, in_usual_place: bool, unreadable: b
     named_as_log = ".jsonl" in path.rpartition("/")[2].lower()
     if named_as_log and head.startswith((b"\xff\xfe{\0", b"\xfe\xff\0{", b'{\0"\0', b'\0{\0"')):
         raise LogError(path, "it is saved as UTF-16", "Save it as UTF-8.", permanent=True)
-    if not (in_usual_place or (named_as_log and re.search(_LOG_FIELDS, head))):
+    generic = all(field in head for field in (b'"time"', b'"role"', b'"text"'))
+    if not (in_usual_place or (named_as_log and (generic or re.search(_LOG_FIELDS, head)))):
         return
     if too_long:
-        raise too_large(
-            path, f"its only record is past the limit of {MAX_RECORD_BYTES // MB} MB or {MAX_VALUES:,} values"
-        )
-    if unreadable or b"\0" in head or b"}\r{" in head:
-        raise corrupt(path, "none of its lines is a JSON record")
+        limits = f"{MAX_RECORD_BYTES // MB} MB and {MAX_VALUES:,} values"
+        raise too_large(path, f"its only record is past the limits of {limits}")
+    if b"}\r{" in head:
+        raise LogError(path, "its lines end with a bare CR", "Save it with LF or CRLF line ends.", permanent=True)
+    if re.match(rb"\s*\[\s*\{", head):
+        raise LogError(path, "it is a JSON array", "Put one record on each line: `jq -c '.[]'`.", permanent=True)
+    if unreadable or b"\0" in head:
+        raise corrupt(path, "it holds no valid JSON record")
 
 
 def records(file: BufferedReader, path: str) -> Iterator[tuple[bytes | bytearray | None, int, bool]]:
@@ -62,4 +66,4 @@ def records(file: BufferedReader, path: str) -> Iterator[tuple[bytes | bytearray
     if not path.lower().endswith(".json") or not re.match(rb"[^\n{]{0,8}\{\s*\n", file.peek(64)[:64]):
         return lines(file)
     document = file.read(MAX_RECORD_BYTES + 1)
-    return iter([(abridged(document), len(document), False)])
+    return iter([(abridged(document), len(document), b"\n}" in document[-8:])])

@@ -7,12 +7,16 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from msgspec.structs import asdict
+
 from extractor.errors import ExtractorError, UsageError
 from extractor.notes.editor import Editor
 from extractor.settings import Settings
 from extractor.settings.job import Job
 from extractor.stages.outcome import Event, Notice, Outcome, Problem, Request
+from extractor.store import news
 from extractor.store.database import Db
+from extractor.store.news import News
 from extractor.transcript.turns import Session
 
 if TYPE_CHECKING:
@@ -51,6 +55,7 @@ class Run:
         self.editor = Editor(self.request.dry_run)
         self.outcome = Outcome()
         self.claude: Claude | None = None
+        self.announces = False
         self.met: set[str] = set()  # Ids of the findings to report.
         self.added: set[str] = set()  # Those of them that this run wrote.
         self._notebooks: dict[str, Notebook] = {}
@@ -69,6 +74,13 @@ class Run:
     def warn(self, error: ExtractorError) -> None:
         if (problem := Problem.of(error)) not in self.outcome.warnings:
             self.outcome.warnings.append(problem)
+
+    def add_news(self, item: News) -> None:
+        """What a run wrote waits in the store to be announced. What the user did by hand is no news to them."""
+        if self.announces:
+            news.add(self.db, item)
+        else:
+            self.outcome.news.append(asdict(item))
 
     def notify(self, text: str) -> None:
         """Tell the user now, rather than when the run has ended."""

@@ -23,7 +23,7 @@ from extractor.notes.matching import covering_entry
 from extractor.notes.sections import Entry, lesson_entries, markers
 from extractor.stages.context import Run
 from extractor.stages.outcome import Progress
-from extractor.store import findings, news
+from extractor.store import findings
 from extractor.store.findings import Finding
 from extractor.store.news import News
 from extractor.transcript.redaction import redact
@@ -139,7 +139,7 @@ def _write(run: Run, day: Day, found: list[Finding]) -> None:
         finding.status = "added"
         findings.save(run.db, finding)
         session = finding.incident.session
-        news.add(run.db, News("entry", _words(run, finding), finding.note, session.project, session.folder))
+        run.add_news(News("entry", _words(run, finding), finding.note, session.project, session.folder))
         run.added.add(finding.id)
 
 

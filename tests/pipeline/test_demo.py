@@ -1,0 +1,17 @@
+from tests.servers import Chat, Claude
+
+
+def test_the_demo_tells_the_whole_story_and_touches_nothing_of_the_users(extractor, tmp_path):
+    folder = tmp_path / "demo"
+    with Claude() as claude, Chat("text", 4000) as slack:
+        result = extractor.json("demo", "--folder", folder, env=claude.env | {"EXTRACTOR_SLACK_WEBHOOK": slack.url})
+    assert claude.requests == slack.requests == []
+    assert not extractor.state.exists()
+
+    assert sorted(each["status"] for each in result["findings"]) == ["added"] * 4 + ["documented"]
+    assert "[RULE]" in (folder / "notes/2026-03-02.md").read_text()
+    assert len(list(folder.glob("notes/postmortems/*.md"))) == 1
+    assert "pnpm" in (folder / "shop/AGENTS.md").read_text()
+    assert "Not seen since" in result["scenes"][-1]["text"]
+    assert "pnpm" in (folder / "report.html").read_text()
+    assert "not empty" in extractor("demo", "--folder", folder, code=2).stderr

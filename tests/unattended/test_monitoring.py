@@ -1,0 +1,142 @@
+import json
+import os
+import signal
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from tests import logs
+from tests.servers import HANG, Response
+from tests.talks import HOUR, corrected, entries, log, wait_for
+
+
+def age_heartbeat(extractor, hours, asleep=0):
+    """As if the last success was that long ago, with some of those hours spent asleep."""
+    path = extractor.state / "heartbeat.json"
+    beat = json.loads(path.read_text())
+    beat["last_success"] = beat["started"] = (datetime.now(UTC) - timedelta(hours=hours)).isoformat()
+    beat["clocks_at_success"]["asleep"] -= asleep * HOUR
+    path.write_text(json.dumps(beat))
+
+
+def test_never_having_run_is_critical_and_bad_usage_is_unknown(extractor):
+    assert extractor("health", code=2).stdout.startswith("CRITICAL: It has never run")
+    extractor("health", "--max-age", "soon", code=3)
+    extractor("health", "--nonsense", code=3)
+    assert not extractor.state.exists()
+
+
+@pytest.mark.parametrize(
+    ("hours", "asleep", "flags", "code"),
+    [(7, 0, [], 0), (9, 0, [], 2), (60, 58, [], 0), (2, 0, ["--max-age", "1h"], 2)],
+)
+def test_a_stale_success_is_critical_unless_the_machine_slept(extractor, hours, asleep, flags, code):
+    log(extractor)
+    extractor("run-once")
+    age_heartbeat(extractor, hours, asleep)
+    assert len(extractor("health", *flags, code=code).stdout.splitlines()) == 1
+
+
+def test_a_damaged_heartbeat_is_unknown_until_the_next_run(extractor):
+    log(extractor)
+    extractor("run-once")
+    (extractor.state / "heartbeat.json").write_text("{")
+    extractor("health", code=3)
+    extractor("run-once")
+    extractor("health")
+
+
+def test_logs_that_grow_with_no_turn_recognised_are_a_warning(extractor):
+    path = log(extractor, logs.UNEVENTFUL)
+    extractor("run-once")
+    for _ in range(2):
+        with path.open("a") as file:
+            file.write('{"type": "utterance", "speaker": "person", "words": "That is wrong."}\n' * 5)
+        extractor("run-once")
+    assert "format" in extractor("health", code=1).stdout
+
+
+def test_the_channels_hear_once_of_a_break_and_once_of_the_recovery(extractor, slack):
+    extractor("run-once", code=1)
+    extractor("health", code=1)
+    extractor("run-once", code=1)
+    slack.script = [Response(503)]
+    for _ in range(3):
+        extractor("health", "--alert", code=2)
+    log(extractor, logs.UNEVENTFUL)
+    extractor("run-once")
+    for _ in range(2):
+        extractor("health", "--alert")
+    assert ["needs attention" in slack.messages[0], "recovered" in slack.messages[1]] == [True, True]
+    assert len(slack.messages) == 2
+
+
+def test_pings_pair_up_and_hold_only_counts(extractor, pings, events):
+    extractor("run-once", code=1)
+    log(extractor)
+    extractor("run-once")
+    failed, good = (event["run_id"] for event in events("run_ended"))
+    assert [request.path for request in pings.requests] == [
+        f"/check/start?rid={failed}",
+        f"/check/fail?rid={failed}",
+        f"/check/start?rid={good}",
+        f"/check?rid={good}",
+    ]
+    assert pings.requests[-1].body["added"] == 1
+    assert all(isinstance(value, int) for request in pings.requests for value in request.body.values())
+
+
+def test_serve_comes_through_an_outage_a_hung_worker_and_a_kill(extractor, slack, discord, pings, stuck_worker):
+    (job := extractor.logs.parent / "job.jsonc").write_text('{"schedule": {"kind": "every", "everyMs": 1500}}')
+
+    def health():
+        return extractor("health", "--max-age", "1h", code=None).stdout
+
+    def was_announced(subject):
+        return all(any(subject in text for text in channel.messages) for channel in (slack, discord))
+
+    log(extractor, corrected("the flour order"), "s1")
+    discord.always = Response(503)
+    daemon = extractor.start("serve", "--job", job, "--timeout", 8)
+    try:
+        wait_for(lambda: "WARNING: An announcement is undelivered" in health())
+        discord.always = None
+        wait_for(lambda: was_announced("flour order") and health().startswith("OK"))
+        for subject, blow, cause in [
+            ("the oven timer", signal.SIGSTOP, "timed out"),
+            ("the till", signal.SIGKILL, "killed"),
+        ]:
+            slack.rejection = lambda request, subject=subject: HANG if subject in request.body["text"] else None
+            log(extractor, corrected(subject), subject)
+            worker = stuck_worker()
+            del slack.rejection
+            os.kill(worker, blow)
+            wait_for(
+                lambda cause=cause: any(
+                    "The last run failed: The" in text and cause in text for text in discord.messages
+                )
+            )
+            wait_for(lambda subject=subject: was_announced(subject) and health().startswith("OK"))
+            wait_for(lambda: "recovered" in discord.messages[-1])
+    finally:
+        daemon.terminate()
+    assert daemon.communicate(timeout=60)[0].endswith("Stopped.\n")
+    assert daemon.returncode == 0
+    assert len(entries(extractor)) == 3
+    assert [sum(subject in text for text in discord.messages) for subject in ("flour", "oven", "the till")] == [1, 1, 1]
+    assert sum("/fail" in request.path for request in pings.requests) == 2
+    assert health().startswith("OK")
+
+
+@pytest.mark.parametrize(("hours", "runs"), [(1, 0), (30, 1)])
+def test_serve_starts_with_one_run_only_if_one_is_overdue(extractor, events, hours, runs):
+    log(extractor)
+    extractor("run-once")
+    age_heartbeat(extractor, hours)
+    daemon = extractor.start("serve")
+    due = datetime.fromisoformat(daemon.stdout.readline().split("Next run: ")[1][:16]).replace(tzinfo=UTC)
+    assert (due < datetime.now(UTC)) == bool(runs)
+    wait_for(lambda: len(events("run_ended")) == 1 + runs)
+    daemon.terminate()
+    assert daemon.wait(60) == 0
+    assert len(events("run_started")) == 1 + runs
