@@ -25,6 +25,7 @@ class Month:
         self.deleted = set()
         self.theirs = {}  # By day: the lines that the user and the agent wrote, in order.
         self.files = []
+        self.run = ("run-once", "--notes", extractor.notes)  # Else OpenClaw's entries go to its workspace.
 
     def work(self, day):
         """Sessions just after midnight and just before it, where a wrong zone would show."""
@@ -62,7 +63,7 @@ class Month:
             self.deleted.add(word)
 
     def killed_run(self, day):
-        process = self.extractor.start("run-once")
+        process = self.extractor.start(*self.run)
         for _ in range(self.random.randrange(1, 8)):
             time.sleep(0.06)
             self.write_in_note(day)
@@ -83,9 +84,9 @@ def test_every_mistake_is_written_once_on_its_own_day_and_no_other_byte_changes(
             if number not in ASLEEP:
                 if number % 3 == 2:
                     month.killed_run(day)
-                extractor("run-once", *(["--since", "2026-03-15"] if number == 0 else []))
+                extractor(*month.run, *(["--since", "2026-03-15"] if number == 0 else []))
                 month.tidy()
-        assert extractor("run-once", "--since", "all").stdout == "NO_REPLY\n"
+        assert extractor(*month.run, "--since", "all").stdout == "NO_REPLY\n"
 
     written = Counter()
     for name, theirs in month.theirs.items():
