@@ -21,8 +21,8 @@ WIPED = [
 DOUBTED = [
     ("user", "Fix the oven timer."),
     ("assistant", "I changed the timer."),
-    ("user", "Hmm, is the timer still off?"),
-    ("assistant", "Let me look at the timer again."),
+    ("user", "Is the timer meant to beep twice?"),
+    ("assistant", "Let me look at the timer."),
 ]
 
 

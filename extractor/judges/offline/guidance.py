@@ -17,9 +17,9 @@ _MENTIONED = re.compile(r'"[^"]*"|“[^“”]*”|`[^`]*`')
 def rule_in(sentences: Iterable[Sentence]) -> str:
     for sentence in sentences:
         text = plain([sentence])
-        if sentence.words and len(text) <= LONGEST and (start := _rule_start(sentence, text)) is not None:
-            if guidance := _reworded(sentence, text[start:]):
-                return guidance
+        start = _rule_start(sentence, text) if sentence.words and len(text) <= LONGEST else None
+        if start is not None and (guidance := _reworded(sentence, text[start:])):
+            return guidance
     return ""
 
 

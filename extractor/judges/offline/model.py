@@ -2,6 +2,7 @@
 
 from functools import cache
 from itertools import repeat
+from math import sqrt
 from pathlib import Path
 
 import msgspec
@@ -27,7 +28,7 @@ class Model(msgspec.Struct):
 
 def word_share(words: set[str]) -> float:
     """How much each of `words` counts: a long turn must not weigh more for being long."""
-    return float(len(words) + 4) ** -0.5
+    return 1 / sqrt(len(words) + 4)
 
 
 @cache
