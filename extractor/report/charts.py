@@ -70,7 +70,9 @@ def charts_of(group: Sequence[Series]) -> list[Chart]:
 def _labels(series: Series) -> list[tuple[float, str]]:
     number = len(series.periods)
     every = -(-number // MOST_LABELS)
-    labelled = list(enumerate(period.start for period in series.periods))[every // 2 :: every]
+    # As far from one edge as from the other, so that no label hangs over.
+    first = (number - 1 - every * (max(1, number // every) - 1)) // 2
+    labelled = list(enumerate(period.start for period in series.periods))[first : number - first : every]
     form = {"month": "{0:%b %Y}", "year": "{0:%Y}"}.get(series.step, "{0.day} {0:%b}")
     return [(100 * (place + 0.5) / number, form.format(start)) for place, start in labelled]
 

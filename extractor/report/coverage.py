@@ -8,6 +8,7 @@ from itertools import pairwise
 from msgspec import Struct
 
 from extractor.errors import ExtractorError
+from extractor.report.dates import moment
 from extractor.schedule.heartbeat import read_heartbeat
 from extractor.settings import Settings
 from extractor.settings.times import spoken
@@ -49,14 +50,14 @@ class Coverage(Struct):
         unread = f" {counted(self.unreadable_logs, 'log')} cannot be read."
         return (
             f"{counted(self.runs, 'run')} finished{warned}; one is due every {spoken(self.interval_seconds)}. "
-            f"{gaps}. The last run was on {self.last_run:%Y-%m-%d at %H:%M}.{unread if self.unreadable_logs else ''}"
+            f"{gaps}. The last run was on {moment(self.last_run)}.{unread if self.unreadable_logs else ''}"
         )
 
     @property
     def alarm(self) -> str:
         """Why the report may be missing mistakes, if it may."""
         if behind := [gap.start for gap in self.gaps if not gap.caught_up]:
-            return f"Runs have not caught up since {min(behind):%Y-%m-%d %H:%M}, so mistakes may be missing here."
+            return f"Runs have not caught up since {moment(min(behind))}, so mistakes may be missing here."
         if self.last_run in self.warned[-1:]:
             return "The last run ended with a warning, so mistakes may be missing here."
         return ""

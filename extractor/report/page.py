@@ -8,8 +8,8 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from extractor.errors import UsageError
-from extractor.lessons.tracking import ENOUGH_EXCHANGES
-from extractor.report import charts, wording
+from extractor.lessons.tracking import ENOUGH_BEFORE, ENOUGH_EXCHANGES
+from extractor.report import charts, dates, wording
 from extractor.report.gathering import Report
 from extractor.report.rates import ENOUGH_FOR_SHARE
 from extractor.settings.times import spoken
@@ -28,8 +28,13 @@ def as_html(report: Report) -> str:
         lstrip_blocks=True,
     )
     environment.filters.update(clip=clip, counted=counted, spoken=spoken, number="{:,}".format, pc="{:.2f}%".format)
+    environment.filters.update(day=dates.day, moment=dates.moment, basename=os.path.basename)
     environment.globals.update(
-        charts=charts, wording=wording, ENOUGH_EXCHANGES=ENOUGH_EXCHANGES, ENOUGH_FOR_SHARE=ENOUGH_FOR_SHARE
+        charts=charts,
+        wording=wording,
+        ENOUGH_BEFORE=ENOUGH_BEFORE,
+        ENOUGH_EXCHANGES=ENOUGH_EXCHANGES,
+        ENOUGH_FOR_SHARE=ENOUGH_FOR_SHARE,
     )
     style = (TEMPLATES / "page.css").read_text(encoding="utf-8")
     style_hash = b64encode(sha256(style.encode()).digest()).decode()

@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 
 from extractor.lessons.tracking import ENOUGH_EXCHANGES
+from extractor.report import dates
 
 ENOUGH_FOR_SHARE = 10
 ENOUGH_FOR_TREND = 20
@@ -120,7 +121,7 @@ def trend_of(counts: list[Count]) -> Trend:
     mistakes = before.mistakes + after.mistakes
     if before.per_100 is None or after.per_100 is None or mistakes < ENOUGH_FOR_TREND:
         return Trend("too_little_data", "Too little data to speak of a trend.")
-    figures = f"{before.per_100:.1f} per 100 before {middle}, and {after.per_100:.1f} from then on"
+    figures = f"{before.per_100:.1f} per 100 before {dates.day(middle)}, and {after.per_100:.1f} from then on"
     if abs(_claude_share(halves[0]) - _claude_share(halves[1])) > 0.25 and before.mistakes and after.mistakes:
         return Trend("not_comparable", f"The judge changed, so these cannot be compared: {figures}.")
     pooled = mistakes / used.total()

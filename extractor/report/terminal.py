@@ -1,10 +1,11 @@
 """The report as plain text, with no markup or escape sequence in it."""
 
+import textwrap
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from extractor.lessons.tracking import ENOUGH_EXCHANGES
-from extractor.report import wording
+from extractor.report import dates, wording
 from extractor.report.coverage import Gap
 from extractor.report.gathering import Report
 from extractor.report.items import Lesson, Mistake, TrackedRule
@@ -12,18 +13,20 @@ from extractor.report.rates import Series, Tally
 from extractor.settings.times import spoken
 from extractor.transcript.text import clip, counted
 
+WIDTH = 80
 MOST_ROWS = 8
 MOST_ITEMS = 5
-NAME_CHARS = 40
-BAR_CHARS = 20
+NAME_CHARS = 34
+BAR_CHARS = 16
 Item = TypeVar("Item")
 
 
 def as_text(report: Report) -> str:
+    reason, command = wording.why_empty(report)
     parts = [
-        [" · ".join(filter(None, ["Mistakes report", wording.scope(report)]))],
-        [f"Warning: {report.coverage.alarm} See `extractor status`."] if report.coverage.alarm else [],
-        _summary(report) if report.first_day else [wording.why_empty(report)],
+        _wrapped(" · ".join(filter(None, ["Mistakes report", wording.scope(report)]))),
+        _wrapped(f"Warning: {report.coverage.alarm} See `extractor status`.") if report.coverage.alarm else [],
+        _summary(report) if report.first_day else [reason, f"  {command}"],
         _over_time(report.total),
         _breakdown("By project", report.projects),
         _breakdown("By agent", report.agents),
@@ -31,9 +34,18 @@ def as_text(report: Report) -> str:
         _section("Rules, before and after", report.rules, _rule),
         _section("Proposed rules", report.proposals, _proposal),
         _section("Post-mortems", report.postmortems, _postmortem),
-        ["Coverage", f"  {report.coverage.words}", *_listed(report.coverage.gaps, _gap)],
+        ["Coverage", *_wrapped(report.coverage.words, "  "), *_listed(report.coverage.gaps, _gap)],
+        ["For the evidence, run `extractor show ID` or `extractor report --html FILE`."] if report.latest else [],
     ]
     return "\n\n".join("\n".join(lines) for lines in parts if lines)
+
+
+def _wrapped(text: str, lead: str = "") -> list[str]:
+    """`text` after `lead`, with later lines indented as far."""
+    indent = " " * len(lead)
+    return textwrap.wrap(
+        text, WIDTH, initial_indent=lead, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
+    )
 
 
 def _summary(report: Report) -> list[str]:
@@ -44,7 +56,7 @@ def _summary(report: Report) -> list[str]:
     return [
         f"{counted(total.mistakes, 'mistake')} found in {counted(total.exchanges, 'exchange')}: {rate}.",
         *([documented] if total.mistakes else []),
-        report.trend.words,
+        *_wrapped(report.trend.words),
     ]
 
 
@@ -92,23 +104,29 @@ def _left_out(number: int, which: str = "more") -> list[str]:
 
 
 def _listed(items: list[Item], lines_of: Callable[[Item], list[str]]) -> list[str]:
-    return [f"  {line}" for item in items[:MOST_ITEMS] for line in lines_of(item)] + _left_out(len(items) - MOST_ITEMS)
+    return [line for item in items[:MOST_ITEMS] for line in lines_of(item)] + _left_out(len(items) - MOST_ITEMS)
 
 
 def _section(heading: str, items: list[Item], lines_of: Callable[[Item], list[str]]) -> list[str]:
     return [heading, *_listed(items, lines_of)] if items else []
 
 
-def _titled(id: str, text: str, project: str, detail: str) -> list[str]:
-    return [f"{id}  {text} ({clip(project, NAME_CHARS)})", f"{' ' * len(id)}  {detail}"]
+def _titled(id: str, text: str, project: str, *details: str) -> list[str]:
+    """Details are never wrapped, so that a command or a path can be copied whole."""
+    lead = f"  {id}  "
+    title = _wrapped(f"{text} ({clip(project, NAME_CHARS)})", lead)
+    return title + [" " * len(lead) + detail for detail in details if detail]
 
 
 def _recurring(lesson: Lesson) -> list[str]:
-    return _titled(lesson.id, lesson.text, lesson.project, f"{lesson.times:,} times, last on {lesson.last_day}.")
+    return _titled(
+        lesson.id, lesson.text, lesson.project, f"{lesson.times:,} times, last on {dates.day(lesson.last_day)}."
+    )
 
 
 def _rule(rule: TrackedRule) -> list[str]:
-    return _titled(rule.lesson.id, rule.lesson.text, rule.lesson.project, rule.effect.words)
+    verdict, before, counts = rule.effect.words.partition("Before:")
+    return _titled(rule.lesson.id, rule.lesson.text, rule.lesson.project, verdict.strip(), before + counts)
 
 
 def _proposal(lesson: Lesson) -> list[str]:
@@ -117,8 +135,9 @@ def _proposal(lesson: Lesson) -> list[str]:
 
 
 def _postmortem(mistake: Mistake) -> list[str]:
-    return _titled(mistake.id, f"{mistake.day} {clip(mistake.summary, 160)}", mistake.project, mistake.postmortem or "")
+    text = f"{dates.day(mistake.day)}: {clip(mistake.summary, 160)}"
+    return _titled(mistake.id, text, mistake.project, mistake.postmortem or "")
 
 
 def _gap(gap: Gap) -> list[str]:
-    return [f"No run for {spoken(gap.seconds)} from {gap.start:%Y-%m-%d %H:%M}; {gap.outcome}."]
+    return [f"  No run for {spoken(gap.seconds)} from {dates.moment(gap.start)}; {gap.outcome}."]

@@ -2,6 +2,7 @@
 
 from datetime import date
 
+from extractor.report.dates import day, moment
 from extractor.report.gathering import Report
 from extractor.report.rates import Step, Tally
 from extractor.transcript.text import counted
@@ -19,10 +20,6 @@ def share(tally: Tally) -> str:
     return f"{tally.documented_share:.0%}"
 
 
-def day(when: date) -> str:
-    return f"{when.day} {when:%b %Y}"
-
-
 def period(start: date, step: Step) -> str:
     return {"day": day(start), "week": f"Week of {day(start)}", "month": f"{start:%b %Y}", "year": f"{start:%Y}"}[step]
 
@@ -30,12 +27,13 @@ def period(start: date, step: Step) -> str:
 def scope(report: Report) -> str:
     """Which days and projects the report is about."""
     days = " to ".join(dict.fromkeys(day(each) for each in (report.first_day, report.last_day) if each))
-    since = f"since {report.since:%Y-%m-%d %H:%M}" if report.since else ""
+    since = f"since {moment(report.since)}" if report.since else ""
     projects = f"only {report.project}" if report.project else days and counted(len(report.projects), "project")
     return " · ".join(filter(None, [days, since, projects, days and counted(len(report.agents), "agent")]))
 
 
-def why_empty(report: Report) -> str:
+def why_empty(report: Report) -> tuple[str, str]:
+    """The reason, and a command that helps."""
     if report.since or report.project:
-        return "Nothing that was read fits these filters. Widen --since or --project."
-    return "No exchanges have been read yet. To read the last two weeks: extractor run-once --since 14d"
+        return "Nothing that was read fits these filters. To see everything:", "extractor report"
+    return "No exchanges have been read yet. To read the last two weeks:", "extractor run-once --since 14d"

@@ -119,6 +119,6 @@ def test_it_fits_every_screen_with_no_data_a_week_and_a_year(extractor, browser,
         assert each["widest"] <= int(name.partition("@")[2]), name
         assert 0 < min(each["background"]) < 40 if name.endswith("@800") else min(each["background"]) > 220
         assert each["opened"] == (not name.startswith("none"))
-    assert "Nothing to report" in seen["none@320"]["text"]
+    assert "No exchanges have been read yet" in seen["none@320"]["text"]
     for words in ("Mistakes per 100 exchanges, by week", "Not seen since", "Came back", "caught up later"):
         assert words in seen["year@320"]["text"]

@@ -145,6 +145,15 @@ def test_rules_proposals_and_postmortems_are_listed(extractor):
     assert f"extractor rules approve {proposal}" in text and "/notes/postmortems/prices.md" in text
 
 
+def test_the_terminal_report_fits_80_columns_and_keeps_a_path_whole(extractor):
+    path = "/notes of mine/postmortems/" + "long-" * 20 + "name.md"
+    busy(extractor.state, days=120, projects=3)
+    with history(extractor.state, time.time()) as past:
+        past.use(30, 2, project="a-long-name-" * 9, lesson="Sift the flour twice, " * 9, postmortem=path)
+    wide = [line.strip() for line in extractor("report").stdout.splitlines() if len(line) > 80]
+    assert wide == [path, path]
+
+
 def gaps(extractor, *arguments):
     found = extractor.json("report", *arguments)["coverage"]["gaps"]
     return [(round(gap["seconds"] / 3600), gap["caught_up"]) for gap in found]
@@ -165,7 +174,7 @@ def test_it_warns_when_runs_have_stopped_or_not_caught_up(extractor):
     with history(extractor.state) as past:
         past.runs(0, complete=False)
     assert gaps(extractor) == [(50, False)]
-    assert "mistakes may be missing" in extractor("report").stdout
+    assert "mistakes may be missing" in " ".join(extractor("report").stdout.split())
 
 
 def test_gaps_are_measured_against_the_job_that_ran(extractor, tmp_path):
