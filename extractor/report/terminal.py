@@ -17,7 +17,7 @@ WIDTH = 80
 MOST_ROWS = 8
 MOST_ITEMS = 5
 NAME_CHARS = 34
-BAR_CHARS = 16
+BAR_CHARS = 14
 Item = TypeVar("Item")
 
 
