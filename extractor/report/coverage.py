@@ -41,17 +41,17 @@ class Coverage(Struct):
     unreadable_logs: int
 
     @property
-    def words(self) -> str:
+    def sentences(self) -> list[str]:
         if not self.last_run:
-            return "No run has finished yet."
+            return ["No run has finished yet."]
         warned = f", {len(self.warned):,} with a warning" if self.warned else ""
         lost = spoken(sum(gap.seconds for gap in self.gaps))
-        gaps = f"{counted(len(self.gaps), 'gap')}, {lost} in all" if self.gaps else "No gaps"
-        unread = f" {counted(self.unreadable_logs, 'log')} cannot be read."
-        return (
-            f"{counted(self.runs, 'run')} finished{warned}; one is due every {spoken(self.interval_seconds)}. "
-            f"{gaps}. The last run was on {moment(self.last_run)}.{unread if self.unreadable_logs else ''}"
-        )
+        return [
+            f"{counted(self.runs, 'run')} finished{warned}; one is due every {spoken(self.interval_seconds)}.",
+            f"The last run was on {moment(self.last_run)}.",
+            *([f"{counted(self.unreadable_logs, 'log')} cannot be read."] if self.unreadable_logs else []),
+            f"{counted(len(self.gaps), 'gap')}, {lost} in all." if self.gaps else "No gaps.",
+        ]
 
     @property
     def alarm(self) -> str:

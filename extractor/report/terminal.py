@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from extractor.lessons.tracking import ENOUGH_EXCHANGES
 from extractor.report import dates, wording
-from extractor.report.coverage import Gap
+from extractor.report.coverage import Coverage, Gap
 from extractor.report.gathering import Report
 from extractor.report.items import Lesson, Mistake, TrackedRule
 from extractor.report.rates import Series, Tally
@@ -34,7 +34,7 @@ def as_text(report: Report) -> str:
         _section("Rules, before and after", report.rules, _rule),
         _section("Proposed rules", report.proposals, _proposal),
         _section("Post-mortems", report.postmortems, _postmortem),
-        ["Coverage", *_wrapped(report.coverage.words, "  "), *_listed(report.coverage.gaps, _gap)],
+        ["Coverage", *_coverage(report.coverage)],
         ["For the evidence, run `extractor show ID` or `extractor report --html FILE`."] if report.latest else [],
     ]
     return "\n\n".join("\n".join(lines) for lines in parts if lines)
@@ -137,6 +137,10 @@ def _proposal(lesson: Lesson) -> list[str]:
 def _postmortem(mistake: Mistake) -> list[str]:
     text = f"{dates.day(mistake.day)}: {clip(mistake.summary, 160)}"
     return _titled(mistake.id, text, mistake.project, mistake.postmortem or "")
+
+
+def _coverage(coverage: Coverage) -> list[str]:
+    return [f"  {sentence}" for sentence in coverage.sentences] + _listed(coverage.gaps, _gap)
 
 
 def _gap(gap: Gap) -> list[str]:
