@@ -40,20 +40,13 @@ def _settle(run: Run, support: Support, quietly: bool) -> None:
         candidate.state = "open"
     elif rules.is_stated_already(run.editor, support):
         candidate.state = "stated"
+    elif not quietly and run.settings.config.rules.write_directly and _may_skip_approval(support):
+        rules.approve(run.editor, support, rule := rules.draft(support))
+        words = f"New rule: {rule.text} To take it out: extractor rules undo {candidate.id}"
+        tell(run, "rule", support, words, rule.files[0])
     elif candidate.state != "proposed":
         candidate.state = "proposed"
-        if quietly:
-            return
-        if run.settings.config.rules.write_directly and _may_skip_approval(support):
-            rules.approve(run.editor, support, rule := rules.draft(support))
-            tell(
-                run,
-                "rule",
-                support,
-                f"New rule: {rule.text} To take it out: extractor rules undo {candidate.id}",
-                rule.files[0],
-            )
-        else:
+        if not quietly:
             words = f"Proposed: {support.words()} To add it: extractor rules approve {candidate.id}"
             tell(run, "proposal", support, words, str(Path(candidate.extras, PENDING)))
 
@@ -62,7 +55,8 @@ def _may_skip_approval(support: Support) -> bool:
     """A high-severity pattern, which the human corrected, with nothing masked in its evidence."""
     evidence = support.evidence
     is_clean = any(one.role == "user" for one in evidence) and not any(MASK in one.text for one in evidence)
-    return support.recurs and support.severity == "high" and is_clean and bool(rules.rules_files(support))
+    is_severe = support.recurs and support.severity == "high"
+    return is_severe and is_clean and not support.candidate.was_undone and bool(rules.rules_files(support))
 
 
 def tell(run: Run, kind: Kind, support: Support, text: str, path: str) -> None:

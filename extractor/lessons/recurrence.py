@@ -4,7 +4,7 @@ from pathlib import Path
 
 from extractor.lessons.guidance import guidance_of
 from extractor.lessons.subjects import subject_of
-from extractor.notes.matching import states
+from extractor.notes.matching import contradicts, states
 from extractor.store import candidates
 from extractor.store.candidates import Candidate, Sighting
 from extractor.store.database import Db
@@ -55,6 +55,8 @@ def _likeness(one: Sighting, other: Sighting) -> float:
     """Zero for different mistakes."""
     shared, overlap = _overlap(one.terms, other.terms)
     if one.guidance and other.guidance:
+        if one.is_stated and other.is_stated and contradicts(one.guidance, other.guidance):
+            return 0
         if states(one.guidance, other.guidance) and states(other.guidance, one.guidance):
             return 1 + overlap
         shared_advice, advice_overlap = _overlap(subject_of(one.guidance), subject_of(other.guidance))

@@ -78,7 +78,7 @@ def undo(editor: Editor, support: Support) -> list[str]:
     for file in candidate.rule.files:
         editor.update(Path(file), partial(without, candidate.rule.line))
     edited = [file for file in candidate.rule.files if candidate.id in markers(editor.read(Path(file)) or b"", "rule")]
-    candidate.state, candidate.rule = "proposed", None
+    candidate.state, candidate.rule, candidate.was_undone = "proposed", None, True
     return edited
 
 

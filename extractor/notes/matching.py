@@ -27,6 +27,11 @@ _PLAIN = (
     "update work write"
 )
 
+# Words around a rule that do not change what it asks for.
+_ASIDE = (
+    r"\b(?:(?:don't|do not|never) forget|from now on|going forward|in (?:the )?future|(?:next|every|each) time|please"
+    r"|(?:in|for|on) (?:this|the|our|my) (?:repo(?:sitory)?|project|codebase|workspace)|at all times)\b"
+)
 _NEGATION = (
     r"\b(?:not|never|no(?![,.!])|don'?t|\w{2,6}n't|avoid|stop|cannot|instead of|rather than|without"
     r"|nicht|nie|niemals|keine?|statt|nunca|jamais|pas|não|не|никогда|вместо)\b|不要|不能|不用|禁止|别|而不是"
@@ -95,6 +100,12 @@ def states(text: str, guidance: str) -> bool:
     return bool(wanted) and any(_agrees(statement, wanted) for statement in _statements(text))
 
 
+def contradicts(one: str, other: str) -> bool:
+    """Whether two pieces of guidance name the same things, and one is for what the other is against."""
+    ours, theirs = _stances(one), _stances(other)
+    return ours.keys() == theirs.keys() and ours != theirs
+
+
 def _agrees(statement: dict[str, bool], wanted: dict[str, bool]) -> bool:
     shared = wanted.keys() & statement.keys()
     if not shared or any(statement[term] != wanted[term] for term in shared):
@@ -130,7 +141,7 @@ def _stances(sentence: str) -> dict[str, bool]:
     """Each term, and whether the sentence is for it or against it."""
     stances: dict[str, bool] = {}
     text = re.sub(r"[A-Z]+(?![a-z])|\b[A-Z]", lambda word: word[0].lower(), sentence.replace("’", "'"))
-    for clause in re.split(_CLAUSE, re.sub(r"\b(?:don't|do not|never) forget\b", "", text)):
+    for clause in re.split(_CLAUSE, re.sub(_ASIDE, "", text)):
         if re.search(_FORBIDDEN, clause):
             clause = "never " + re.sub(_FORBIDDEN, "", clause)
         elif "without" in clause and len(re.findall(_NEGATION, clause)) == 2:

@@ -49,6 +49,7 @@ class Candidate(Struct, omit_defaults=True):
     state: State = "open"
     lines: dict[str, str] = {}  # By note: the line that we wrote there. One that is gone is not written again.
     rule: Rule | None = None
+    was_undone: bool = False  # Then only the user makes it a rule again.
 
 
 def _select(db: Db, where: str, *values: object) -> list[Candidate]:

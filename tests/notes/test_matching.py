@@ -70,6 +70,7 @@ def test_less_is_asked_when_the_agent_wrote_to_the_note():
         ("NEVER commit without running tests", "Run the tests before committing.", True),
         ("Force pushing is forbidden.", "Don’t force push.", True),
         ("不要直接推送主分支。", "禁止直接推送主分支", True),
+        ("Use pnpm, never npm.", "From now on, use pnpm, not npm, in this project.", True),
         ("Use npm, not pnpm.", "Use pnpm, not npm.", False),
         ("Install pnpm with the system's package manager.", "Use pnpm, not npm.", False),
         ("Always push to main.", "Never push to main.", False),

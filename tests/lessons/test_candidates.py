@@ -1,0 +1,96 @@
+"""Lesson Candidates and post-mortems."""
+
+from pathlib import Path
+
+import frontmatter
+
+from tests.talks import PNPM, WIPED, corrected, entries
+
+CHANGELOG = corrected("to update the changelog before the release")
+
+
+def test_a_standing_rule_is_a_candidate_at_once_but_no_proposal(shop):
+    shop.log()
+    shop.run()
+    (line,) = shop.candidates()
+    assert line.startswith("- [RULE] Always use pnpm, not npm")
+    assert [(rule["status"], rule["lacks"]) for rule in shop.rules()] == [("held", ["recurrence"])]
+    assert "Lacks a repeat" in shop.extractor("rules", "list").stdout
+    assert shop.pending() == ""
+
+
+def test_a_mistake_becomes_a_candidate_when_it_recurs(shop):
+    shop.log(CHANGELOG)
+    shop.run()
+    assert shop.candidates() == []
+    shop.log(CHANGELOG, day=2)
+    assert "Proposed" in shop.run()
+    (line,) = shop.candidates()
+    assert "[HEURISTIC] Remember to update the changelog before the release." in line
+    assert "Seen on 2 days" in line
+    assert line in (shop.extractor.notes / "2026-03-12.md").read_text()
+    assert shop.run() == "NO_REPLY\n"
+
+
+def test_a_repeat_with_no_advice_is_a_pattern_and_held_back(shop):
+    talk = [("user", "That's wrong, the invoice totals use the net price."), ("assistant", "You're right.")]
+    shop.log(talk)
+    shop.log(talk, day=1)
+    shop.run()
+    (rule,) = shop.rules()
+    assert (rule["tag"], rule["lacks"]) == ("PATTERN", ["guidance"])
+    assert "--text" in shop.extractor("rules", "approve", rule["id"], code=1).stderr
+    shop.extractor("rules", "approve", rule["id"], "--text", "Total invoices with the gross price.")
+    assert "gross price" in (shop.folder / "AGENTS.md").read_text()
+
+
+def test_forks_and_unrelated_mistakes_are_no_recurrence(shop):
+    path = shop.log(CHANGELOG, format="claude-code")
+    path.with_name("fork.jsonl").write_text(path.read_text().replace('"s1"', '"fork"'))
+    shop.log(corrected("to resize the logo"), day=1)
+    shop.log(corrected("to update the prices"), day=2)
+    shop.run()
+    assert (len(entries(shop.extractor)), shop.candidates(), shop.rules()) == (3, [], [])
+
+
+def test_opposite_rules_are_not_one_rule(shop):
+    shop.log()
+    shop.log([*PNPM[:2], ("user", "No, that's wrong. Always use npm, not pnpm, in this repo."), PNPM[3]], day=1)
+    shop.run()
+    assert [rule["status"] for rule in shop.rules()] == ["held", "held"]
+
+
+def test_a_note_that_has_the_candidate_gets_no_second(shop):
+    shop.extractor.notes.mkdir()
+    (shop.extractor.notes / "2026-03-10.md").write_text("## Lesson Candidates\n- [RULE] Use pnpm, not npm.\n")
+    shop.log()
+    shop.run()
+    assert (shop.candidates(), shop.rules()[0]["tag"]) == ([], "RULE")
+
+
+def test_a_dismissed_mistake_stops_counting(shop):
+    shop.log(CHANGELOG)
+    shop.log(CHANGELOG, day=1)
+    finding = shop.extractor.json("run-once", "--since", "all")["findings"][0]
+    assert "changelog" in shop.pending()
+    shop.extractor("dismiss", finding["id"])
+    assert (shop.candidates(), shop.rules()) == ([], [])
+    assert "changelog" not in shop.pending()
+
+
+def test_only_a_significant_failure_gets_a_post_mortem_and_edits_to_it_stay(shop, tmp_path):
+    shop.log(WIPED)
+    shop.log(CHANGELOG)
+    announcement = shop.run()
+    (path,) = shop.extractor.notes.glob("postmortems/2026-03-10-*.md")
+    page = frontmatter.load(path)
+    assert (page["project"], page["severity"]) == ("shop", "high")
+    headings = [line for line in page.content.splitlines() if line.startswith("## ")]
+    assert headings == ["## What happened", "## Root cause", "## Fix", "## Prevention"]
+    assert "Open question" in page.content
+    assert path.name in announcement
+    assert sum(str(Path("postmortems", path.name)) in entry for entry in entries(shop.extractor)) == 1
+
+    path.write_text("My own account.\n")
+    shop.extractor("run-once", "--since", "all", "--state", tmp_path / "new-state")
+    assert [each.read_text() for each in path.parent.iterdir()] == ["My own account.\n"]
