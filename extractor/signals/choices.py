@@ -42,8 +42,8 @@ def chosen(said: list[Sentence], offer: str) -> str:
 
 
 def weighs_options(offer: str) -> bool:
-    """Whether the agent laid out ways to go, and asked."""
-    return bool(_questions(offer) and _WEIGHING.search(offer[-OFFER_CHARS:]))
+    """Whether the agent laid out ways to go."""
+    return bool(_WEIGHING.search(offer[-OFFER_CHARS:]))
 
 
 def proposes(offer: str) -> bool:
