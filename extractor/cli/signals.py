@@ -24,6 +24,8 @@ DEFAULT_SPAN = "14d"
 TABLE_ROWS = 30
 TABLE_CHARS = 160
 PIPE_COLUMNS = 400
+LEAST_COLUMNS = 20
+UNBOUNDED_COLUMNS = 10_000
 COLOURS = {"low": "dim", "medium": "yellow", "high": "red"}
 
 _choosing = options.together(
@@ -83,7 +85,10 @@ def _report(
     if ndjson:
         _print_lines(_result(settings, hits, clusters, limit))
     else:
-        _print_tables(settings, hits, clusters, limit or TABLE_ROWS, span)
+        asked = [("since", span), ("source", source), ("project", project)]
+        flags = " ".join(f"--{name} {_plain(value)}" for name, value in asked if value)
+        nothing = f"No {' or '.join(kinds) + ' ' if kinds else ''}signals found with {flags}."
+        _print_tables(settings, hits, clusters, limit or TABLE_ROWS, nothing)
     if staged:
         say(staged if ndjson else f"\n{staged}", err=ndjson)
     for warning in warnings:
@@ -164,7 +169,7 @@ def _print_lines(result: dict[str, Any]) -> None:
         say(_left_out(result["left_out"]["hits"], "hit"), err=True)
 
 
-def _print_tables(settings: Settings, hits: list[Hit], clusters: list[Cluster], limit: int, span: str) -> None:
+def _print_tables(settings: Settings, hits: list[Hit], clusters: list[Cluster], limit: int, nothing: str) -> None:
     repeated = [cluster for cluster in clusters if len(cluster.hits) > 1]
     if repeated:
         rows = [
@@ -176,7 +181,7 @@ def _print_tables(settings: Settings, hits: list[Hit], clusters: list[Cluster], 
     if hits:
         _print_table(["Kind", "Severity", "When", "Said"], [_hit_row(settings, hit) for hit in hits[:limit]])
     else:
-        say(f"No signals found with --since {span}.")
+        say(nothing)
     if len(hits) > limit:
         say(_left_out(len(hits) - limit, "hit"))
 
@@ -189,18 +194,22 @@ def _hit_row(settings: Settings, hit: Hit) -> list[str]:
 
 
 def _print_table(headings: list[str], rows: list[list[str]]) -> None:
+    """Only the first line of the last cell is wrapped, so that a path under it stays whole and can be copied."""
     from rich.console import Console
-    from rich.table import Column, Table
+    from rich.table import Table
     from rich.text import Text
 
-    columns = [Column(heading, no_wrap=True) for heading in headings[:-1]]
-    table = Table(*columns, Column(headings[-1], overflow="fold"), box=None, pad_edge=False)
-    for kind, severity, *rest in rows:
-        # Text objects, because rich would read markup in a string.
-        table.add_row(kind, Text(severity, COLOURS[severity]), *map(Text, rest))
     console = Console()
-    if not console.is_terminal:
-        console.width = PIPE_COLUMNS
+    *leading, _ = zip(headings, *rows, strict=True)
+    taken = sum(max(console.measure(Text(cell)).maximum for cell in column) + 2 for column in leading)
+    room = max(LEAST_COLUMNS, console.width - taken) if console.is_terminal else PIPE_COLUMNS
+    table = Table(*headings, box=None, pad_edge=False, header_style="")
+    for kind, severity, *middle, last in rows:
+        # Text objects, because rich would read markup in a string.
+        words, *place = map(Text, last.split("\n"))
+        wrapped = Text("\n").join([*words.wrap(console, room), *place])
+        table.add_row(kind, Text(severity, COLOURS[severity]), *map(Text, middle), wrapped)
+    console.width = UNBOUNDED_COLUMNS
     with console.capture() as drawn:
         console.print(table)
     click.echo("\n".join(line.rstrip() for line in drawn.get().splitlines()))

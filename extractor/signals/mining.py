@@ -104,7 +104,7 @@ def _distinct(terms: Iterable[str]) -> tuple[str, ...]:
 
 
 def _same_request(shared: int, cosine: float) -> bool:
-    return shared >= 2 and cosine >= 0.7
+    return shared >= 2 and cosine >= 0.75
 
 
 def _rank(hit: Hit) -> tuple[int, float, str, int, int]:

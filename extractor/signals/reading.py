@@ -28,6 +28,7 @@ _MENTIONED = re.compile(
     | ^[!-9;-~]{1,300}\.(?:jsonl?|md|txt|log):(?:\d{1,9}:|(?=\S)) [^\n]*  # What grep found.
     | ^[ \t]{0,8}(?:\[?[\d:/ -]{4,20}(?i:[ap]m)?\]?[ ]?)? \**(?i:user|human|assistant|agent|ai|bot|me)\**: [^\n]*
     | ^[ \t]{0,8}\[[\d:/ TZ-]{4,24}(?i:[ap]m)?\] [^\n]*
+    | ^[ \t]{0,8}(?:\d[\d:/.,TZ+ -]{7,32})?\[?(?:ERROR|WARN|WARNING|INFO|DEBUG|FATAL)\b [^\n]*  # A program's log.
     | `[^`\n]{1,400}` | "[^"]{1,600}" | “[^“”]{1,600}” | „[^„“]{1,600}“ | «[^«»]{1,600}» | 「[^「」]{1,300}」
     | (?<!\w)['‘] (?:[^'‘’\n]|(?<=\w)['’](?=\w)){1,200}+ ['’](?!\w)
     | (?<![^\s(]) (?:https?://|[~.]{0,2}/|@) [!-~]*[a-zA-Z0-9/]
@@ -35,6 +36,7 @@ _MENTIONED = re.compile(
     """
 )
 _CENSORED = re.compile(r"(?i)\b(f)(?:\*ck|\*\*k|\*\*\*)|sh\*t|\bs\*\*[*t]")
+_SHORT_LINE = re.compile(r"(?m)^(.{1,60})\n")  # Broken by the human, and not by wrapping.
 _CAMEL_CASE = re.compile(r"(?<=[a-z])(?=[A-Z])|[\s_-]+")
 
 
@@ -60,7 +62,7 @@ def read(text: str, names: Iterable[str] = ()) -> list[Sentence]:
         spans = [span for span in spans if not span[0].startswith(("- ", "* "))]
     for said, blanked in spans:
         meant = _CENSORED.sub(lambda oath: "fuck" if oath[1] else "shit", _without(patterns, blanked))
-        cues = cues_in(meant)
+        cues = cues_in(_SHORT_LINE.sub(r"\1,\n", meant))
         mention = min((cue.at for cue in cues if cue.family == "mention"), default=None)
         if mention is not None:
             # From here on the words are someone else's, or are being searched for.
@@ -72,9 +74,11 @@ def read(text: str, names: Iterable[str] = ()) -> list[Sentence]:
 
 
 def _hands_over(sentence: str) -> bool:
-    """Whether a colon leads into text with no quotation marks to say where it ends."""
+    """Whether a colon, or "… follows", leads into text with no quotation marks to say where it ends."""
     _, colon, rest = sentence.replace("：", ":").partition(":")
-    return bool(colon) and not rest.lstrip().startswith(_FILLER)
+    if not colon:
+        return sentence.rstrip(". ").endswith((" follows", " below"))
+    return not rest.lstrip().startswith(_FILLER)
 
 
 def _split(text: str) -> Iterator[tuple[str, str]]:

@@ -143,6 +143,21 @@ def test_transcript_text_stays_text_on_a_terminal(extractor, talk):
     assert not any(code in shown for code in ("\x1b]", "\x07", "\x1b[2J", "\x9b", "\u202e"))
 
 
+def test_a_narrow_terminal_wraps_the_words_and_never_the_path(extractor, talk):
+    said = "You forgot the rye, the spelt, the seeded rolls and the two trays of buns."
+    path = talk(said)
+    shown = at_terminal(extractor, "", "signals", "--since", "all", env={"TERM": "xterm", "COLUMNS": "80"})
+    assert f"{path}:1" in shown
+    assert said not in shown
+    assert "buns." in shown
+
+
+def test_an_empty_result_names_the_filters(extractor, talk):
+    talk("This is dogshit.")
+    shown = extractor("friction", "--since", "all", "--project", "mill").stdout
+    assert shown == "No friction signals found with --since all --project mill.\n"
+
+
 def test_looking_writes_nothing(extractor, talk, signals):
     talk("Always use pnpm.")
     assert signals()["hits"]
