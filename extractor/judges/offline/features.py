@@ -32,7 +32,7 @@ def facts_of(reading: Reading) -> set[str]:
         "yields": opening & YIELDINGS,
         "yields at once": cues_of(reading.opening[:1]) & YIELDINGS,
         "complains and yields": human & COMPLAINTS and opening & YIELDINGS,
-        "reports after a claim": human & FAILURES and "claims" in cues_of(reading.claim),
+        "reports after a claim": human & FAILURES and reading.follows_claim(),
         "complains again": human & COMPLAINTS and cues_of(reading.before) & COMPLAINTS,
         "complains of nothing done": human & COMPLAINTS and not reading.previous,
         "reports and is answered": human & FAILURES and opening & {"diagnoses", "mends", "redoes", "realises"},
@@ -46,7 +46,7 @@ def facts_of(reading: Reading) -> set[str]:
 def _later(reading: Reading) -> set[str]:
     """What is said in the first or last reply is said to the human; in between, the agent talks to itself."""
     facts = set()
-    replies = reading.exchange.replies
+    replies = reading.replies
     for turn, sentence in reading.later:
         if "slip" not in sentence.cues:
             cues = sentence.cues & (YIELDINGS | {"own_work", "recalls", "candid", "disputes"})

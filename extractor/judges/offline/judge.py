@@ -8,7 +8,7 @@ from extractor.judges.offline.model import Model, shipped
 from extractor.judges.offline.reading import Reading, read
 from extractor.judges.offline.reasons import observations
 from extractor.judges.offline.sentences import Splitter
-from extractor.judges.offline.summary import force
+from extractor.judges.offline.summary import first_and_last, force
 from extractor.judges.offline.topics import continued
 from extractor.judges.offline.verdicts import Explanation, weigh
 from extractor.transcript.exchanges import LOOKBACK, Exchange, redacted
@@ -48,8 +48,9 @@ class OfflineJudge:
 
     def explain(self, exchange: Exchange, earlier: Sequence[Exchange] = ()) -> Explanation:
         outlines = [other.outline() for other in earlier[-LOOKBACK:]]
-        verdict, reason = weigh(read(self._splitter, exchange, outlines), self._model, self._strict)
-        return Explanation(verdict, [*observations(self._read_redacted(exchange, [])), reason])
+        reading = read(self._splitter, exchange, outlines)
+        verdict, reason = weigh(reading, self._model, self._strict)
+        return Explanation(verdict, [*observations(self._quotable(reading)), reason])
 
     def admissions(self, exchange: Exchange) -> list[tuple[Turn, str]]:
         """The agent's sentences that most look like admissions, best first."""
@@ -57,18 +58,30 @@ class OfflineJudge:
         return [(turn, sentence.text) for turn, sentence in said if force(sentence) > 0]
 
     def _incident(self, exchange: Exchange, outlines: list[Exchange], flagged: set[str]) -> Incident | None:
-        verdict, _ = weigh(read(self._splitter, exchange, outlines), self._model, self._strict)
+        reading = read(self._splitter, exchange, outlines)
+        verdict, _ = weigh(reading, self._model, self._strict)
         if verdict == "dropped":
             return None
-        earlier = [self._read_redacted(outline, []) for outline in outlines]
-        reading = self._read_redacted(exchange, [other.exchange for other in earlier])
+        earlier = [self._recalled(outline, outline.key in flagged) for outline in outlines]
+        reading = self._quotable(reading)
         first = continued(reading, earlier, flagged)
         incident = incident_of(self._splitter, reading, earlier, sure=verdict == "kept" or first is not None)
         if incident and first is not None:
             incident.exchanges.insert(0, first)
         return incident
 
-    def _read_redacted(self, exchange: Exchange, outlines: list[Exchange]) -> Reading:
-        """Whatever is quoted comes from such a reading, since cutting a text could hide a secret from redaction."""
-        said = [redacted(turn) for turn in exchange.turns if turn.role != "tool"]
-        return read(self._splitter, Exchange(exchange.session, said), outlines)
+    def _quotable(self, reading: Reading) -> Reading:
+        """Whatever is quoted comes from a redacted reading, since cutting a text could hide a secret from redaction."""
+        exchange, previous = reading.exchange, reading.previous
+        wanted = {*first_and_last(reading.replies), *(turn for turn, sentence in reading.agent if sentence.cues)}
+        said = [exchange.human, *(turn for turn in reading.replies if turn in wanted)]
+        before = [_redacted(previous, [previous.human, *previous.replies[-1:]])] if previous else []
+        return read(self._splitter, _redacted(exchange, said), before)
+
+    def _recalled(self, outline: Exchange, is_flagged: bool) -> Reading:
+        """The replies matter only where a later complaint may be about the same mistake."""
+        return read(self._splitter, _redacted(outline, [outline.human, *(outline.replies if is_flagged else ())]), [])
+
+
+def _redacted(exchange: Exchange, turns: list[Turn]) -> Exchange:
+    return Exchange(exchange.session, [redacted(turn) for turn in turns])

@@ -13,6 +13,7 @@ from extractor.judges.offline.patterns import PatternSet, words_of
 CUES = Path(__file__).with_name("cues")
 OTHER_LATIN = ("french", "german", "portuguese", "spanish")
 SUPPOSING_REACH = 28
+TELLING_CHARS = 200
 
 _CYRILLIC = re.compile("[а-я]")
 _KANA = re.compile("[\u3040-\u30ff]")
@@ -24,7 +25,7 @@ Voice = Literal["human", "agent", "work", "harm", "rule"]
 
 class CueFile(msgspec.Struct, forbid_unknown_fields=True):
     supposing: str  # After one of these words, a phrase is only imagined or reported: "tell me if I missed one".
-    hints: str  # Deep in a long reply, only sentences with one of these are read.
+    hints: str  # Deep in a long reply, only sentences that match one of these regular expressions are read.
     human: dict[str, str]
     agent: dict[str, str]
     work: dict[str, str]
@@ -42,7 +43,7 @@ class Language:
     def __init__(self, name: str) -> None:
         self.file = msgspec.convert(tomllib.loads((CUES / f"{name}.toml").read_text("utf-8")), CueFile)
         self.markers = frozenset(words_of(self.file.markers))
-        self.hints = [hint.replace("_", " ") for hint in self.file.hints.split()]
+        self.hints = [re.compile(hint) for hint in self.file.hints.splitlines()]
         self._supposing = [f" {' '.join(words_of(phrase))} " for phrase in self.file.supposing.split()]
         self._sets: dict[Voice, PatternSet] = {}
 
@@ -70,7 +71,12 @@ class Language:
 language = cache(Language)
 
 
-def languages_of(words: list[str]) -> list[Language]:
+def is_english(text: str) -> bool:
+    """Whether a turn shows English, so that its short sentences need not be tried in every language."""
+    return not language("english").markers.isdisjoint(text[:TELLING_CHARS].lower().split())
+
+
+def languages_of(words: list[str], in_english_turn: bool) -> list[Language]:
     """English, which people mix into every language, and any other that the words may be in."""
     english = language("english")
     letters = "".join(words)
@@ -82,8 +88,8 @@ def languages_of(words: list[str]) -> list[Language]:
         if _CYRILLIC.search(letters):
             return [english, language("russian")]
     in_english = len(english.markers.intersection(words))
-    if in_english * 6 > min(len(words), 17):
+    if in_english * 6 > min(len(words), 17) or (in_english_turn and in_english > 1):
         return [english]
     votes = {other: len(other.markers.intersection(words)) for other in map(language, OTHER_LATIN)}
-    most = max(in_english, *votes.values())
+    most = max(in_english + 2 * in_english_turn, *votes.values())
     return [english, *(other for other, count in votes.items() if count == most)]

@@ -1,7 +1,7 @@
 """The notation that cues are written in, and matching it against a sentence.
 
 Hundreds of regular expressions would take longer to compile than a whole run may, so a pattern is a row of steps
-over the sentence's words, tried only when the sentence holds its rarest word. Steps are separated by spaces:
+over the sentence's words, tried only when the sentence holds a word for each of them. Steps are separated by spaces:
 
     forgot|left_out   one of these; `_` joins words        [the|a]   the same, but optional
     забы*  *aste      any word that starts, or ends, so    !to|not   none of these comes next
@@ -13,6 +13,9 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from functools import cache, reduce
+from itertools import chain
+from operator import or_
 from typing import Literal
 
 from msgspec import Struct
@@ -21,6 +24,7 @@ from extractor.transcript.words import COMMON_WORDS
 
 GAP_WORDS = 4
 
+_FREQUENT = COMMON_WORDS | {",", "?"}
 _SHORT_FORMS = {"n't": " not", "'re": " are", "'ve": " have", "'m": " am", "'s": " is", "'ll": " will", "'d": " would"}
 _SHORT_FORM = re.compile(r"(?:n't|'(?:re|ve|m|s|ll|d))\b")
 _ASCII_MARKS = bytes(
@@ -46,8 +50,9 @@ def words_of(sentence: str) -> list[str]:
 class Step(Struct, frozen=True):
     kind: Literal["needed", "optional", "barred", "gap"]
     options: tuple[str, ...] = ()  # Each ends in a space, unless it is only the start of a word.
-    commonness: int = 0
-    endings: tuple[str, ...] = ()  # Never in a pattern's first step, unless it opens the sentence.
+    words: frozenset[str] = frozenset()  # The options that are one whole word,
+    phrases: tuple[str, ...] = ()  # and the others.
+    endings: tuple[str, ...] = ()
     or_end: bool = False  # The sentence's end will do in place of an option.
 
 
@@ -58,11 +63,12 @@ class Pattern(Struct, frozen=True):
 
     def starts(self, line: str) -> Iterator[int]:
         """Where it matches in `line`, which is a sentence's words with a space on both sides of each."""
+        first = self.steps[0]
         if self.opens:
             if _follows(self.steps, line, 1):
                 yield 1
             return
-        for option in self.steps[0].options:
+        for option in first.options if first.kind == "needed" and not first.endings else ("",):
             at = 0
             while at := line.find(" " + option, at) + 1:
                 if _follows(self.steps, line, at):
@@ -73,8 +79,6 @@ def _follows(steps: tuple[Step, ...], line: str, at: int) -> bool:
     if not steps:
         return True
     step, rest = steps[0], steps[1:]
-    if step.or_end and not line[at:].strip(" ,?"):
-        return step.kind != "barred" and _follows(rest, line, at)
     if step.kind == "gap":
         for _ in range(GAP_WORDS + 1):
             if _follows(rest, line, at):
@@ -82,69 +86,93 @@ def _follows(steps: tuple[Step, ...], line: str, at: int) -> bool:
             if not (at := line.find(" ", at) + 1):
                 break
         return False
-    if step.endings and line.endswith(step.endings, at, end := line.find(" ", at)) and _follows(rest, line, end + 1):
-        return True
-    here = line.startswith(step.options, at)
+    if step.or_end and not line[at:].strip(" ,?"):
+        return step.kind != "barred" and _follows(rest, line, at)
+    word = line[at : line.find(" ", at)]
+    is_word, is_phrase = word in step.words or word.endswith(step.endings), line.startswith(step.phrases, at)
     if step.kind == "barred":
-        return not here and _follows(rest, line, at)
-    if here:
-        for option in step.options:
-            if line.startswith(option, at) and _follows(rest, line, line.index(" ", at + len(option) - 1) + 1):
-                return True
+        return not (is_word or is_phrase) and _follows(rest, line, at)
+    if is_word and _follows(rest, line, at + len(word) + 1):
+        return True
+    for phrase in step.phrases if is_phrase else ():
+        if line.startswith(phrase, at) and _follows(rest, line, line.index(" ", at + len(phrase) - 1) + 1):
+            return True
     return step.kind == "optional" and _follows(rest, line, at)
 
 
 class PatternSet:
-    """Patterns, filed under the words without which they cannot match."""
+    """Patterns, filed under the words without which they cannot match.
+
+    Each step that a word must fill has a bit. A pattern is a candidate when the sentence's words set all of its bits.
+    """
 
     def __init__(self, families: Mapping[str, str], lists: Mapping[str, str]) -> None:
         self._lists = lists
         self._steps = {"~": Step("gap")}
-        self._by_word: dict[str, list[Pattern]] = defaultdict(list)
-        self._by_fragment: dict[str, list[Pattern]] = defaultdict(list)
+        self._needs: dict[str, tuple[int, int]] = {}  # For such a step, how common its words are, and its bit.
+        self._by_word: dict[str, int] = defaultdict(int)
+        self._by_fragment: dict[str, int] = defaultdict(int)
+        self._filed: dict[int, list[tuple[int, Pattern]]] = defaultdict(list)  # Under the bit of their rarest step.
         for family, lines in families.items():
             for line in lines.splitlines():
                 if line and not line.startswith("#"):
-                    steps = tuple(map(self._step, line.removeprefix("^").split()))
-                    self._file(Pattern(family, line.startswith("^"), steps))
+                    texts = line.removeprefix("^").split()
+                    pattern = Pattern(family, line.startswith("^"), tuple(map(self._step, texts)))
+                    needs = {self._needs[text] for text in texts if text in self._needs}
+                    self._filed[min(needs)[1]].append((sum(bit for _, bit in needs), pattern))
+        self._rarest = sum(self._filed)
 
     def candidates(self, words: list[str], line: str) -> list[Pattern]:
-        found = [pattern for word in self._by_word.keys() & words for pattern in self._by_word[word]]
-        for fragment, patterns in self._by_fragment.items():
+        filled = reduce(or_, filter(None, map(self._by_word.get, words)), 0)
+        for fragment, bits in self._by_fragment.items():
             if fragment in line:
-                found += patterns
+                filled |= bits
+        found = []
+        left = filled & self._rarest
+        while left:
+            left ^= (bit := 1 << left.bit_length() - 1)
+            for needed, pattern in self._filed[bit]:
+                if needed & filled == needed:
+                    found.append(pattern)
         return found
-
-    def _file(self, pattern: Pattern) -> None:
-        needed = (step for step in pattern.steps if step.kind == "needed" and not (step.or_end or step.endings))
-        rarest = min(needed, key=lambda step: step.commonness)
-        for key in {_key(option) for option in rarest.options}:
-            (self._by_fragment if key.startswith(" ") else self._by_word)[key].append(pattern)
 
     def _step(self, text: str) -> Step:
         if text not in self._steps:
-            parts = text.strip("[]!").split("|")
-            options = tuple(self._options(parts))
-            endings = tuple("".join(words_of(part)) for part in parts if part[0] == "*")
-            commonness = len(options) + 50 * sum(_key(option) in COMMON_WORDS or option < "0" for option in options)
+            parts = self._parts(text.strip("[]!").split("|"))
+            words = {part for part in parts if part.isalpha() and part.isascii()}
+            others = [part for part in parts if part not in words and part != "$"]
+            phrases = tuple([_spelled(part) for part in others if part[0] != "*"])
+            endings = tuple([_spelled(part).rstrip() for part in others if part[0] == "*"])
             kind: Literal["optional", "barred", "needed"] = (
                 "optional" if text[0] == "[" else "barred" if text[0] == "!" else "needed"
             )
-            self._steps[text] = Step(kind, options, commonness + 50 * ("? " in options), endings, "$" in parts)
+            options = (*[word + " " for word in words], *phrases)
+            self._steps[text] = Step(kind, options, frozenset(words), phrases, endings, "$" in parts)
+            if kind == "needed" and not endings and "$" not in parts:
+                self._index(text, words.union(map(_key, phrases)))
         return self._steps[text]
 
-    def _options(self, parts: list[str]) -> Iterator[str]:
-        for option in parts:
-            if option.startswith("@"):
-                yield from self._options(self._lists[option[1:]].split())
-            elif option.isascii() and option.isalpha():
-                yield option + " "
-            elif option != "$" and option[0] != "*":
-                yield " ".join(words_of(option)) + ("" if option.endswith("*") else " ")
+    def _index(self, text: str, keys: set[str]) -> None:
+        bit = 1 << len(self._needs)
+        self._needs[text] = len(keys) + 50 * len(keys & _FREQUENT), bit
+        for key in keys:
+            (self._by_fragment if key[0] == " " else self._by_word)[key] |= bit
+
+    def _parts(self, parts: list[str]) -> list[str]:
+        listed = [self._parts(self._lists[part[1:]].split()) for part in parts if part[0] == "@"]
+        return list(chain([part for part in parts if part[0] != "@"], *listed))
 
 
+@cache
+def _spelled(option: str) -> str:
+    if option.isascii() and option.replace("_", "").isalpha():
+        return option.replace("_", " ") + " "
+    return " ".join(words_of(option)) + ("" if option.endswith("*") else " ")
+
+
+@cache
 def _key(option: str) -> str:
     """A whole word that the option needs or, after a space, a fragment to look for."""
-    if not option.endswith(" ") or option[0] >= "\u3000":
+    if not option.endswith(" "):
         return " " + option
-    return max(option.split(), key=lambda word: (word not in COMMON_WORDS, len(word)))
+    return max([(word not in _FREQUENT, len(word), word) for word in option.split()])[2]

@@ -13,19 +13,26 @@ OPENING_CHARS = 600
 OPENING_SENTENCES = 3
 CLAIM_CHARS = 200
 
+_PLAIN = Splitter()
+
 
 class Reading(Struct):
     exchange: Exchange
+    replies: list[Turn]
     human: list[Sentence]
     opening: list[Sentence]  # How the agent's first reply starts.
     agent: list[tuple[Turn, Sentence]]  # The opening, and any later sentence that may be an admission.
     previous: Exchange | None
     before: list[Sentence]  # The previous human turn.
-    claim: list[Sentence]  # How the agent's last word before this exchange starts.
 
     @property
     def later(self) -> list[tuple[Turn, Sentence]]:
         return self.agent[len(self.opening) :]
+
+    def follows_claim(self) -> bool:
+        """Whether the agent's last word before this exchange was that something is done."""
+        last = self.previous.replies[-1:] if self.previous else []
+        return any("claims" in one.cues for turn in last for one in _PLAIN.split(turn.text[:CLAIM_CHARS], "work", 2))
 
 
 def cues_of(sentences: Iterable[Sentence]) -> set[str]:
@@ -34,25 +41,22 @@ def cues_of(sentences: Iterable[Sentence]) -> set[str]:
 
 def read(splitter: Splitter, exchange: Exchange, earlier: Sequence[Exchange]) -> Reading:
     """`earlier` holds outlines."""
-    typed, replies = exchange.human.text, exchange.replies
+    replies = exchange.replies
     human = said_by_human(splitter, exchange)
+    if splitter.hints:
+        human = human + splitter.hinted(exchange.human.text, "human", _end(human), ())
     opening = splitter.split(replies[0].text[:OPENING_CHARS], "agent", OPENING_SENTENCES) if replies else []
-    languages = dict.fromkeys(language for sentence in human + opening for language in sentence.languages)
-    hints = [*(hint for language in languages for hint in language.hints), *splitter.phrases]
-    if splitter.phrases:
-        human = human + splitter.hinted(typed, "human", splitter.phrases, _end(human))
     agent = [(replies[0], sentence) for sentence in opening]
+    languages = {language for sentence in opening for language in sentence.languages}
     # Most exchanges hold few of the hints, and one look at all replies together tells which.
-    everything = "\n".join([reply.text for reply in replies]).lower()
-    if hints := [hint for hint in hints if hint in everything]:
-        for reply in replies:
-            after = _end(opening) if reply is replies[0] else 0
-            agent += [(reply, sentence) for sentence in splitter.hinted(reply.text, "agent", hints, after)]
+    everything = "\n".join([reply.text for reply in replies])
+    hints = [hint for language in languages for hint in language.hints if hint.search(everything, _end(opening))]
+    for reply in replies if hints or splitter.hints else ():
+        after = _end(opening) if reply is replies[0] else 0
+        agent += [(reply, sentence) for sentence in splitter.hinted(reply.text, "agent", after, hints)]
     previous = next((outline for outline in reversed(earlier) if outline.human.text or outline.replies), None)
-    if not previous:
-        return Reading(exchange, human, opening, agent, None, [], [])
-    claim = [one for last in previous.replies[-1:] for one in splitter.split(last.text[:CLAIM_CHARS], "work", 2)]
-    return Reading(exchange, human, opening, agent, previous, said_by_human(splitter, previous), claim)
+    before = said_by_human(splitter, previous) if previous else []
+    return Reading(exchange, replies, human, opening, agent, previous, before)
 
 
 def said_by_human(splitter: Splitter, exchange: Exchange) -> list[Sentence]:

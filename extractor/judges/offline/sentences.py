@@ -7,7 +7,7 @@ from itertools import islice
 
 from msgspec import Struct
 
-from extractor.judges.offline.languages import Language, Voice, languages_of
+from extractor.judges.offline.languages import Language, Voice, is_english, languages_of
 from extractor.judges.offline.patterns import words_of
 
 OWN_PHRASE = "own_phrase"
@@ -18,7 +18,7 @@ MOST_HINTS = 12
 _BLANK = "\x00"
 _MENTIONED = re.compile(
     r"```[^`]*(?:`{1,2}[^`]+)*+(?:```|`*\Z)|`[^`\n]+`|\"[^\"\n]+\"|“[^“”\n]+”|„[^„“\n]+“|«[^«»\n]+»|「[^「」\n]+」"
-    r"|['‘](?<!\w['‘])\w(?:[^'‘’\n]|\b['’]\b){1,80}+['’]|>(?<![^\n]>)[^\n]*|\|(?<![^\n]\|)[^\n]*|https?://\S*[^\s.,?!)]"
+    r"|['‘](?<!\w['‘])\w(?:[^'‘’\n]|\b['’]\b){1,80}+['’]|>(?<![^\n]>)[^\n]*|\|(?<![^\n]\|)[^\n]*|://\S*[^\s.,?!)]"
 )
 _SENTENCE = re.compile(
     r"[^\s#*>•-](?:[^.!?。！？\n]++|[.!?](?![\s*]|\Z)|(?<=e\.g|i\.e|\svs)\.|(?<=\b\d)\.(?<!\s\d\.))*+[.!?。！？]*"
@@ -38,20 +38,22 @@ class Sentence(Struct, frozen=True):
 
 class Splitter:
     def __init__(self, phrases: Sequence[str] = (), silenced: Sequence[str] = ()) -> None:
-        self.phrases = [phrase.strip().lower() for phrase in phrases if phrase.strip()]
-        self._own = [_spaced(words) for words in map(words_of, self.phrases) if words]
+        self.hints = [re.compile(re.escape(phrase.strip()), re.IGNORECASE) for phrase in phrases if phrase.strip()]
+        self._own = [_spaced(words) for words in map(words_of, phrases) if words]
         self._silenced = [_spaced(words) for words in map(words_of, silenced) if words]
         # A turn is read again as the one before the next, and again once it is redacted.
-        self.split = lru_cache(maxsize=32)(self._split)
+        self.split = lru_cache(maxsize=64)(self._split)
+        self._understood = lru_cache(maxsize=1024)(self._understand)
 
-    def _split(self, text: str, voice: Voice, most: int = MOST_SENTENCES, start: int = 0) -> list[Sentence]:
-        """The first sentences of `text`, which stands at `start` in its turn."""
-        return [self._sentence(start + at, said, meant, voice) for at, said, meant in islice(_cut(text), most)]
+    def _split(self, text: str, voice: Voice, most: int = MOST_SENTENCES) -> list[Sentence]:
+        """The first sentences of `text`."""
+        english, pieces = is_english(text), islice(_cut(text), most)
+        return [Sentence(at, said, *self._understood(meant, voice, english)) for at, said, meant in pieces]
 
-    def hinted(self, text: str, voice: Voice, hints: Iterable[str], after: int) -> list[Sentence]:
-        """The sentences from `after` on that hold one of `hints`: a long text is too slow to read whole."""
-        lower = text.replace("İ", "I").lower()  # No other letter grows.
-        places = sorted(at for hint in hints if hint in lower for at in islice(_places(lower, hint, after), MOST_HINTS))
+    def hinted(self, text: str, voice: Voice, after: int, hints: Iterable[re.Pattern[str]]) -> list[Sentence]:
+        """The sentences from `after` on that hold a hint or a user's phrase: a long text is too slow to read whole."""
+        every = [*hints, *self.hints]
+        places = sorted([hit.start() for hint in every for hit in islice(hint.finditer(text, after), MOST_HINTS)])
         found: list[Sentence] = []
         for place in places[:MOST_HINTS]:
             if place >= after and text.count("```", 0, place) % 2 == 0:
@@ -59,11 +61,11 @@ class Splitter:
                 start = max(reach, text.rfind("\n", reach, place) + 1)
                 for at, said, meant in _cut(text[start : place + SENTENCE_CHARS].partition("\n")[0]):
                     if (after := start + at + len(said)) > place:
-                        found.append(self._sentence(start + at, said, meant, voice))
+                        found.append(Sentence(start + at, said, *self._understood(meant, voice, is_english(text))))
                         break
         return found
 
-    def _sentence(self, at: int, text: str, meant: str, voice: Voice) -> Sentence:
+    def _understand(self, meant: str, voice: Voice, english: bool) -> tuple[list[str], list[Language], set[str]]:
         words = words_of(meant[:SENTENCE_CHARS])
         cues = set()
         if self._own or self._silenced:
@@ -72,10 +74,10 @@ class Splitter:
                 words = []
             elif any(phrase in line for phrase in self._own):
                 cues.add(OWN_PHRASE)
-        languages = languages_of(words)
+        languages = languages_of(words, english)
         for language in languages:
             cues |= language.families(voice, words)
-        return Sentence(at, text, words, languages, cues)
+        return words, languages, cues
 
 
 def _cut(text: str) -> Iterator[tuple[int, str, str]]:
@@ -86,14 +88,8 @@ def _cut(text: str) -> Iterator[tuple[int, str, str]]:
         if _BLANK in meant:
             if not meant.strip(_BLANK + " "):
                 continue
-            meant = re.sub(_BLANK + "+", " 0 ", meant)
+            meant = " 0 ".join(filter(None, f" {meant} ".split(_BLANK)))
         yield match.start(), text[match.start() : match.end()], meant
-
-
-def _places(text: str, hint: str, at: int) -> Iterator[int]:
-    while (at := text.find(hint, at)) >= 0:
-        yield at
-        at += len(hint)
 
 
 def _spaced(words: list[str]) -> str:

@@ -17,7 +17,7 @@ AGENT_CHARS = 230
 CONTEXT_CHARS = 110
 # How many terms it takes to say what something is about.
 ENOUGH_TERMS = 5
-CAUSE_REPLIES = 6
+CAUSE_REPLIES = 4
 
 _EMPHASIS = re.compile(r"\*\*|__(?=\s)|^\d\. ")
 
@@ -129,10 +129,13 @@ def _admission(splitter: Splitter, reading: Reading) -> Passage | None:
     return Passage(turn, sentences)
 
 
+def first_and_last(replies: list[Turn]) -> list[Turn]:
+    return replies[: CAUSE_REPLIES - 1] + replies[CAUSE_REPLIES - 1 :][-1:]
+
+
 def sentences_of_replies(splitter: Splitter, reading: Reading) -> list[tuple[Turn, Sentence]]:
     """How the first few replies and the last one start, with their cues about the work."""
-    replies = reading.exchange.replies
-    ends = dict.fromkeys(replies[: CAUSE_REPLIES - 1] + replies[-1:])
+    ends = first_and_last(reading.replies)
     return [(turn, sentence) for turn in ends for sentence in splitter.split(turn.text[:900], "work", 6)]
 
 

@@ -1,7 +1,7 @@
 """What a complaint is about, and whether it goes on about an earlier one."""
 
 from collections.abc import Collection, Iterable, Sequence
-from functools import cache
+from functools import cache, lru_cache
 
 from extractor.judges.offline.features import COMPLAINTS, FAILURES, LASTING, YIELDINGS
 from extractor.judges.offline.languages import Language
@@ -16,8 +16,13 @@ def topic_of(sentences: Iterable[Sentence]) -> set[str]:
     """The terms of `sentences`, less those that would fit any mistake."""
     topic: set[str] = set()
     for sentence in sentences:
-        topic |= set(terms(sentence.text[:SENTENCE_CHARS])).difference(*map(_generic, sentence.languages))
+        topic |= _topic(sentence.text[:SENTENCE_CHARS], *sentence.languages)
     return topic
+
+
+@lru_cache(maxsize=256)
+def _topic(text: str, *languages: Language) -> set[str]:
+    return set(terms(text)).difference(*map(_generic, languages))
 
 
 @cache
@@ -28,7 +33,7 @@ def _generic(language: Language) -> frozenset[str]:
 def continued(reading: Reading, earlier: Sequence[Reading], flagged: Collection[str]) -> str | None:
     """The key of the earlier exchange whose mistake this one is still about."""
     human = cues_of(reading.human)
-    if "adds" in human:
+    if "adds" in human or not any(other.exchange.key in flagged for other in earlier):
         return None
     subject = _subject(reading)
     is_latest = True  # Nothing else has come up since.

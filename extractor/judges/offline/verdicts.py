@@ -75,13 +75,13 @@ def _plain_correction(reading: Reading, human: set[str]) -> str:
     found = cues_of(sentence for sentence in reading.human[:PLAIN_SENTENCES] if _is_correction(sentence, human))
     if found & (CORRECTIONS - {"persists"}):
         return "The human plainly corrects the agent."
-    if "persists" in found and "claims" in cues_of(reading.claim):
+    if "persists" in found and reading.follows_claim():
         return "The agent had reported it done, and the human says that it still fails."
     return ""
 
 
 def _plain_admission(reading: Reading) -> str:
-    is_short = len(reading.exchange.replies) <= PLAIN_REPLIES
+    is_short = len(reading.replies) <= PLAIN_REPLIES
     said = [sentence for _, sentence in reading.agent] if is_short else reading.opening
     admissions = [sentence for sentence in said if sentence.cues & ADMISSIONS and "slip" not in sentence.cues]
     # In "My bad. That was a typo." the slip is all that is admitted.
