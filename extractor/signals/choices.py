@@ -38,7 +38,7 @@ def chosen(said: list[Sentence], offer: str) -> str:
         return asked[0] if len(asked) > 1 and not _is_question(said[1].meant) else ""
     if pick := _PICK.match(said[0].meant.strip()):
         return _option(pick["label"].casefold(), offer[-OFFER_CHARS:])
-    return _answered(said[0], offer)
+    return _answered(said[0], offer) if len(said) == 1 else ""
 
 
 def weighs_options(offer: str) -> bool:
