@@ -4,6 +4,7 @@ The worker is forked, before this process has started a thread, because a second
 of a quiet run. It leads its own process group, so one signal ends it and anything that it started.
 """
 
+import gc
 import os
 import select
 import signal
@@ -107,6 +108,8 @@ class Worker:
 def _be_worker(work: Work, timeout: float, writer: int, lifeline: int) -> NoReturn:
     try:
         os.setsid()
+        gc.freeze()
+        gc.set_threshold(100_000)  # Turns hold no cycles, and looking for some took a tenth of a backfill.
         for number in (*_STOP_SIGNALS, signal.SIGALRM):
             signal.signal(number, signal.SIG_DFL)
         # Its own deadline, kept by the kernel, holds even if the parent is frozen and this process is stuck in C.

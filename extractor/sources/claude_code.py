@@ -108,6 +108,8 @@ class ClaudeCode(Reader):
     def read(self, data: Json) -> None:
         record = decode(_RECORD, data)
         message = record.message
+        if message is None and record.type == "progress":
+            return
         if record.type in ("user", "assistant") and isinstance(message, Message) and message.content is not None:
             content = [message.content] if isinstance(message.content, str) else message.content
             blocks = [Block("text", block) if isinstance(block, str) else block for block in content]

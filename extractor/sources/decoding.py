@@ -51,6 +51,8 @@ def seconds(when: object) -> float:
     if isinstance(text := when, str):
         try:
             when = datetime.fromisoformat(text).timestamp()
+            if 1 < when < _YEAR_2200:
+                return when
         except (ValueError, OverflowError):
             when = float(text) if re.fullmatch(r"[0-9]{9,13}(\.[0-9]+)?", text) else 0
     if not isinstance(when, float | int) or not 1 < when < _YEAR_2200 * 1000:

@@ -60,7 +60,8 @@ class Reader:
 
     def feed(self, data: Json | None) -> None:
         """Read one record; None stands for one too long to load. A bad one is counted and skipped."""
-        self.check_size()
+        if self._held > MAX_HELD_CHARS:
+            self.check_size()
         size = MAX_ABRIDGED_BYTES if data is None else len(data)
         self._fed += size + _RECORD_COST
         if size > _WORTH_SKIPPING and isinstance(data, bytes) and self.is_output(data):

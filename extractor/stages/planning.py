@@ -43,6 +43,10 @@ class Task(Struct):
     watched: Watched
     is_unread: bool  # Otherwise only `--since` asks for it.
 
+    @property
+    def floor(self) -> float:
+        return min(self.mark.floor, self.watched.mark.floor)
+
 
 class Plan(Struct):
     sources: list[Watched]

@@ -2,6 +2,7 @@
 
 import sqlite3
 import time
+from collections.abc import Iterable
 
 from msgspec.structs import replace
 
@@ -12,6 +13,7 @@ from extractor.stages.context import Run
 from extractor.stages.judging import judge
 from extractor.stages.outcome import Progress
 from extractor.stages.planning import Task, refuse
+from extractor.stages.read_ahead import Decoded, ReadAhead, reading_ahead
 from extractor.store import cursors, usage
 from extractor.store.cursors import Cursor, LogMark
 from extractor.transcript.exchanges import LOOKBACK, Exchange, exchanges_of
@@ -24,13 +26,16 @@ TIME_SHARE = 0.6
 
 def read(run: Run, tasks: list[Task]) -> None:
     done, total = 0, sum(task.log.size for task in tasks)
-    for position, task in enumerate(tasks):
-        run.tell(Progress(f"reading {task.log.path}", done, total))
-        done += task.log.size
-        if (position and run.is_past(TIME_SHARE)) or not _attempt(run, task):
-            message = f"Time ran out with {counted(len(tasks) - position, 'log')} still to read."
-            run.warn(ExtractorError("backlog", message, "The next run goes on from here; --timeout allows longer."))
-            break
+    whole = [task.log for task in tasks if _is_read_whole(run, task)]
+    with reading_ahead(whole, run.settings.config.trusted_senders) as ahead:
+        for position, task in enumerate(tasks):
+            run.tell(Progress(f"reading {task.log.path}", done, total))
+            done += task.log.size
+            if (position and run.is_past(TIME_SHARE)) or not _attempt(run, task, ahead):
+                message = f"Time ran out with {counted(len(tasks) - position, 'log')} still to read."
+                fix = "The next run goes on from here; --timeout allows longer."
+                run.warn(ExtractorError("backlog", message, fix))
+                break
     # Among these are exchanges whose log has been deleted since.
     for mark in cursors.due(run.db, time.time()):
         _judge_last(run, mark, cursors.cursor_of(run.db, mark).tail, mark.floor)
@@ -38,14 +43,20 @@ def read(run: Run, tasks: list[Task]) -> None:
     run.db.commit()
 
 
-def _attempt(run: Run, task: Task) -> bool:
+def _is_read_whole(run: Run, task: Task) -> bool:
+    """Whether it will be read from its start, and is not one that a run died on."""
+    is_new = not task.mark.agent or run.request.since is not None
+    return is_new and not task.mark.strikes and task.log.changed >= task.floor
+
+
+def _attempt(run: Run, task: Task, ahead: ReadAhead) -> bool:
     """Read one log, whatever it does. False means that time ran out part way."""
     mark = task.mark
     cursors.save_log(run.db, replace(mark, strikes=mark.strikes + 1))
     run.db.commit()
     mark.strikes = 0
     try:
-        finished = _read(run, task)
+        finished = _read(run, task, ahead.take(task.log))
     except LogError as error:
         mark.stamp = task.log.stamp if error.permanent else ""
         refuse(run, task.watched, mark, error)
@@ -63,29 +74,31 @@ def _attempt(run: Run, task: Task) -> bool:
     return finished
 
 
-def _read(run: Run, task: Task) -> bool:
-    log, mark, since = task.log, task.mark, run.request.since
-    floor = min(mark.floor, task.watched.mark.floor)
-    mark.agent = identify(log) or ""
+def _read(run: Run, task: Task, decoded: Decoded | None) -> bool:
+    log, mark, floor, since = task.log, task.mark, task.floor, run.request.since
+    mark.agent = decoded.agent if decoded else identify(log) or ""
     if not mark.agent or log.changed < floor:
         task.watched.grew |= not mark.agent and log.path.endswith(".jsonl") and log.size > 0 and log.changed >= floor
         mark.stamp, mark.floor = log.stamp, floor
         return True
-    if since is not None and since > floor:
-        # The log may hold unread turns from before that span, so its cursor stays where it is.
-        return _follow(run, task, replace(mark), Cursor(), since, keep=False)
-    resume = since is None and floor == mark.floor
-    mark.floor = floor
-    return _follow(run, task, mark, cursors.cursor_of(run.db, mark) if resume else Cursor(), floor, keep=True)
+    # A log may hold unread turns from before the span that was asked for, and then its cursor stays where it is.
+    keep = since is None or since <= floor
+    cursor = cursors.cursor_of(run.db, mark) if since is None and floor == mark.floor else Cursor()
+    trusted = run.settings.config.trusted_senders
+    batches = decoded.batches if decoded and not cursor.position else read_log(log, cursor.position, trusted)
+    if keep:
+        mark.floor = floor
+    return _follow(run, task, mark if keep else replace(mark), batches, cursor.tail, max(floor, since or 0), keep=keep)
 
 
-def _follow(run: Run, task: Task, mark: LogMark, cursor: Cursor, start: float, *, keep: bool) -> bool:
-    """Judge the log's exchanges after `cursor` that reach `start`, saving the cursor as it goes if `keep`."""
+def _follow(
+    run: Run, task: Task, mark: LogMark, batches: Iterable[Batch], latest: list[Exchange], start: float, *, keep: bool
+) -> bool:
+    """Judge the exchanges after `latest` that reach `start`, saving the cursor as it goes if `keep`."""
     coverage = task.watched.covered(mark.agent)
     coverage.sessions += 1
     oversized_before = mark.oversized
-    latest = cursor.tail
-    for number, batch in enumerate(read_log(task.log, cursor.position, run.settings.config.trusted_senders)):
+    for number, batch in enumerate(batches):
         if batch.restarted:
             latest, mark.due, mark.damaged, mark.oversized = [], None, 0, 0
         mark.damaged += batch.damaged

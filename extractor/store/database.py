@@ -38,6 +38,7 @@ def opened(state: Path) -> Iterator[Db]:
     with _explained(path), closing(sqlite3.connect(path, timeout=10)) as db, db:
         db.execute("PRAGMA journal_mode = WAL")
         db.execute("PRAGMA synchronous = NORMAL")
+        db.execute("PRAGMA wal_autocheckpoint = 8000")  # Each one waits for the disk.
         yield _migrated(db, path)
 
 

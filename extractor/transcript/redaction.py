@@ -91,6 +91,8 @@ def always_redact(secrets: Iterable[str]) -> None:
 
 def redact(text: str) -> str:
     """`text` with each secret replaced by `MASK`. Redacting it again changes nothing."""
+    if not text:
+        return text
     for _ in range(4):  # Masking one secret can show where the next begins.
         masked = _without_split_secrets(text) or _masked(text)
         if masked == text:
