@@ -40,7 +40,7 @@ def test_a_webhook_from_the_installing_shell_hears_of_trouble_entries_and_recove
     fire("systemd")
     fire("systemd", health=True)
 
-    trouble, entry, recovery = (body["text"] for _, body in hook.posts)
+    trouble, entry, recovery = (request.body["text"] for request in hook.requests)
     assert "needs attention" in trouble
     assert "retail" in entry
     assert "recovered" in recovery

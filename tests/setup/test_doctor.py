@@ -8,6 +8,7 @@ import pytest
 from extractor.store import database
 from extractor.store.ledger import StoredLedger
 from tests.install.units import KEY, schedule
+from tests.servers import Response
 
 NAMES = ["config", "job", "sources", "notes", "store", "timer", "heartbeat", "judge", "channels"]
 
@@ -46,7 +47,7 @@ def test_a_working_setup_is_all_ok_and_looking_changes_nothing(extractor, correc
     said = doctor(extractor, env=shell)
     assert list(said) == [("ok", name) for name in NAMES]
     assert "manual runs only" in said["ok", "judge"]
-    assert (everything(tmp_path), hook.posts) == (before, [])
+    assert (everything(tmp_path), hook.requests) == (before, [])
 
 
 def test_a_broken_config_is_a_problem_with_a_fix(extractor):
@@ -133,7 +134,7 @@ def test_what_only_the_timer_was_given_is_checked_too(extractor, corrected, mana
     assert str(home) in said["ok", "notes"]
     assert "the timer's runs only" in said["ok", "judge"]
     assert "enable-linger" in said["warning", "timer"]
-    assert [path for path, _ in hook.posts] == ["/quietowl?wait=true"]
+    assert [request.path for request in hook.requests] == ["/quietowl?wait=true"]
 
 
 def test_the_key_the_model_and_the_cap_are_checked_without_a_call(extractor, corrected):
@@ -147,7 +148,7 @@ def test_the_key_the_model_and_the_cap_are_checked_without_a_call(extractor, cor
 
 
 def test_a_key_that_the_last_run_found_rejected_is_a_problem(extractor, corrected, hook):
-    hook.status = 401
+    hook.always = Response(401)
     extractor("run-once", env={"ANTHROPIC_API_KEY": KEY, "ANTHROPIC_BASE_URL": hook.url})
     assert "Check ANTHROPIC_API_KEY" in problems(doctor(extractor))["heartbeat"]
 
@@ -156,28 +157,28 @@ def test_a_test_message_goes_to_each_channel_and_passes_for_no_run(extractor, co
     assert "no webhook" in problems(doctor(extractor, "--send-test"))["channels"]
     extractor.configure(f"[announce]\nslack_webhook = '{hook.url}'\nping_url = '{hook.url}/?create=1'")
     assert problems(doctor(extractor, "--send-test")) == {}
-    (_, message), (ping, _) = hook.posts
+    message, ping = hook.requests[0].body, hook.requests[1].path
     assert "this is a test" in message["text"]
     assert ping == "/quietowl/log?create=1"
     assert not extractor.state.exists()
 
-    hook.status = 503
+    hook.always = Response(503)
     assert problems(doctor(extractor, "--send-test"))["channels"].count("HTTP 503") == 2
 
 
 def test_a_dead_webhook_is_revived_only_by_a_test_that_gets_through(extractor, corrected, hook):
     extractor.configure(f"[announce]\nslack_webhook = '{hook.url}'")
-    hook.status = 404
+    hook.always = Response(404)
     extractor("run-once")
     extractor("health", "--alert", code=1)
     assert "dead" in problems(doctor(extractor, "--send-test"))["channels"]
-    hook.status = 200
+    hook.always = None
     assert "--send-test" in problems(doctor(extractor))["channels"]
 
-    hook.posts.clear()
+    hook.requests.clear()
     assert "in use again" in doctor(extractor, "--send-test")["ok", "channels"]
     extractor("health", "--alert", code=1)
     extractor("run-once")
-    _, alert, announcement = (body["text"] for _, body in hook.posts)
+    _, alert, announcement = (request.body["text"] for request in hook.requests)
     assert "needs attention" in alert
     assert "retail" in announcement

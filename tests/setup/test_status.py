@@ -8,6 +8,7 @@ from extractor.store import candidates, database, waiting
 from extractor.store.ledger import StoredLedger
 from extractor.store.lock import locked
 from tests.install.units import schedule, snapshot
+from tests.servers import Response
 
 
 def test_before_any_run_it_says_so_and_creates_nothing(extractor):
@@ -23,7 +24,7 @@ def test_before_any_run_it_says_so_and_creates_nothing(extractor):
 def test_it_shows_runs_coverage_entries_and_what_is_undelivered(extractor, corrected, hook):
     extractor.configure(f"[announce]\nslack_webhook = '{hook.url}'")
     (extractor.logs / "old\x1b[2J.jsonl.zst").write_bytes(b"\x28\xb5\x2f\xfd" + b"\xff" * 40)
-    hook.status = 500
+    hook.always = Response(500)
     extractor("run-once")
     extractor("run-once", "--logs", extractor.notes, code=1)
 
