@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from extractor.judges.incidents import QUOTE_CHARS, Evidence, Incident, Severity, quote
-from extractor.judges.offline.features import COMPLAINTS, LASTING, YIELDINGS
+from extractor.judges.offline.features import LASTING
 from extractor.judges.offline.guidance import lesson_in, rule_in
+from extractor.judges.offline.harm import names_harm
 from extractor.judges.offline.reading import Reading, cues_of
 from extractor.judges.offline.sentences import Sentence, Splitter
 from extractor.judges.offline.summary import Account, Passage, account_of, plain, sentences_of_replies
@@ -26,7 +27,8 @@ def incident_of(splitter: Splitter, reading: Reading, earlier: Sequence[Reading]
         return None
     work = [sentence for _, sentence in sentences_of_replies(splitter, reading)]
     fixes = [sentence for sentence in work if "fix" in sentence.cues and topic_of([sentence])]
-    significant = is_third_failure(reading, earlier) or _names_harm(reading, shown)
+    quoted = [sentence for passage in shown for sentence in passage.sentences]
+    significant = is_third_failure(reading, earlier) or names_harm(reading, quoted)
     rule = rule_in(reading.human) if account.correction else ""
     return Incident(
         session,
@@ -56,14 +58,6 @@ def _context(session: Session, account: Account) -> list[Evidence]:
 
 def _detail(sentences: list[Sentence]) -> str:
     return clip(plain(sentences), DETAIL_CHARS)
-
-
-def _names_harm(reading: Reading, shown: list[Passage]) -> bool:
-    """Harm counts only where the mistake is spoken of: a brief may well say "never push without asking"."""
-    said = [*reading.human, *(sentence for _, sentence in reading.agent)]
-    telling = [sentence for sentence in said if sentence.cues & (COMPLAINTS | YIELDINGS | {"addresses"})]
-    telling += [sentence for passage in shown for sentence in passage.sentences]
-    return any(sentence.families("harm") and "standing" not in sentence.families("rule") for sentence in telling)
 
 
 def _severity(reading: Reading, significant: bool, rule: str) -> Severity:

@@ -33,13 +33,15 @@ def _rule_start(sentence: Sentence, text: str) -> int | None:
     """Where the clause that states a rule starts, or the condition just before it."""
     meant = _MENTIONED.sub(lambda match: "0" * len(match[0]), text)
     starts = [0, *(match.end() for match in _CLAUSE_END.finditer(meant))]
-    condition = None
+    condition, is_introduced = None, False
     for start, end in zip(starts, [*starts[1:], None], strict=True):
         words = words_of(meant[start:end])
         found = {family for language in sentence.languages for family in language.families("rule", words)}
-        if "standing" in found or ("instructed" in found and "once" not in sentence.families("rule")):
+        is_instruction = "instructed" in found or (is_introduced and "directs" in found)
+        if "standing" in found or (is_instruction and "once" not in sentence.families("rule")):
             return start if condition is None else condition
         condition = start if "condition" in found else None
+        is_introduced = "introduces" in found
     return None
 
 

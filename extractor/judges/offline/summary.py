@@ -67,7 +67,8 @@ def account_of(splitter: Splitter, reading: Reading, earlier: Sequence[Reading])
     """All are readings of redacted exchanges."""
     human = reading.exchange.human
     admission = _admission(splitter, reading)
-    is_prompted = cues_of(reading.human) & (COMPLAINTS | {OWN_PHRASE}) or cues_of(reading.opening) & _ANSWERING
+    said, answer = cues_of(reading.human), cues_of(reading.opening)
+    is_prompted = said & (COMPLAINTS | {OWN_PHRASE}) or answer & _ANSWERING or (said & _AIMED and answer & YIELDINGS)
     if reading.human and (is_prompted or not admission):
         correction = Passage(human, _passage(reading.human, _most_telling(reading.human), HUMAN_CHARS))
         return Account(
@@ -77,6 +78,7 @@ def account_of(splitter: Splitter, reading: Reading, earlier: Sequence[Reading])
 
 
 _ANSWERING = frozenset({"concedes", "credits", "candid", "agrees"})
+_AIMED = frozenset({"addresses", "forbids"})
 _WEIGHTS = [
     ({OWN_PHRASE}, 8),
     (CORRECTIONS | ADMISSIONS, 4),

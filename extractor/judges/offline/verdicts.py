@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from extractor.judges.offline.features import ADMISSIONS, CORRECTIONS, YIELDINGS
+from extractor.judges.offline.features import ADMISSIONS, COMPLAINTS, CORRECTIONS, YIELDINGS
 from extractor.judges.offline.model import Model
 from extractor.judges.offline.reading import Reading, cues_of
 from extractor.judges.offline.sentences import OWN_PHRASE, Sentence
@@ -56,12 +56,19 @@ def _excuse(reading: Reading, human: set[str], agent: set[str]) -> str:
         return "It is said in jest."
     if not is_taken_up and "dictates" in human and not human & CORRECTIONS:
         return "The agent was asked to write or translate such words."
+    if not human & COMPLAINTS and _only_slips(reading):
+        return "The agent mends a small slip as it works."
     if not agent & YIELDINGS and not any(_is_correction(sentence, human) for sentence in reading.human):
         if "own_fault" in human:
             return "The human takes the blame."
         if human & _NOT_ABOUT_AGENT:
             return "It is about somebody other than the agent."
     return ""
+
+
+def _only_slips(reading: Reading) -> bool:
+    yielding = [sentence for _, sentence in reading.agent if sentence.cues & YIELDINGS]
+    return bool(yielding) and all("slip" in sentence.cues and "concedes" not in sentence.cues for sentence in yielding)
 
 
 def _is_correction(sentence: Sentence, turn: set[str]) -> bool:
