@@ -10,6 +10,7 @@ lines are held out: `--errors` lists only the former.
 
 import argparse
 import json
+import re
 import subprocess
 import sys
 import tempfile
@@ -39,7 +40,12 @@ MIGRATIONS = [
 ]
 
 
-def statuses(cases: list[tuple[dict, bytes]]) -> list[str]:
+def phrase(complaint: str) -> str:
+    """Its first sentence, up to any quotation, since the judge does not look for phrases in those."""
+    return re.split(r'[.?] | ["`“]', complaint)[0]
+
+
+def statuses(cases: list[tuple[dict[str, str], bytes]]) -> list[str]:
     """What the command made of each conversation, given that note."""
     days = [str(date(2024, 1, 1) + timedelta(number)) for number in range(len(cases))]
     with tempfile.TemporaryDirectory() as home:
@@ -51,12 +57,14 @@ def statuses(cases: list[tuple[dict, bytes]]) -> list[str]:
             turns = [{"time": f"{day}T12:0{n}:00Z", "role": role, "text": text} for n, (role, text) in enumerate(said)]
             (logs / f"{day}.jsonl").write_text("".join(json.dumps(turn) + "\n" for turn in turns))
             (notes / f"{day}.md").write_bytes(note)
-        complaints = [(talk["user"] or talk["assistant"]).split(". ")[0].split("? ")[0] for talk, _ in cases]
+        complaints = [phrase(talk["user"] or talk["assistant"]) for talk, _ in cases]
         config.write_text(f"[offline]\nphrases = {json.dumps(complaints, ensure_ascii=False)}\n", encoding="utf-8")
         flags = ["--config", config, "--logs", logs, "--notes", notes, "--since", "all", "--timezone", "UTC"]
-        command = [sys.executable, "-m", "extractor", "run-once", "--judge", "offline", "--json", *flags]
+        command = [sys.executable, "-m", "extractor", "run-once", "--judge", "offline", "--json", *map(str, flags)]
         output = subprocess.run(command, env={"HOME": home}, stdout=subprocess.PIPE, check=True).stdout
-    found = {finding["day"]: finding["status"] for finding in reversed(json.loads(output)["result"]["findings"])}
+    # A short phrase may occur in a request too. The finding for the complaint is the day's last.
+    findings = sorted(json.loads(output)["result"]["findings"], key=lambda finding: finding["evidence"][0]["line"])
+    found = {finding["day"]: finding["status"] for finding in findings}
     return [found.get(day, "undetected") for day in days]
 
 
