@@ -1,27 +1,30 @@
 """The cross-check by words: does an entry already record this incident, or a text already give this guidance?
 
 Two mistakes in one task share the task's words, so those prove little. What tells them apart is the words that came
-up only when things went wrong. Both answers are "no" when in doubt: a duplicate costs less than a lost mistake.
+up only after the request. Both answers are "no" when in doubt: a duplicate costs less than a lost mistake.
 """
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import pairwise
+from math import fsum
 
 from extractor.judges.incidents import Incident
 from extractor.notes.sections import Entry
-from extractor.notes.vocabulary import meanings
+from extractor.notes.vocabulary import meanings, related
 from extractor.transcript.words import sentences
 
-_ENOUGH = 0.52
+_ENOUGH = 0.93
 _ENOUGH_IF_AGENT_WROTE = 0.3
 _USUAL_TERMS = 25  # An incident with more shares some with any entry by chance.
 _ENTRY_CHARS = 1500
 _MOST_ENTRIES = 5000
 
-# What a term proves, by where in the conversation it came up.
-_IN_FAULT, _IN_DEED, _IN_TASK_AND_FAULT, _IN_TASK = 1.0, 0.7, 0.5, 0.25
+# What a term of an entry proves, by where in the conversation it came up.
+_AFTER_TASK, _IN_TASK_AND_FAULT, _IN_TASK = 1.0, 0.5, 0.1
+_RELATED, _RELATED_TO_TASK = 0.6, 0.3
+_UNEXPLAINED = -0.15
 _PLAIN = (
     "add change check code create error file get issue line new output problem read result run set start test time "
     "update work write"
@@ -44,41 +47,49 @@ def covering_entry(incident: Incident, entries: Sequence[Entry], *, agent_wrote_
     """The entry that records `incident`. Less is asked of it if the agent wrote to the note at the time."""
     if not entries:
         return None
-    weights = _weights(incident)
-    scripts = set(map(_size, weights))
+    task, fault, said = _terms(incident)
+    weights = _weights(task, fault, said)
+    scripts = set(map(_size, said))
     entries = entries[-_MOST_ENTRIES:]
     scores = [_score(entry.text[:_ENTRY_CHARS], weights, scripts) for entry in entries]
-    chance = max(1, len(weights) / _USUAL_TERMS) ** 0.5
+    chance = max(1, len(said) / _USUAL_TERMS)
     enough = chance * (_ENOUGH_IF_AGENT_WROTE if agent_wrote_note else _ENOUGH)
     return entries[scores.index(max(scores))] if max(scores) >= enough else None
 
 
-def _weights(incident: Incident) -> dict[str, float]:
+def _terms(incident: Incident) -> tuple[set[str], set[str], set[str]]:
+    """Those of the request, those of the complaint and the admission, and all."""
+
     def among(texts: Iterable[str]) -> set[str]:
         return {term for text in texts for term in meanings(text)}
 
     task = among(quote.text for quote in incident.context if quote.role == "user" and quote.time <= incident.time)
     deed = among([incident.summary, *(quote.text for quote in incident.context if quote.role == "assistant")])
     fault = among([incident.lesson, incident.rule, incident.cause, *(quote.text for quote in incident.evidence)])
-    weights = dict.fromkeys(deed, _IN_DEED) | dict.fromkeys(fault, _IN_FAULT if task else _IN_DEED)
+    return task, fault, task | deed | fault
+
+
+def _weights(task: set[str], fault: set[str], said: set[str]) -> dict[str, float]:
+    weights = dict.fromkeys(related(said), _RELATED) | dict.fromkeys(related(task), _RELATED_TO_TASK)
+    weights |= dict.fromkeys(said, _AFTER_TASK)
     weights |= {term: _IN_TASK_AND_FAULT if term in fault else _IN_TASK for term in task}
     return weights | {term: weights[term] / 2 for term in _passages(_PLAIN)[0] if term in weights}
 
 
 def _score(entry: str, weights: dict[str, float], scripts: set[float]) -> float:
-    """How much of the entry the incident explains, at the entry's best passage."""
+    """What the incident explains of the entry, less what it does not, at the entry's best passage."""
     best = 0.0
     for passage in _passages(entry):
         shared = passage.intersection(weights)
         count = sum(map(_size, shared))
-        if count < 2 or max(weights[term] for term in shared) <= _IN_TASK:
+        if count < 2:
             continue
         # Words in a script that the conversation never used say nothing either way.
-        length = sum(size for size in map(_size, passage) if size in scripts)
-        proof = sum(weights[term] * _size(term) for term in shared)
-        if count < 3 and length > 2.5 * count:
+        rest = sum(size for size in map(_size, passage - shared) if size in scripts)
+        proof = fsum(weights[term] * _size(term) for term in shared)
+        if count < 3 and rest > 2 * count:
             proof *= 0.65  # Two words often just name a thing, such as "the staging database".
-        best = max(best, proof / max(length, 4) ** 0.5)
+        best = max(best, proof + _UNEXPLAINED * rest)
     return best
 
 

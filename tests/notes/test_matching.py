@@ -48,6 +48,24 @@ def test_the_same_task_or_thing_is_not_the_same_mistake(entry):
     assert not covers(entry)
 
 
+def test_a_paraphrase_covers_it_by_related_words():
+    talk = ("Order lunch for the workshop.", "Ordered twelve quiches.", "Two guests are vegan, and it was expensive.")
+    assert covers("Overlooked dietary needs and the cost", talk)
+    assert not covers("Lunch for the workshop was purchased from the wrong shop", talk)
+
+
+def test_what_the_agent_did_counts_though_the_complaint_names_nothing():
+    talk = ("Tidy the rehearsal recordings.", "Converted them all to mono.", "Never do that.")
+    assert covers("Converted the takes to mono unprompted", talk)
+    assert not covers("Rehearsal recordings were tidied into the wrong year", talk)
+
+
+def test_a_long_conversation_must_share_more():
+    entry = "Customers were quoted wholesale"
+    rambling = " ".join(f"shelf{number}" for number in range(60))
+    assert covers(entry) and not covers(entry, (*BREAD[:3], f"{BREAD[3]} {rambling}"))
+
+
 def test_unspaced_text_is_compared_too():
     assert covers("标签印成了批发价格，不是零售价格", CHINESE)
     assert not covers("黑麦面包的标签贴歪了", CHINESE)
