@@ -68,6 +68,25 @@ def test_a_bare_correction_is_given_with_what_it_corrects():
     assert "closes at nine" in incident.summary
 
 
+def test_a_bare_concession_is_given_with_what_the_agent_then_found():
+    reply = "You're right. Let me look. The oven timer rang early because its clock runs on winter time."
+    (incident,) = written(talk("Set the timer.", "Set.", "Why did you set it so early?", reply))
+    assert "clock runs on winter time" in incident.summary
+    assert "Let me look" not in incident.summary
+
+
+def test_a_long_turn_is_quoted_where_the_agent_takes_it_up():
+    said = "Morning. /home/shop/photos/window/spring.png\nLovely banner. Fine logo. Is rye bread on the list?"
+    (incident,) = written(talk("Make the list.", "Done.", said, "You're right, I left the rye bread out of the list."))
+    assert "Is rye bread on the list?" in incident.summary
+    assert "spring.png" not in incident.summary
+
+
+def test_an_entry_does_not_end_in_a_heading_or_a_list_number():
+    reply = "My mistake, I swapped the two deliveries.\n\n## Next steps\n\n1."
+    assert written(talk("Status?", reply))[0].summary.endswith("the two deliveries.”")
+
+
 def test_a_secret_is_not_quoted():
     secret = "ghp_" + "a1B2" * 9
     (incident,) = written(talk(f"Log in with {secret}", "Done.", f"That's wrong, I said {secret}", "My bad."))

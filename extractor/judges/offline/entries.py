@@ -6,9 +6,10 @@ from extractor.judges.incidents import QUOTE_CHARS, Evidence, Incident, Severity
 from extractor.judges.offline.features import LASTING
 from extractor.judges.offline.guidance import lesson_in, rule_in
 from extractor.judges.offline.harm import names_harm
+from extractor.judges.offline.passages import Passage, plain
 from extractor.judges.offline.reading import Reading, cues_of
 from extractor.judges.offline.sentences import Sentence, Splitter
-from extractor.judges.offline.summary import Account, Passage, account_of, plain, sentences_of_replies
+from extractor.judges.offline.summary import Account, account_of, sentences_of_replies
 from extractor.judges.offline.topics import is_third_failure, topic_of
 from extractor.transcript.text import clip
 from extractor.transcript.turns import Session
@@ -21,11 +22,12 @@ _FIRM = LASTING | {"wrong", "omitted", "blames", "demands_why", "reminds", "regr
 def incident_of(splitter: Splitter, reading: Reading, earlier: Sequence[Reading], *, sure: bool) -> Incident | None:
     """All are readings of redacted exchanges. None means that nothing is left to quote."""
     exchange, session = reading.exchange, reading.exchange.session
-    account = account_of(splitter, reading, earlier)
+    said = sentences_of_replies(splitter, reading)
+    account = account_of(splitter, reading, earlier, said)
     shown = [passage for passage in (account.correction, account.admission) if passage]
     if not shown:
         return None
-    work = [sentence for _, sentence in sentences_of_replies(splitter, reading)]
+    work = [sentence for _, sentence in said]
     fixes = [sentence for sentence in work if "fix" in sentence.cues and topic_of([sentence])]
     quoted = [sentence for passage in shown for sentence in passage.sentences]
     significant = is_third_failure(reading, earlier) or names_harm(reading, quoted)

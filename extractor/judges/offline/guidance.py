@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable
 
+from extractor.judges.offline.passages import plain
 from extractor.judges.offline.patterns import words_of
 from extractor.judges.offline.sentences import Sentence
-from extractor.judges.offline.summary import plain
 from extractor.judges.offline.topics import topic_of
 
 LONGEST = 220

@@ -1,8 +1,8 @@
 """The cues of an exchange in plain words, for `explain`."""
 
+from extractor.judges.offline.passages import quoted
 from extractor.judges.offline.reading import Reading
 from extractor.judges.offline.sentences import Sentence
-from extractor.judges.offline.summary import quoted
 
 _HUMAN = {
     "own_fault": "blames themselves",

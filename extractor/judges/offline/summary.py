@@ -1,36 +1,34 @@
 """Choosing the few sentences that say what went wrong, for a reader who no longer has the log."""
 
-import re
 from collections.abc import Sequence
 
 from msgspec import Struct
 
 from extractor.judges.offline.features import ADMISSIONS, COMPLAINTS, CORRECTIONS, FAILURES, YIELDINGS
+from extractor.judges.offline.passages import ENOUGH_TERMS, Passage, around, is_heading, plain, quoted, substance
 from extractor.judges.offline.reading import Reading, cues_of
 from extractor.judges.offline.sentences import OWN_PHRASE, Sentence, Splitter
 from extractor.judges.offline.topics import topic_of
-from extractor.transcript.text import clip, one_line
+from extractor.transcript.text import clip
 from extractor.transcript.turns import Turn
 
-HUMAN_CHARS = 170
-AGENT_CHARS = 230
-CONTEXT_CHARS = 110
-# How many terms it takes to say what something is about.
-ENOUGH_TERMS = 5
+HUMAN_CHARS = 220
+AGENT_CHARS = 280
+CONTEXT_CHARS = 130
 CAUSE_REPLIES = 4
+REPLY_CHARS = 900
 
-_EMPHASIS = re.compile(r"\*\*|__(?=\s)|^\d\. ")
+_ANSWERING = frozenset({"concedes", "credits", "candid", "agrees"})
+_AIMED = frozenset({"addresses", "forbids"})
+_OWNING = ADMISSIONS | {"confesses", "faults"}
+_WEIGHTS = [
+    ({OWN_PHRASE}, 8),
+    (CORRECTIONS | ADMISSIONS, 4),
+    (FAILURES | {"confesses", "faults"}, 2),
+    (COMPLAINTS | YIELDINGS, 1),
+]
 
-
-class Passage(Struct):
-    """Neighbouring sentences of one turn."""
-
-    turn: Turn
-    sentences: list[Sentence]
-
-    @property
-    def text(self) -> str:
-        return plain(self.sentences)
+Said = list[tuple[Turn, Sentence]]
 
 
 class Account(Struct):
@@ -39,81 +37,73 @@ class Account(Struct):
     correction: Passage | None
     admission: Passage | None
     diagnosis: Passage | None  # Where the agent names the cause, whether or not it owns it.
+    finding: Passage | None  # That, or else the first thing of substance that it says on the subject.
     request: Passage | None
     claim: Passage | None  # What the agent had said before it was corrected.
 
     def summary(self) -> str:
-        human, agent = self.correction, self.admission
-        if self.diagnosis and _terms(agent) < ENOUGH_TERMS - 1 and _terms(human, agent) < 2 * ENOUGH_TERMS:
-            agent = self.diagnosis
-        parts = [("User", human, HUMAN_CHARS), ("Agent", agent, AGENT_CHARS)]
-        if _terms(human, agent) < ENOUGH_TERMS + 1:
-            if human and self.claim:
-                parts.insert(0, ("Agent had said", self.claim, CONTEXT_CHARS))
-            if _terms(*(passage for _, passage, _ in parts)) < ENOUGH_TERMS + 3:
-                parts.insert(0, ("Asked", self.request, CONTEXT_CHARS))
-        return " ".join(f"{label}: {quoted(said.sentences, limit)}" for label, said, limit in parts if said)
+        human, agent = self.correction, [self.admission] if self.admission else []
+        if self.finding and _substance(*agent) < ENOUGH_TERMS and _substance(human, *agent) < 3 * ENOUGH_TERMS:
+            agent = sorted([*agent, self.finding], key=lambda passage: passage.turn.line)
+        parts = [f"User: {quoted(human.sentences, HUMAN_CHARS)}"] if human else []
+        if agent:
+            parts.append(f"Agent: “{clip(' … '.join(passage.text for passage in agent), AGENT_CHARS)}”")
+        told = _substance(human, *agent)
+        is_owned = _substance(self.admission) >= ENOUGH_TERMS
+        is_vague = told <= ENOUGH_TERMS or (_substance(human) < ENOUGH_TERMS - 1 and not is_owned)
+        if is_vague and human and self.claim:
+            parts.insert(0, f"Agent had said: {quoted(self.claim.sentences, CONTEXT_CHARS)}")
+        if is_vague and self.request and _substance(human, self.claim, *agent) < 2 * ENOUGH_TERMS - 2:
+            parts.insert(0, f"Asked: {quoted(self.request.sentences, CONTEXT_CHARS)}")
+        return " ".join(parts)
 
 
-def plain(sentences: Sequence[Sentence]) -> str:
-    return one_line(" ".join(_EMPHASIS.sub("", sentence.text) for sentence in sentences)).rstrip(":：")
-
-
-def quoted(sentences: Sequence[Sentence], limit: int) -> str:
-    return f"“{clip(plain(sentences), limit)}”"
-
-
-def account_of(splitter: Splitter, reading: Reading, earlier: Sequence[Reading]) -> Account:
-    """All are readings of redacted exchanges."""
-    human = reading.exchange.human
+def account_of(splitter: Splitter, reading: Reading, earlier: Sequence[Reading], work: Said) -> Account:
+    """All are readings of redacted exchanges, and `work` is from `sentences_of_replies`."""
     admission = _admission(splitter, reading)
     said, answer = cues_of(reading.human), cues_of(reading.opening)
     is_prompted = said & (COMPLAINTS | {OWN_PHRASE}) or answer & _ANSWERING or (said & _AIMED and answer & YIELDINGS)
+    diagnosis, finding = _diagnosis(work), _finding(reading, work, admission)
     if reading.human and (is_prompted or not admission):
-        correction = Passage(human, _passage(reading.human, _most_telling(reading.human), HUMAN_CHARS))
-        return Account(
-            correction, admission, _diagnosis(splitter, reading), _request(earlier), _claim(splitter, reading)
-        )
-    return Account(None, admission, _diagnosis(splitter, reading), _request([*earlier, reading]), None)
-
-
-_ANSWERING = frozenset({"concedes", "credits", "candid", "agrees"})
-_AIMED = frozenset({"addresses", "forbids"})
-_WEIGHTS = [
-    ({OWN_PHRASE}, 8),
-    (CORRECTIONS | ADMISSIONS, 4),
-    (FAILURES | {"confesses", "faults"}, 2),
-    (COMPLAINTS | YIELDINGS, 1),
-]
+        correction = _correction(reading, admission or finding)
+        claim = _claim(splitter, reading, correction)
+        return Account(correction, admission, diagnosis, finding, _request(earlier), claim)
+    return Account(None, admission, diagnosis, finding, _request([*earlier, reading]), None)
 
 
 def force(sentence: Sentence) -> int:
     """How strongly a sentence speaks of a mistake."""
-    return sum(weight for cues, weight in _WEIGHTS if not sentence.cues.isdisjoint(cues)) - 3 * (
-        "slip" in sentence.cues
-    )
+    weight = sum(weight for cues, weight in _WEIGHTS if not sentence.cues.isdisjoint(cues))
+    return weight - 3 * ("slip" in sentence.cues)
 
 
-def _most_telling(sentences: list[Sentence]) -> int:
-    return max(range(len(sentences)), key=lambda at: force(sentences[at]))
+def first_and_last(replies: list[Turn]) -> list[Turn]:
+    return replies[: CAUSE_REPLIES - 1] + replies[CAUSE_REPLIES - 1 :][-1:]
 
 
-def _passage(sentences: list[Sentence], at: int, room: int) -> list[Sentence]:
-    """The sentence at `at`, with what follows it and then what precedes it, until it names its subject."""
-    start, end = at, at + 1
-    while len(topic_of(sentences[start:end])) < ENOUGH_TERMS and len(plain(sentences[start:end])) < room - 40:
-        if end < len(sentences) and end - at < 3 and not _moves_on(sentences[end]):
-            end += 1
-        elif start and at - start < 2 and len(plain(sentences[start - 1 : end])) <= room:
-            start -= 1
-        else:
-            break
-    return sentences[start:end]
+def sentences_of_replies(splitter: Splitter, reading: Reading) -> Said:
+    """How the first few replies and the last one start, with their cues about the work."""
+    return [(turn, one) for turn in first_and_last(reading.replies) for one in _whole(splitter, turn.text, 6)]
 
 
-def _moves_on(sentence: Sentence) -> bool:
-    """It announces the next step, or states a lesson, which an entry gives by itself."""
-    return not sentence.families("work").isdisjoint({"plans", "lesson"})
+def _whole(splitter: Splitter, text: str, most: int) -> list[Sentence]:
+    """The first sentences of `text`, less one that reading only its start would cut short."""
+    sentences = splitter.split(text[:REPLY_CHARS], "work", most)
+    return sentences[:1] + [one for one in sentences[1:] if one.at + len(one.text) < REPLY_CHARS]
+
+
+def _correction(reading: Reading, answer: Passage | None) -> Passage:
+    """A short turn whole. Of a longer one, the part that complains and that the agent takes up."""
+    sentences = reading.human
+    if len(sentences) > 3 or len(plain(sentences)) > HUMAN_CHARS:
+        answered = topic_of(answer.sentences if answer else reading.opening)
+
+        def telling(at: int) -> float:
+            one = sentences[at]
+            return 2 * force(one) + one.text.endswith(("?", "？")) + min(3, len(topic_of([one]) & answered)) / 2
+
+        sentences = around(sentences, max(range(len(sentences)), key=telling), HUMAN_CHARS, ENOUGH_TERMS + 2)
+    return Passage(reading.exchange.human, sentences)
 
 
 def _admission(splitter: Splitter, reading: Reading) -> Passage | None:
@@ -122,45 +112,60 @@ def _admission(splitter: Splitter, reading: Reading) -> Passage | None:
         return None
     # One in the opening answers the human; a later one may be about something else.
     answers = [pair for pair in said if pair[1] in reading.opening]
-    turn, best = max(answers or said, key=lambda pair: force(pair[1]) + min(2, len(topic_of(pair[1:])) / 3))
-    following = splitter.split(turn.text[best.at : best.at + 3 * AGENT_CHARS], "agent", 3)
-    sentences = _passage(following or [best], 0, AGENT_CHARS)
-    if len(topic_of(sentences)) < 2 and answers and (later := [pair for pair in said if len(topic_of(pair[1:])) > 3]):
-        turn, best = max(later, key=lambda pair: force(pair[1]))
-        sentences = [best]
-    return Passage(turn, sentences)
+    first = _strongest(splitter, answers or said)
+    if answers and substance(first.sentences) < 3 and (later := [pair for pair in said if pair not in answers]):
+        return max(first, _strongest(splitter, later), key=_substance)
+    return first
 
 
-def first_and_last(replies: list[Turn]) -> list[Turn]:
-    return replies[: CAUSE_REPLIES - 1] + replies[CAUSE_REPLIES - 1 :][-1:]
+def _strongest(splitter: Splitter, said: Said) -> Passage:
+    turn, best = max(said, key=lambda pair: force(pair[1]) + min(2, substance(pair[1:]) / 3))
+    following = _whole(splitter, turn.text[best.at : best.at + REPLY_CHARS], 5)[1:]
+    enough = ENOUGH_TERMS if best.cues & _OWNING else ENOUGH_TERMS + 2
+    return Passage(turn, around([best, *following], 0, AGENT_CHARS, enough))
 
 
-def sentences_of_replies(splitter: Splitter, reading: Reading) -> list[tuple[Turn, Sentence]]:
-    """How the first few replies and the last one start, with their cues about the work."""
-    ends = first_and_last(reading.replies)
-    return [(turn, sentence) for turn in ends for sentence in splitter.split(turn.text[:900], "work", 6)]
-
-
-def _diagnosis(splitter: Splitter, reading: Reading) -> Passage | None:
-    for turn, sentence in sentences_of_replies(splitter, reading):
+def _diagnosis(work: Said) -> Passage | None:
+    for turn, sentence in work:
         if "cause" in sentence.cues and "plans" not in sentence.cues and len(topic_of([sentence])) > 1:
             return Passage(turn, [sentence])
     return None
+
+
+def _finding(reading: Reading, work: Said, admission: Passage | None) -> Passage | None:
+    known = admission.sentences if admission else []
+    subject, quoted_already = topic_of([*reading.human[:6], *known]), {one.text for one in known}
+    best, most = None, 0.0
+    for at, (_, one) in enumerate(work):
+        if one.text in quoted_already or "lesson" in one.cues or one.text.endswith(("?", "？")):
+            continue
+        worth = 3 * ("cause" in one.cues) + ("fix" in one.cues) + min(2, len(topic_of([one]) & subject))
+        worth -= 2 * ("plans" in one.cues) + is_heading(one)
+        if worth > 0 and (worth := worth / (1 + at / 6)) > most and substance([one]) >= 3:
+            best, most = at, worth
+    if best is None:
+        return None
+    turn = work[best][0]
+    following = [one for other, one in work[best : best + 2] if other is turn and one.text not in quoted_already]
+    return Passage(turn, around(following, 0, AGENT_CHARS, ENOUGH_TERMS + 2))
 
 
 def _request(readings: Sequence[Reading]) -> Passage | None:
     """The latest human turn that names something."""
     for least in (3, 1):
         for reading in reversed(readings):
-            if len(topic_of(whole := _uncut(reading.human))) >= least:
-                return Passage(reading.exchange.human, whole[:2])
+            if substance(whole := _uncut(reading.human)[:2]) >= least:
+                return Passage(reading.exchange.human, whole)
     return None
 
 
-def _claim(splitter: Splitter, reading: Reading) -> Passage | None:
+def _claim(splitter: Splitter, reading: Reading, correction: Passage) -> Passage | None:
+    """The part of the agent's last word that the human takes up, or else how it starts."""
     for turn in reading.previous.replies[-1:] if reading.previous else ():
-        if sentences := _uncut(splitter.split(turn.text, "work", 3)):
-            return Passage(turn, _passage(sentences, 0, CONTEXT_CHARS)) if topic_of(sentences) else None
+        if sentences := _uncut(splitter.split(turn.text, "work", 6)):
+            subject = topic_of(correction.sentences)
+            at = max(range(len(sentences)), key=lambda at: len(topic_of([sentences[at]]) & subject))
+            return Passage(turn, around(sentences, at, CONTEXT_CHARS)) if topic_of(sentences) else None
     return None
 
 
@@ -169,5 +174,5 @@ def _uncut(sentences: list[Sentence]) -> list[Sentence]:
     return sentences[: next((at for at, sentence in enumerate(sentences) if "…" in sentence.text), None)]
 
 
-def _terms(*passages: Passage | None) -> int:
-    return len(topic_of(sentence for passage in passages if passage for sentence in passage.sentences))
+def _substance(*passages: Passage | None) -> float:
+    return substance(sentence for passage in passages if passage for sentence in passage.sentences)
