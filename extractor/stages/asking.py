@@ -4,6 +4,7 @@ Whatever it does not reach keeps the offline verdict for this run, and waits for
 """
 
 from collections.abc import Iterator
+from itertools import groupby
 
 from extractor.errors import ExtractorError
 from extractor.judges.claude.client import Claude
@@ -12,6 +13,7 @@ from extractor.judges.claude.faults import BadAnswer, Unavailable
 from extractor.judges.claude.judge import INPUT_TOKENS_EACH, OUTPUT_TOKENS_EACH, ClaudeJudge
 from extractor.judges.incidents import Incident
 from extractor.stages.context import Run
+from extractor.stages.days import sitting_of, still_open
 from extractor.stages.judging import keep
 from extractor.stages.outcome import Progress
 from extractor.store import findings, waiting
@@ -39,7 +41,7 @@ def ask_claude(run: Run, claude: Claude) -> None:
             f"Claude has {counted(total, 'exchange')} to read, at an estimated cost of ${usd:.2f}. "
             f"It stops at ${claude.cap:g} a day, and later runs go on from there."
         )
-    batches = (batch for session in sessions for batch in _batches(waiting.of_session(run.db, session)))
+    batches = (batch for session in sessions for sitting in _sittings(run, session) for batch in _batches(sitting))
     if faults := _ask_all(run, judge, batches, total):
         left = counted(waiting.count(run.db), "exchange")
         message = f"{faults[-1].message} The offline judge stood in; waiting for Claude: {left}."
@@ -52,7 +54,7 @@ def _ask_all(run: Run, judge: ClaudeJudge, batches: Iterator[Batch], total: int)
     for batch in batches:
         run.tell(Progress("asking Claude", done, total))
         done += len(batch)
-        flagged = findings.flagged(run.db, (exchange.key for question in batch for exchange in question.earlier))
+        flagged = still_open(run, (exchange for question in batch for exchange in question.earlier), batch[0].exchange)
         try:
             _accept(run, batch, judge.judge(batch, flagged))
             bad_in_a_row = 0
@@ -80,6 +82,11 @@ def _accept(run: Run, batch: Batch, incidents: list[Incident]) -> None:
     for incident in incidents:
         keep(run, incident, [name for asked in batch if asked.key in incident.exchanges for name in asked.touched])
     waiting.remove(run.db, batch)
+
+
+def _sittings(run: Run, session: str) -> Iterator[list[tuple[Question, int]]]:
+    questions = waiting.of_session(run.db, session)
+    return (list(sitting) for _, sitting in groupby(questions, lambda row: sitting_of(run, row[0].exchange)))
 
 
 def _batches(questions: list[tuple[Question, int]]) -> Iterator[Batch]:

@@ -1,9 +1,12 @@
 """Exchanges → incidents. The offline judge sees each at once; Claude, if it is on, gets the last word later."""
 
 import re
+from functools import partial
+from itertools import groupby
 
 from extractor.judges.incidents import Incident
 from extractor.stages.context import Run
+from extractor.stages.days import sitting_of, still_open
 from extractor.store import findings, usage
 from extractor.transcript.exchanges import LOOKBACK, Exchange
 from extractor.transcript.redaction import redact
@@ -12,12 +15,17 @@ from extractor.transcript.redaction import redact
 def judge(run: Run, exchanges: list[Exchange], earlier: list[Exchange], start: float) -> None:
     """Judge those of a session's consecutive `exchanges` that reach `start`."""
     first = next((i for i, exchange in enumerate(exchanges) if exchange.ended >= start), len(exchanges))
-    exchanges, earlier = exchanges[first:], [*earlier, *exchanges[:first]][-LOOKBACK:]
-    if not exchanges:
-        return
+    earlier = [*earlier, *exchanges[:first]]
+    for (day, _), together in groupby(exchanges[first:], partial(sitting_of, run)):
+        sitting = list(together)
+        _judge_sitting(run, day, sitting, earlier[-LOOKBACK:], start)
+        earlier += sitting
+
+
+def _judge_sitting(run: Run, day: str, exchanges: list[Exchange], earlier: list[Exchange], start: float) -> None:
     for exchange in exchanges:
-        usage.count_exchange(run.db, exchange, run.local(exchange.session, exchange.human.time).date().isoformat())
-    flagged = findings.flagged(run.db, (exchange.key for exchange in earlier))
+        usage.count_exchange(run.db, exchange, day)
+    flagged = still_open(run, earlier, exchanges[0])
     by_key = {exchange.key: exchange for exchange in exchanges}
     for incident in run.offline.judge(exchanges, [exchange.outline() for exchange in earlier], flagged):
         if incident.evidence[-1].time >= start:

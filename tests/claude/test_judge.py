@@ -196,3 +196,15 @@ def test_a_large_backfill_states_its_cost_first(extractor, claude):
         in extractor("run-once", "--since", "all", env=claude.env).stderr
     )
     assert all(f"Weigh loaf {n}." in "".join(claude.prompts()) for n in range(120))
+
+
+def test_each_day_of_a_session_is_asked_about_on_its_own(extractor, claude):
+    turns = [
+        {"time": f"2026-03-{day}T12:0{n}:00Z", "role": role, "text": text}
+        for day in (10, 12)
+        for n, (role, text) in enumerate(turn for turn in POLITE if turn[0] != "tool")
+    ]
+    logs.write_jsonl(extractor.logs / "chat.jsonl", turns)
+    found = extractor.json("run-once", "--since", "all", env=claude.env)["findings"]
+    assert [finding["day"] for finding in found] == ["2026-03-10", "2026-03-12"]
+    assert "(recorded)" not in claude.prompts()[1]
