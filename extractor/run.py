@@ -40,6 +40,10 @@ def pipeline(run: Run) -> None:
 
 
 def write_and_follow(run: Run) -> None:
+    if run.request.since is not None:
+        from extractor.stages.writing import follow_new_folder
+
+        follow_new_folder(run)
     if unwritten := findings.with_status(run.db, "new", "writing"):
         from extractor.stages.writing import write_entries
 

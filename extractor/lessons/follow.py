@@ -2,7 +2,7 @@
 
 from extractor.errors import ExtractorError
 from extractor.lessons import promotion
-from extractor.lessons.candidates import Support
+from extractor.lessons.candidates import Support, is_clean
 from extractor.lessons.postmortems import write_postmortem
 from extractor.lessons.recurrence import record, sighting_of
 from extractor.notes.errors import NoteError
@@ -13,9 +13,11 @@ from extractor.stages.context import Run
 from extractor.stages.outcome import Progress
 from extractor.stages.writing import Day, by_day
 from extractor.store import candidates, findings
+from extractor.store.candidates import Candidate
 from extractor.store.findings import Finding
 
 TIME_SHARE = 0.92
+_DECIDED = ("approved", "rejected")
 
 
 def draw_lessons(run: Run, settled: list[Finding]) -> None:
@@ -32,6 +34,8 @@ def draw_lessons(run: Run, settled: list[Finding]) -> None:
     # What a lost store had announced and staged is not announced and staged again.
     promotion.stage(run, (each for id, each in tally.supports.items() if id not in tally.with_news), quietly=True)
     promotion.stage(run, (each for id, each in tally.supports.items() if id in tally.with_news))
+    for folder in sorted(tally.vacated):
+        promotion.rewrite_pending(run, folder)
     run.db.commit()
 
 
@@ -42,6 +46,7 @@ class _Tally:
         self._db = run.db
         self.supports: dict[str, Support] = {}
         self.with_news: set[str] = set()
+        self.vacated: set[str] = set()
 
     def count(self, finding: Finding, day: Day) -> tuple[Support, bool]:
         """The finding's candidate, and whether it was not counted before."""
@@ -55,7 +60,14 @@ class _Tally:
             self.supports[id] = Support(candidate, candidates.sightings_of(self._db, id))
         if not finding.recovered:
             self.with_news.add(id)
+            self._move(self.supports[id].candidate, str(day.notebook.extras))
         return self.supports[id], is_new
+
+    def _move(self, candidate: Candidate, folder: str) -> None:
+        """A proposal is staged beside the latest note that speaks for it."""
+        if candidate.extras != folder and candidate.state == "proposed":
+            self.vacated.add(candidate.extras)
+        candidate.extras = folder
 
 
 def _follow_day(run: Run, day: Day, found: list[Finding], tally: _Tally) -> None:
@@ -68,7 +80,7 @@ def _follow_day(run: Run, day: Day, found: list[Finding], tally: _Tally) -> None
         if rule and is_new and finding.incident.time > rule.approved:
             words = f"It happened again despite the rule “{rule.text}” Enforce it with a hook or a test."
             promotion.tell(run, "relapse", support, words, rule.files[0])
-        elif support.is_repeatable and support.candidate.state not in ("approved", "rejected"):
+        elif support.is_repeatable and is_clean(support.text) and support.candidate.state not in _DECIDED:
             repeatable[support.id] = support
     _write_candidates(run, day, list(repeatable.values()))
     for finding in found:

@@ -36,6 +36,7 @@ _REWORDINGS = (
     (r"(?i)^I(?:'ve| have)? (?:already )?(?:told|asked) you (?:not to|to not) ", "Do not "),
     (r"(?i)^I(?:'ve| have)? (?:already )?told you to (?=use|always|never)", ""),
     (r"(?i)^.{0,40}\b(?:claude|agents)\.md\b.{0,20}? that ", ""),
+    (r"(?i), (?:it|that|this)(?:'s| is| gets) (?:\w+ ){0,2}(?:annoying|frustrating|irritating|tiring|maddening)$", ""),
     (r"(?i),? (?:from now on|going forward|please|I told you)$", ""),
 )
 _ORDER = re.compile(r"(?i)(?:always|never|stop|quit|prefer|don't|do not) |use \S+$")

@@ -8,13 +8,13 @@ from extractor.transcript.text import clip
 from extractor.transcript.words import sentences
 
 LONGEST = 200
-_WORDS = "[^.!?;—]"  # Within one clause.
-_END = "(?:[.!?;—]|$)"
+_WORDS = r"(?:[^.!?;—]|\.(?=\w))"  # Within one clause. The dot in a file's name ends none.
+_END = r"(?:[!?;—]|\.(?!\w)|$)"
 _REST = f"(?P<rest>{_WORDS}{{6,160}}){_END}"
 _ORDER = r"^(?:no[,.!]? |please |next time,? )*(?P<rest>{})[.!]?$"
 _CONTRAST = rf"(?:use|run|put|keep|send|write) {_WORDS}{{2,80}}\b(?:not|instead of|rather than) {_WORDS}{{2,80}}"
 _PROMISE = rf"{_WORDS}{{6,120}}\b(?:first|next time|from now on|before {_WORDS}{{3,60}})"
-_DEED = rf"\bI (?!am |will |can |need |see |think )[a-z]+ {_WORDS}{{2,100}}"
+_DEED = rf"\bI (?!am |will |can |need |see |think |made a |apologi)[a-z]+ {_WORDS}{{2,100}}"
 
 # Who said it, how they said it, and the guidance that it makes; the most direct first.
 _TURNS_OF_PHRASE = [

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from extractor.bundled import bundled
 from extractor.judges.incidents import Evidence
+from extractor.lessons.candidates import is_clean
 from extractor.lessons.guidance import guidance_of
 from extractor.notes.entries import escape
 from extractor.stages.context import Run
@@ -40,6 +41,7 @@ def _page(run: Run, finding: Finding) -> str:
         when = run.local(incident.session, one.time)
         return "- " + escape(redact(f"{when:%H:%M} {one.speaker}: “{one.text}” ({one.place})"))
 
+    guidance = guidance_of(incident)
     turns = {(one.time, one.line, one.role): one for one in [*incident.context, *incident.evidence]}
     body = (
         bundled("notes_templates/postmortem.md")
@@ -50,7 +52,9 @@ def _page(run: Run, finding: Finding) -> str:
             timeline="\n".join(step(turns[place]) for place in sorted(turns)),
             cause=told(incident.cause, "why did it happen?"),
             fix=told(incident.fix, "how was it put right?"),
-            prevention=escape(guidance_of(incident)) or told("", "what would stop it from happening again?"),
+            prevention=escape(guidance)
+            if guidance and is_clean(guidance)
+            else told("", "what would stop it from happening again?"),
         )
     )
     post = frontmatter.Post(

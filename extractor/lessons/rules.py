@@ -17,6 +17,7 @@ from extractor.transcript.text import one_line
 
 _FILE_NAMES = {"claude-code": "CLAUDE.md", "gemini": "GEMINI.md"}
 _MENDED_BY_WORDING = {"guidance", "clean text"}
+_BY_HAND = "It is proposed once it has that. To have it now, add it to the agent's rules file yourself."
 
 
 def rules_files(support: Support) -> list[Path]:
@@ -47,7 +48,7 @@ def draft(support: Support, text: str | None = None, file: Path | None = None) -
         raise UsageError("rule_state", f"{id} is a rule already.", f"To reword it, run `extractor rules undo {id}`.")
     if lacks := [need for need in support.lacks if not (text and need in _MENDED_BY_WORDING)]:
         message = f"{id} is held back: it lacks {'; and '.join(LACKS[need] for need in lacks)}."
-        fix = "Word it yourself with --text." if _MENDED_BY_WORDING.issuperset(lacks) else "Wait until it has that."
+        fix = "Word it yourself with --text." if _MENDED_BY_WORDING.issuperset(lacks) else _BY_HAND
         raise ExtractorError("held_back", message, fix)
     words = one_line(as_sentence(support.text) if text is None else text)
     if not words or not is_clean(words):

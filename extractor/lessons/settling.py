@@ -16,12 +16,10 @@ from extractor.store.findings import Finding
 
 
 def accept(run: Run, finding: Finding) -> str:
-    """Write a possible mistake into its day's note. The user's word needs no cross-check."""
-    if finding.status == "dismissed":
-        raise UsageError("settled", f"{finding.id} was dismissed.", "Add it to the note yourself if you want it back.")
+    """Write a possible or dismissed mistake into its day's note. The user's word needs no cross-check."""
     if finding.status in ("added", "documented"):
         return f"{finding.id} is in {finding.note} already."
-    finding.status, finding.incident.sure = "writing", True
+    finding.status, finding.incident.sure, finding.followed = "writing", True, False
     findings.save(run.db, finding)
     write_entries(run, [finding])
     draw_lessons(run, findings.not_followed(run.db))
@@ -41,8 +39,8 @@ def dismiss(run: Run, found: Finding | Support) -> str:
     if id := candidates.candidate_of(run.db, found.id):
         candidates.remove_sighting(run.db, found.id)
         support = support_for(run.db, candidates.get(run.db, id))
-        if not (support.sightings and support.is_repeatable):
-            _remove_candidate_lines(run, support)
+        if not (support.sightings and support.is_repeatable) and _remove_candidate_lines(run, support):
+            words += " Its Lesson Candidate is removed too."
         promotion.stage(run, [support])
     return words + (f" Its post-mortem is yours to delete: {found.postmortem}" if found.has_postmortem else "")
 
@@ -59,9 +57,14 @@ def _remove_entry(run: Run, finding: Finding) -> str:
     return f" Removed its line from {note}." if after != before else ""
 
 
-def _remove_candidate_lines(run: Run, support: Support) -> None:
+def _remove_candidate_lines(run: Run, support: Support) -> bool:
+    """Whether any line was still there, unedited."""
+    removed = False
     for note, line in support.candidate.lines.items():
+        before = run.editor.read(Path(note))
         run.editor.update(Path(note), partial(rules.without, line))
+        removed |= run.editor.read(Path(note)) != before
+    return removed
 
 
 def approve(run: Run, support: Support, rule: Rule) -> str:

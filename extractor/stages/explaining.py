@@ -18,7 +18,7 @@ from extractor.transcript.exchanges import LOOKBACK
 
 NOT_A_TURN = (
     "That line holds nothing that the human typed or the agent said. Tool traffic, notifications, summaries, "
-    "scheduled prompts, pasted material and strangers' messages are never judged."
+    "scheduled prompts, pasted material, strangers' messages and second copies of a turn are never judged."
 )
 
 
@@ -44,7 +44,8 @@ def explain_line(settings: Settings, db: Db, name: str, session: str, line: int)
     exchange = exchanges[position]
     said = [turn for turn in exchange.turns if turn.line == line and turn.role != "tool" and turn.text]
     if not said:
-        return Account(log.path, line, "dropped", [NOT_A_TURN, f"The human last spoke at line {exchange.human.line}."])
+        lines = " and ".join(str(each.human.line) for each in exchanges[position : position + 2])
+        return Account(log.path, line, "dropped", [NOT_A_TURN, f"Lines nearby on which the human spoke: {lines}."])
     earlier = [each.outline() for each in exchanges[max(0, position - LOOKBACK) : position]]
     explanation = offline_judge(settings).explain(exchange, earlier)
     shown = dict.fromkeys([exchange.human, *(said if said[0].role == "assistant" else exchange.replies[:1])])
@@ -76,9 +77,10 @@ def _log_named(settings: Settings, name: str, session: str) -> Log:
     if path.is_file():
         logs = logs_of([Source(LOCAL, path)], problems)
     else:
-        session = name.removeprefix("session ") if name.startswith("session ") else session
         everywhere = logs_of(chosen_sources(settings), [])
-        logs = [log for log in everywhere if log.path.endswith(f"/{name}") or name == f"session {log.session}"]
+        logs = [
+            log for log in everywhere if log.path.endswith(f"/{name}") or name.removeprefix("session ") == log.session
+        ]
     logs = [log for log in logs if (not log.session or log.session.startswith(session)) and identify(log)]
     if problems:
         raise problems[0]

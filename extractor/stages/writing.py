@@ -8,6 +8,7 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import date
 from pathlib import Path
 from urllib.parse import quote
@@ -82,6 +83,22 @@ def write_entries(run: Run, pending: list[Finding]) -> None:
         except NoteError as error:
             run.warn(error)
         run.db.commit()
+
+
+def follow_new_folder(run: Run) -> None:
+    """Check the findings of a span that was asked for afresh, if their day's note is now another one.
+
+    An entry that is no longer in the old note may have been deleted by the user, and so stays away.
+    """
+    settled = (each for each in findings.with_ids(run.db, run.met) if each.status in ("added", "documented"))
+    for day, found in by_day(run, settled).items():
+        with suppress(NoteError):  # Then nothing shows that the entry is still wanted.
+            path = day.notebook.note_for(day.date).resolve()
+            for finding in (each for each in found if Path(each.note).resolve() != path):
+                old = run.editor.read(Path(finding.note))
+                is_wanted = old and (finding.status == "documented" or is_marked(finding, markers(old, "lesson")))
+                if is_wanted and not is_marked(finding, day.markers(run, "lesson")):
+                    findings.save(run.db, Finding(finding.id, "new", finding.day, finding.incident, finding.touched))
 
 
 def is_marked(finding: Finding, ids: set[str]) -> bool:

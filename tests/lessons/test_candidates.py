@@ -94,3 +94,25 @@ def test_only_a_significant_failure_gets_a_post_mortem_and_edits_to_it_stay(shop
     path.write_text("My own account.\n")
     shop.extractor("run-once", "--since", "all", "--state", tmp_path / "new-state")
     assert [each.read_text() for each in path.parent.iterdir()] == ["My own account.\n"]
+
+
+def test_a_proposal_moves_with_the_notes(shop, tmp_path):
+    shop.log(CHANGELOG)
+    shop.log(CHANGELOG, day=2)
+    shop.extractor("run-once", "--since", "all", "--notes", tmp_path / "first")
+    shop.extractor("run-once", "--since", "all")
+    assert "changelog" in shop.pending()
+    assert "changelog" not in (tmp_path / "first" / "pending-rules.md").read_text()
+
+
+def test_guidance_keeps_a_files_name_whole(shop):
+    for day in (0, 1):
+        shop.log(corrected("to update the imports in worker.py"), day=day)
+    shop.run()
+    assert "Remember to update the imports in worker.py. (" in shop.candidates()[0]
+
+
+def test_a_rule_that_holds_a_secret_reaches_no_note(shop):
+    shop.log([("user", f"That's wrong. Always use the test key ghp_{'a1B2' * 9} here."), ("assistant", "My mistake.")])
+    shop.run()
+    assert (len(entries(shop.extractor)), shop.candidates()) == (1, [])

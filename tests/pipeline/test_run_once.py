@@ -218,3 +218,53 @@ def test_bad_usage_exits_2_with_an_envelope(extractor, flags):
     envelope = json.loads(extractor("run-once", "--json", *flags, code=2).stdout)
     assert (envelope["ok"], envelope["command"]) == (False, "run-once")
     assert envelope["error"]["fix"]
+
+
+def write_one_session(extractor, *starts):
+    """The same mistake at each of these UTC times, in a session that never ends."""
+    turns = [
+        {"time": logs.iso(datetime.fromisoformat(f"{start}Z").timestamp() + n), "role": role, "text": text}
+        for start in starts
+        for n, (role, text) in enumerate(corrected("to file the invoice in the blue folder"))
+    ]
+    logs.write_jsonl(extractor.logs / "chat.jsonl", turns)
+
+
+@pytest.mark.parametrize("at_once", [True, False])
+@pytest.mark.parametrize(
+    ("again", "days"),
+    [
+        ("2026-03-10T23:55", ["2026-03-10"]),
+        ("2026-03-11T00:20", ["2026-03-10"]),
+        ("2026-03-11T09:00", ["2026-03-10", "2026-03-11"]),
+        ("2026-03-15T00:20", ["2026-03-10", "2026-03-15"]),
+    ],
+)
+def test_a_repeat_in_one_session_is_a_new_mistake_only_on_another_day(extractor, again, days, at_once):
+    write_one_session(extractor, "2026-03-10T23:40")
+    if not at_once:
+        extractor("run-once", "--since", "all")
+    write_one_session(extractor, "2026-03-10T23:40", again)
+    extractor("run-once", *["--since", "all"] * at_once)
+    assert [note.stem for note in sorted(extractor.notes.glob("2026*"))] == days
+    assert len(entries(extractor)) == len(days)
+    assert ("Seen on 2 days" in extractor.written()) == (len(days) == 2)
+
+
+def test_since_brings_entries_to_a_new_folder_except_those_that_were_deleted(extractor, tmp_path):
+    log(extractor, corrected("the flour order"))
+    log(extractor, corrected("the oven cleaning"), session="s2")
+    extractor("run-once", "--notes", tmp_path / "mistyped")
+    (stray,) = (tmp_path / "mistyped").glob("*.md")
+    stray.write_text(kept := "".join(line for line in stray.read_text().splitlines(True) if "oven" not in line))
+
+    assert is_quiet(extractor("run-once"))
+    extractor("run-once", "--since", "1d")
+    assert ["flour" in entry for entry in entries(extractor)] == [True]
+    assert stray.read_text() == kept
+    assert is_quiet(extractor("run-once", "--since", "1d"))
+
+
+@pytest.mark.parametrize(("typed", "hint"), [(["run"], "run-once"), (["--state", "x", "status"], "after the command")])
+def test_a_slip_in_the_command_gets_a_hint(extractor, typed, hint):
+    assert hint in extractor(*typed, code=2).stderr

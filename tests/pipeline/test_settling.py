@@ -92,3 +92,10 @@ def test_review_on_a_terminal_takes_one_key_each(extractor, possible):
     assert process.wait(60) == 0
     assert [possible[1] in entry for entry in entries(extractor)] == [True]
     assert extractor.json("show", possible[0])["status"] == "dismissed"
+
+
+def test_a_dismissed_entry_can_be_brought_back(extractor, added):
+    before = extractor.written()
+    extractor("dismiss", added["id"])
+    extractor("review", "--accept", added["id"])
+    assert extractor.written() == before
