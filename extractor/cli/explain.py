@@ -27,6 +27,6 @@ def explain(settings: Settings, place: str, session: str | None) -> Reply:
         name, _, session = name.rpartition("#")
     with database.viewed(settings.state) as db:
         account = explain_line(settings, db, name, session or "", int(line))
-    lines = [f"{account.verdict.capitalize()}: {account.path}:{account.line}"]
+    lines = [f"{account.verdict.capitalize()}: {account.path}{f'#{session}' if session else ''}:{account.line}"]
     lines += [f"  {one.speaker} (line {one.line}): {one.text}" for one in account.turns]
     return Reply(account, "\n".join([*lines, *(f"- {reason}" for reason in account.reasons)]))

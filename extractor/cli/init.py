@@ -1,5 +1,6 @@
 """`extractor init`."""
 
+import re
 import shlex
 from pathlib import Path
 
@@ -116,6 +117,7 @@ def _ask_for_notes(current: str, given: Settings, vaults: list[Vault]) -> str:
         answer: str = click.prompt("A number, or the path of another folder", default=default).strip()
         if answer in choices:
             return choices[answer]
+        answer = re.sub(r"\\(.)", r"\1", answer.strip("'\""))  # As a terminal writes a folder that is dropped on it.
         try:
             if not answer.startswith(("/", "~", "./", "../")):  # So that a stray "y" does not become a folder.
                 raise UsageError("usage", "That is not on the list.", "A path starts with /, ~ or ./")
@@ -145,6 +147,7 @@ def _found(survey: Survey, vaults: list[Vault], settings: Settings) -> list[str]
 def _summary(settings: Settings, has_vault: bool, outcome: str) -> list[str]:
     rest, *workspaces = destinations(settings)
     where = [f"{'Every other agent' if workspaces else 'Every agent'}: {rest.folder}"]
+    where[0] += "" if rest.folder.is_dir() else " (not there yet; it will be created)"
     where[:0] = ["Each OpenClaw agent: its own workspace"] * bool(workspaces)
     where += ["No vault is written to. To use one, set `notes` in the config."] * (
         has_vault and not settings.config.notes

@@ -132,5 +132,5 @@ def list_learnings(
         lines += [*_worded(each), f"  {each.id}  {where}", ""]
     if len(found) > limit:
         lines.append(f"{len(found) - limit:,} more; raise --limit to see them.")
-    nothing = "No learning fits. `extractor learn batch` draws them from your latest sessions."
+    nothing = "No learning fits. `extractor learn batch` draws them from your latest sessions, given a key."
     return Reply({"learnings": found[:limit], "total": len(found)}, "\n".join(lines).rstrip() or nothing)

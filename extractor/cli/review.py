@@ -20,11 +20,11 @@ from extractor.store.findings import Finding
 from extractor.transcript.redaction import redact
 from extractor.transcript.text import clip, counted
 
-KEYS = "[y] yes, write it   [n] no   [s] skip   [q] quit"
+KEYS = "[y] yes   [n] no, and do not ask again   [s] skip   [q] quit"
 
 
 @click.command()
-@click.option("--accept", multiple=True, metavar="ID", help="Write this possible mistake, or approve this proposal.")
+@click.option("--accept", multiple=True, metavar="ID", help="Write this mistake, or approve this proposal.")
 @click.option("--reject", "--dismiss", multiple=True, metavar="ID", help="Turn this one down.")
 @click.option("--list", "only_list", is_flag=True, help="List what is waiting, and ask nothing.")
 @options.notes

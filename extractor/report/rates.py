@@ -37,7 +37,7 @@ class Count(NamedTuple):
 class Tally(Struct):
     exchanges: int
     mistakes: int
-    documented: int  # Those that the agent had written down itself.
+    documented: int  # Those that the notes already had.
     per_100: float | None
     documented_share: float | None
 

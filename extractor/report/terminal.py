@@ -52,7 +52,7 @@ def _summary(report: Report) -> list[str]:
     total = report.total
     rate = "too few exchanges for a rate" if total.per_100 is None else f"{wording.rate(total)} per 100"
     share = "" if total.documented_share is None else f" ({wording.share(total)})"
-    documented = f"The agent had written down {total.documented:,} of them itself{share}."
+    documented = f"The notes already had {total.documented:,} of them{share}."
     return [
         f"{counted(total.mistakes, 'mistake')} found in {counted(total.exchanges, 'exchange')}: {rate}.",
         *([documented] if total.mistakes else []),

@@ -24,12 +24,11 @@ FOR_SOURCES = (
 """Each moves an agent's logs."""
 
 _PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")
-FOR_EVERY_RUN = (
-    *URL_VARIABLES.values(),
-    *("HOME", "TZ", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME"),
-    *(*_PROXIES, *map(str.lower, _PROXIES), "SSL_CERT_FILE", "SSL_CERT_DIR"),
+_NOT_SECRET = (
+    *("HOME", "TZ", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME", "SSL_CERT_FILE", "SSL_CERT_DIR"),
     *FOR_SOURCES,
 )
+FOR_EVERY_RUN = (*URL_VARIABLES.values(), *_PROXIES, *map(str.lower, _PROXIES), *_NOT_SECRET)
 
 
 def read_variables(path: Path) -> dict[str, str] | None:
@@ -50,4 +49,5 @@ def private_file(path: Path, variables: dict[str, str]) -> Write:
     def as_json(values: dict[str, str]) -> str:
         return json.dumps(values, indent=2, ensure_ascii=False) + "\n"
 
-    return Write(path, as_json(variables), private=True, masked=as_json(dict.fromkeys(variables, MASK)))
+    shown = {name: value if name in _NOT_SECRET else MASK for name, value in variables.items()}
+    return Write(path, as_json(variables), private=True, masked=as_json(shown))
