@@ -58,7 +58,7 @@ def _next_run(overview: Overview, settings: Settings) -> str:
     when = f"{_at(overview.next_run, settings)}, in {spoken(wait)}" if wait > 0 else "now"
     if overview.timer == "installed":
         return f"{when}, by the timer."
-    return f"Due {when}. No timer is installed, so it takes `extractor install`, `extractor serve` or cron."
+    return f"Due {when}, if `extractor serve` or cron runs it. No timer is installed; `extractor install` adds one."
 
 
 def _run(run: PastRun, settings: Settings) -> str:
