@@ -21,7 +21,7 @@ from extractor.transcript.exchanges import LOOKBACK, Exchange
 
 SEED = 0
 LOOSENESS = 0.5  # The inverse of the penalty on large weights.
-WORD_SCALE = 2.5  # Words get this much more room than their share would give them.
+WORD_SCALE = 1.5  # Words get this much more room than their share would give them.
 INVENTED_WEIGHT = 0.5
 FEWEST_OWNERS = 3  # A word that fewer people use is a name or a habit.
 

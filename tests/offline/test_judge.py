@@ -8,7 +8,7 @@ from extractor.judges.offline import OfflineJudge
 from extractor.transcript.exchanges import LOOKBACK
 from tests.offline.cases import cases, talk, written
 
-CONVERSATIONS = cases("conversations.txt")
+CONVERSATIONS = cases("conversations.txt", "everyday.txt", "languages.txt")
 
 
 @pytest.mark.parametrize(("is_mistake", "exchanges"), CONVERSATIONS)

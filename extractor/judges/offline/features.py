@@ -16,6 +16,7 @@ YIELDINGS = ADMISSIONS | {"confesses", "concedes", "credits", "apologises", "fau
 
 HUMAN_WORDS = 60
 REPLY_WORDS = 30
+LONG_WORK = 8  # Replies.
 
 
 def facts_of(reading: Reading) -> set[str]:
@@ -33,10 +34,16 @@ def facts_of(reading: Reading) -> set[str]:
         "yields at once": cues_of(reading.opening[:1]) & YIELDINGS,
         "complains and yields": human & COMPLAINTS and opening & YIELDINGS,
         "reports after a claim": human & FAILURES and reading.follows_claim(),
+        "lasts after a claim": human & LASTING and reading.follows_claim(),
+        "refuses what was done": "denies" in cues_of(reading.human[:1]) and "answers" not in facts,
         "complains again": human & COMPLAINTS and cues_of(reading.before) & COMPLAINTS,
         "complains of nothing done": human & COMPLAINTS and not reading.previous,
         "reports and is answered": human & FAILURES and opening & {"diagnoses", "mends", "redoes", "realises"},
         "objects and is heeded": human & OBJECTIONS and opening & {"mends", "redoes", "candid", "agrees"},
+        "yields and recounts": opening & YIELDINGS and opening & {"recounts", "recalls", "own_work"},
+        "complains and is answered for": human & COMPLAINTS and opening & {"recounts", "recalls", "own_work"},
+        "names an act that is mended": "addresses" in human and opening & {"mends", "redoes", "apologises"},
+        "mends unasked": opening & {"mends"} and not human & {"requests", "undo", "changes_mind", "own_fault"},
         "admits": opening & ADMISSIONS,
         "excuses": human & EXCUSES,
     }
@@ -66,6 +73,7 @@ def _situation(reading: Reading) -> set[str]:
     typed = exchange.human.text
     facts = {
         "first": not previous,
+        "works long": len(reading.replies) >= LONG_WORK,
         "pasted": exchange.human.pasted,
         "short": len(typed) < 25,
         "long": len(typed) > 600,

@@ -15,11 +15,21 @@ SENTENCE_CHARS = 500
 MOST_SENTENCES = 24
 MOST_HINTS = 12
 
+# In "fix the failing test" nothing is reported, and in "sorry to hear that" nothing is regretted.
+_OVERRULES = {
+    "requests": {"broken", "regressed"},
+    "forbids": {"regressed"},
+    "courtesy": {"apologises"},
+    "absolves": {"wrong", "omitted", "reminds", "restates", "blames", "broken", "denies", "addresses", "admits"},
+}
+
 _BLANK = "\x00"
 _MENTIONED = re.compile(
-    r"```[^`]*(?:`{1,2}[^`]+)*+(?:```|`*\Z)|`[^`\n]+`|\"[^\"\n]+\"|“[^“”\n]+”|„[^„“\n]+“|«[^«»\n]+»|「[^「」\n]+」"
+    r"\"\"\"[^\"]*+(?:\"{1,2}[^\"]++)*+\"*"
+    r"|```[^`]*(?:`{1,2}[^`]+)*+(?:```|`*\Z)|`[^`\n]+`|\"[^\"\n]+\"|“[^“”\n]+”|„[^„“\n]+“|«[^«»\n]+»|「[^「」\n]+」"
     r"|['‘](?<!\w['‘])\w(?:[^'‘’\n]|\b['’]\b){1,80}+['’]|>(?<![^\n]>)[^\n]*|\|(?<![^\n]\|)[^\n]*|://\S*[^\s.,?!)]"
 )
+_IDENTIFIER = re.compile(r"(?<![A-Za-z0-9])[A-Za-z0-9]++(?:_++[A-Za-z0-9]++)++")
 _SENTENCE = re.compile(
     r"[^\s#*>•-](?:[^.!?。！？\n]++|[.!?](?![\s*]|\Z)|(?<=e\.g|i\.e|\svs)\.|(?<=\b\d)\.(?<!\s\d\.))*+[.!?。！？]*"
 )
@@ -66,7 +76,8 @@ class Splitter:
         return found
 
     def _understand(self, meant: str, voice: Voice, english: bool) -> tuple[list[str], list[Language], set[str]]:
-        words = words_of(meant[:SENTENCE_CHARS])
+        meant = meant[:SENTENCE_CHARS]
+        words = words_of(_IDENTIFIER.sub(" 0 ", meant) if "_" in meant else meant)
         cues = set()
         if self._own or self._silenced:
             line = _spaced(words)
@@ -77,6 +88,8 @@ class Splitter:
         languages = languages_of(words, english)
         for language in languages:
             cues |= language.families(voice, words)
+        for cue in _OVERRULES.keys() & cues:
+            cues -= _OVERRULES[cue]
         return words, languages, cues
 
 

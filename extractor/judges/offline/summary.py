@@ -25,7 +25,7 @@ _WEIGHTS = [
     ({OWN_PHRASE}, 8),
     (CORRECTIONS | ADMISSIONS, 4),
     (FAILURES | {"confesses", "faults"}, 2),
-    (COMPLAINTS | YIELDINGS, 1),
+    (COMPLAINTS | YIELDINGS | {"recalls"}, 1),
 ]
 
 Said = list[tuple[Turn, Sentence]]
@@ -139,7 +139,7 @@ def _finding(reading: Reading, work: Said, admission: Passage | None) -> Passage
     for at, (_, one) in enumerate(work):
         if one.text in quoted_already or "lesson" in one.cues or one.text.endswith(("?", "？")):
             continue
-        worth = 3 * ("cause" in one.cues) + ("fix" in one.cues) + min(2, len(topic_of([one]) & subject))
+        worth: float = 3 * ("cause" in one.cues) + ("fix" in one.cues) + min(2, len(topic_of([one]) & subject))
         worth -= 2 * ("plans" in one.cues) + is_heading(one)
         if worth > 0 and (worth := worth / (1 + at / 6)) > most and substance([one]) >= 3:
             best, most = at, worth

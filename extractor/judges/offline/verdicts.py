@@ -1,10 +1,11 @@
 """Whether an exchange shows a mistake, and why. Plain cases are settled by rule, and the rest by the model."""
 
+from itertools import pairwise
 from typing import Literal
 
 from msgspec import Struct
 
-from extractor.judges.offline.features import ADMISSIONS, COMPLAINTS, CORRECTIONS, YIELDINGS
+from extractor.judges.offline.features import ADMISSIONS, COMPLAINTS, CORRECTIONS, OBJECTIONS, YIELDINGS
 from extractor.judges.offline.model import Model
 from extractor.judges.offline.reading import Reading, cues_of
 from extractor.judges.offline.sentences import OWN_PHRASE, Sentence
@@ -22,6 +23,7 @@ PLAIN_SENTENCES = 5
 PLAIN_REPLIES = 3
 
 _AIMED_AT_AGENT = frozenset({"omitted", "blames", "demands_why", "reminds"})
+_AMENDS = frozenset({"mends", "redoes", "recounts", "own_work", "diagnoses"})
 _NOT_ABOUT_AGENT = frozenset({"outside", "relays", "dictates"})
 
 
@@ -42,6 +44,8 @@ def weigh(reading: Reading, model: Model, strict: bool) -> tuple[Verdict, str]:
         return "kept" if not strict or score >= KEPT else "possible", plain
     if not reading.human and not agent & YIELDINGS:
         return "dropped", "The human typed nothing, and the agent admits nothing."
+    if score >= KEPT and _may_be_sympathy(reading, human, agent):
+        return "possible", "The agent is sorry, but nobody says that it did anything."
     if score >= (STRICT if strict else KEPT):
         return "kept", "Taken together, this reads like a mistake being corrected or admitted."
     if score >= POSSIBLE:
@@ -64,6 +68,11 @@ def _excuse(reading: Reading, human: set[str], agent: set[str]) -> str:
         if human & _NOT_ABOUT_AGENT:
             return "It is about somebody other than the agent."
     return ""
+
+
+def _may_be_sympathy(reading: Reading, human: set[str], agent: set[str]) -> bool:
+    is_only_sorry = agent & (YIELDINGS | _AMENDS) == {"apologises"} and not reading.exchange.tools
+    return is_only_sorry and not human & (CORRECTIONS | OBJECTIONS | {"addresses"})
 
 
 def _only_slips(reading: Reading) -> bool:
@@ -94,4 +103,6 @@ def _plain_admission(reading: Reading) -> str:
     # In "My bad. That was a typo." the slip is all that is admitted.
     if admissions and ("slip" not in cues_of(said) or len(topic_of(admissions)) > 1):
         return "The agent plainly admits an error."
+    if any("recalls" in one.cues and "reverses" in after.cues for one, after in pairwise(said)):
+        return "The agent takes back what it said."
     return ""
