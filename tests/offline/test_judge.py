@@ -63,6 +63,23 @@ def test_turns_about_one_mistake_are_linked_and_another_mistake_is_not():
     assert len(other.exchanges) == 1
 
 
+def test_one_shared_word_does_not_link_a_complaint_to_an_old_mistake():
+    _, later = written(
+        talk(
+            *("Set up payments.", "Done."),
+            *("That's wrong, you used the test key for payments.", "My mistake, I swapped in the live key."),
+            *("Now rewrite the invoice export.", "Fixed the invoice export."),
+            *("The invoice export is still broken. Did you even run the tests?", "You're right, I did not."),
+        )
+    )
+    assert len(later.exchanges) == 1
+
+
+def test_the_start_of_a_reply_that_owns_nothing_is_kept_as_context():
+    (incident,) = written(talk("Order flour.", "Ordered.", "That's wrong.", "The order now says rye flour."))
+    assert "The order now says rye flour." in [line.text for line in incident.context]
+
+
 def test_a_bare_correction_is_given_with_what_it_corrects():
     (incident,) = written(talk("When does the museum close?", "The museum closes at nine.", "That's wrong."))
     assert "closes at nine" in incident.summary

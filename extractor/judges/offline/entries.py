@@ -36,7 +36,7 @@ def incident_of(splitter: Splitter, reading: Reading, earlier: Sequence[Reading]
         session,
         [exchange.key],
         [_evidence(session, passage) for passage in shown],
-        _context(session, account),
+        [*_context(session, account), *_answer(reading, shown)],
         account.summary(),
         _severity(reading, significant, rule),
         "offline",
@@ -56,6 +56,13 @@ def _evidence(session: Session, passage: Passage) -> Evidence:
 
 def _context(session: Session, account: Account) -> list[Evidence]:
     return [quote(session, passage.turn, passage.text) for passage in (account.request, account.claim) if passage]
+
+
+def _answer(reading: Reading, shown: list[Passage]) -> list[Evidence]:
+    """How the agent's first reply starts. It often names the mistake without owning it."""
+    if not reading.opening or any(passage.turn == reading.replies[0] for passage in shown):
+        return []
+    return [quote(reading.exchange.session, reading.replies[0], _detail(reading.opening))]
 
 
 def _detail(sentences: list[Sentence]) -> str:

@@ -44,7 +44,7 @@ def continued(reading: Reading, earlier: Sequence[Reading], flagged: Collection[
             is_alike = shared > SAME_SHARE * min(len(subject), len(about))
             if is_latest and (is_alike or not subject or (not about and _insists(human))):
                 return other.exchange.key
-            if human & LASTING and (shared or (is_latest and len(topic_of(reading.human[:1])) <= 1)):
+            if human & LASTING and (shared > 1 or (is_latest and (shared or len(topic_of(reading.human[:1])) <= 1))):
                 return other.exchange.key
             if is_alike and shared > 1:
                 return other.exchange.key
