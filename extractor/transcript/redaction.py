@@ -227,14 +227,14 @@ def _private_keys(text: str) -> Iterator[_Span]:
     done = 0
     for edge in _pattern(r"-{4,5} ?(BEGIN|END) [A-Z\d ]{0,30}PRIVATE KEY(?: BLOCK)? ?-{0,5}").finditer(text):
         if edge[1] == "BEGIN":
-            line = r"(?:\s|\\[rn])*+(?:[A-Za-z\d+/=]{16,}|(?:Proc-Type|DEK-Info|Version|Comment): [^\n\\]{1,80})"
-            last = r"(?:(?:\r?\n|\\[rn])++[A-Za-z\d+/=]{1,15}(?![^\r\n\\…]))?"
-            block = _pattern(rf"(?:[^-]|-(?!---)){{0,8000}}+(?=-{{4,5}} ?END)|(?:{line})*+{last}").match(
-                text, edge.end()
-            )
+            line = r"(?>(?:\s|\\[rn])*)(?:[A-Za-z\d+/=]{16,}|(?:Proc-Type|DEK-Info|Version|Comment): [^\n\\]{1,80})"
+            last = r"(?:(?>(?:\r?\n|\\[rn])+)[A-Za-z\d+/=]{1,15}(?![^\r\n\\…]))?"
+            whole = r"(?>(?:[^-]|-(?!---)){0,8000})(?=-{4,5} ?END)"
+            block = _pattern(rf"{whole}|(?>(?:{line})*){last}").match(text, edge.end())
             yield edge.start(), block.end() if block else edge.end()
         else:
             backwards = text[done : edge.start()][::-1]
-            body = _pattern(r"(?:(?:\s|[rn]\\)*+[A-Za-z\d+/=]+(?:(?:\s|\\)++[A-Za-z\d+/=]{16,})+)?").match(backwards)
+            lines = r"(?:(?>(?:\s|[rn]\\)*)[A-Za-z\d+/=]+(?:(?>(?:\s|\\)+)[A-Za-z\d+/=]{16,})+)?"
+            body = _pattern(lines).match(backwards)
             yield edge.start() - (body.end() if body else 0), edge.end()
         done = edge.end()
