@@ -84,7 +84,7 @@ def test_a_long_message_keeps_its_start_and_its_end(home, format):
 
 
 @pytest.mark.parametrize(
-    "line", [b'{"a":' + b"[" * 100_000, b'{"a":[' + b'"flour",' * MAX_VALUES + b"1]}"], ids=["nesting", "values"]
+    "line", [b'{"a":' + b"[" * 1_000_000, b'{"a":[' + b'"flour",' * MAX_VALUES + b"1]}"], ids=["nesting", "values"]
 )
 @pytest.mark.parametrize("format", ["claude-code", "codex", "pi", "gemini", "generic"])
 def test_a_record_past_a_limit_costs_only_itself(home, format, line):
