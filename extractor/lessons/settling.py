@@ -49,22 +49,22 @@ def _remove_entry(run: Run, finding: Finding) -> str:
     if finding.status not in ("writing", "added") or not finding.note:
         return ""
     note = Path(finding.note)
-    before = run.editor.read(note)
-    run.editor.update(note, partial(rules.without, finding.entry))
-    after = run.editor.read(note)
-    if is_marked(finding, markers(after or b"", "lesson")):
+    removed = _remove_line(run, note, finding.entry)
+    if is_marked(finding, markers(run.editor.read(note) or b"", "lesson")):
         return f" Its line in {note} was edited, so it stays."
-    return f" Removed its line from {note}." if after != before else ""
+    return f" Removed its line from {note}." if removed else ""
 
 
 def _remove_candidate_lines(run: Run, support: Support) -> bool:
-    """Whether any line was still there, unedited."""
-    removed = False
-    for note, line in support.candidate.lines.items():
-        before = run.editor.read(Path(note))
-        run.editor.update(Path(note), partial(rules.without, line))
-        removed |= run.editor.read(Path(note)) != before
-    return removed
+    removed = [_remove_line(run, Path(note), line) for note, line in support.candidate.lines.items()]
+    return any(removed)
+
+
+def _remove_line(run: Run, note: Path, line: str) -> bool:
+    """Whether the line was still there, unedited."""
+    before = run.editor.read(note)
+    run.editor.update(note, partial(rules.without, line))
+    return run.editor.read(note) != before
 
 
 def approve(run: Run, support: Support, rule: Rule) -> str:

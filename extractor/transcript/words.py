@@ -4,7 +4,6 @@ import re
 from functools import lru_cache
 
 _SENTENCE_END = re.compile(r"(?<=[.!?…])\s+|(?<=[。！？])|\n+")
-_QUOTED = re.compile(r'`[^`\n]{1,400}`|"[^"\n]{1,400}"|“[^“”\n]{1,400}”|«[^«»\n]{1,400}»|「[^「」\n]{1,200}」')
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(rf"([{_UNSPACED}]+)|[^\W_{_UNSPACED}]+")
 _ENDING = re.compile(r"(?<=\w{3})(?:ations?|ions?|ating|ated|ates?|ing|ies|ied|ed|es|ly|e|y|(?<!s)s)$")
@@ -20,11 +19,6 @@ COMMON_WORDS = frozenset(_COMMON.split())
 
 def sentences(text: str) -> list[str]:
     return [sentence for part in _SENTENCE_END.split(text) if (sentence := part.strip())]
-
-
-def unquoted(text: str) -> str:
-    """`text` with quotations and inline code blanked out: words that are mentioned, not meant."""
-    return _QUOTED.sub(" … ", text)
 
 
 def terms(text: str) -> list[str]:
