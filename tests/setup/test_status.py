@@ -15,7 +15,7 @@ def test_before_any_run_it_says_so_and_creates_nothing(extractor):
     before = snapshot()
     shown = extractor("status").stdout
     assert shown.startswith("CRITICAL: It has never run.")
-    assert "Due now, if `extractor serve`" in shown
+    assert "Due now, if `extractor serve` or cron runs it. No timer is installed" in shown
     assert f"State: {extractor.state}" in shown
     assert extractor.json("status")["runs"] == []
     assert (snapshot(), extractor.state.exists(), extractor.notes.exists()) == (before, False, False)
