@@ -43,7 +43,7 @@ def list_rules(settings: Settings) -> Reply:
                 effect = effect_of(db, support, rule) if (rule := support.candidate.rule) else None
                 rows.append(support.as_json() | {"effect": effect})
                 lacks = [f"Lacks {LACKS[need]}." for need in support.lacks if state == "open"]
-                remarks = [effect.words] if effect else lacks
+                remarks = [str(effect)] if effect else lacks
                 lines += [f"  {support.id}  {support.words()}", *(" " * 12 + each for each in remarks)]
     nothing = "No proposals yet. One appears when a mistake recurs, or after one severe correction."
     return Reply({"rules": rows}, "\n".join(lines[1:]) or nothing)

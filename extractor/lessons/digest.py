@@ -46,5 +46,5 @@ def _lines(run: Run, since: float) -> list[str]:
         lines.append(f"Waiting for `extractor review`: {counted(len(proposed), 'proposed rule')}.")
     for support in told(supports(run.db, "approved"))[:3]:
         if rule := support.candidate.rule:
-            lines.append(f"Rule “{rule.text}” {effect_of(run.db, support, rule).words}")
+            lines.append(f"Rule “{rule.text}” {effect_of(run.db, support, rule)}")
     return lines

@@ -28,7 +28,14 @@ class Effect(Struct):
     before: Period
     after: Period
     verdict: Literal["too_little_data", "stopped", "recurred"]
-    words: str
+    words: str  # The verdict, for a person.
+
+    @property
+    def counts(self) -> str:
+        return f"Before: {self.before}. After: {self.after}."
+
+    def __str__(self) -> str:
+        return f"{self.words} {self.counts}"
 
 
 def effect_of(db: Db, support: Support, rule: Rule) -> Effect:
@@ -38,10 +45,9 @@ def effect_of(db: Db, support: Support, rule: Rule) -> Effect:
         Period(sum(start <= time < end for time in times), usage.exchanges_between(db, project, start, end))
         for start, end in ((0, rule.approved), (rule.approved, float("inf")))
     )
-    counts = f"Before: {before}. After: {after}."
     if after.occurrences:
-        return Effect(before, after, "recurred", f"It came back; enforce it with a hook or a test. {counts}")
+        return Effect(before, after, "recurred", "It came back; enforce it with a hook or a test.")
     expected = before.occurrences / max(1, before.exchanges) * after.exchanges
     if before.occurrences < ENOUGH_BEFORE or after.exchanges < ENOUGH_EXCHANGES or expected < ENOUGH_EXPECTED:
-        return Effect(before, after, "too_little_data", f"Too little data to say yet. {counts}")
-    return Effect(before, after, "stopped", f"Not seen since; the old rate would give about {expected:.0f}. {counts}")
+        return Effect(before, after, "too_little_data", "Too little data to say yet.")
+    return Effect(before, after, "stopped", f"Not seen since; the old rate would give about {expected:.0f}.")

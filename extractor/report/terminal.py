@@ -125,8 +125,7 @@ def _recurring(lesson: Lesson) -> list[str]:
 
 
 def _rule(rule: TrackedRule) -> list[str]:
-    verdict, before, counts = rule.effect.words.partition("Before:")
-    return _titled(rule.lesson.id, rule.lesson.text, rule.lesson.project, verdict.strip(), before + counts)
+    return _titled(rule.lesson.id, rule.lesson.text, rule.lesson.project, rule.effect.words, rule.effect.counts)
 
 
 def _proposal(lesson: Lesson) -> list[str]:
