@@ -36,7 +36,7 @@ def invented_hits(count: int, vocabulary: int) -> list[Hit]:
 
 def clustering_seconds(hits: list[Hit]) -> float:
     began = time.process_time()
-    clusters_of(hits, lambda moment: datetime.fromtimestamp(moment, UTC).date())
+    clusters_of(hits, lambda hit: datetime.fromtimestamp(hit.time, UTC).date())
     return time.process_time() - began
 
 

@@ -64,8 +64,8 @@ def _finding(settings: Settings, finding: Finding) -> list[str]:
         incident.summary,
         *(f"{name}: {text}" for name, text in details.items() if text),
         "Evidence:",
-        *quoted(settings, incident.evidence),
-        *(["Context:", *quoted(settings, incident.context)] if incident.context else []),
+        *quoted(settings, incident.session.agent, incident.evidence),
+        *(["Context:", *quoted(settings, incident.session.agent, incident.context)] if incident.context else []),
     ]
 
 
@@ -76,5 +76,5 @@ def _candidate(settings: Settings, support: Support) -> list[str]:
         support.words(),
         *(f"Lacks: {LACKS[need]}" for need in held),
         "Evidence:",
-        *quoted(settings, support.evidence),
+        *quoted(settings, support.best.session.agent, support.evidence),
     ]

@@ -16,6 +16,7 @@ from extractor.learn.choosing import FEWEST_MESSAGES, Transcript, latest_session
 from extractor.learn.studying import Study, keep, study
 from extractor.settings import Settings
 from extractor.settings.times import parse_since
+from extractor.stages.clock import local_time
 from extractor.stages.context import Run, connect_claude
 from extractor.stages.outcome import Request
 from extractor.store import database, learnings
@@ -128,7 +129,8 @@ def list_learnings(
         found = learnings.search(db, " ".join([*words, search]), project, type or "")
     lines = []
     for each in found[:limit]:
-        where = f"{each.project}, {settings.day(each.time)}, {each.topic} ({redact(each.path)}:{each.lines[0]})"
+        day = local_time(settings, each.agent, each.time).date()
+        where = f"{each.project}, {day}, {each.topic} ({redact(each.path)}:{each.lines[0]})"
         lines += [*_worded(each), f"  {each.id}  {where}", ""]
     if len(found) > limit:
         lines.append(f"{len(found) - limit:,} more; raise --limit to see them.")

@@ -16,6 +16,7 @@ from extractor.settings import Settings
 from extractor.settings.times import parse_since
 from extractor.signals import KINDS, Cluster, Hit, clusters_of, find_hits
 from extractor.sources import agent_names, agent_names_near
+from extractor.stages.clock import local_time
 from extractor.stages.sessions import whole_sessions
 from extractor.transcript.redaction import redact
 from extractor.transcript.text import clip, counted, one_line
@@ -77,7 +78,7 @@ def _report(
     sessions = whole_sessions(settings, start, problems, source=source, project=project)
     found = find_hits(sessions, start, lambda session: [*names, *agent_names_near(session)])
     hits = [hit for hit in found if not kinds or hit.kind in kinds]
-    clusters = clusters_of(hits, settings.day)
+    clusters = clusters_of(hits, lambda hit: local_time(settings, hit.session.agent, hit.time).date())
     warnings = [{name: _plain(text) for name, text in problem.as_json().items()} for problem in problems]
     remembered, staged = _remember(settings, hits, limit or TABLE_ROWS) if remember else ({}, "")
     if options.wants_json():
@@ -145,22 +146,22 @@ def _hit_json(settings: Settings, hit: Hit) -> dict[str, Any]:
     return {
         "kind": hit.kind,
         "severity": hit.severity,
-        **_evidence_json(settings, hit.evidence),
+        **_evidence_json(settings, hit.session.agent, hit.evidence),
         "project": _plain(hit.session.project),
         "agent": hit.session.agent,
         "session": one_line(hit.session.id),
-        "context": [_evidence_json(settings, each) for each in hit.context],
+        "context": [_evidence_json(settings, hit.session.agent, each) for each in hit.context],
     }
 
 
 def _cluster_json(settings: Settings, cluster: Cluster, limit: int | None) -> dict[str, Any]:
-    evidence = [_evidence_json(settings, hit.evidence) for hit in cluster.hits[:limit]]
+    evidence = [_evidence_json(settings, hit.session.agent, hit.evidence) for hit in cluster.hits[:limit]]
     return msgspec.structs.asdict(cluster) | {"hits": len(cluster.hits), "evidence": evidence}
 
 
-def _evidence_json(settings: Settings, evidence: Evidence) -> dict[str, Any]:
+def _evidence_json(settings: Settings, agent: str, evidence: Evidence) -> dict[str, Any]:
     fields: dict[str, Any] = msgspec.to_builtins(evidence)
-    return fields | {"time": settings.local(evidence.time).isoformat(timespec="seconds")}
+    return fields | {"time": local_time(settings, agent, evidence.time).isoformat(timespec="seconds")}
 
 
 def _print_lines(result: dict[str, Any]) -> None:
@@ -189,7 +190,9 @@ def _print_tables(settings: Settings, hits: list[Hit], clusters: list[Cluster], 
 def _hit_row(settings: Settings, hit: Hit) -> list[str]:
     evidence = hit.evidence
     said = f"{evidence.actor}: {hit.gist}" if evidence.actor else hit.gist
-    when = f"{settings.local(hit.time):%Y-%m-%d %H:%M}\n{clip(_plain(hit.session.project), 16)}"
+    when = (
+        f"{local_time(settings, hit.session.agent, hit.time):%Y-%m-%d %H:%M}\n{clip(_plain(hit.session.project), 16)}"
+    )
     return [hit.kind, hit.severity, when, f"{clip(said, TABLE_CHARS)}\n{_plain(evidence.place)}"]
 
 

@@ -7,6 +7,7 @@ from extractor.errors import ExtractorError, UsageError
 from extractor.judges.incidents import Evidence
 from extractor.lessons.candidates import Support, support_for
 from extractor.settings import Settings
+from extractor.stages.clock import local_time
 from extractor.stages.context import Run
 from extractor.stages.outcome import Request
 from extractor.store import candidates, database, findings
@@ -56,12 +57,12 @@ def look_up_candidate(db: Db, id: str) -> Support:
     return found
 
 
-def quoted(settings: Settings, evidence: list[Evidence]) -> list[str]:
+def quoted(settings: Settings, agent: str, evidence: list[Evidence]) -> list[str]:
     return [
         line
         for one in evidence
         for line in (
-            f"  {settings.local(one.time):%Y-%m-%d %H:%M} {one.speaker}: {one.text}",
+            f"  {local_time(settings, agent, one.time):%Y-%m-%d %H:%M} {one.speaker}: {one.text}",
             f"    {redact(one.place)}",
         )
     ]

@@ -9,6 +9,7 @@ from extractor.judges.incidents import Evidence, Severity
 from extractor.lessons.candidates import Support
 from extractor.lessons.tracking import Effect
 from extractor.settings import Settings
+from extractor.stages.clock import local_time
 from extractor.store.findings import Finding
 from extractor.transcript.redaction import redact
 from extractor.transcript.text import one_line
@@ -64,9 +65,9 @@ def plain(text: str) -> str:
     return redact(one_line(text))
 
 
-def _quotes(settings: Settings, evidence: list[Evidence]) -> list[Quote]:
+def _quotes(settings: Settings, agent: str, evidence: list[Evidence]) -> list[Quote]:
     return [
-        Quote(settings.local(one.time), one.role, plain(one.speaker), plain(one.text), plain(one.place))
+        Quote(local_time(settings, agent, one.time), one.role, plain(one.speaker), plain(one.text), plain(one.place))
         for one in evidence
     ]
 
@@ -82,7 +83,7 @@ def mistake_of(settings: Settings, finding: Finding) -> Mistake:
         severity=incident.severity,
         summary=plain(incident.summary),
         postmortem=plain(finding.postmortem) if finding.has_postmortem else None,
-        evidence=_quotes(settings, incident.evidence[:MOST_QUOTES]),
+        evidence=_quotes(settings, incident.session.agent, incident.evidence[:MOST_QUOTES]),
     )
 
 
@@ -97,5 +98,5 @@ def lesson_of(settings: Settings, support: Support) -> Lesson:
         seen=support.seen,
         times=len(support.sightings),
         last_day=max(support.days),
-        evidence=_quotes(settings, support.evidence[-MOST_QUOTES:]),
+        evidence=_quotes(settings, support.best.session.agent, support.evidence[-MOST_QUOTES:]),
     )

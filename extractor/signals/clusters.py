@@ -25,7 +25,7 @@ class Cluster(Struct):
     hits: list[Hit]  # Oldest first.
 
 
-def clusters_of(hits: Sequence[Hit], day_of: Callable[[float], date]) -> list[Cluster]:
+def clusters_of(hits: Sequence[Hit], day_of: Callable[[Hit], date]) -> list[Cluster]:
     """Every hit is in exactly one cluster. Those seen in the most sessions and on the most days come first."""
     groups = [group for kind in KINDS for group in grouped((hit for hit in hits if hit.kind == kind), _same_subject)]
     clusters = [_cluster(group, day_of) for group in groups]
@@ -37,7 +37,7 @@ def _same_subject(shared: int, cosine: float) -> bool:
     return cosine > 0.5 or (shared >= 2 and cosine >= 0.4)
 
 
-def _cluster(hits: list[Hit], day_of: Callable[[float], date]) -> Cluster:
+def _cluster(hits: list[Hit], day_of: Callable[[Hit], date]) -> Cluster:
     first = hits[0]
     counts = Counter(term for hit in hits for term in hit.topic)
     typical = max(hits, key=lambda hit: sum(counts[term] - 1 for term in hit.topic) / (len(hit.topic) or 1) ** 0.5)
@@ -47,6 +47,6 @@ def _cluster(hits: list[Hit], day_of: Callable[[float], date]) -> Cluster:
         name=clip(typical.gist, NAME_CHARS),
         severity=max((hit.severity for hit in hits), key=SEVERITIES.index),
         sessions=len({(hit.session.agent, hit.session.id) for hit in hits}),
-        days=len({day_of(hit.time) for hit in hits}),
+        days=len({day_of(hit) for hit in hits}),
         hits=hits,
     )

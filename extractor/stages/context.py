@@ -2,17 +2,18 @@
 
 import time
 from collections.abc import Callable
-from datetime import datetime, tzinfo
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec.structs import asdict
 
-from extractor.errors import ExtractorError, UsageError
+from extractor.errors import ExtractorError
 from extractor.notes.editor import Editor
 from extractor.settings import Settings
 from extractor.settings.job import Job
+from extractor.stages.clock import local_time
 from extractor.stages.outcome import Event, Notice, Outcome, Problem, Request
 from extractor.store import news
 from extractor.store.database import Db
@@ -97,18 +98,4 @@ class Run:
         return self._notebooks[workspace]
 
     def local(self, session: Session, moment: float) -> datetime:
-        """The time on the human's clock. OpenClaw may know a zone of its own, which names its notes' days."""
-        local = self.settings.local(moment)
-        if session.agent == "openclaw" and not self.settings.zone and self._openclaw_zone:
-            return local.astimezone(self._openclaw_zone)
-        return local
-
-    @cached_property
-    def _openclaw_zone(self) -> tzinfo | None:
-        from extractor.settings.times import zone_named
-        from extractor.sources import openclaw_timezone
-
-        try:
-            return zone_named(name) if (name := openclaw_timezone()) else None
-        except UsageError:
-            return None  # OpenClaw too falls back on the machine's zone.
+        return local_time(self.settings, session.agent, moment)

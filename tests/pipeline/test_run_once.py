@@ -54,6 +54,24 @@ def test_an_openclaw_agent_writes_to_its_own_workspace_unless_notes_takes_everyt
     assert extractor.json("run-once")["findings"][0]["note"].startswith(str(memory))
 
 
+@pytest.mark.parametrize(
+    ("config", "day", "clock"), [("", "2025-03-05", "05:0"), ("timezone = 'America/Lima'", "2025-03-04", "15:0")]
+)
+def test_every_command_shows_openclaws_time_unless_a_zone_is_configured(extractor, home, config, day, clock):
+    extractor.config.write_text(config)
+    (memory := home / ".openclaw/workspace/memory").mkdir(parents=True)
+    (home / ".openclaw/openclaw.json").write_text("{agents: {defaults: {userTimezone: 'Asia/Seoul'}}}")
+    logs.write("openclaw", home, start=datetime(2025, 3, 4, 20, tzinfo=UTC), project="main")
+
+    (finding,) = extractor.json("run-once", "--since", "all")["findings"]
+
+    assert finding["note"] == str(memory / f"{day}.md")
+    assert f"{day} {clock}" in extractor("show", finding["id"]).stdout
+    assert f"{day} {clock}" in extractor("signals", "--since", "all").stdout
+    assert extractor.json("signals", "--since", "all")["hits"][0]["time"].startswith(f"{day}T{clock}")
+    assert extractor.json("report", "--since", "all")["latest"][0]["evidence"][0]["time"].startswith(f"{day}T{clock}")
+
+
 def test_the_first_run_looks_back_four_hours_and_since_reaches_further(extractor):
     log(extractor, corrected("the flour order"), "old", ago=3 * DAY)
     log(extractor, corrected("the oven timer"), "new", ago=3 * HOUR)
