@@ -20,6 +20,10 @@ class Period(Struct):
     occurrences: int
     exchanges: int
 
+    def expected_in(self, other: "Period") -> float:
+        """How many occurrences `other` would have at this period's rate."""
+        return self.occurrences / max(1, self.exchanges) * other.exchanges
+
     def __str__(self) -> str:
         return f"{self.occurrences} in {counted(self.exchanges, 'exchange')}"
 
@@ -47,7 +51,7 @@ def effect_of(db: Db, support: Support, rule: Rule) -> Effect:
     )
     if after.occurrences:
         return Effect(before, after, "recurred", "It came back; enforce it with a hook or a test.")
-    expected = before.occurrences / max(1, before.exchanges) * after.exchanges
+    expected = before.expected_in(after)
     if before.occurrences < ENOUGH_BEFORE or after.exchanges < ENOUGH_EXCHANGES or expected < ENOUGH_EXPECTED:
         return Effect(before, after, "too_little_data", "Too little data to say yet.")
     return Effect(before, after, "stopped", f"Not seen since; the old rate would give about {expected:.0f}.")
