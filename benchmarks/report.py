@@ -16,11 +16,11 @@ import time
 from itertools import accumulate, product
 from pathlib import Path
 
-from extractor.judges.incidents import Evidence, Incident
 from extractor.lessons.candidates import supports
 from extractor.lessons.recurrence import record, sighting_of
 from extractor.store import candidates, database, findings, usage
 from extractor.transcript.exchanges import Exchange
+from extractor.transcript.incidents import Evidence, Incident
 from extractor.transcript.turns import Session, Turn, digest
 
 YEAR = 365 * 86_400

@@ -7,10 +7,10 @@ import random
 import time
 from datetime import UTC, datetime
 
-from extractor.judges.incidents import Evidence
 from extractor.signals import Hit, clusters_of
 from extractor.signals.kinds import signals_in
 from extractor.signals.reading import read
+from extractor.transcript.incidents import Evidence
 from extractor.transcript.turns import Session
 
 HIT_COUNTS = (12_500, 25_000, 50_000, 100_000)

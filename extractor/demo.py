@@ -11,6 +11,7 @@ from extractor.errors import ExtractorError
 from extractor.lessons import settling
 from extractor.lessons.candidates import supports
 from extractor.lessons.rules import draft
+from extractor.outcome import Outcome
 from extractor.report import gather
 from extractor.report.page import write_page
 from extractor.report.terminal import as_text
@@ -18,7 +19,6 @@ from extractor.schedule.supervisor import supervise
 from extractor.settings import Settings
 from extractor.settings.config import Config
 from extractor.stages.context import Run
-from extractor.stages.outcome import Outcome
 from extractor.store import database
 
 FIRST_DAY = "2026-03-02"

@@ -10,9 +10,9 @@ from contextlib import ExitStack
 
 from extractor.announce.outbox import announce
 from extractor.errors import ExtractorError
+from extractor.outcome import Event, Outcome, Request
 from extractor.settings import Settings
 from extractor.stages.context import Run, connect_claude
-from extractor.stages.outcome import Event, Outcome, Request
 from extractor.stages.planning import account_for_sources, plan_reading
 from extractor.stages.reading import read
 from extractor.stages.reporting import report_findings

@@ -14,9 +14,9 @@ from pathlib import Path
 
 from benchmarks.detector.corpus import Labelled, held_out, labelled_sessions, row_at
 from benchmarks.detector.train import Example, examples_in, fit
-from extractor.judges.incidents import Incident
 from extractor.judges.offline import OfflineJudge
 from extractor.judges.offline.model import Model
+from extractor.transcript.incidents import Incident
 
 FOLDS = 10
 

@@ -9,9 +9,9 @@ from extractor.announce.message import SIGNATURE, compose
 from extractor.announce.webhooks import LONGEST_CALL, Channel, Undelivered, send
 from extractor.errors import ExtractorError
 from extractor.notes.entries import escape
+from extractor.outcome import Progress
 from extractor.settings import is_listed
 from extractor.stages.context import Run
-from extractor.stages.outcome import Progress
 from extractor.store import news
 from extractor.store.news import News
 from extractor.transcript.text import counted

@@ -7,8 +7,8 @@ import click
 from extractor.cli import options
 from extractor.cli.replies import Reply
 from extractor.errors import UsageError
+from extractor.explain import explain_line
 from extractor.settings import Settings
-from extractor.stages.explaining import explain_line
 from extractor.store import database
 
 

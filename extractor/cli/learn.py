@@ -14,11 +14,11 @@ from extractor.errors import ExtractorError
 from extractor.judges.claude.learning import LearningType
 from extractor.learn.choosing import FEWEST_MESSAGES, Transcript, latest_sessions, one_session
 from extractor.learn.studying import Study, keep, study
+from extractor.outcome import Request
 from extractor.settings import Settings
 from extractor.settings.times import parse_since
-from extractor.stages.clock import local_time
+from extractor.sources.clock import local_time
 from extractor.stages.context import Run, connect_claude
-from extractor.stages.outcome import Request
 from extractor.store import database, learnings
 from extractor.store.learnings import Learning
 from extractor.store.lock import locked

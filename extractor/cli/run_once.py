@@ -10,10 +10,10 @@ import msgspec
 
 from extractor.cli import options
 from extractor.cli.replies import Reply, say
+from extractor.outcome import Event, Notice, Outcome, Progress
 from extractor.schedule.supervisor import supervise
 from extractor.settings import Settings
 from extractor.settings.times import parse_since
-from extractor.stages.outcome import Event, Notice, Outcome, Progress
 
 NO_REPLY = "NO_REPLY"
 MOST_WARNINGS = 10

@@ -11,13 +11,13 @@ import msgspec
 from extractor.cli import options
 from extractor.cli.replies import Reply, say
 from extractor.errors import ExtractorError, UsageError
-from extractor.judges.incidents import Evidence
 from extractor.settings import Settings
 from extractor.settings.times import parse_since
 from extractor.signals import KINDS, Cluster, Hit, clusters_of, find_hits
 from extractor.sources import agent_names, agent_names_near
-from extractor.stages.clock import local_time
-from extractor.stages.sessions import whole_sessions
+from extractor.sources.chosen import whole_sessions
+from extractor.sources.clock import local_time
+from extractor.transcript.incidents import Evidence
 from extractor.transcript.redaction import redact
 from extractor.transcript.text import clip, counted, one_line
 

@@ -4,16 +4,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from extractor.errors import ExtractorError, UsageError
-from extractor.judges.incidents import Evidence
 from extractor.lessons.candidates import Support, support_for
+from extractor.outcome import Request
 from extractor.settings import Settings
-from extractor.stages.clock import local_time
+from extractor.sources.clock import local_time
 from extractor.stages.context import Run
-from extractor.stages.outcome import Request
 from extractor.store import candidates, database, findings
 from extractor.store.database import Db
 from extractor.store.findings import Finding
 from extractor.store.lock import locked
+from extractor.transcript.incidents import Evidence
 from extractor.transcript.redaction import redact
 
 SHORTEST_ID = 4

@@ -7,7 +7,7 @@ from msgspec import Struct
 from extractor.errors import ExtractorError, UsageError
 from extractor.settings import Settings
 from extractor.sources import Log, LogError, Source, identify, read_log
-from extractor.stages.sessions import LOCAL, chosen_sources, logs_of, no_source
+from extractor.sources.chosen import LOCAL, chosen_sources, logs_of, no_source
 from extractor.transcript.turns import Session, Turn
 
 FEWEST_MESSAGES = 5

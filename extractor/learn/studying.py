@@ -10,7 +10,6 @@ from extractor.errors import ExtractorError
 from extractor.judges.claude.client import Claude
 from extractor.judges.claude.faults import BadAnswer
 from extractor.judges.claude.learning import EPISODES_AT_ONCE, STEPS_AT_ONCE, Taught, episodes_in, taught_by
-from extractor.judges.incidents import quote
 from extractor.learn.choosing import Transcript
 from extractor.learn.triage import episodes_by_cues
 from extractor.lessons import promotion
@@ -23,6 +22,7 @@ from extractor.store.candidates import Sighting
 from extractor.store.learnings import Learning
 from extractor.transcript.episodes import SHORTEST, Episode, Step, steps_of, windows
 from extractor.transcript.exchanges import exchanges_of
+from extractor.transcript.incidents import quote
 from extractor.transcript.redaction import redact
 from extractor.transcript.turns import Session, digest
 

@@ -3,13 +3,13 @@
 from collections.abc import Iterable
 from typing import Any
 
-from extractor.judges.incidents import SEVERITIES, Evidence, Severity
 from extractor.lessons.guidance import LONGEST
 from extractor.lessons.subjects import subject_of
 from extractor.notes.entries import escape, marker
 from extractor.store import candidates
 from extractor.store.candidates import Candidate, Sighting, State
 from extractor.store.database import Db
+from extractor.transcript.incidents import SEVERITIES, Evidence, Severity
 from extractor.transcript.redaction import MASK, redact
 from extractor.transcript.text import clip, counted
 

@@ -9,8 +9,8 @@ from extractor.notes.errors import NoteError
 from extractor.notes.insert import Section
 from extractor.notes.matching import states
 from extractor.notes.sections import candidate_entries, lesson_entries
+from extractor.outcome import Progress
 from extractor.stages.context import Run
-from extractor.stages.outcome import Progress
 from extractor.stages.writing import Day, by_day
 from extractor.store import candidates, findings
 from extractor.store.candidates import Candidate

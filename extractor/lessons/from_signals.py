@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator
 from msgspec import Struct
 from msgspec.structs import replace
 
-from extractor.judges.incidents import SEVERITIES, Incident
 from extractor.lessons import promotion
 from extractor.lessons.candidates import Support, support_for
 from extractor.lessons.guidance import as_sentence, guidance_of
@@ -17,7 +16,8 @@ from extractor.signals import Hit, families_in
 from extractor.stages.context import Run
 from extractor.store import candidates, findings
 from extractor.store.candidates import Sighting
-from extractor.transcript.words import sentences
+from extractor.transcript.incidents import SEVERITIES, Incident
+from extractor.wording.words import sentences
 
 _KINDS = ("preference", "workflow", "correction", "friction")
 _STANDING = {"preference", "rule", "workflow"}

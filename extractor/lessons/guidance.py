@@ -2,10 +2,10 @@
 
 import re
 
-from extractor.judges.incidents import Incident
 from extractor.lessons.subjects import subject_of
+from extractor.transcript.incidents import Incident
 from extractor.transcript.text import clip
-from extractor.transcript.words import sentences
+from extractor.wording.words import sentences
 
 LONGEST = 200
 _WORDS = r"(?:[^.!?;—]|\.(?=\w))"  # Within one clause. The dot in a file's name ends none.

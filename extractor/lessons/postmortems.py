@@ -4,7 +4,6 @@ from datetime import date
 from pathlib import Path
 
 from extractor.bundled import bundled
-from extractor.judges.incidents import Evidence
 from extractor.lessons.candidates import is_clean
 from extractor.lessons.guidance import guidance_of
 from extractor.notes.entries import escape
@@ -12,6 +11,7 @@ from extractor.stages.context import Run
 from extractor.stages.writing import postmortem_path
 from extractor.store.findings import Finding
 from extractor.store.news import News
+from extractor.transcript.incidents import Evidence
 from extractor.transcript.redaction import redact
 
 

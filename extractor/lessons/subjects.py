@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from extractor.transcript.words import terms
+from extractor.wording.words import terms
 
 _OF_ANY_COMPLAINT = """
 absolutely actually agent already always apologies apologize asked bad before better broken call catch caught change

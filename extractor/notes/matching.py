@@ -10,10 +10,10 @@ from functools import lru_cache
 from itertools import pairwise
 from math import fsum
 
-from extractor.judges.incidents import Incident
 from extractor.notes.sections import Entry
 from extractor.notes.vocabulary import meanings, related
-from extractor.transcript.words import sentences
+from extractor.transcript.incidents import Incident
+from extractor.wording.words import sentences
 
 _ENOUGH = 0.93
 _ENOUGH_IF_AGENT_WROTE = 0.3

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from functools import cache
 
-from extractor.transcript.words import terms
+from extractor.wording.words import terms
 
 # The first word of each group stands for the rest: irregular verbs, short forms, and near synonyms in agents' work.
 _ALIKE = """

@@ -5,12 +5,12 @@ from functools import lru_cache
 
 from msgspec import Struct
 
-from extractor.judges.incidents import Evidence, Severity
 from extractor.lessons.candidates import Support
 from extractor.lessons.tracking import Effect
 from extractor.settings import Settings
-from extractor.stages.clock import local_time
+from extractor.sources.clock import local_time
 from extractor.store.findings import Finding
+from extractor.transcript.incidents import Evidence, Severity
 from extractor.transcript.redaction import redact
 from extractor.transcript.text import one_line
 

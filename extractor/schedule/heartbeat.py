@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from extractor.errors import ExtractorError
-from extractor.stages.outcome import Coverage, Problem
+from extractor.outcome import Coverage, Problem
 
 FILE = "heartbeat.json"
 RECENT = 20

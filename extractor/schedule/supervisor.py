@@ -10,11 +10,11 @@ from typing import Any, Literal
 from msgspec.structs import replace
 
 from extractor.errors import ExtractorError, explained
+from extractor.outcome import Event, Outcome, Problem, Request
 from extractor.schedule import heartbeat
 from extractor.schedule.heartbeat import Clocks, Heartbeat, PastRun, Result
 from extractor.schedule.worker import Stopped, Worker
 from extractor.settings import Settings
-from extractor.stages.outcome import Event, Outcome, Problem, Request
 from extractor.store.lock import locked
 
 

@@ -17,7 +17,7 @@ from typing import NoReturn
 import msgspec
 
 from extractor.errors import ExtractorError, explained
-from extractor.stages.outcome import Event, Notice, Outcome, Problem, Progress
+from extractor.outcome import Event, Notice, Outcome, Problem, Progress
 
 Work = Callable[[Callable[[Event], None]], Outcome]
 

@@ -80,7 +80,7 @@ class Settings(msgspec.Struct):
         return self.local(time).date()
 
     def excludes(self, session: "Session") -> bool:
-        return is_listed(self.config.exclude_projects, session.project, session.folder)
+        return is_listed(self.config.exclude_projects, session.project, session.folder, session.root)
 
     def as_arguments(self, *only: str) -> list[str]:
         """The flags that give another process these settings, or `only` some of them, wherever it starts."""
@@ -92,11 +92,12 @@ class Settings(msgspec.Struct):
         return arguments
 
 
-def is_listed(patterns: list[str], project: str, folder: str = "") -> bool:
+def is_listed(patterns: list[str], project: str, *folders: str) -> bool:
     """Whether a list such as `exclude_projects` names this project: by name, wildcard, or a folder that holds it."""
     for pattern in patterns:
         inside = f"{Path(pattern).expanduser()}/*" if pattern.startswith(("/", "~/")) else ""
-        if fnmatchcase(project.casefold(), pattern.casefold()) or (inside and fnmatchcase(f"{folder}/", inside)):
+        holds = inside and any(fnmatchcase(f"{folder}/", inside) for folder in folders)
+        if holds or fnmatchcase(project.casefold(), pattern.casefold()):
             return True
     return False
 

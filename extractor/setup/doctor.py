@@ -22,7 +22,7 @@ from extractor.setup.channels import check_channels, is_web_address
 from extractor.setup.checks import Check
 from extractor.setup.survey import KINDS, Destination, destinations, survey_logs, survey_vaults, why_unwritable
 from extractor.sources import LogError
-from extractor.stages.sessions import no_source
+from extractor.sources.chosen import no_source
 from extractor.store import database, ledger
 from extractor.transcript.redaction import redact
 from extractor.transcript.text import counted, one_line

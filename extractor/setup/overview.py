@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from extractor.announce.channels import CHANNELS
 from extractor.errors import ExtractorError, explained
+from extractor.outcome import Coverage, Problem
 from extractor.schedule import health
 from extractor.schedule.daemon import next_run
 from extractor.schedule.health import Health, Level
@@ -16,7 +17,6 @@ from extractor.schedule.heartbeat import Heartbeat, PastRun
 from extractor.schedule.installers import Scheduled, is_installed, scheduled_job
 from extractor.settings import Settings
 from extractor.setup.survey import Destination, destinations
-from extractor.stages.outcome import Coverage, Problem
 from extractor.store import candidates, cursors, database, findings, ledger, news, waiting
 from extractor.store.database import Db
 from extractor.store.ledger import Spend

@@ -11,7 +11,7 @@ from extractor.errors import ExtractorError
 from extractor.notes.locate import discover_vaults, open_notebook
 from extractor.settings import Settings
 from extractor.sources import Log, LogError, Source, identify, openclaw_workspaces, read_log
-from extractor.stages.sessions import chosen_sources, logs_of
+from extractor.sources.chosen import chosen_sources, logs_of
 from extractor.transcript.text import counted
 
 LEAST_FREE_BYTES = 5 << 20

@@ -7,7 +7,7 @@ import re
 
 from extractor.signals.languages import families_in, topic_of
 from extractor.signals.reading import Sentence
-from extractor.transcript.words import sentences
+from extractor.wording.words import sentences
 
 OFFER_CHARS = 4000
 QUESTION_CHARS = 400

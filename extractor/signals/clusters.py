@@ -6,9 +6,9 @@ from datetime import date
 
 from msgspec import Struct
 
-from extractor.judges.incidents import SEVERITIES, Severity
 from extractor.signals.grouping import grouped
 from extractor.signals.hits import KINDS, Hit, Kind
+from extractor.transcript.incidents import SEVERITIES, Severity
 from extractor.transcript.text import clip
 from extractor.transcript.turns import digest
 

@@ -3,8 +3,8 @@
 from msgspec import Struct
 from msgspec.structs import replace
 
-from extractor.judges.incidents import Evidence, quote
 from extractor.transcript.exchanges import Exchange
+from extractor.transcript.incidents import Evidence, quote
 from extractor.transcript.redaction import redact
 from extractor.transcript.text import clip_middle, one_line
 from extractor.transcript.turns import Session, Turn

@@ -4,7 +4,7 @@ from typing import Literal, get_args
 
 from msgspec import Struct
 
-from extractor.judges.incidents import Evidence, Severity
+from extractor.transcript.incidents import Evidence, Severity
 from extractor.transcript.turns import Session
 
 Kind = Literal[

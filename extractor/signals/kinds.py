@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from extractor.judges.incidents import Severity
 from extractor.signals.choices import chosen, proposes, weighs_options
 from extractor.signals.hits import Kind
 from extractor.signals.reading import Sentence, read
+from extractor.transcript.incidents import Severity
 
 REMARK_CHARS = 400
 """In a longer request, a bare "never do this" is a condition of that one task, and capitals are only stress."""

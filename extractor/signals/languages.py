@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from extractor.judges.offline.patterns import Pattern, PatternSet, words_of
-from extractor.transcript.words import terms
+from extractor.wording.words import terms
 
 CUES = Path(__file__).with_name("cues")
 SENTENCE_CHARS = 600

@@ -4,7 +4,6 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 
 from msgspec.structs import replace
 
-from extractor.judges.incidents import SEVERITIES, quote
 from extractor.signals.choices import chosen
 from extractor.signals.context import CONTEXT_CHARS, Surroundings, surroundings_of
 from extractor.signals.grouping import grouped
@@ -13,6 +12,7 @@ from extractor.signals.kinds import Signal, signals_in
 from extractor.signals.languages import topic_of
 from extractor.signals.reading import Sentence, read
 from extractor.transcript.exchanges import Exchange
+from extractor.transcript.incidents import SEVERITIES, quote
 from extractor.transcript.redaction import redact
 from extractor.transcript.text import clip, one_line, visible
 from extractor.transcript.turns import Session

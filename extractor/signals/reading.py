@@ -11,7 +11,7 @@ from functools import cached_property, lru_cache
 from msgspec import Struct
 
 from extractor.signals.languages import Cue, cues_in, topic_of
-from extractor.transcript.words import sentences
+from extractor.wording.words import sentences
 
 MOST_SENTENCES = 40
 BRIEF_CHARS = 1200

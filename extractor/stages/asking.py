@@ -11,12 +11,12 @@ from extractor.judges.claude.client import Claude
 from extractor.judges.claude.condense import Question
 from extractor.judges.claude.faults import BadAnswer, Unavailable
 from extractor.judges.claude.judge import INPUT_TOKENS_EACH, OUTPUT_TOKENS_EACH, ClaudeJudge
-from extractor.judges.incidents import Incident
+from extractor.outcome import Progress
 from extractor.stages.context import Run
 from extractor.stages.days import sitting_of, still_open
 from extractor.stages.judging import keep
-from extractor.stages.outcome import Progress
 from extractor.store import findings, waiting
+from extractor.transcript.incidents import Incident
 from extractor.transcript.text import counted
 
 TIME_SHARE = 0.7

@@ -11,10 +11,10 @@ from msgspec.structs import asdict
 
 from extractor.errors import ExtractorError
 from extractor.notes.editor import Editor
+from extractor.outcome import Event, Notice, Outcome, Problem, Request
 from extractor.settings import Settings
 from extractor.settings.job import Job
-from extractor.stages.clock import local_time
-from extractor.stages.outcome import Event, Notice, Outcome, Problem, Request
+from extractor.sources.clock import local_time
 from extractor.store import news
 from extractor.store.database import Db
 from extractor.store.news import News

@@ -4,11 +4,11 @@ import re
 from functools import partial
 from itertools import groupby
 
-from extractor.judges.incidents import Incident
 from extractor.stages.context import Run
 from extractor.stages.days import sitting_of, still_open
 from extractor.store import findings, usage
 from extractor.transcript.exchanges import LOOKBACK, Exchange
+from extractor.transcript.incidents import Incident
 from extractor.transcript.redaction import redact
 
 

@@ -5,11 +5,11 @@ import time
 from msgspec import Struct
 
 from extractor.errors import ExtractorError
+from extractor.outcome import Coverage, Progress
 from extractor.settings.times import HOUR
 from extractor.sources import Log, LogError, Source, find_logs
+from extractor.sources.chosen import chosen_sources, no_source
 from extractor.stages.context import Run
-from extractor.stages.outcome import Coverage, Progress
-from extractor.stages.sessions import chosen_sources, no_source
 from extractor.store import cursors
 from extractor.store.cursors import LogMark, SourceMark
 

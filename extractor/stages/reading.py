@@ -7,11 +7,11 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from extractor.errors import ExtractorError, explained
+from extractor.outcome import Progress
 from extractor.settings.times import MINUTE
 from extractor.sources import Batch, LogError, identify, read_log
 from extractor.stages.context import Run
 from extractor.stages.judging import judge
-from extractor.stages.outcome import Progress
 from extractor.stages.planning import Task, refuse
 from extractor.stages.read_ahead import Decoded, ReadAhead, reading_ahead
 from extractor.store import cursors, usage

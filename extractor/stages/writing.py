@@ -22,14 +22,14 @@ from extractor.notes.insert import Section, insert
 from extractor.notes.locate import Notebook
 from extractor.notes.matching import covering_entry
 from extractor.notes.sections import Entry, lesson_entries, markers
+from extractor.outcome import Progress
 from extractor.stages.context import Run
-from extractor.stages.outcome import Progress
 from extractor.store import findings
 from extractor.store.findings import Finding
 from extractor.store.news import News
 from extractor.transcript.redaction import redact
 from extractor.transcript.text import clip, one_line
-from extractor.transcript.words import COMMON_WORDS
+from extractor.wording.words import COMMON_WORDS
 
 CLAUDE_TIME_SHARE = 0.8
 TIME_SHARE = 0.88

@@ -6,8 +6,8 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
-from extractor.judges.incidents import Evidence, Severity
 from extractor.store.database import Db, encoded
+from extractor.transcript.incidents import Evidence, Severity
 from extractor.transcript.turns import Session
 
 # `open` ones are held back, and `stated` ones are in the agent's rules file already.

@@ -6,8 +6,8 @@ from typing import Any, Literal
 import msgspec
 from msgspec import Struct
 
-from extractor.judges.incidents import SEVERITIES, Evidence, Incident
 from extractor.store.database import Db, encoded
+from extractor.transcript.incidents import SEVERITIES, Evidence, Incident
 
 # possible → (review) → writing → added
 # new → (cross-check) → writing → added, or → documented

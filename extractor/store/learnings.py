@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from extractor.judges.claude.learning import LearningType
 from extractor.store.database import Db, encoded
-from extractor.transcript.words import terms
+from extractor.wording.words import terms
 
 
 class Learning(Struct):

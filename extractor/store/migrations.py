@@ -61,4 +61,7 @@ MIGRATIONS = [
     CREATE TABLE runs (time REAL NOT NULL, complete INTEGER NOT NULL, turns INTEGER NOT NULL);
     CREATE TABLE digests (time REAL NOT NULL);
     """,
+    """
+    CREATE TABLE projects (folder TEXT PRIMARY KEY, record TEXT NOT NULL);
+    """,
 ]

@@ -7,6 +7,12 @@ from msgspec import Struct
 
 Role = Literal["user", "assistant", "tool"]
 
+GUARD_SIGNATURE = "lesson-extractor guard"
+"""How a guard's message to an agent starts, and so how it is known again in that agent's log."""
+
+PROMPT_SIGNATURE = "Request from lesson-extractor."
+"""How each prompt of ours starts, so that a program which logs it does not hand it back as somebody's session."""
+
 
 def digest(*parts: object) -> str:
     """Sixteen hex digits that stand for `parts`. Ids in notes come from it, so it must never change."""
@@ -23,6 +29,12 @@ class Session(Struct, frozen=True, omit_defaults=True):
     folder: str = ""  # The project's folder, when the log names it.
     workspace: str = ""  # An OpenClaw agent's workspace, when it is known.
     in_database: bool = False
+    root: str = ""  # The project's main checkout or workspace, as far as it is known. `project` is only its label.
+
+    @property
+    def identity(self) -> str:
+        """What its project is known by, the same in every sub-folder and worktree."""
+        return self.root or self.workspace or self.folder or self.project
 
 
 class Turn(Struct, frozen=True, omit_defaults=True):
@@ -42,4 +54,4 @@ class Turn(Struct, frozen=True, omit_defaults=True):
     pasted: bool = False  # Pasted or quoted material was left out of the text.
     tool: str = ""
     target: str = ""  # The call's file, command or address, shortened.
-    outcome: Literal["", "failed", "rejected", "interrupted"] = ""
+    outcome: Literal["", "failed", "rejected", "interrupted", "blocked"] = ""  # Blocked by one of our guards.

@@ -2,9 +2,9 @@
 
 import pytest
 
-from extractor.judges.incidents import Evidence, Incident
 from extractor.notes.matching import covering_entry, states
 from extractor.notes.sections import Entry
+from extractor.transcript.incidents import Evidence, Incident
 
 BREAD = (
     "Print the shelf labels for the rye loaves.",

@@ -7,10 +7,10 @@ from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
 
-from extractor.judges.incidents import Evidence, Incident
 from extractor.lessons.recurrence import record, sighting_of
 from extractor.store import candidates, database, findings, usage
 from extractor.transcript.exchanges import Exchange
+from extractor.transcript.incidents import Evidence, Incident
 from extractor.transcript.turns import Session, Turn, digest
 
 HOUR, DAY = 3600, 86_400

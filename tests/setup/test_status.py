@@ -3,7 +3,7 @@ from datetime import datetime
 
 from extractor.judges.claude.condense import Question
 from extractor.settings import load_settings
-from extractor.stages.sessions import whole_sessions
+from extractor.sources.chosen import whole_sessions
 from extractor.store import candidates, database, waiting
 from extractor.store.ledger import StoredLedger
 from extractor.store.lock import locked

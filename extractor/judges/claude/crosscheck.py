@@ -7,7 +7,7 @@ from msgspec import Struct
 from extractor.judges.claude import prompts
 from extractor.judges.claude.client import Claude
 from extractor.judges.claude.condense import as_data
-from extractor.judges.incidents import Incident
+from extractor.transcript.incidents import Incident
 from extractor.transcript.redaction import redact
 from extractor.transcript.text import clip, one_line
 

@@ -8,8 +8,8 @@ from msgspec import Struct
 from extractor.judges.claude import prompts
 from extractor.judges.claude.client import Claude
 from extractor.judges.claude.condense import Question, shown
-from extractor.judges.incidents import Incident, Severity, quote
 from extractor.transcript.exchanges import Exchange
+from extractor.transcript.incidents import Incident, Severity, quote
 from extractor.transcript.redaction import redact
 from extractor.transcript.text import clip
 from extractor.transcript.turns import Turn, digest

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from extractor.judges.incidents import QUOTE_CHARS, Evidence, Incident, Severity, quote
 from extractor.judges.offline.features import LASTING
 from extractor.judges.offline.guidance import lesson_in, rule_in
 from extractor.judges.offline.harm import names_harm
@@ -11,6 +10,7 @@ from extractor.judges.offline.reading import Reading, cues_of
 from extractor.judges.offline.sentences import Sentence, Splitter
 from extractor.judges.offline.summary import Account, account_of, sentences_of_replies
 from extractor.judges.offline.topics import is_third_failure, topic_of
+from extractor.transcript.incidents import QUOTE_CHARS, Evidence, Incident, Severity, quote
 from extractor.transcript.text import clip
 from extractor.transcript.turns import Session
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Sequence
 
-from extractor.judges.incidents import Incident
 from extractor.judges.offline.entries import incident_of
 from extractor.judges.offline.model import Model, shipped
 from extractor.judges.offline.reading import Reading, read
@@ -12,6 +11,7 @@ from extractor.judges.offline.summary import first_and_last, force
 from extractor.judges.offline.topics import continued
 from extractor.judges.offline.verdicts import Explanation, weigh
 from extractor.transcript.exchanges import LOOKBACK, Exchange, redacted
+from extractor.transcript.incidents import Incident
 from extractor.transcript.turns import Turn
 
 

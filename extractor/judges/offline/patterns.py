@@ -20,7 +20,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from extractor.transcript.words import COMMON_WORDS
+from extractor.wording.words import COMMON_WORDS
 
 GAP_WORDS = 4
 

@@ -7,7 +7,7 @@ from extractor.judges.offline.features import COMPLAINTS, FAILURES, LASTING, YIE
 from extractor.judges.offline.languages import Language
 from extractor.judges.offline.reading import Reading, cues_of
 from extractor.judges.offline.sentences import SENTENCE_CHARS, Sentence
-from extractor.transcript.words import terms
+from extractor.wording.words import terms
 
 SAME_SHARE = 0.4
 

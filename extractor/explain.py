@@ -6,15 +6,15 @@ from pathlib import Path
 from msgspec import Struct
 
 from extractor.errors import ExtractorError, UsageError
-from extractor.judges.incidents import Evidence, quote
 from extractor.settings import Settings
 from extractor.sources import Log, Source, identify
+from extractor.sources.chosen import LOCAL, chosen_sources, logs_of, read_whole
 from extractor.stages.context import offline_judge
-from extractor.stages.sessions import LOCAL, chosen_sources, logs_of, read_whole
 from extractor.store import findings
 from extractor.store.database import Db
 from extractor.store.findings import Finding
 from extractor.transcript.exchanges import LOOKBACK
+from extractor.transcript.incidents import Evidence, quote
 
 NOT_A_TURN = (
     "That line holds nothing that the human typed or the agent said. Tool traffic, notifications, summaries, "

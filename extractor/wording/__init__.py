@@ -1,0 +1,1 @@
+"""How things are worded: cues, words, likeness and guidance."""
