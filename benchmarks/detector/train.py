@@ -16,8 +16,8 @@ from benchmarks.detector.corpus import INVENTED, Labelled, invented, labelled_se
 from extractor.judges.offline.features import facts_of, words_by_side
 from extractor.judges.offline.model import WEIGHTS, Model, word_share
 from extractor.judges.offline.reading import Reading, read
-from extractor.judges.offline.sentences import Splitter
 from extractor.transcript.exchanges import LOOKBACK, Exchange
+from extractor.wording.sentences import Splitter
 
 SEED = 0
 LOOSENESS = 0.5  # The inverse of the penalty on large weights.

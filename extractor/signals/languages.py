@@ -8,7 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from extractor.judges.offline.patterns import Pattern, PatternSet, words_of
+from extractor.wording.patterns import Pattern, PatternSet, words_of
 from extractor.wording.words import terms
 
 CUES = Path(__file__).with_name("cues")

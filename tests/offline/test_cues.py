@@ -4,8 +4,8 @@ from typing import get_args
 
 import pytest
 
-from extractor.judges.offline.languages import CUES, Voice, language
-from extractor.judges.offline.patterns import PatternSet, words_of
+from extractor.wording.languages import CUES, Voice, language
+from extractor.wording.patterns import PatternSet, words_of
 from tests.offline.cases import talk, written
 
 LANGUAGES = sorted(path.stem for path in CUES.glob("*.toml"))

@@ -1,7 +1,7 @@
 """What the model sees of an exchange: named facts, and the words on each side."""
 
 from extractor.judges.offline.reading import Reading, cues_of
-from extractor.judges.offline.sentences import Sentence
+from extractor.wording.sentences import Sentence
 
 CORRECTIONS = frozenset({"wrong", "omitted", "blames", "demands_why", "reminds", "persists"})
 OBJECTIONS = frozenset(

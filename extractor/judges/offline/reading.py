@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
 
-from extractor.judges.offline.sentences import Sentence, Splitter
 from extractor.transcript.exchanges import Exchange
 from extractor.transcript.turns import Turn
+from extractor.wording.sentences import Sentence, Splitter
 
 HUMAN_CHARS = 1200
 OPENING_CHARS = 600
