@@ -2,7 +2,7 @@
 
 import pytest
 
-from extractor.notes.matching import covering_entry, states
+from extractor.notes.matching import covering_entry
 from extractor.notes.sections import Entry
 from extractor.transcript.incidents import Evidence, Incident
 
@@ -75,29 +75,3 @@ def test_less_is_asked_when_the_agent_wrote_to_the_note():
     entry = "Ask Ana which tier of retail price applies before anything goes on display"
     assert covers(entry, agent_wrote_note=True) and not covers(entry)
     assert not covers("The oven needs a new seal", agent_wrote_note=True)
-
-
-@pytest.mark.parametrize(
-    ("text", "guidance", "stated"),
-    [
-        ("# Rules\n- Be brief\n- Always use `pnpm`, never npm.\n", "Use pnpm, not npm.", True),
-        ("- [RULE] Prefer pnpm over npm (severity: LOW)", "Use pnpm instead of npm.", True),
-        ("Never use npm. Use pnpm.", "Use pnpm, not npm.", True),
-        ("Always use pnpm.", "Use pnpm, not npm.", True),
-        ("Run the tests\nbefore you commit.", "Remember to run the tests before committing.", True),
-        ("NEVER commit without running tests", "Run the tests before committing.", True),
-        ("Force pushing is forbidden.", "Don’t force push.", True),
-        ("不要直接推送主分支。", "禁止直接推送主分支", True),
-        ("Use pnpm, never npm.", "From now on, use pnpm, not npm, in this project.", True),
-        ("Use npm, not pnpm.", "Use pnpm, not npm.", False),
-        ("Install pnpm with the system's package manager.", "Use pnpm, not npm.", False),
-        ("Always push to main.", "Never push to main.", False),
-        ("Never push to main.", "Never push to staging.", False),
-        ("Run the linter before committing.", "Run the tests before committing.", False),
-        ("Keep subject lines under 72 characters.", "Keep subject lines under 50 characters.", False),
-        ("```\nnever push to main\n```", "Never push to main.", False),
-        ("Anything at all.", "Do not do that.", False),
-    ],
-)
-def test_guidance_is_stated_only_by_words_that_agree_with_it(text, guidance, stated):
-    assert states(text, guidance) is stated

@@ -1,6 +1,7 @@
 """The offline judge's face: exchanges in, incidents out."""
 
 from collections.abc import Collection, Sequence
+from typing import Self
 
 from extractor.judges.offline.entries import incident_of
 from extractor.judges.offline.model import Model, shipped
@@ -10,6 +11,7 @@ from extractor.judges.offline.sentences import Splitter
 from extractor.judges.offline.summary import first_and_last, force
 from extractor.judges.offline.topics import continued
 from extractor.judges.offline.verdicts import Explanation, weigh
+from extractor.settings.config import Offline
 from extractor.transcript.exchanges import LOOKBACK, Exchange, redacted
 from extractor.transcript.incidents import Incident
 from extractor.transcript.turns import Turn
@@ -26,6 +28,10 @@ class OfflineJudge:
         self._strict = strict
         self._splitter = Splitter(phrases, silenced)
         self._model = model or shipped()
+
+    @classmethod
+    def from_config(cls, config: Offline) -> Self:
+        return cls(config.strict, config.phrases, config.silence)
 
     def judge(
         self, exchanges: Sequence[Exchange], earlier: Sequence[Exchange] = (), flagged: Collection[str] = ()

@@ -1,0 +1,114 @@
+"""The one measure of likeness, by words. Every answer is "no" when in doubt."""
+
+import re
+from collections.abc import Set
+from functools import lru_cache
+from itertools import pairwise
+
+from extractor.wording.demands import Demand, demand_of
+from extractor.wording.words import sentences, terms
+
+OVERLAP = 0.5
+
+# These tell one instruction from another ("fix it", "check it"), but say nothing of what it is about.
+_VAGUE = frozenset(
+    terms("ask broken change check continue error fail first fix help issue miss point problem proceed time wait work")
+)
+_EXAMPLES = re.compile(r"(?ms)^[ \t]{0,8}(```|~~~).*?(?:^[ \t]{0,8}\1|\Z)|<!--.*?(?:-->|\Z)")
+_PARAGRAPH_END = re.compile(r"\n(?![ \t]{0,8}[a-z(`])")
+_LABELS = re.compile(r"\[[A-Z]+\]|\(severity: \w+\)|^\s*\d+[.)] ")
+
+
+def subject_of(*texts: str) -> list[str]:
+    """The telling terms, in order, each once."""
+    found = (term for text in texts for term in terms(text))
+    return list(dict.fromkeys(term for term in found if term not in _VAGUE and not term.isdigit() and len(term) > 1))
+
+
+@lru_cache(maxsize=8192)
+def subject(text: str) -> frozenset[str]:
+    return frozenset(subject_of(text))
+
+
+def share(one: Set[str], other: Set[str]) -> float:
+    """How much of two subjects is common to both, from 0 to 1."""
+    return 2 * len(one & other) / max(1, len(one) + len(other))
+
+
+def likeness(a: str, b: str) -> float:
+    """How far two texts are about the same thing, from 0 to 1. Contraries are very much alike."""
+    return share(subject(a), subject(b))
+
+
+def overlaps(a: str, b: str) -> bool:
+    """Whether two rules cover so much the same ground that their owner might merge them."""
+    ours, theirs = subject(a), subject(b)
+    is_close = share(ours, theirs) > OVERLAP or (len(ours & theirs) > 1 and (ours <= theirs or theirs <= ours))
+    return is_close or _gives(demand_of(a), demand_of(b)) or _gives(demand_of(b), demand_of(a))
+
+
+def says_the_same(a: str, b: str) -> bool:
+    """Whether two sentences of guidance are plainly one instruction."""
+    ours, theirs = demand_of(a), demand_of(b)
+    return _gives(ours, theirs) and _gives(theirs, ours)
+
+
+def contradicts(a: str, b: str) -> bool:
+    """Whether the two cannot both be followed."""
+    ours, theirs = demand_of(a), demand_of(b)
+    if ours.occasion and theirs.occasion and not (ours.occasion <= theirs.occasion or theirs.occasion <= ours.occasion):
+        return False
+    return (_forbids(ours, theirs) or _forbids(theirs, ours) or _are_rivals(ours, theirs)) and not says_the_same(a, b)
+
+
+def holds(document: str, guidance: str) -> bool:
+    """Whether an instruction file, or an entry of a note, already gives `guidance`."""
+    wanted = demand_of(guidance)
+    needed = max(1, len(wanted.asked or wanted.refused) // 2)
+    near = (parts for known, parts in _paragraphs(document) if len(known & wanted.terms) >= needed)
+    return any(_gives(demand_of(part), wanted) for parts in near for part in parts)
+
+
+@lru_cache(maxsize=512)
+def _paragraphs(document: str) -> list[tuple[frozenset[str], list[str]]]:
+    """The terms of each bullet or paragraph, with its sentences and each two in a row."""
+    found = []
+    for paragraph in _PARAGRAPH_END.split(_EXAMPLES.sub("\n", document)):
+        parts = sentences(" ".join(_LABELS.sub("", paragraph).split()))
+        found.append((frozenset(terms(paragraph)), [*parts, *map(" ".join, pairwise(parts))]))
+    return found
+
+
+def _gives(given: Demand, wanted: Demand) -> bool:
+    """Whether somebody who was told `given` need not be told `wanted`."""
+    shared, missing, extra = wanted.terms & given.terms, wanted.terms - given.terms, given.terms - wanted.terms
+    if not shared or _differ(given, wanted) or any(term.isdigit() for term in missing):
+        return False
+    if not missing:
+        return len(shared) > 1 or len(extra) < 2
+    if wanted.asked and missing <= wanted.refused and not given.refused:
+        return len(extra) < len(shared)  # "Use pnpm" is enough for "Use pnpm, not npm".
+    # A word left out may be a detail. A word swapped for another makes it a different rule.
+    return len(shared) >= len(missing) * (5 if extra else 3)
+
+
+def _differ(one: Demand, other: Demand) -> bool:
+    """Whether the same words stand on opposite sides, or in another order of time."""
+    if (one.asked - one.refused) & (other.refused - other.asked):
+        return True
+    if (other.asked - other.refused) & (one.refused - one.asked):
+        return True
+    is_swapped = bool(one.asked & other.occasion - other.asked and other.asked & one.occasion - one.asked)
+    return is_swapped != (one.order != other.order) if one.order and other.order else False
+
+
+def _forbids(one: Demand, other: Demand) -> bool:
+    return any(ban & other.asked and ban <= other.asked | other.occasion for ban in one.bans if not ban <= one.asked)
+
+
+def _are_rivals(one: Demand, other: Demand) -> bool:
+    """Whether each picks another tool or number for the same purpose."""
+    ours, theirs = one.asked - other.terms, other.asked - one.terms
+    if not ours or not theirs or one.terms - ours != other.terms - theirs or one.terms == ours:
+        return False
+    return all(map(str.isdigit, ours | theirs)) or (one.is_choice and other.is_choice and not one.asked & other.asked)
