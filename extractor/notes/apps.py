@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from extractor.notes.errors import NoteError
-from extractor.notes.files import read_note
+from extractor.notes.safe.files import read_note
 from extractor.notes.templates import ISO_DAY
 
 _T = TypeVar("_T")
@@ -63,6 +63,16 @@ def obsidian_daily_notes(vault: Path) -> list[DailyNotes]:
         if plugins is None or "periodic-notes" in plugins:
             found.insert(0, periodic.daily)
     return [_resolved(vault, daily) for daily in found]
+
+
+def has_template_plugin(vault: Path) -> bool:
+    """Whether a plugin is on that may put its own template over a note that has just appeared."""
+    return any(re.search("templat|journal|daily|periodic|quickadd|calendar", plugin) for plugin in _plugins(vault))
+
+
+def _plugins(vault: Path) -> list[str]:
+    listed = _settings(vault / ".obsidian/community-plugins.json", list[str])
+    return [path.name for path in vault.glob(".obsidian/plugins/*")] if listed is None else listed
 
 
 def _resolved(vault: Path, daily: _Daily) -> DailyNotes:

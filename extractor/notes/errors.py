@@ -18,6 +18,11 @@ class NoteError(ExtractorError):
     """A note cannot be found, read or changed. It is left as it was."""
 
 
+def away(folder: Path) -> NoteError:
+    fix = "Mount or restore it, or name another as `notes` in the config. Entries wait until then."
+    return NoteError("notes_away", f"The notes folder {folder} is not there.", fix)
+
+
 def os_failure(doing: str, path: Path, error: OSError) -> NoteError:
     """The error to show when the system refused to "read" or "write" a note."""
     fix = _FIXES.get(error.errno or 0, "Check its permissions and its folder's, or choose another folder with --notes.")

@@ -14,7 +14,7 @@ from extractor.notes.headings import Section
 from extractor.notes.parsing import blocks_of, lines_of
 from extractor.notes.spans import Span, spans_of
 
-__all__ = ["Section", "insert", "remove"]
+__all__ = ["Section", "has_section", "insert", "remove"]
 
 _BULLET = re.compile(rb"([ \t>]*)(?:([-*+])|(\d{1,8})([.)]))(?:( {1,4}|\t)|\s*$)")
 
@@ -41,15 +41,66 @@ def insert(note: bytes, section: Section, lines: Sequence[str], *, outline: bool
     raise NoteError("note_unusable", message, "Close any code fence or comment that is left open in it.")
 
 
-def remove(note: bytes, line: str) -> bytes | None:
-    """`note` without the bullet that `insert` made of `line`, or None if that is gone or was edited."""
+def has_section(note: bytes, section: Section) -> bool:
+    """Whether the note has such a section that takes any entry, so that `insert` need not make a heading."""
+    return bool(_homes(spans_of(blocks_of(note)), section))
+
+
+def remove(note: bytes, line: str, *, made_heading: bool = False) -> bytes | None:
+    """`note` without what `insert` added for `line`, or None if that is gone or was edited."""
     lines = lines_of(note)
+    if (at := _line_number(lines, line)) is None:
+        return None
+    start, end = (_emptied_section(note, at) if made_heading else None) or _with_its_gap(lines, at)
+    rest = b"".join(lines[:start] + lines[end:])
+    return _bom(note) + (rest if _end_of(lines[end - 1]) else _without_end(rest))
+
+
+def replace(note: bytes, old: str, new: str) -> bytes | None:
+    """`note` with our line reworded, or None if that is gone or was edited."""
+    lines = lines_of(note)
+    if (at := _line_number(lines, old)) is None:
+        return None
+    before, _, after = lines[at].rpartition(old.encode(errors="replace").strip())
+    lines[at] = before + new.encode(errors="replace") + after
+    return _bom(note) + b"".join(lines)
+
+
+def is_blank(note: bytes) -> bool:
+    return not note.removeprefix(BOM_UTF8).strip()
+
+
+def _line_number(lines: list[bytes], line: str) -> int | None:
     wanted = line.encode(errors="replace").strip()
-    for number, written in enumerate(lines):
-        bullet = _BULLET.match(written)
-        if bullet and written[bullet.end() :].strip() == wanted:
-            return _bom(note) + b"".join(lines[:number] + lines[number + 1 :])
+    bullets = ((number, _BULLET.match(written)) for number, written in enumerate(lines) if wanted in written)
+    return next(
+        (number for number, bullet in bullets if bullet and bullet.string[bullet.end() :].strip() == wanted), None
+    )
+
+
+def _emptied_section(note: bytes, at: int) -> tuple[int, int] | None:
+    """The lines of a section that has our heading and only line `at`, with the blank line that sets it off."""
+    lines = lines_of(note)
+    for span in spans_of(blocks_of(note)):
+        head, body = span.head, [(block.start, block.end) for block in span.body]
+        if head.text == span.title.section.value and head.end == head.start + 1 and body == [(at, at + 1)]:
+            if head.item:
+                return head.start, at + 1
+            if head.start:
+                return head.start - is_blank(lines[head.start - 1]), at + 1
+            return 0, at + 1 + any(map(is_blank, lines[at + 1 : at + 2]))
     return None
+
+
+def _with_its_gap(lines: list[bytes], at: int) -> tuple[int, int]:
+    """Line `at`, and the blank line above if that only set it off from prose."""
+    prose, gap, _, following = (line.strip(b" \t\r\n>") for line in [b"", b"", *lines, b""][at : at + 4])
+    is_prose = prose and not prose.startswith(b"#") and not _BULLET.match(prose)
+    return at - bool(is_prose and not gap and following[:1] in b"#"), at + 1
+
+
+def _homes(spans: list[Span], section: Section) -> list[Span]:
+    return [span for span in spans if span.title.section is section and span.title.fit]
 
 
 def _additions(
@@ -59,8 +110,7 @@ def _additions(
     spans = spans_of(blocks)
     sign = "-" if outline else _usual_sign(existing, blocks)
     bullets = [f"{sign} {line}" for line in lines]
-    homes = [span for span in spans if span.title.section is section and span.title.fit]
-    for home in sorted(homes, key=_rank, reverse=True)[:2]:
+    for home in sorted(_homes(spans, section), key=_rank, reverse=True)[:2]:
         yield _continuing(home, existing, lines) or _first_bullets(home, existing, bullets, outline)
     heads = [span.head for span in spans if span.title.section is Section.CANDIDATES and section is Section.MISTAKES]
     places = [head.start for head in heads[:1] if head.level == 2 and head.depth == outline]
@@ -88,7 +138,7 @@ def _continuing(span: Span, existing: list[bytes], lines: Sequence[str]) -> _Add
     if not items or not (bullet := _BULLET.match(existing[body[items[-1]].start])):
         return None
     *_, last = takewhile(lambda block: block.depth > head.depth, body[items[-1] :])
-    gap = _gap(existing, last.end, bullet[1].decode(), tight=True)
+    gap = _gap(existing, last.end, bullet[1].decode())
     return _Addition(last.end, [], _continued(bullet, lines), gap)
 
 
@@ -97,7 +147,7 @@ def _first_bullets(span: Span, existing: list[bytes], bullets: list[str], outlin
     margin = _margin(existing[head.start], head, outline)
     last = body[-1] if body else head
     before = [margin.rstrip()] if body and not head.item else []
-    after = [] if head.item else _gap(existing, last.end, margin, tight=False)
+    after = [] if head.item else _gap(existing, last.end, margin)
     return _Addition(last.end, before, [margin + bullet for bullet in bullets], after)
 
 
@@ -119,29 +169,38 @@ def _margin(written: bytes, head: Block, outline: bool) -> str:
     return written[: len(written) - len(written.lstrip(b" \t>"))].decode() if head.depth else ""
 
 
-def _gap(existing: list[bytes], at: int, margin: str, *, tight: bool) -> list[str]:
+def _gap(existing: list[bytes], at: int, margin: str) -> list[str]:
     """A blank line, if line `at` would otherwise run on from our last bullet."""
     following = existing[at].strip(b" \t\r\n>") if at < len(existing) else b""
-    stands_apart = tight and (following.startswith((b"#", b"---")) or _BULLET.match(following))
+    stands_apart = following.startswith((b"#", b"---", b"```", b"<!--")) or _BULLET.match(following)
     return [margin.rstrip()] if following and not stands_apart else []
 
 
 def _new_section(at: int, existing: list[bytes], section: Section, bullets: list[str], outline: bool) -> _Addition:
     if outline:
         return _Addition(at, [f"- ## {section.value}"], [f"\t{bullet}" for bullet in bullets], [])
-    before = [""] if at and existing[at - 1].strip() else []
-    after = [""] if at < len(existing) else []
-    return _Addition(at, [*before, f"## {section.value}"], bullets, after)
+    if at > 1 and existing[at - 1] == _end_of(existing[at - 1]):
+        at -= 1  # The section always brings a blank line of its own, so that `remove` knows which to take.
+    if at:
+        return _Addition(at, ["", f"## {section.value}"], bullets, _gap(existing, at, ""))
+    return _Addition(0, [f"## {section.value}"], bullets, [""] if existing else [])
 
 
 def _spliced(note: bytes, existing: list[bytes], addition: _Addition) -> bytes:
     above, below = existing[: addition.at], existing[addition.at :]
-    ends = (line[len(line.rstrip(b"\r\n")) :] for line in [*reversed(above[-2:]), *below[:1]])
-    end = next(filter(None, ends), b"\n")
-    if above and not above[-1].endswith(end):
-        above.append(end)
-    added = [line.encode(errors="replace") + end for line in (*addition.before, *addition.bullets, *addition.after)]
-    return _bom(note) + b"".join([*above, *added, *below])
+    end = next(filter(None, map(_end_of, [*reversed(above[-2:]), *below[:1]])), b"\n")
+    added = end.join(line.encode(errors="replace") for line in (*addition.before, *addition.bullets, *addition.after))
+    # A note that has no final newline is left without one.
+    added = end + added if above and not _end_of(above[-1]) else added + end
+    return _bom(note) + b"".join([*above, added, *below])
+
+
+def _end_of(line: bytes) -> bytes:
+    return line[len(line.rstrip(b"\r\n")) :]
+
+
+def _without_end(text: bytes) -> bytes:
+    return text.removesuffix(b"\n").removesuffix(b"\r")
 
 
 def _shows(note: bytes, section: Section, addition: _Addition) -> bool:

@@ -9,11 +9,20 @@ from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from extractor.notes.apps import is_graph, is_vault, known_vaults, logseq_journals, obsidian_daily_notes
-from extractor.notes.errors import NoteError, os_failure
-from extractor.notes.files import read_note
+from extractor.notes.apps import (
+    has_template_plugin,
+    is_graph,
+    is_vault,
+    known_vaults,
+    logseq_journals,
+    obsidian_daily_notes,
+)
+from extractor.notes.errors import NoteError, away, os_failure
+from extractor.notes.insert import Section, has_section
 from extractor.notes.moment import format_day
+from extractor.notes.safe.files import read_note
 from extractor.notes.templates import ISO_DAY, default_template, fill
 
 Kind = Literal["obsidian", "logseq", "openclaw", "plain"]
@@ -40,6 +49,16 @@ class Notebook(Struct, frozen=True, dict=True):
     extras: Path  # Where pending-rules.md and postmortems/ go.
     name_format: str = ISO_DAY  # In moment.js notation; it may hold folders.
     template: Path | None = None
+    may_replace_new_notes: bool = False  # Its app may put a template of its own over a note that we have just made.
+    anchor: Path | None = None  # The folder that must never be made anew, for `Editor.update`.
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether the folder holds nothing at all, as a bare mount point does."""
+        try:
+            return not any((self.anchor or self.folder).iterdir())
+        except OSError as error:
+            return isinstance(error, FileNotFoundError)
 
     def note_for(self, day: date) -> Path:
         """The day's note, wherever it is kept, or where to create it."""
@@ -53,11 +72,20 @@ class Notebook(Struct, frozen=True, dict=True):
         return [path for path in self._existing(day) if path != note and _is_written_note(path)]
 
     def new_note(self, day: date) -> bytes:
+        _require(self.anchor)
         own = read_note(self.template) if self.template else None
         template = (
             own.decode("utf-8-sig", "surrogateescape") if own else default_template(outline=self.kind == "logseq")
         )
         return fill(template, day, self._usual_path(day).stem).encode(errors="surrogateescape")
+
+    def looks_replaced(self, day: date, note: bytes) -> bool:
+        """Whether a note that we made has lost what we started it with, and not just an entry."""
+        start = self.new_note(day)
+        if not has_section(start, Section.MISTAKES):
+            return not has_section(note, Section.MISTAKES)  # The app would use the same template, without our heading.
+        started, kept = ({line.strip() for line in text.splitlines()} - {b""} for text in (start, note))
+        return len(started & kept) * 2 <= len(started)
 
     def _usual_path(self, day: date) -> Path:
         return self.folder / f"{format_day(day, self.name_format).strip('/')}.md"
@@ -82,13 +110,14 @@ class Notebook(Struct, frozen=True, dict=True):
         return {}
 
 
-def open_notebook(folder: Path, *, workspace: bool = False) -> Notebook:
+def open_notebook(folder: Path, *, workspace: bool = False, must_exist: bool = False) -> Notebook:
     """The notebook at `folder`, told by what is in and around it. `workspace` says that it is OpenClaw's."""
     folder = Path(os.path.normpath(folder.expanduser().absolute()))
+    anchor = folder if must_exist else None
     try:
-        if workspace:
-            return _openclaw(folder)
-        return _logseq(folder) or _obsidian(folder) or _in_workspace(folder) or Notebook("plain", folder, folder)
+        _require(anchor)
+        found = _openclaw(folder) if workspace else _logseq(folder) or _obsidian(folder) or _in_workspace(folder)
+        return replace(found or Notebook("plain", folder, folder), anchor=anchor)
     except OSError as error:
         raise os_failure("read", folder, error) from error
 
@@ -101,12 +130,17 @@ def discover_vaults() -> list[Path]:
     return list(dict.fromkeys(found))
 
 
+def _require(folder: Path | None) -> None:
+    if folder and not folder.exists():
+        raise away(folder)
+
+
 def _logseq(folder: Path) -> Notebook | None:
     for graph in (folder, folder.parent):
         if is_graph(graph):
             journals = logseq_journals(graph)
             if folder in (graph, journals.folder):
-                return Notebook("logseq", journals.folder, graph / "pages", journals.name_format)
+                return Notebook("logseq", journals.folder, graph / "pages", journals.name_format, None, True)
     return None
 
 
@@ -118,7 +152,9 @@ def _obsidian(folder: Path) -> Notebook | None:
         if folder in (vault, daily.folder):
             # An agent's workspace is often opened as a vault just for reading.
             agent = _in_workspace(folder) if daily.folder == vault else None
-            return agent or Notebook("obsidian", daily.folder, daily.folder, daily.name_format, daily.template)
+            return agent or Notebook(
+                "obsidian", daily.folder, daily.folder, daily.name_format, daily.template, has_template_plugin(vault)
+            )
     return None
 
 

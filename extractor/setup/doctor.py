@@ -9,8 +9,8 @@ from pathlib import Path
 
 from extractor.errors import explained
 from extractor.judges.claude.models import model_named
-from extractor.notes.files import read_note
 from extractor.notes.locate import open_notebook
+from extractor.notes.safe.files import read_note
 from extractor.schedule import health
 from extractor.schedule.health import Level
 from extractor.schedule.installers import Scheduled, platform_in_use, scheduled_job, timer_problems

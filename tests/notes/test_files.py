@@ -5,13 +5,14 @@ import resource
 import signal
 import subprocess
 import sys
+import threading
 import time
 from itertools import count
 
 import pytest
 
-from extractor.notes import files, journal
 from extractor.notes.errors import NoteError
+from extractor.notes.safe import files, journal
 
 OLD = b"# Day\n## Mistakes\n## Log\n" + b"".join(b"- line %d\n" % n for n in range(900))
 linux = pytest.mark.skipif(sys.platform != "linux", reason="needs leases")
@@ -137,6 +138,9 @@ def test_nothing_that_others_append_is_lost(note, tmp_path, names, pause, edits)
         for change in (add(b"- ours %d\n" % n) for n in range(edits)):
             files.update(note, change)
             expected = change(expected)
+        if "holder" not in names and sys.platform == "linux":
+            files.update(note, lambda old: old.replace(b"- ours 0\n", b""))
+            expected = expected.replace(b"- ours 0\n", b"")
     finally:
         stop.touch()
         assert [writer.wait(20) for writer in writers] == [0] * len(writers)
@@ -187,10 +191,28 @@ def test_another_program_may_create_the_note_at_any_moment(note):
         assert sorted(note.read_bytes().splitlines()) == [b"## Log", b"- ours", b"- theirs"] and only(note), number
 
 
+def test_another_program_may_append_at_any_moment_while_the_note_is_deleted(note):
+    def append():
+        appenders.append(threading.Thread(target=journal.append, args=(note, b"- theirs\n")))
+        appenders[0].start()
+        appenders[0].join(0.02)  # Our lease may keep it waiting.
+
+    for number in count():
+        appenders = []
+        note.write_bytes(b"- ours\n")
+        if not at_call(
+            number, append, lambda: files.update(note, lambda old: old.replace(b"- ours\n", b""), drop_empty=True)
+        ):
+            break
+        appenders[0].join()
+        assert note.read_bytes() == b"- theirs\n" and only(note), number
+    assert not list(note.parent.iterdir())
+
+
 def test_our_own_processes_take_turns(note):
     code = """
 import pathlib, sys
-from extractor.notes.files import update
+from extractor.notes.safe.files import update
 print(flush=True)
 for n in range(20):
     update(pathlib.Path(sys.argv[1]), lambda old: f"{sys.argv[2]}{n}\\n".encode() + (old or b""))

@@ -19,12 +19,12 @@ NEW = "## Mistakes / Lessons"
     "note",
     [
         f"«{NEW}\n- X\n»",
-        f"# Day\nProse«\n\n{NEW}\n- X\n»",
+        f"# Day\nProse«\n\n{NEW}\n- X»",
         f"## Work\n* a\n«\n{NEW}\n* X\n»",
         "## Mistakes\n«- X\n»\n## Work\n- a\n",
         "## Lessons\n+   a\n    - b\n«+   X\n»\n---\n## Work\n",
         "## Lessons\n8) a\n9) b\n«10) X\n»## Work",
-        "## Lessons\nProse.\n«\n- X\n\n»## Work\n",
+        "## Lessons\nProse.\n«\n- X\n»## Work\n",
         "## Lessons\n- a\n## Mistakes\n- b\n«- X\n»## Gotchas\n- c\n",
         "## Mistakes\n«- X\n»\n### Flat loaf\nOld yeast.\n",
         "## Mistakes\n| a | b |\n|---|---|\n| c | d |\n«\n- X\n»",
@@ -33,9 +33,9 @@ NEW = "## Mistakes / Lessons"
         "> [!warning] Mistakes\n> - a\n«> - X\n»\nProse\n",
         "<details>\n<summary>Lessons</summary>\n\n- a\n«- X\n»\n</details>\n",
         "\ufeff## Mistakes\r\n- a\r\n«- X\r\n»\r\n## Work\r\n",
-        "## Mistakes\r- a«\r- X\r»",
+        "## Mistakes\r- a«\r- X»",
         f"---\ndate: {{{{date}}}}\n# Mistakes\nat: 12:30\n---\n«\n{NEW}\n- X\n»",
-        f"---\na: b\n---\n«\n{NEW}\n- X\n\n»```\nnever closed\n",
+        f"---\na: b\n---\n«\n{NEW}\n- X\n»```\nnever closed\n",
         f"# Day\n\n«{NEW}\n- X\n\n»<!-- never closed\n## Mistakes\n",
         f"## Oven Timer Lesson\n- a\n«\n{NEW}\n- X\n»",
         f"## Work\n\n«{NEW}\n- X\n\n»## Lesson Candidates\n- a\n",
@@ -48,10 +48,10 @@ def test_an_entry_goes_in_its_section_in_the_note_s_style(note):
 @pytest.mark.parametrize(
     "note",
     [
-        f"title:: Monday\n\n- a\n-«\n- {NEW}\n\t- X\n»",
+        f"title:: Monday\n\n- a\n-«\n- {NEW}\n\t- X»",
         "- ## Lessons\n  collapsed:: true\n«\t- X\n»- b",
         "- ## Lessons\n\t- DONE a\n\t  :LOGBOOK:\n\t  CLOCK: [x]\n\t  :END:\n\t\t- b\n«\t- X\n»- c",
-        f"- ```\n  - ## Lessons\n  ```«\n- {NEW}\n\t- X\n»",
+        f"- ```\n  - ## Lessons\n  ```«\n- {NEW}\n\t- X»",
     ],
 )
 def test_logseq_blocks_keep_their_properties_and_children(note):

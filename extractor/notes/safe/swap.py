@@ -1,12 +1,13 @@
 """Putting a finished copy in a note's place, in one step."""
 
+import ctypes
 import os
 import stat
 import sys
 from pathlib import Path
 
-from extractor.notes import journal
-from extractor.notes.sharing import is_awaited, lease, stays_open
+from extractor.notes.safe import journal
+from extractor.notes.safe.sharing import is_awaited, lease, stays_open
 
 _AT_FDCWD, _RENAME_EXCHANGE = -100, 2
 
@@ -47,6 +48,16 @@ def replace(note: Path, old: bytes, new: bytes) -> bool | None:
     return None
 
 
+def delete(note: Path, old: bytes) -> bool:
+    """False if another program got in first. The note is only set aside, so what is written to it late comes back."""
+    journal.record(note, old, b"", durably=True)
+    with note.open("rb") as file, lease(file.fileno()) as alone:
+        if alone is False or file.read() != old:
+            return False
+        note.rename(note.with_name(journal.DRAFT))
+    return True
+
+
 def _copy_attributes(note: int, draft: Path) -> bool:
     """Owner, mode, access lists and tags. False if the copy cannot have them all."""
     facts = os.fstat(note)
@@ -63,7 +74,5 @@ def _copy_attributes(note: int, draft: Path) -> bool:
 
 def _exchange(one: Path, other: Path) -> bool:
     """Swap two names. Unlike a rename, this destroys neither file, so it can be checked and undone."""
-    import ctypes
-
     rename = getattr(ctypes.CDLL(None), "renameat2", None)
     return rename is not None and rename(_AT_FDCWD, bytes(one), _AT_FDCWD, bytes(other), _RENAME_EXCHANGE) == 0

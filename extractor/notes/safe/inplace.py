@@ -9,8 +9,8 @@ import fcntl
 import os
 from pathlib import Path
 
-from extractor.notes import journal
-from extractor.notes.sharing import has_positioned_writer, lease, stays_open
+from extractor.notes.safe import journal
+from extractor.notes.safe.sharing import has_positioned_writer, lease, stays_open
 
 _SAVE_SECONDS = 0.2
 
@@ -21,9 +21,12 @@ def rewrite(note: Path, old: bytes, new: bytes, *, crowded: bool) -> bool:
         return False
     edit = journal.record(note, old, new, durably=True)
     with note.open("r+b", buffering=0) as file:
-        with lease(file.fileno(), against_readers=True):
+        with lease(file.fileno(), against_readers=True) as alone:
             now = file.readall()
-            fits = now == old or bool(crowded and old and edit.room and now.startswith(old))
+            if crowded and alone and not edit.room and now.startswith(old):  # Appenders wait, so it can shrink.
+                journal.discard(note.parent)
+                edit = journal.record(note, now, new + now[len(old) :], durably=True)
+            fits = now == edit.old or bool(crowded and old and edit.room and now.startswith(old))
             done = fits and _write(file.fileno(), note, edit)
         os.fsync(file.fileno())
         done = done and os.path.samestat(os.fstat(file.fileno()), note.stat())

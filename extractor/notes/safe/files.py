@@ -11,7 +11,10 @@ from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Callable
 from pathlib import Path
 
-from extractor.notes.errors import NoteError, os_failure
+from extractor.notes.errors import NoteError, away, os_failure
+from extractor.notes.safe import inplace, journal, swap
+
+Change = Callable[[bytes | None], bytes | None]
 
 MOST_BYTES = 16 * 2**20
 MOST_LINES = 200_000
@@ -36,44 +39,55 @@ def read_note(path: Path) -> bytes | None:
     return note
 
 
-def update(path: Path, change: Callable[[bytes | None], bytes | None]) -> None:
+def update(path: Path, change: Change, *, within: Path | None = None, drop_empty: bool = False) -> bool:
     """Make the note what `change` returns for it, unless that is None. If the note changes meanwhile, ask again."""
-    from extractor.notes.journal import settled
-
     try:
         for attempt in range(_ATTEMPTS):
             real = Path(os.path.realpath(path))
             if not real.parent.exists() and change(None) is None:
-                return
-            real.parent.mkdir(parents=True, exist_ok=True)
-            with settled(real.parent):
-                if _attempt(path, real, change, crowded=attempt > 1):
-                    return
+                return False
+            _make_folders(real, within)
+            with journal.settled(real.parent):
+                old = read_note(path)
+                if (new := _changed(path, old, change)) is None or new == old:
+                    return False
+                if _put(real, old, new, crowded=attempt > 1, drop=drop_empty and not new):
+                    return True
             time.sleep(0.002 * attempt**2)
     except OSError as error:
         raise os_failure("write", path, error) from error
     raise NoteError("note_busy", f"Another program is writing to {path}.", "Close the note there, and try again.")
 
 
-def _attempt(path: Path, real: Path, change: Callable[[bytes | None], bytes | None], *, crowded: bool) -> bool:
-    from extractor.notes import inplace, swap
+def _make_folders(note: Path, within: Path | None) -> None:
+    missing = [folder for folder in note.parents if not folder.exists()]
+    if within and not within.exists():
+        raise away(within)
+    for folder in reversed(missing):  # One by one, so that a folder that goes away just now is not made anew.
+        folder.mkdir(exist_ok=True)
 
-    old = read_note(path)
+
+def _changed(path: Path, old: bytes | None, change: Change) -> bytes | None:
     try:
         new = change(old)
     except NoteError as error:
         raise NoteError(error.code, f"{path}: {error.message}", error.fix) from error
-    if new is None or new == old:
-        return True
-    _check_size(path, new)
+    _check_size(path, new or b"")
+    return new
+
+
+def _put(note: Path, old: bytes | None, new: bytes, *, crowded: bool, drop: bool) -> bool:
+    """False if another program got in first."""
     if old is None:
-        return swap.create(real, new)
+        return swap.create(note, new)
     try:
         # Root may write to anything, and so may a rename, but the user meant the note to stay as it is.
-        if not real.stat().st_mode & stat.S_IWUSR or not os.access(real, os.W_OK):
-            raise NoteError("note_read_only", f"{path} is read-only.", "Make it writable, as with `chmod u+w`.")
-        swapped = None if crowded else swap.replace(real, old, new)
-        return inplace.rewrite(real, old, new, crowded=crowded) if swapped is None else swapped
+        if not note.stat().st_mode & stat.S_IWUSR or not os.access(note, os.W_OK):
+            raise NoteError("note_read_only", f"{note} is read-only.", "Make it writable, as with `chmod u+w`.")
+        if drop and note.stat().st_nlink == 1:
+            return swap.delete(note, old)
+        swapped = None if crowded else swap.replace(note, old, new)
+        return inplace.rewrite(note, old, new, crowded=crowded) if swapped is None else swapped
     except FileNotFoundError:
         return False  # Some editors move the note aside while they save it.
 

@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Struct
 
 from extractor.notes.errors import NoteError
-from extractor.notes.sharing import stays_open
+from extractor.notes.safe.sharing import stays_open
 
 DRAFT = ".lesson-extractor.draft"
 JOURNAL = ".lesson-extractor.journal"
