@@ -7,7 +7,6 @@ from extractor.lessons.postmortems import write_postmortem
 from extractor.lessons.recurrence import record, sighting_of
 from extractor.notes.errors import NoteError
 from extractor.notes.insert import Section
-from extractor.notes.matching import states
 from extractor.notes.sections import candidate_entries, lesson_entries
 from extractor.outcome import Progress
 from extractor.stages.context import Run
@@ -15,6 +14,7 @@ from extractor.stages.writing import Day, by_day
 from extractor.store import candidates, findings
 from extractor.store.candidates import Candidate
 from extractor.store.findings import Finding
+from extractor.wording.likeness import holds
 
 TIME_SHARE = 0.92
 _DECIDED = ("approved", "rejected")
@@ -105,7 +105,7 @@ def _write_candidates(run: Run, day: Day, repeatable: list[Support]) -> None:
     missing = [
         support
         for support in repeatable
-        if path not in support.candidate.lines and not any(states(entry.text, support.text) for entry in theirs)
+        if path not in support.candidate.lines and not any(holds(entry.text, support.text) for entry in theirs)
     ]
     if missing:
         day.add(run, Section.CANDIDATES, "candidate", {support.id: support.line() for support in missing})

@@ -4,12 +4,12 @@ from pathlib import Path
 
 from extractor.lessons.guidance import guidance_of
 from extractor.lessons.subjects import subject_of
-from extractor.notes.matching import contradicts, states
 from extractor.store import candidates
 from extractor.store.candidates import Candidate, Sighting
 from extractor.store.database import Db
 from extractor.store.findings import Finding
 from extractor.transcript.turns import digest
+from extractor.wording.likeness import contradicts, holds
 
 
 def sighting_of(finding: Finding) -> Sighting:
@@ -57,7 +57,7 @@ def _likeness(one: Sighting, other: Sighting) -> float:
     if one.guidance and other.guidance:
         if one.is_stated and other.is_stated and contradicts(one.guidance, other.guidance):
             return 0
-        if states(one.guidance, other.guidance) and states(other.guidance, one.guidance):
+        if holds(one.guidance, other.guidance) and holds(other.guidance, one.guidance):
             return 1 + overlap
         shared_advice, advice_overlap = _overlap(subject_of(one.guidance), subject_of(other.guidance))
         if shared_advice >= 3 and advice_overlap >= 0.65:

@@ -10,10 +10,10 @@ from extractor.lessons.guidance import LONGEST, as_sentence
 from extractor.notes.editor import Editor
 from extractor.notes.entries import escape, marker
 from extractor.notes.insert import Section, insert, remove
-from extractor.notes.matching import states
 from extractor.notes.sections import markers
 from extractor.store.candidates import Rule
 from extractor.transcript.text import one_line
+from extractor.wording.likeness import holds
 
 _FILE_NAMES = {"claude-code": "CLAUDE.md", "gemini": "GEMINI.md"}
 _MENDED_BY_WORDING = {"guidance", "clean text"}
@@ -38,7 +38,7 @@ def _states(editor: Editor, file: Path, support: Support) -> bool:
     text = editor.read(file) or b""
     if b"@AGENTS.md" in text:
         text += b"\n" + (editor.read(file.with_name("AGENTS.md")) or b"")
-    return support.id in markers(text, "rule") or states(text.decode(errors="replace"), support.text)
+    return support.id in markers(text, "rule") or holds(text.decode(errors="replace"), support.text)
 
 
 def draft(support: Support, text: str | None = None, file: Path | None = None) -> Rule:

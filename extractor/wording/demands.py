@@ -11,7 +11,7 @@ from extractor.wording.words import terms
 _ASIDE = re.compile(
     r"\b(?:(?:don'?t|do not|never) forget|from now on|going forward|in (?:the )?future|at all times|go ahead"
     r"|(?:in|for|on) (?:this|the|our|my) (?:repo(?:sitory)?|project|codebase|workspace)|first(?=\W*$)"
-    r"|run(?:ning)?|(?:next|every|each) time(?! (?:you|we|i)\b))\b|[*`]"
+    r"|(?:next|every|each) time(?! (?:you|we|i)\b))\b|[*`]"
 )
 _NOT = (
     r"\b(?:not|never|no(?![,.!])|don'?t|\w{2,6}n't|avoid|stop|cannot|instead of|rather than|without"
@@ -25,6 +25,7 @@ _REWORDINGS = [
     (re.compile(r"^(.*)(?:\b(?:forbidden|banned|prohibited|not (?:allowed|permitted))\b|ないで|禁止$)"), r"never \1"),
     (re.compile(rf"^(.*?)(?:{_NOT})(.+?)\b(?:without|unless|until)\b(.+)"), r"\1 \3 before \2"),
     (re.compile(r"\bprefer\b(.+?) (?:over|to) "), r"use \1 not "),
+    (re.compile(r"\b(?:creat|writ|includ)(?:e|ing)\b"), "add"),
 ]
 _LONGEST = 600
 
@@ -63,7 +64,7 @@ def demand_of(guidance: str) -> Demand:
         bans,
         frozenset(occasion),
         order[0] if order else "",
-        bool(re.search(r"\buse\b", whole)),
+        "use" in re.split(_NOT, whole)[0].split(),
     )
 
 

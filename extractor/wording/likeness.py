@@ -1,7 +1,7 @@
 """The one measure of likeness, by words. Every answer is "no" when in doubt."""
 
 import re
-from collections.abc import Set
+from collections.abc import Iterable, Set
 from functools import lru_cache
 from itertools import pairwise
 
@@ -16,7 +16,9 @@ _VAGUE = frozenset(
 )
 _EXAMPLES = re.compile(r"(?ms)^[ \t]{0,8}(```|~~~).*?(?:^[ \t]{0,8}\1|\Z)|<!--.*?(?:-->|\Z)")
 _PARAGRAPH_END = re.compile(r"\n(?![ \t]{0,8}[a-z(`])")
-_LABELS = re.compile(r"\[[A-Z]+\]|\(severity: \w+\)|^\s*\d+[.)] ")
+_LABELS = re.compile(r"\[[A-Z]+\]|\(severity: \w+\)")
+_ITEM = re.compile(r"^\s*(?:[-*+]|\d+[.)]) ")
+_LIST_OF_BANS = re.compile(r"(?i)\W*(?:(?!and )\w+ ){0,3}(?:never|don['’]?t['’]?s?|not|avoid)(?: do)?\W*")
 
 
 def subject_of(*texts: str) -> list[str]:
@@ -28,6 +30,11 @@ def subject_of(*texts: str) -> list[str]:
 @lru_cache(maxsize=8192)
 def subject(text: str) -> frozenset[str]:
     return frozenset(subject_of(text))
+
+
+def size(found: Iterable[str]) -> float:
+    """About how many words these terms are. Chinese and Japanese come as pairs of characters, two or so to a word."""
+    return sum(0.5 if "\u3040" <= term <= "\u9fff" else 1 for term in found)
 
 
 def share(one: Set[str], other: Set[str]) -> float:
@@ -72,32 +79,38 @@ def holds(document: str, guidance: str) -> bool:
 @lru_cache(maxsize=512)
 def _paragraphs(document: str) -> list[tuple[frozenset[str], list[str]]]:
     """The terms of each bullet or paragraph, with its sentences and each two in a row."""
-    found = []
-    for paragraph in _PARAGRAPH_END.split(_EXAMPLES.sub("\n", document)):
-        parts = sentences(" ".join(_LABELS.sub("", paragraph).split()))
-        found.append((frozenset(terms(paragraph)), [*parts, *map(" ".join, pairwise(parts))]))
+    found, lead = [], ""
+    for paragraph in filter(None, _PARAGRAPH_END.split(_EXAMPLES.sub("\n", document))):
+        text = " ".join(_LABELS.sub("", _ITEM.sub("", paragraph)).split())
+        if not _ITEM.match(paragraph):
+            lead = "never " if _LIST_OF_BANS.fullmatch(text[:80]) else ""
+        parts = sentences(lead + text)
+        found.append((frozenset(terms(text)), [*parts, *map(" ".join, pairwise(parts))]))
     return found
 
 
 def _gives(given: Demand, wanted: Demand) -> bool:
     """Whether somebody who was told `given` need not be told `wanted`."""
     shared, missing, extra = wanted.terms & given.terms, wanted.terms - given.terms, given.terms - wanted.terms
-    if not shared or _differ(given, wanted) or any(term.isdigit() for term in missing):
+    told = len(shared - {"run"})
+    if not told or _differ(given, wanted) or any(term.isdigit() for term in missing):
         return False
-    if not missing:
-        return len(shared) > 1 or len(extra) < 2
-    if wanted.asked and missing <= wanted.refused and not given.refused:
-        return len(extra) < len(shared)  # "Use pnpm" is enough for "Use pnpm, not npm".
+    if not missing or (missing == {"run"} and not extra):
+        return len(extra) <= (4 * told if told > 1 else 1)
+    if wanted.is_choice and wanted.asked and missing <= wanted.refused and not given.refused:
+        return len(extra) < told  # "Use pnpm" is enough for "Use pnpm, not npm".
+    if any(part and part <= missing for part in (wanted.asked - {"run"}, wanted.refused, wanted.occasion)):
+        return False
     # A word left out may be a detail. A word swapped for another makes it a different rule.
-    return len(shared) >= len(missing) * (5 if extra else 3)
+    return told >= len(missing) * (8 if extra else 3)
 
 
 def _differ(one: Demand, other: Demand) -> bool:
     """Whether the same words stand on opposite sides, or in another order of time."""
-    if (one.asked - one.refused) & (other.refused - other.asked):
-        return True
-    if (other.asked - other.refused) & (one.refused - one.asked):
-        return True
+    for ours, theirs in ((one, other), (other, one)):
+        banned = ours.refused - ours.asked
+        if banned & (theirs.asked - theirs.refused) or (banned and not theirs.refused and banned <= theirs.terms):
+            return True
     is_swapped = bool(one.asked & other.occasion - other.asked and other.asked & one.occasion - one.asked)
     return is_swapped != (one.order != other.order) if one.order and other.order else False
 

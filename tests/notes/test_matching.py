@@ -48,10 +48,10 @@ def test_the_same_task_or_thing_is_not_the_same_mistake(entry):
     assert not covers(entry)
 
 
-def test_a_paraphrase_covers_it_by_related_words():
+def test_another_mistake_in_kindred_words_does_not_cover_it():
     talk = ("Order lunch for the workshop.", "Ordered twelve quiches.", "Two guests are vegan, and it was expensive.")
-    assert covers("Overlooked dietary needs and the cost", talk)
-    assert not covers("Lunch for the workshop was purchased from the wrong shop", talk)
+    assert not covers("Forgot Ana's gluten allergy and the delivery fee", talk)
+    assert covers("Quiches are no lunch for vegan guests", talk)
 
 
 def test_what_the_agent_did_counts_though_the_complaint_names_nothing():

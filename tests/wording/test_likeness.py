@@ -27,6 +27,7 @@ def test_likeness_grows_with_the_shared_subject():
         ("Ask me before deleting files.", "Don't delete a file unless you ask first."),
         ("Use pnpm, not npm.", "From now on prefer pnpm over npm in this repo."),
         ("Use pnpm, not npm.", "Always use pnpm."),
+        ("Write a regression test for every bug.", "Always add regression tests for bugs."),
         ("Don't open PRs as drafts.", "Never open a PR as a draft!"),
         ("Answer in metric units.", "pls answer in metric units, because I can't picture ounces"),
     ],
@@ -49,6 +50,12 @@ def test_rewordings_say_the_same(a, b):
         ("Use tabs for makefiles.", "Never use tabs for Python."),
         ("Use ruff for linting.", "Use black for formatting."),
         ("Add a test for each bug.", "Add a changelog line for each bug."),
+        ("Run the unit tests before you commit.", "Write unit tests before you commit."),
+        (
+            "Lint before you commit or push to the shared main branch.",
+            "Test before you commit or push to the shared main branch.",
+        ),
+        ("Only a question, don't change any code.", "Only a question."),
         ("Do that.", "Please do that."),
     ],
 )
@@ -98,6 +105,10 @@ def test_rules_overlap_when_one_could_stand_for_both():
         ("Run the linter before committing.", "Run the tests before committing.", False),
         ("Keep subject lines under 72 characters.", "Keep subject lines under 50 characters.", False),
         ("```\nnever push to main\n```", "Never push to main.", False),
+        ("## Never\n\n- Push to main\n\n## Habits\n- Sign each commit", "Do not push to main.", True),
+        ("## Never\n\n- Push to main\n\n## Habits\n- Sign each commit", "Always sign commits.", True),
+        ("**Don't:**\n1. Squash commits", "Squash commits.", False),
+        ("Encrypt them before you commit secrets.", "Never commit secrets.", False),
         ("Anything at all.", "Do not do that.", False),
     ],
 )
