@@ -10,10 +10,10 @@ from extractor.settings import Settings
 from extractor.sources import Log, Source, identify
 from extractor.sources.chosen import LOCAL, chosen_sources, logs_of, read_whole
 from extractor.stages.context import offline_judge
-from extractor.store import findings
+from extractor.store import findings, projects
 from extractor.store.database import Db
 from extractor.store.findings import Finding
-from extractor.transcript.exchanges import LOOKBACK
+from extractor.transcript.exchanges import LOOKBACK, exchanges_of
 from extractor.transcript.incidents import Evidence, quote
 
 NOT_A_TURN = (
@@ -37,7 +37,8 @@ def explain_line(settings: Settings, db: Db, name: str, session: str, line: int)
         with Path(log.path).open("rb") as file:
             if log.path.endswith(".jsonl") and line > (length := sum(1 for _ in file)):
                 raise UsageError("usage", f"{log.path} has only {length} lines.", "Check the line number.")
-    exchanges = read_whole(settings, log)
+    whole = read_whole(settings, projects.load(db), log)
+    exchanges = exchanges_of(whole.session, whole.turns)
     position = bisect_right([exchange.human.line for exchange in exchanges], line) - 1
     if position < 0:
         return Account(log.path, line, "dropped", [NOT_A_TURN])

@@ -3,6 +3,7 @@
 from extractor.sources.agents import AGENTS, discover, identify, read_log
 from extractor.sources.logs import Batch, Log, LogError, Source
 from extractor.sources.openclaw_settings import agent_names, agent_names_near, openclaw_timezone, openclaw_workspaces
+from extractor.sources.tools import shell_command
 from extractor.sources.walk import find_logs
 
 __all__ = [
@@ -19,4 +20,5 @@ __all__ = [
     "openclaw_timezone",
     "openclaw_workspaces",
     "read_log",
+    "shell_command",
 ]

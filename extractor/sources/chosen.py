@@ -5,8 +5,9 @@ from pathlib import Path
 
 from extractor.errors import ExtractorError, UsageError
 from extractor.settings import Settings, is_listed
-from extractor.sources import AGENTS, Log, LogError, Source, discover, find_logs, identify, read_log
+from extractor.sources import AGENTS, Batch, Log, LogError, Source, discover, find_logs, identify, read_log
 from extractor.transcript.exchanges import Exchange, exchanges_of
+from extractor.transcript.projects import Projects
 
 LOCAL = "local"
 
@@ -41,23 +42,27 @@ def logs_of(sources: list[Source], warnings: list[ExtractorError]) -> list[Log]:
     return sorted(logs.values(), key=lambda log: (log.changed, log.path, log.session))
 
 
-def read_whole(settings: Settings, log: Log) -> list[Exchange]:
-    """All of a session's exchanges, unredacted. Raises LogError."""
-    exchanges: list[Exchange] = []
-    for batch in read_log(log, trusted=settings.config.trusted_senders):
-        exchanges[-1:] = exchanges_of(batch.session, batch.turns, exchanges[-1:])
-    return exchanges
+def read_whole(settings: Settings, projects: Projects, log: Log) -> Batch:
+    """All of a session's turns, unredacted, with the session placed in its project. Raises LogError."""
+    whole, *rest = read_log(log, trusted=settings.config.trusted_senders)
+    for batch in rest:
+        whole.session = batch.session
+        whole.turns += batch.turns
+        whole.left_out |= batch.left_out
+    whole.session = projects.place(whole.session)
+    return whole
 
 
 def whole_sessions(
     settings: Settings,
+    projects: Projects,
     since: float,
     warnings: list[ExtractorError],
     *,
     source: str | None = None,
     project: str | None = None,
 ) -> Iterator[list[Exchange]]:
-    """Each session that has a turn after `since`, leaving out excluded projects."""
+    """The exchanges of each session that has a turn after `since`, leaving out excluded projects."""
     sources = chosen_sources(settings, source)
     agent = source.casefold() if source and all(each.name != source or each.agent for each in sources) else ""
     any_log = False
@@ -67,16 +72,15 @@ def whole_sessions(
                 continue
             found = identify(log)
             any_log |= found is not None
-            wanted = found and log.changed >= since and (agent not in AGENTS or found == agent)
-            exchanges = read_whole(settings, log) if wanted else []
+            if not found or log.changed < since or (agent in AGENTS and found != agent):
+                continue
+            whole = read_whole(settings, projects, log)
         except LogError as error:
             warnings.append(error)
             continue
-        if exchanges and max(exchange.ended for exchange in exchanges) >= since:
-            session = exchanges[-1].session
-            if not settings.excludes(session) and (
-                not project or is_listed([project], session.project, session.folder)
-            ):
-                yield exchanges
+        session, exchanges = whole.session, exchanges_of(whole.session, whole.turns)
+        wanted = not project or is_listed([project], session.project, session.folder, session.root)
+        if wanted and not settings.excludes(session) and any(exchange.ended >= since for exchange in exchanges):
+            yield exchanges
     if not any_log:
         raise warnings[0] if warnings else no_source(sources)

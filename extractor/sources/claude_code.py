@@ -11,8 +11,8 @@ from extractor.sources.appended import read_appended
 from extractor.sources.decoding import NULL, Json, decode, dig, string, text_of
 from extractor.sources.formats import FileFormat, Sample, env_path
 from extractor.sources.reader import Reader
-from extractor.sources.tools import ToolInput
-from extractor.transcript.turns import digest
+from extractor.sources.tools import ToolInput, guard_reason
+from extractor.transcript.turns import NO_BRANCH, digest
 
 _BOOKKEEPING = {
     *("system", "progress", "summary", "attachment", "queue-operation", "file-history-snapshot", "last-prompt"),
@@ -74,6 +74,7 @@ class Record(Struct, gc=False):
     uuid: Any = None
     sessionId: Any = None
     cwd: Any = None
+    gitBranch: Any = None
     forkedFrom: Any = None
     origin: Any = None
     promptSource: Any = None
@@ -133,6 +134,7 @@ class ClaudeCode(Reader):
         if not (self.state.id and self.state.folder):
             self.state.id = self.state.id or string(record.sessionId)
             self.state.folder = self.state.folder or string(record.cwd)
+            self.state.branch = string(record.gitBranch) or (NO_BRANCH if record.gitBranch == "" else "")
         return not record.isSidechain
 
     def _assistant(self, blocks: list[Block]) -> None:
@@ -185,7 +187,9 @@ class ClaudeCode(Reader):
         by_rule = denial.startswith(("permission-rule", "automode")) and "the user said:" not in text
         if record.interruptedByShutdown:
             return
-        if denial == "user-rejected" or (text.startswith(_REJECTIONS) and not by_rule):
+        if guard_reason(text):
+            self.failure(tool, text)
+        elif denial == "user-rejected" or (text.startswith(_REJECTIONS) and not by_rule):
             self.stopped("rejected", tool)
             said = text.partition("the user said:")[2].partition("Note: The user's next message may contain")[0]
             words = said.strip() or string(record.userFeedback)

@@ -12,6 +12,7 @@ from extractor.sources.decoding import Json, decode, decode_or, dig, string, tex
 from extractor.sources.formats import FileFormat, Sample, env_path
 from extractor.sources.reader import Reader, State
 from extractor.sources.tools import Arguments
+from extractor.transcript.checkouts import remote_name
 from extractor.transcript.turns import digest
 
 _TYPES = {"session_meta", "turn_context", "event_msg", "response_item", "compacted", "world_state"}
@@ -84,6 +85,8 @@ class Codex(Reader):
         state = self.state
         if not state.id:
             state.id, state.folder = string(meta.id), string(meta.cwd)
+            state.remote = remote_name(string(dig(meta.git, "repository_url")))
+            state.branch = string(dig(meta.git, "branch"))
             # In the desktop app, the human can take over a thread that another one started.
             delegated = meta.thread_source == "subagent" and meta.source != "vscode"
             state.own_from = start if isinstance(start := meta.subagent_history_start_ordinal, int) else 0

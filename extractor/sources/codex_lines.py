@@ -46,6 +46,7 @@ class Payload(Struct, gc=False):
     aggregated_output: Raw = NULL
     # The session.
     cwd: Any = None
+    git: Any = None
     source: Any = None
     thread_source: Any = None
     forked_from_id: Any = None

@@ -8,10 +8,10 @@ from msgspec import DecodeError, Struct, ValidationError
 
 from extractor.sources.decoding import Json, seconds
 from extractor.sources.logs import MAX_ABRIDGED_BYTES, MAX_HELD_CHARS, MB, Batch, Log, too_large
-from extractor.sources.projects import project_folder, project_name
 from extractor.sources.shortening import ERROR_CHARS, head
-from extractor.sources.tools import ToolInput, target_of
+from extractor.sources.tools import ToolInput, command_of, decoded, guard_reason, target_of
 from extractor.sources.typed import agent_words, typed_words
+from extractor.transcript.folders import label_of
 from extractor.transcript.turns import Session, Turn, digest
 
 BATCH_BYTES = 32 * MB
@@ -28,6 +28,8 @@ class State(Struct, omit_defaults=True):
     id: str = ""
     folder: str = ""
     project: str = ""
+    remote: str = ""
+    branch: str = ""
     time: float = 0.0
     subagent: bool = False
     muted: bool = False  # The agent is answering a schedule or a stranger, not the human.
@@ -93,8 +95,10 @@ class Reader:
             agent=self.agent,
             id=state.id or self.log.session or path.name.partition(".")[0],
             path=self.log.path,
-            project=state.project or project_name(state.folder) or self.agent,
-            folder=project_folder(state.folder),
+            project=state.project or label_of(state.folder) or self.agent,
+            folder=state.folder,
+            remote=state.remote,
+            branch=state.branch,
             in_database=bool(self.log.session),
         )
 
@@ -139,11 +143,14 @@ class Reader:
             if len(calls) > _REMEMBERED_CALLS:
                 del calls[next(iter(calls))]
         time = self.state.time or self.log.changed
-        self._add(Turn("tool", "", time, self.line, tool=tool, target=target_of(arguments)))
+        arguments = decoded(arguments)
+        target, command = target_of(arguments), command_of(tool, arguments)
+        self._add(Turn("tool", "", time, self.line, tool=tool, target=target, command=command))
 
     def failure(self, tool: str, error: str) -> None:
-        text = head(error.strip(), ERROR_CHARS)
-        self._add(Turn("tool", text, self.state.time or self.log.changed, self.line, tool=tool[:100], outcome="failed"))
+        reason, time = guard_reason(error.strip()), self.state.time or self.log.changed
+        text = reason or head(error.strip(), ERROR_CHARS)
+        self._add(Turn("tool", text, time, self.line, tool=tool[:100], outcome="blocked" if reason else "failed"))
 
     def stopped(self, outcome: Literal["rejected", "interrupted"], tool: str = "") -> None:
         self._add(Turn("tool", "", self.state.time or self.log.changed, self.line, tool=tool, outcome=outcome))
@@ -151,4 +158,4 @@ class Reader:
     def _add(self, turn: Turn) -> None:
         if not (self.state.muted or self.state.subagent):
             self.turns.append(turn)
-            self._held += len(turn.text) + len(turn.target) + _RECORD_COST
+            self._held += len(turn.text) + len(turn.command or turn.target) + _RECORD_COST

@@ -56,7 +56,7 @@ class Exchange(Struct):
 
 
 def redacted(turn: Turn) -> Turn:
-    return replace(turn, text=redact(turn.text), target=redact(turn.target))
+    return replace(turn, text=redact(turn.text), target=redact(turn.target), command="")
 
 
 def exchanges_of(session: Session, turns: Iterable[Turn], earlier: Sequence[Exchange] = ()) -> list[Exchange]:

@@ -13,6 +13,9 @@ GUARD_SIGNATURE = "lesson-extractor guard"
 PROMPT_SIGNATURE = "Request from lesson-extractor."
 """How each prompt of ours starts, so that a program which logs it does not hand it back as somebody's session."""
 
+NO_BRANCH = "HEAD"
+"""The branch of a folder that, by its log, may be in no repository."""
+
 
 def digest(*parts: object) -> str:
     """Sixteen hex digits that stand for `parts`. Ids in notes come from it, so it must never change."""
@@ -26,10 +29,12 @@ class Session(Struct, frozen=True, omit_defaults=True):
     id: str
     path: str  # Absolute: the log file, or the database.
     project: str
-    folder: str = ""  # The project's folder, when the log names it.
+    folder: str = ""  # The working folder, when the log names it.
     workspace: str = ""  # An OpenClaw agent's workspace, when it is known.
     in_database: bool = False
     root: str = ""  # The project's main checkout or workspace, as far as it is known. `project` is only its label.
+    remote: str = ""  # The repository's `owner/name`, when the log gives it.
+    branch: str = ""
 
     @property
     def identity(self) -> str:
@@ -54,4 +59,5 @@ class Turn(Struct, frozen=True, omit_defaults=True):
     pasted: bool = False  # Pasted or quoted material was left out of the text.
     tool: str = ""
     target: str = ""  # The call's file, command or address, shortened.
+    command: str = ""  # Of a shell call: its whole command. It is never stored or sent.
     outcome: Literal["", "failed", "rejected", "interrupted", "blocked"] = ""  # Blocked by one of our guards.

@@ -1,0 +1,35 @@
+"""What is known about each working folder."""
+
+from pathlib import Path
+
+import msgspec
+
+from extractor.store.database import Db, encoded, viewed
+from extractor.transcript.projects import Facts, Projects
+from extractor.transcript.turns import Session
+
+# Where a store from before projects were remembered names its folders.
+_OLD_SESSIONS = {"findings": "$.incident.session", "sightings": "$.session", "cursors": "$.tail[0].session"}
+
+
+def load(db: Db) -> Projects:
+    rows = db.execute("SELECT folder, record FROM projects")
+    projects = Projects({folder: msgspec.json.decode(record, type=Facts) for folder, record in rows})
+    if not projects.known:
+        tables = {name for (name,) in db.execute("SELECT name FROM sqlite_master")}
+        for table in sorted(tables & _OLD_SESSIONS.keys()):
+            query = f"SELECT DISTINCT json_extract(record, ?1) FROM {table} WHERE json_type(record, ?1) = 'object'"
+            for (session,) in db.execute(query, (_OLD_SESSIONS[table],)):
+                projects.place(msgspec.json.decode(session, type=Session))
+    return projects
+
+
+def remembered(state: Path) -> Projects:
+    """For a command that reads logs and keeps nothing."""
+    with viewed(state) as db:
+        return load(db)
+
+
+def save(db: Db, projects: Projects) -> None:
+    rows = {(folder, encoded(facts)) for folder, facts in projects.known.items()}
+    db.executemany("REPLACE INTO projects VALUES (?, ?)", rows - set(db.execute("SELECT folder, record FROM projects")))

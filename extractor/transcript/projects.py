@@ -1,0 +1,163 @@
+"""Projects: a repository with its sub-folders and worktrees, or an OpenClaw workspace."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from extractor.transcript.checkouts import repository_of
+from extractor.transcript.folders import holds_projects, is_folder, last_part, tidied, worktree_of
+from extractor.transcript.turns import NO_BRANCH, Session
+
+
+class Project(Struct, frozen=True):
+    root: str  # Its main checkout or workspace. While no log has shown where that is, only its name.
+    name: str
+
+
+class Facts(Struct, frozen=True, omit_defaults=True):
+    """What was ever learnt about one folder."""
+
+    root: str = ""  # The main checkout, as last seen on this disk.
+    name: str = ""
+    remote: str = ""
+    branch: str = ""
+    worktree_of: str = ""  # A checkout or a name, going by the path.
+    fixed: bool = False  # A workspace, which is a project wherever it lies.
+
+
+class Projects:
+    """Which project each working folder belongs to.
+
+    Only facts are kept, and projects are worked out from all of them, so the order of the logs does not matter.
+    """
+
+    def __init__(self, known: dict[str, Facts] | None = None) -> None:
+        self.known = known or {}
+        self._looked_at: set[str] = set()
+        self._roots: dict[str, str] = {}
+
+    def place(self, session: Session) -> Session:
+        """`session` with its project's root and name."""
+        if session.workspace or (not session.folder and session.project == session.agent):
+            root = session.workspace or session.project
+            self._learn(root, fixed=True, name=self._facts(root).name or session.project)
+            return replace(session, root=root)
+        folder = tidied(session.folder or session.project)
+        facts = self._facts(folder)
+        branch = facts.branch if facts.branch not in ("", NO_BRANCH) else session.branch or facts.branch
+        self._learn(folder, remote=session.remote or facts.remote, branch=branch)
+        if not facts.worktree_of and (main := worktree_of(folder, session.branch)):
+            self._learn(folder, worktree_of=main)
+            self._learn(main, remote=self._facts(main).remote or (session.remote if is_folder(main) else ""))
+        project = self._project(folder)
+        return replace(session, root=project.root, project=project.name)
+
+    def of(self, folder: str | Path) -> Project:
+        """Today's project of a folder, of an identity that was stored earlier, or of a project's name."""
+        if isinstance(folder, Path) or folder.partition("/")[0] in ("~", ".", ".."):
+            folder = os.path.abspath(os.path.expanduser(folder))  # noqa: PTH100, PTH111 (these drop `..` and never raise)
+        return self._project(tidied(folder))
+
+    def aliases(self, root: str) -> set[str]:
+        """Every known folder and former identity of a project."""
+        roots, today = self._all_roots(), self.of(root).root
+        return {root, today, *(folder for folder in roots if roots[folder] == today)}
+
+    def all(self) -> list[Project]:
+        projects = {self._project(root) for root in self._all_roots().values()}
+        return sorted(projects, key=lambda project: (project.name, project.root))
+
+    def _all_roots(self) -> dict[str, str]:
+        for folder in list(self.known):
+            self._look_at(folder)
+        return {folder: self._root(folder) for folder in list(self.known)}
+
+    def _facts(self, folder: str) -> Facts:
+        return self.known.get(folder) or Facts()
+
+    def _learn(self, folder: str, **news: object) -> None:
+        if (facts := replace(self._facts(folder), **news)) != self.known.get(folder):
+            self.known[folder] = facts
+            self._roots.clear()
+
+    def _look_at(self, folder: str) -> None:
+        """Ask the disk, once. What it said of a folder that has since been deleted still holds."""
+        if folder in self._looked_at or not folder.startswith("/"):
+            return
+        self._looked_at.add(folder)
+        if (self._facts(folder).root and not _is_here(folder)) or not (found := repository_of(folder)):
+            return
+        for each in (folder, found.root, *found.worktrees):
+            self._learn(each, root=found.root, remote=found.remote)
+        if not self._facts(found.root).fixed:
+            self._learn(found.root, name=found.name)
+
+    def _project(self, folder: str) -> Project:
+        root = self._root(folder)
+        return Project(root, self._name(root))
+
+    def _name(self, root: str) -> str:
+        return self._facts(root).name or (last_part(root) if is_folder(root) else root)
+
+    def _root(self, folder: str) -> str:
+        if folder not in self._roots:
+            trail = [folder]
+            while (step := self._step(trail[-1])) not in trail:
+                trail.append(step)
+            self._roots[folder] = min(trail[trail.index(step) :])
+        return self._roots[folder]
+
+    def _step(self, folder: str) -> str:
+        """A folder nearer to the project's root, by the best evidence that there is; or `folder` itself."""
+        self._look_at(folder)
+        facts = self._facts(folder)
+        if facts.fixed:
+            return folder
+        if facts.root and (facts.root != folder or _is_here(folder)):
+            return facts.root
+        if facts.remote and (clone := self._best_clone(facts.remote)) != folder:
+            return clone
+        if not is_folder(folder):
+            return self._only_one_named(folder)
+        nearer = [] if facts.root else [facts.worktree_of or worktree_of(folder), *self._holders(folder)]
+        return next((each for each in nearer if each and self._may_share(facts.remote, each)), folder)
+
+    def _best_clone(self, remote: str) -> str:
+        """Among the folders with one remote: one that is here, else no worktree, else one named like the remote."""
+
+        def rank(folder: str) -> tuple[bool, bool, bool, int, str]:
+            facts, renamed = self.known[folder], last_part(folder).casefold() != last_part(remote)
+            return not (facts.root and _is_here(folder)), bool(facts.worktree_of), renamed, len(folder), folder
+
+        return min((folder for folder, facts in self.known.items() if facts.remote == remote), key=rank)
+
+    def _only_one_named(self, name: str) -> str:
+        named = [folder for folder in self.known if is_folder(folder) and self._name(folder) == name]
+        checkouts = [folder for folder in named if not (self.known[folder].worktree_of or self.known[folder].fixed)]
+        roots = {root for folder in checkouts if self._name(root := self._root(folder)) == name}
+        roots = set(filter(_is_here, roots)) or roots
+        return roots.pop() if len(roots) == 1 else name
+
+    def _holders(self, folder: str) -> Iterator[str]:
+        """The known folders above `folder` that may be a repository's, nearest first."""
+        while folder := folder.rpartition("/")[0]:
+            if not (facts := self.known.get(folder)) or holds_projects(folder):
+                continue
+            if facts.root or facts.fixed or not (facts.branch == NO_BRANCH or _is_here(folder)):
+                yield folder
+
+    def _may_share(self, remote: str, other: str) -> bool:
+        """Whether no remote speaks against a folder's being part of `other`."""
+        if not remote:
+            return True
+        if is_folder(other):
+            return self._facts(other).remote in ("", remote)
+        namesakes = [facts for each, facts in self.known.items() if other in (facts.worktree_of, self._name(each))]
+        return all(facts.remote in ("", remote) for facts in namesakes)
+
+
+def _is_here(folder: str) -> bool:
+    return folder.startswith("/") and os.path.isdir(folder)  # noqa: PTH112 (Path.is_dir can raise)
