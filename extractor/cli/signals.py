@@ -17,6 +17,7 @@ from extractor.signals import KINDS, Cluster, Hit, clusters_of, find_hits
 from extractor.sources import agent_names, agent_names_near
 from extractor.sources.chosen import whole_sessions
 from extractor.sources.clock import local_time
+from extractor.store import projects
 from extractor.transcript.incidents import Evidence
 from extractor.transcript.redaction import redact
 from extractor.transcript.text import clip, counted, one_line
@@ -75,7 +76,8 @@ def _report(
     start = parse_since(span, settings.zone)
     problems: list[ExtractorError] = []
     names = [*settings.config.agent_names, *agent_names()]
-    sessions = whole_sessions(settings, start, problems, source=source, project=project)
+    known = projects.remembered(settings.state)
+    sessions = whole_sessions(settings, known, start, problems, source=source, project=project)
     found = find_hits(sessions, start, lambda session: [*names, *agent_names_near(session)])
     hits = [hit for hit in found if not kinds or hit.kind in kinds]
     clusters = clusters_of(hits, lambda hit: local_time(settings, hit.session.agent, hit.time).date())

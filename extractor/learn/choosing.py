@@ -7,7 +7,9 @@ from msgspec import Struct
 from extractor.errors import ExtractorError, UsageError
 from extractor.settings import Settings
 from extractor.sources import Log, LogError, Source, identify, read_log
-from extractor.sources.chosen import LOCAL, chosen_sources, logs_of, no_source
+from extractor.sources.chosen import LOCAL, chosen_sources, logs_of, no_source, read_whole
+from extractor.store.projects import remembered
+from extractor.transcript.projects import Projects
 from extractor.transcript.turns import Session, Turn
 
 FEWEST_MESSAGES = 5
@@ -31,7 +33,7 @@ def one_session(settings: Settings, name: str) -> Transcript:
     if not logs:
         fix = "Give the path of a session log, or the start of a session's id."
         raise problems[0] if file and problems else ExtractorError("not_found", f"No session fits {name!r}.", fix)
-    transcript = _read(settings, logs[0])
+    transcript = _read(settings, remembered(settings.state), logs[0])
     if settings.excludes(transcript.session):
         raise UsageError("excluded", f"The project of {name} is excluded.", "Take it out of `exclude_projects`.")
     return transcript
@@ -54,13 +56,14 @@ def latest_sessions(settings: Settings, count: int, since: float, warnings: list
     logs = logs_of(sources, warnings)
     if not logs:
         raise warnings[0] if warnings else no_source(sources)
+    projects = remembered(settings.state)
     chosen: list[Transcript] = []
     for log in reversed(logs):
         # No turn is newer than its log's last change, so the older logs have nothing better.
         if log.changed < (chosen[-1].turns[-1].time if len(chosen) == count else since):
             break
         try:
-            transcript = _read(settings, log) if identify(log) else None
+            transcript = _read(settings, projects, log) if identify(log) else None
         except LogError as error:
             warnings.append(error)
             continue
@@ -74,6 +77,6 @@ def _is_worth_reading(transcript: Transcript, since: float) -> bool:
     return messages >= FEWEST_MESSAGES and transcript.turns[-1].time >= since
 
 
-def _read(settings: Settings, log: Log) -> Transcript:
-    batches = list(read_log(log, trusted=settings.config.trusted_senders))
-    return Transcript(batches[-1].session, [turn for batch in batches for turn in batch.turns])
+def _read(settings: Settings, projects: Projects, log: Log) -> Transcript:
+    whole = read_whole(settings, projects, log)
+    return Transcript(whole.session, whole.turns)

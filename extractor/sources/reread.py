@@ -21,6 +21,7 @@ class _Cursor(Struct):
     turns: int = 0
     check: str = ""
     counts: tuple[int, int, int, int] = (0, 0, 0, 0)
+    unheard: int = 0
 
 
 def new_batches(reader: Reader, saved: str | None) -> Iterator[Batch]:
@@ -33,13 +34,17 @@ def new_batches(reader: Reader, saved: str | None) -> Iterator[Batch]:
     restarted = check.hexdigest() != cursor.check
     if restarted:
         cursor, check = _Cursor(), blake2b(digest_size=8)
-    added = [max(0, now - before) for now, before in zip(counts, cursor.counts, strict=True)]
+    damaged, oversized, records, recognised, unheard = (
+        max(0, now - before)
+        for now, before in zip((*counts, whole.unheard), (*cursor.counts, cursor.unheard), strict=True)
+    )
+    batch = Batch(whole.session, [], "", restarted, damaged, oversized, records, recognised, unheard, whole.left_out)
     for start in range(cursor.turns, max(len(whole.turns), cursor.turns + 1), _BATCH_TURNS):
         turns = whole.turns[start : start + _BATCH_TURNS]
         _add(check, turns)
-        after = json.encode(_Cursor(start + len(turns), check.hexdigest(), counts)).decode()
-        yield Batch(whole.session, turns, after, restarted, *added)
-        restarted, added = False, []
+        after = json.encode(_Cursor(start + len(turns), check.hexdigest(), counts, whole.unheard)).decode()
+        yield replace(batch, turns=turns, cursor=after)
+        batch = Batch(whole.session, [], "", restarted=False)
 
 
 def _add(check: blake2b, turns: list[Turn]) -> None:
