@@ -1,0 +1,49 @@
+"""Codex takes one file from each folder of the checkout, and cuts them where together they pass its limit."""
+
+import tomllib
+from pathlib import Path
+
+import msgspec
+
+from extractor.agents.agent import Agent, Hooks, folder_from
+from extractor.agents.disk import Disk, Loaded, in_checkout
+
+_NAMES = ["AGENTS.override.md", "AGENTS.md"]
+_TRUST = "Codex skips a hook until you trust it: start `codex`, and trust both hooks when it asks, or under /hooks."
+
+
+class _Config(msgspec.Struct):
+    project_doc_max_bytes: int = 32 * 1024
+    project_doc_fallback_filenames: list[str] = []
+
+
+def _home() -> Path:
+    return folder_from("CODEX_HOME", "~/.codex")
+
+
+def _config() -> _Config:
+    try:
+        return msgspec.convert(tomllib.loads(Disk().text(_home() / "config.toml") or ""), _Config)
+    except ValueError:
+        return _Config()
+
+
+def _loads(disk: Disk, folder: Path | None) -> Loaded:
+    config = _config()
+    files = disk.first(path for path in _offers(None) if (disk.text(path) or "").strip())
+    room = config.project_doc_max_bytes
+    for each in in_checkout(folder):
+        for path, text in disk.first(each / name for name in _NAMES + config.project_doc_fallback_filenames).items():
+            if room > 0:
+                files[path] = text.encode()[:room].decode(errors="ignore")
+            room -= len(text.encode())
+    return files
+
+
+def _offers(root: Path | None) -> list[Path]:
+    if not root:
+        return [_home() / name for name in _NAMES]
+    return [root / name for name in _NAMES + _config().project_doc_fallback_filenames]
+
+
+AGENT = Agent("codex", _home, _loads, _offers, (".codex", *_NAMES), Hooks("hooks.json", "PreToolUse", "Bash", 10, _TRUST))

@@ -1,0 +1,34 @@
+"""Gemini CLI loads GEMINI.md, and the files that `context.fileName` names, from each folder of the checkout."""
+
+from pathlib import Path
+
+from extractor.agents.agent import Agent, Hooks, folder_from
+from extractor.agents.disk import Disk, Loaded, in_checkout, json_settings
+
+
+def _home() -> Path:
+    return folder_from("GEMINI_CLI_HOME", "~") / ".gemini"
+
+
+def _configured(folder: Path | None) -> list[str]:
+    for settings in [folder / ".gemini", _home()] if folder else [_home()]:
+        match json_settings(settings / "settings.json"):
+            case {"context": {"fileName": str(name)}}:
+                return [name]
+            case {"context": {"fileName": list(names)}}:
+                return list(map(str, names))
+    return []
+
+
+def _loads(disk: Disk, folder: Path | None) -> Loaded:
+    names = [*_configured(folder), "GEMINI.md"]
+    return disk.with_imports(disk.each(each / name for each in [_home(), *in_checkout(folder)] for name in names))
+
+
+def _offers(root: Path | None) -> list[Path]:
+    # Older versions load the configured names instead of GEMINI.md.
+    return [(root or _home()) / name for name in _configured(root) or ["GEMINI.md"]]
+
+
+_HOOKS = Hooks("settings.json", "BeforeTool", "run_shell_command", 10_000)
+AGENT = Agent("gemini", _home, _loads, _offers, (".gemini", "GEMINI.md"), _HOOKS)

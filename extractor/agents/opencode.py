@@ -1,0 +1,24 @@
+"""OpenCode falls back on Claude Code's files, at the user's level and in the project, while it has no AGENTS.md."""
+
+from pathlib import Path
+
+from extractor.agents.agent import Agent, folder_from
+from extractor.agents.disk import Disk, Loaded, in_checkout
+
+
+def _home() -> Path:
+    return folder_from("XDG_CONFIG_HOME", "~/.config") / "opencode"
+
+
+def _loads(disk: Disk, folder: Path | None) -> Loaded:
+    own, borrowed = (disk.each(each / name for each in in_checkout(folder)) for name in ("AGENTS.md", "CLAUDE.md"))
+    return disk.first(_offers(None)) | (own or borrowed)
+
+
+def _offers(root: Path | None) -> list[Path]:
+    if not root:
+        return [_home() / "AGENTS.md", Path.home() / ".claude/CLAUDE.md"]
+    return [root / "AGENTS.md", root / "CLAUDE.md"]
+
+
+AGENT = Agent("opencode", _home, _loads, _offers, (".opencode", "opencode.json", "opencode.jsonc"))

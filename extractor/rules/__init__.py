@@ -1,0 +1,1 @@
+"""Approved guidance: adding, changing and retiring it, its guards and its effect."""
