@@ -31,4 +31,6 @@ def _offers(root: Path | None) -> list[Path]:
     return [root / name for name in names]
 
 
-AGENT = Agent("claude-code", _home, _loads, _offers, (".claude", *_OWN), Hooks("settings.json", "PreToolUse", "Bash", 10))
+AGENT = Agent(
+    "claude-code", _home, _loads, _offers, (".claude", *_OWN), Hooks("settings.json", "PreToolUse", "Bash", 10)
+)

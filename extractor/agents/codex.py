@@ -46,4 +46,6 @@ def _offers(root: Path | None) -> list[Path]:
     return [root / name for name in _NAMES + _config().project_doc_fallback_filenames]
 
 
-AGENT = Agent("codex", _home, _loads, _offers, (".codex", *_NAMES), Hooks("hooks.json", "PreToolUse", "Bash", 10, _TRUST))
+AGENT = Agent(
+    "codex", _home, _loads, _offers, (".codex", *_NAMES), Hooks("hooks.json", "PreToolUse", "Bash", 10, _TRUST)
+)

@@ -49,7 +49,9 @@ def place(agents: Iterable[str], root: Path | None, line: str) -> Placement:
     files: dict[Path, list[str]] = {}
     while wanted:
         reach = {file: _reached(wanted, line, file, _with(line, [*files, file])) for file in offered}
-        best = sorted(filter(reach.get, reach), key=lambda file: (-len(reach[file]), not file.exists(), file.is_symlink()))
+        best = sorted(
+            filter(reach.get, reach), key=lambda file: (-len(reach[file]), not file.exists(), file.is_symlink())
+        )
         chosen = next((file for file in best if not _objection(file, list(files), line, watched)), None)
         if not chosen:
             break

@@ -35,7 +35,11 @@ def answer(agent: str, state: str, event: Json) -> Json | None:
         case {"hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_input": {"command": str(script)}}:
             reason = _denial(rules, script, state, event)
             return _specific(event, permissionDecision="deny", permissionDecisionReason=reason) if reason else None
-        case {"hook_event_name": "BeforeTool", "tool_name": "run_shell_command", "tool_input": {"command": str(script)}}:
+        case {
+            "hook_event_name": "BeforeTool",
+            "tool_name": "run_shell_command",
+            "tool_input": {"command": str(script)},
+        }:
             reason = _denial(rules, script, state, event)
             return {"decision": "deny", "reason": reason} if reason else None
     return None

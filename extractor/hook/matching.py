@@ -1,5 +1,7 @@
 """Whether a script runs the command that a guard names. It catches slips, and is no security boundary."""
 
+from itertools import pairwise
+
 from extractor.hook.shell import simple_commands
 
 _KEYWORDS = {"!", "{", "if", "then", "elif", "else", "while", "until", "do"}
@@ -38,8 +40,7 @@ def is_assignment(word: str) -> bool:
 
 def _inner_script(program: str, arguments: list[str]) -> str:
     if program in _SHELLS:
-        scripts = zip(arguments, arguments[1:], strict=False)
-        return next((script for flag, script in scripts if "c" in _letters(flag)), "")
+        return next((script for flag, script in pairwise(arguments) if "c" in _letters(flag)), "")
     return " ".join(arguments) if program == "eval" else ""
 
 

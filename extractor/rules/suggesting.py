@@ -14,11 +14,14 @@ _FORBIDS = r"(?:never|do not|don['’]t|avoid|stop|must not|should not)(?: ever)
 _FORBIDDEN = re.compile(
     rf"(?:\b{_FORBIDS} (?:(?:use|using|run|running|call|calling) )?|\b(?:not|instead of|rather than) (?:with |using )?)"
     r"(?:a |the )?(?:bare |plain |raw )?"
-    rf"(?:`(?P<quoted>[^`]+)`|(?P<bare>(?:{_PROGRAMS})(?: (?!(?:{_NOT_A_WORD_OF_IT})\b)[\w:=-]+){{0,3}})(?![\w/-]|\.\w))"
+    rf"(?:`(?P<quoted>[^`]+)`"
+    rf"|(?P<bare>(?:{_PROGRAMS})(?: (?!(?:{_NOT_A_WORD_OF_IT})\b)[\w:=-]+){{0,3}})(?![\w/-]|\.\w))"
     r"(?P<rest>(?:(?![.;] ).)*)",
     re.IGNORECASE,
 )
-_HAS_EXCEPTIONS = re.compile(r"\b(?:unless|until|without|before|except|when|while|if|for|on|to|against)\b", re.IGNORECASE)
+_HAS_EXCEPTIONS = re.compile(
+    r"\b(?:unless|until|without|before|except|when|while|if|for|on|to|against)\b", re.IGNORECASE
+)
 # Deeds that go by another name than their command.
 _DEEDS = {
     rf"{_FORBIDS} force[- ]push": "git push --force",
@@ -63,5 +66,7 @@ def command_to_remind_at(text: str) -> str:
 def _command(found: re.Match[str]) -> str:
     """Backticks also hold code and file names, so they need a known program, a flag or the verb "run"."""
     quoted = found["quoted"] or ""
-    is_command = re.match(rf"(?:{_PROGRAMS})(?: |$)|[\w./-]+ (?:[\w-]+ )*-", quoted) or re.search(r"\brun\w* `", found[0])
+    is_command = re.match(rf"(?:{_PROGRAMS})(?: |$)|[\w./-]+ (?:[\w-]+ )*-", quoted) or re.search(
+        r"\brun\w* `", found[0]
+    )
     return quoted if quoted and is_command else (found["bare"] or "").lower()
