@@ -3,14 +3,13 @@
 import random
 import time
 from datetime import UTC, datetime, timedelta
-from itertools import pairwise
+from itertools import islice, pairwise
 from zoneinfo import ZoneInfo
 
 import pytest
 
 from extractor.errors import UsageError
 from extractor.settings import is_listed, load_settings
-from extractor.settings.cron import parse_cron
 from extractor.settings.job import Every, OnCron, read_job
 from extractor.settings.times import parse_duration, parse_since, zone_named
 
@@ -137,7 +136,7 @@ def test_an_openclaw_job_works_as_it_stands(saved):
         ("timeoutSeconds", "timeout_seconds", "did you mean `timeoutSeconds`"),
         (EVERY, '{"kind": "cron", "expr": "@daily", "timezone": "UTC"}', "did you mean `tz`"),
         (EVERY, '{"kind": "at"}', "`schedule.kind`: invalid value 'at' (use every or cron)"),
-        (EVERY, '{"kind": "cron", "expr": "0 0 30 2 *"}', "no day that exists"),
+        (EVERY, '{"kind": "cron", "expr": "0 0 30 2 *"}', "bad day-of-month"),
         (EVERY, '{"kind": "cron", "expr": "@daily", "tz": "Mars"}', "not a time zone"),
         ("14400000", "0", "`schedule.everyMs`"),
         ('"announce"', '"webhook"', "use announce or none"),
@@ -154,13 +153,19 @@ def test_a_job_error_names_the_file_and_the_cause(saved, old, new, said):
 
 
 def test_cron_counts_weekdays_from_sunday_and_takes_names():
-    assert parse_cron("0 0 * JAN,jul FRI-Sun") == parse_cron("0 0 * 1,7 0,5-6") == parse_cron("0 0 * 1/6 5-7")
+    def days(expression):
+        firings = OnCron(expression).firings(datetime(2031, 1, 1, tzinfo=UTC))
+        return [f"{moment:%b %a}" for moment in islice(firings, 15)]
+
+    assert days("0 0 * JAN,jul FRI-Sun") == days("0 0 * 1,7 0,5-6") == days("0 0 * 1/6 5-7")
+    assert days("0 0 * 1,7 5-0") == ["Jan Fri", "Jan Sat", "Jan Sun"] * 4 + ["Jul Fri", "Jul Sat", "Jul Sun"]
+    assert days("@weekly") == days("0 0 * * sun-sun")
 
 
 @pytest.mark.parametrize("expression", ["", "* * * * * *", "60 * * * *", "*/0 * * * *", "5-1 * * * *", "* * 0 * *"])
 def test_a_bad_cron_expression_is_refused(expression):
-    with pytest.raises(ValueError, match=r"five fields|must hold|not a range"):
-        parse_cron(expression)
+    with pytest.raises(ValueError, match=r"five fields|bad minute|bad day"):
+        OnCron(expression)
 
 
 def random_field(chance, lowest, highest):
@@ -227,7 +232,7 @@ def test_any_text_is_a_time_or_a_clear_error():
     pieces = [*"0159*/-,. :hdTZ+²٣\0", "2024-", "0001-01-01", "mon", "../", "Europe", " * * * *"]
     for _ in range(1500):
         text = "".join(chance.choices(pieces, k=chance.randint(1, 5)))
-        for read, error in ((parse_cron, ValueError), (lambda text: parse_since(text, UTC) >= 0, UsageError)):
+        for read, error in ((OnCron, ValueError), (lambda text: parse_since(text, UTC) >= 0, UsageError)):
             try:
                 assert read(text)
             except error as caught:

@@ -5,15 +5,23 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
+from urllib.parse import urlsplit
 
+import msgspec
 from msgspec import Struct
 
 from extractor import __version__
 from extractor.deadline import within
 from extractor.errors import ExtractorError
+from extractor.settings.times import DAY, HOUR
 
 LONGEST_CALL = 10.0
 LONGEST_WAIT = 5.0
+LONGEST_ANSWER = 1 << 16
+DEAD_WAIT = 6 * HOUR  # Discord blocks a sender that keeps trying a deleted webhook.
+
+# Uncompressed, so that the limit on an answer holds for what it unpacks to.
+_HEADERS = {"User-Agent": f"lesson-extractor/{__version__}", "Accept-Encoding": "identity"}
 
 
 class Channel(Struct, frozen=True):
@@ -28,12 +36,17 @@ class Channel(Struct, frozen=True):
 
 
 class Undelivered(ExtractorError):
+    """`retry_after` is how many seconds to leave the service alone, and never more than a day."""
+
     def __init__(self, name: str, reason: str, *, dead: bool = False, retry_after: float = 0) -> None:
-        fix = "It is sent nothing more until its URL is replaced, or `extractor doctor --send-test` gets through."
         message = f"The {name} webhook is dead ({reason})." if dead else f"Could not post to {name} ({reason})."
-        super().__init__("webhook_dead" if dead else "undelivered", message, fix if dead else "It will be sent again.")
+        fix = "Replace its URL" if dead else "It will be sent again. If this repeats, check its URL and the network"
+        super().__init__(
+            "webhook_dead" if dead else "undelivered", message, f"{fix}; `extractor doctor --send-test` tries it."
+        )
+        self.reason = reason
         self.dead = dead
-        self.retry_after = retry_after
+        self.retry_after = DEAD_WAIT if dead else min(retry_after, DAY)
 
 
 def send(channel: Channel, url: str, text: str, seconds: float = LONGEST_CALL) -> None:
@@ -48,23 +61,56 @@ def send(channel: Channel, url: str, text: str, seconds: float = LONGEST_CALL) -
         post(channel.name, url, channel.payload(text), channel.query, deadline - time.monotonic())
 
 
+def is_web_address(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0 and len(url.split()) == 1
+    except ValueError:
+        return False
+
+
 def post(name: str, url: str, body: Any, query: dict[str, str], seconds: float) -> None:
+    """Raises Undelivered unless the service confirms that it took `body`."""
+    if not is_web_address(url):
+        raise Undelivered(name, "its URL is not a web address", dead=True)
+    try:
+        status, wait, answer = within(seconds, lambda: _exchange(url, body, query, seconds))
+    except Exception as error:  # Proxy libraries raise errors of their own, and any error's text may hold the URL.
+        reason = error.message.rstrip(".") if isinstance(error, ExtractorError) else type(error).__name__
+        raise Undelivered(name, reason) from None
+    if status == 429:
+        wait = str(_fields(answer).get("retry_after", wait))
+        asked = float(wait) if re.fullmatch(r"\d{1,9}(\.\d+)?", wait) else 1
+        raise Undelivered(name, "HTTP 429, rate limited", retry_after=max(asked, 0.01))
+    if not 200 <= status < 300:
+        # Any other refusal may come from a firewall or a proxy on the way, and be gone by the next try.
+        raise Undelivered(name, f"HTTP {status}", dead=status in (404, 410))
+    if excuse := re.fullmatch(r"OK \(([a-z ]{1,30})\)", answer):  # How healthchecks.io turns a ping down.
+        raise Undelivered(name, excuse[1])
+    if not _confirms(answer):
+        raise Undelivered(name, "the answer was no confirmation; perhaps a sign-in page")
+
+
+def _exchange(url: str, body: Any, query: dict[str, str], seconds: float) -> tuple[int, str, str]:
+    """The status, the Retry-After header, and the start of the answer."""
     import httpx
 
-    headers = {"User-Agent": f"lesson-extractor/{__version__}"}
-    try:
-        address = httpx.URL(url).copy_merge_params(query)
-        response = within(seconds, lambda: httpx.post(address, json=body, headers=headers, timeout=seconds))
-    except (httpx.InvalidURL, httpx.UnsupportedProtocol, UnicodeError):
-        raise Undelivered(name, "its URL is not a web address", dead=True) from None
-    except (httpx.HTTPError, OSError) as error:
-        raise Undelivered(name, type(error).__name__) from None
-    status = response.status_code
-    if status == 429:
-        wait = response.headers.get("retry-after", "")
-        with suppress(ValueError, KeyError, TypeError):
-            wait = str(response.json()["retry_after"])
-        asked = float(wait) if re.fullmatch(r"\d{1,9}(\.\d+)?", wait) else 1
-        raise Undelivered(name, "HTTP 429, rate limited", retry_after=min(max(asked, 0.01), 86_400))
-    if not response.is_success:
-        raise Undelivered(name, f"HTTP {status}", dead=400 <= status < 500 and status != 408)
+    from extractor.network import http_client
+
+    address = httpx.URL(url).copy_merge_params(query)
+    with http_client(url, seconds) as client, client.stream("POST", address, json=body, headers=_HEADERS) as response:
+        start = next(response.iter_raw(LONGEST_ANSWER), b"")
+    return response.status_code, response.headers.get("retry-after", ""), start.decode(errors="replace").strip()
+
+
+def _confirms(answer: str) -> bool:
+    """The services, and those that imitate them, answer with nothing, a word of assent, or a JSON object."""
+    if fields := _fields(answer):
+        return bool(fields.get("ok", True) and fields.get("success", True) and not fields.get("error"))
+    return answer.lower().strip('".!{}') in ("", "ok", "1", "accepted", "success")
+
+
+def _fields(answer: str) -> dict[str, Any]:
+    with suppress(msgspec.DecodeError, RecursionError):
+        return msgspec.json.decode(answer, type=dict[str, Any])
+    return {}

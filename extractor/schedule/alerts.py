@@ -1,48 +1,87 @@
-"""Telling the channels once when things break, once more if they turn critical, and once when they recover."""
+"""Telling the channels of each new trouble once, and of the recovery."""
 
+import re
+import time
 from contextlib import suppress
+from pathlib import Path
 
 import msgspec
 
 from extractor.announce.channels import configured
 from extractor.announce.message import SIGNATURE
-from extractor.announce.webhooks import Undelivered, send
+from extractor.announce.webhooks import Channel, Undelivered, send
 from extractor.schedule.health import Health, Level
 from extractor.schedule.heartbeat import write_json
 from extractor.settings import Settings
+from extractor.settings.times import DAY
 from extractor.transcript.redaction import redact
 from extractor.transcript.text import clip, one_line
 from extractor.transcript.turns import digest
 
 FILE = "alerts.json"  # Not in learning.db, which may be the thing that is broken.
+SENT = "sent"
+NONE_DUE = "No alert was due."
 
 
 class Told(msgspec.Struct):
+    """What one channel has heard."""
+
     level: Level = Level.OK
+    reasons: list[str] = []  # As `_gist` gives them.
     dead: str = ""  # A digest of the URL, if it proved dead.
+    retry_at: float = 0.0
 
 
 def alert(settings: Settings, health: Health) -> dict[str, str]:
     """Post where that is due, and say for each such channel how it went. One that is down is tried again next time."""
-    path = settings.state / FILE
-    told: dict[str, Told] = {}
-    with suppress(OSError, msgspec.DecodeError):
-        told = msgspec.json.decode(path.read_bytes(), type=dict[str, Told])
+    told, results = read_told(settings.state), {}
     level = min(health.level, Level.CRITICAL)
-    results = {}
+    reasons = {_gist(reason): reason for reason in health.reasons if level}
     for channel, url in configured(settings):
         last = told.setdefault(channel.name, Told())
-        if last.dead == digest(url) or not (level > last.level or level == Level.OK != last.level):
-            continue
-        words = (
-            f"{SIGNATURE} has recovered. {health}" if level == Level.OK else f"{SIGNATURE} needs attention. {health}"
-        )
-        try:
-            send(channel, url, channel.escape(clip(one_line(redact(words)), channel.limit // 5)))
-            last.level, results[channel.name] = level, "sent"
-        except Undelivered as error:
-            last.dead, results[channel.name] = digest(url) if error.dead else "", error.message
-    if results:
-        settings.state.mkdir(mode=0o700, parents=True, exist_ok=True)
-        write_json(path, told)
+        fresh = [reason for gist, reason in reasons.items() if gist not in last.reasons]
+        if fresh or level != last.level:
+            results[channel.name] = _post(channel, url, _words(health, last, fresh), last)
+        if results.get(channel.name, SENT) == SENT:
+            last.level, last.reasons = level, list(reasons)
+    if told:
+        save_told(settings.state, told)
     return results
+
+
+def read_told(state: Path) -> dict[str, Told]:
+    with suppress(OSError, msgspec.DecodeError):
+        return msgspec.json.decode((state / FILE).read_bytes(), type=dict[str, Told])
+    return {}
+
+
+def save_told(state: Path, told: dict[str, Told]) -> None:
+    """Where this fails, as on a full disk, the alert is repeated at each check."""
+    with suppress(OSError):
+        state.mkdir(mode=0o700, parents=True, exist_ok=True)
+        write_json(state / FILE, told)
+
+
+def _gist(reason: str) -> str:
+    """The same for as long as a trouble lasts, though its ages and counts grow. Digits in a path are no count."""
+    return digest(re.sub(r"(?<![^\s(])\$?\d[\d,.:]*(?: (?:s|min|h|d))?(?![\w/-])", "", reason))
+
+
+def _words(health: Health, last: Told, fresh: list[str]) -> str:
+    """What is new comes first, so that a standing warning cannot push it out of the message."""
+    eased = "has partly recovered" if health.level else "has recovered"
+    news = eased if health.level < last.level and not fresh else "needs attention"
+    return f"{SIGNATURE} {news}. {Health(health.level, list(dict.fromkeys(fresh + health.reasons)))}"
+
+
+def _post(channel: Channel, url: str, words: str, last: Told) -> str:
+    # A longer wait was set by a clock that was ahead.
+    if last.dead == digest(url) and 0 < last.retry_at - time.time() <= DAY:
+        return f"The {channel.name} webhook is dead, and is left alone for some hours."
+    try:
+        send(channel, url, clip(channel.escape(one_line(redact(words))), channel.limit // 2))
+    except Undelivered as error:
+        last.dead, last.retry_at = digest(url) if error.dead else "", time.time() + error.retry_after
+        return error.message
+    last.dead = ""
+    return SENT

@@ -6,13 +6,18 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from extractor.schedule.heartbeat import Clocks, Heartbeat, now, read_heartbeat
+from extractor.errors import ExtractorError, explained
+from extractor.schedule.heartbeat import Clocks, Heartbeat, is_stuck, last_heartbeat, now, read_heartbeat
+from extractor.settings import Settings
+from extractor.settings.job import Job
 from extractor.settings.times import MINUTE, spoken
 from extractor.store.lock import probed
 
 BOOT_GRACE = 15 * MINUTE
 OVERRUN = MINUTE
 BLIND_RUNS = 2
+CLOCK_DRIFT = 5 * MINUTE
+MOST_REASONS = 4
 
 
 class Level(IntEnum):
@@ -26,19 +31,41 @@ class Health(Struct):
     level: Level
     reasons: list[str]
 
+    @classmethod
+    def unknown(cls, error: Exception) -> "Health":
+        return cls(Level.UNKNOWN, [str(explained(error))])
+
     def __str__(self) -> str:
-        return f"{self.level.name}: {' '.join(self.reasons)}"
+        more = f" And {len(self.reasons) - MOST_REASONS} more." if len(self.reasons) > MOST_REASONS else ""
+        return f"{self.level.name}: {' '.join(self.reasons[:MOST_REASONS])}{more}"
+
+
+NEVER_RUN = Health(Level.CRITICAL, ["It has never run. Start it with `extractor install` or `extractor run-once`."])
 
 
 def check(state: Path, max_age: float | None = None) -> tuple[Health, Heartbeat | None]:
-    with probed(state) as is_running:
-        beat = read_heartbeat(state)
-    return assess(beat, is_running, now(), Clocks.now(), max_age), beat
+    try:
+        with probed(state) as is_running:
+            beat, stuck = read_heartbeat(state), not is_running and is_stuck(state)
+    except (ExtractorError, OSError) as error:
+        return Health.unknown(error), None
+    if stuck:
+        reason = f"The heartbeat cannot be written in {state}. Check its permissions and the free space on the disk."
+        return Health(Level.CRITICAL, [reason]), beat
+    return _assess(beat, is_running, now(), Clocks.now(), max_age), beat
 
 
-def assess(beat: Heartbeat | None, is_running: bool, time: datetime, clocks: Clocks, max_age: float | None) -> Health:
+def next_run(settings: Settings, job: Job) -> float:
+    """When a run is next due. A manual run counts; one that was cut short, or is dated in the future, does not."""
+    beat = last_heartbeat(settings.state)
+    if beat and beat.outcome not in ("running", "stopped") and beat.started <= now():
+        return job.schedule.next_after(beat.started.timestamp(), settings.zone)
+    return now().timestamp()
+
+
+def _assess(beat: Heartbeat | None, is_running: bool, time: datetime, clocks: Clocks, max_age: float | None) -> Health:
     if beat is None:
-        return Health(Level.CRITICAL, ["It has never run. Start it with `extractor install` or `extractor run-once`."])
+        return NEVER_RUN
     critical = []
     age = (time - (beat.last_success or beat.first_run)).total_seconds()
     last = f"The last success was {spoken(age)} ago." if beat.last_success else "No run has succeeded yet."
@@ -52,9 +79,11 @@ def assess(beat: Heartbeat | None, is_running: bool, time: datetime, clocks: Clo
     if beat.consecutive_failures > 1:
         critical.append(f"{beat.consecutive_failures} runs in a row failed{cause}")
     warnings = [f"The last run failed{cause}"] if beat.consecutive_failures == 1 else []
+    if age < -CLOCK_DRIFT:
+        warnings.append(f"The heartbeat is dated {spoken(-age)} ahead, so the clock is or was wrong. A run mends this.")
     warnings += _left_over(beat)
     level = Level.CRITICAL if critical else Level.WARNING if warnings else Level.OK
-    return Health(level, (critical + warnings)[:4] or [last])
+    return Health(level, critical + warnings or [last])
 
 
 def _time_awake(age: float, then: Clocks, clocks: Clocks) -> float:

@@ -3,6 +3,7 @@
 import os
 import sys
 import time
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Literal
@@ -14,7 +15,6 @@ from extractor.errors import ExtractorError
 from extractor.outcome import Coverage, Problem
 
 FILE = "heartbeat.json"
-RECENT = 20
 
 Moment = Annotated[datetime, Meta(tz=True)]
 Result = Literal["running", "ok", "warning", "failed", "stopped"]
@@ -84,11 +84,36 @@ def read_heartbeat(state: Path) -> Heartbeat | None:
         ) from error
 
 
+def last_heartbeat(state: Path) -> Heartbeat | None:
+    """For those who can do without one that is damaged."""
+    with suppress(ExtractorError):
+        return read_heartbeat(state)
+    return None
+
+
+def write_heartbeat(state: Path, beat: Heartbeat) -> None:
+    try:
+        write_json(state / FILE, beat)
+    except OSError as error:
+        fix = "Check the folder's permissions and the free space on the disk."
+        raise ExtractorError("heartbeat", f"Cannot write {state / FILE}: {error.strerror}.", fix) from error
+
+
+def is_stuck(state: Path) -> bool:
+    """Whether runs cannot replace the heartbeat: one left its draft behind, or their folder is read-only."""
+    is_ours = state.exists() and state.stat().st_uid == os.geteuid()  # A monitor may be another user, who only reads.
+    return _draft_of(state / FILE).exists() or (is_ours and not os.access(state, os.W_OK))
+
+
 def write_json(path: Path, record: object) -> None:
     """Replace a private file of ours in one step. Callers take turns, so one draft name is enough."""
-    draft = path.with_name(f".{path.name}.tmp")
+    draft = _draft_of(path)
     with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
         file.write(msgspec.json.format(msgspec.json.encode(record)) + b"\n")
         file.flush()
         os.fsync(file.fileno())
     draft.replace(path)
+
+
+def _draft_of(path: Path) -> Path:
+    return path.with_name(f".{path.name}.tmp")

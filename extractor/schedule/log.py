@@ -2,18 +2,11 @@
 
 import logging
 import os
-import sys
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
 from typing import Any
 
-# structlog loads rich if it can, for colours that a file has no use for. That would be a third of a quiet run.
-_HIDES_RICH = "rich" not in sys.modules
-sys.modules.setdefault("rich", None)  # type: ignore[arg-type]
-import structlog  # noqa: E402
-
-if _HIDES_RICH:
-    del sys.modules["rich"]
+import structlog
 
 FILE = "extractor.log"
 MAX_BYTES = 1 << 20

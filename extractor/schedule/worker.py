@@ -1,18 +1,19 @@
 """Running a job in a process of its own, under a hard timeout, leaving nothing behind.
 
-The worker is forked, before this process has started a thread, because a second interpreter would double the time
-of a quiet run. It leads its own process group, so one signal ends it and anything that it started.
+The worker leads its own process group, so one signal ends it and anything that it started.
 """
 
 import gc
+import multiprocessing
 import os
-import select
 import signal
-import threading
+import subprocess
+import sys
 import time
+import traceback
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from typing import NoReturn
+from multiprocessing.connection import Connection
 
 import msgspec
 
@@ -20,9 +21,15 @@ from extractor.errors import ExtractorError, explained
 from extractor.outcome import Event, Notice, Outcome, Problem, Progress
 
 Work = Callable[[Callable[[Event], None]], Outcome]
+"""It must be possible to pickle."""
 
 GRACE = 1.0
+# A second interpreter would double the time of a quiet run. But macOS's system libraries, which look up proxies and
+# certificates, may crash in a process that was only forked.
+CONTEXT = multiprocessing.get_context("fork") if sys.platform == "linux" else multiprocessing.get_context("spawn")
 _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
+# Ends the worker's group once its own input closes, as it does however this process dies.
+_WATCHDOG = 'read _; kill -s TERM -- "-$0" "$0"; sleep 1; kill -s KILL -- "-$0"'
 
 
 class Stopped(ExtractorError):
@@ -39,26 +46,33 @@ class WorkerFailed(ExtractorError):
 
 
 class Worker:
+    """Start it before any thread, since it may be forked."""
+
     def __init__(self, work: Work, timeout: float) -> None:
         self._timeout = timeout
         self._deadline = time.monotonic() + timeout
         self._doing = "starting"
         self._stop_asked = False
         self._handlers = {number: signal.signal(number, self._ask_to_stop) for number in _STOP_SIGNALS}
-        self._messages, writer = os.pipe()
-        lifeline, self._lifeline = os.pipe()
-        self.pid = os.fork()
-        if not self.pid:
-            os.close(self._messages)
-            os.close(self._lifeline)
-            _be_worker(work, timeout, writer, lifeline)
-        os.close(writer)
-        os.close(lifeline)
+        self._messages, writer = CONTEXT.Pipe(duplex=False)
+        self._process = CONTEXT.Process(target=_be_worker, args=(work, timeout, writer))
+        self._process.start()
+        writer.close()
+        assert self._process.pid
+        self.pid = self._process.pid
+        self._watchdog = subprocess.Popen(
+            ["/bin/sh", "-c", _WATCHDOG, str(self.pid)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
 
     def wait(self, on_event: Callable[[Event], None]) -> Outcome:
         """The job's outcome. Raises if it failed, died, ran out of time or was stopped."""
         try:
-            for message in self._read():
+            for line in self._lines():
+                message = msgspec.json.decode(line, type=Progress | Notice | Outcome | _Failure)
                 if isinstance(message, Outcome):
                     return message
                 if isinstance(message, _Failure):
@@ -77,60 +91,49 @@ class Worker:
         what = f"The worker was killed while {self._doing}."
         raise ExtractorError("killed", what, "Its progress is saved. If this repeats, check the free memory.")
 
-    def _read(self) -> Iterator[Event | Outcome | _Failure]:
-        decoder: msgspec.json.Decoder[Event | Outcome | _Failure] = msgspec.json.Decoder(
-            Progress | Notice | Outcome | _Failure
-        )
+    def _lines(self) -> Iterator[bytearray]:
+        """Not by `recv`, which would wait for ever for the rest of a message that a frozen worker had begun."""
         buffer = bytearray()
-        while not self._stop_asked and (left := self._deadline - time.monotonic()) > 0:
-            if select.select([self._messages], [], [], min(left, 0.1))[0]:
-                if not (chunk := os.read(self._messages, 1 << 20)):
-                    return
+        while not self._stop_asked and time.monotonic() < self._deadline:
+            # The pipe alone cannot tell, because the worker's children keep it open.
+            is_alive = self._process.is_alive()
+            if self._messages.poll(0.1) and (chunk := os.read(self._messages.fileno(), 1 << 20)):
                 buffer += chunk
                 if b"\n" in chunk:
                     *lines, buffer = buffer.split(b"\n")
-                    yield from map(decoder.decode, lines)
+                    yield from lines
+            elif not is_alive:
+                return
 
     def _ask_to_stop(self, *_: object) -> None:
         self._stop_asked = True
 
     def _end(self) -> None:
-        for kill in (os.killpg, os.kill):  # It may not have made its group yet.
-            with suppress(ProcessLookupError, PermissionError):
-                kill(self.pid, signal.SIGKILL)
-        os.waitpid(self.pid, 0)
-        os.close(self._messages)
-        os.close(self._lifeline)
+        self._process.kill()  # It may not have made its group yet.
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self.pid, signal.SIGKILL)
+        self._process.join()
+        self._watchdog.kill()
+        self._watchdog.communicate()
         for number, handler in self._handlers.items():
             signal.signal(number, handler)
 
 
-def _be_worker(work: Work, timeout: float, writer: int, lifeline: int) -> NoReturn:
-    try:
-        os.setsid()
-        gc.freeze()
-        gc.set_threshold(100_000)  # Turns hold no cycles, and looking for some took a tenth of a backfill.
-        for number in (*_STOP_SIGNALS, signal.SIGALRM):
-            signal.signal(number, signal.SIG_DFL)
-        # Its own deadline, kept by the kernel, holds even if the parent is frozen and this process is stuck in C.
-        signal.setitimer(signal.ITIMER_REAL, timeout + GRACE)
-        threading.Thread(target=_die_with_parent, args=(lifeline,), daemon=True).start()
-        with open(writer, "wb") as pipe:
+def _be_worker(work: Work, timeout: float, writer: Connection) -> None:
+    os.setsid()
+    gc.freeze()
+    gc.set_threshold(100_000)  # Turns hold no cycles, and looking for some took a tenth of a backfill.
+    for number in (*_STOP_SIGNALS, signal.SIGALRM):
+        signal.signal(number, signal.SIG_DFL)
+    # Its own deadline, kept by the kernel, holds even if the parent is frozen and this process is stuck in C.
+    signal.setitimer(signal.ITIMER_REAL, timeout + GRACE)
+    with open(writer.fileno(), "wb", closefd=False) as pipe:
 
-            def tell(message: Event | Outcome | _Failure) -> None:
-                pipe.write(msgspec.json.encode(message) + b"\n")
-                pipe.flush()
+        def tell(message: Event | Outcome | _Failure) -> None:
+            pipe.write(msgspec.json.encode(message) + b"\n")
+            pipe.flush()
 
-            try:
-                tell(work(tell))
-            except Exception as error:
-                import traceback
-
-                tell(_Failure(Problem.of(explained(error)), "".join(traceback.format_tb(error.__traceback__))))
-    finally:
-        os._exit(0)
-
-
-def _die_with_parent(lifeline: int) -> None:
-    os.read(lifeline, 1)
-    os.killpg(0, signal.SIGKILL)
+        try:
+            tell(work(tell))
+        except Exception as error:
+            tell(_Failure(Problem.of(explained(error)), "".join(traceback.format_tb(error.__traceback__))))

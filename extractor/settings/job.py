@@ -2,19 +2,21 @@
 
 import re
 import time
-from datetime import tzinfo
-from itertools import pairwise
+from datetime import UTC, datetime, tzinfo
+from difflib import get_close_matches
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import msgspec
+import pyjson5
+from cronsim import CronSim, CronSimError
 from msgspec import Meta, Struct, field
 
 from extractor.bundled import bundled
 from extractor.errors import UsageError
 from extractor.settings.config import Seconds, in_plain_words, read_settings_file
-from extractor.settings.cron import parse_cron
-from extractor.settings.times import DAY, zone_named
+from extractor.settings.times import DAY, HOUR, MINUTE, zone_named
 
 _KEYS = {
     "": ["schedule", "payload", "delivery"],
@@ -24,6 +26,13 @@ _KEYS = {
 }
 _MEANT = {"timezone": "tz", "timeout": "timeoutSeconds"}
 _CHOICES = {"schedule.kind": "every or cron", "delivery.mode": "announce or none"}
+_NICKNAMES = {
+    "@hourly": "0 * * * *",
+    "@daily": "0 0 * * *",
+    "@midnight": "0 0 * * *",
+    "@weekly": "0 0 * * 0",
+    "@monthly": "0 0 1 * *",
+}
 
 
 class Every(Struct, tag_field="kind", tag="every", rename="camel"):
@@ -45,20 +54,33 @@ class OnCron(Struct, tag_field="kind", tag="cron"):
             self.next_after(time.time(), None)
         except UsageError as error:
             raise ValueError(f"`tz`: {error.message.rstrip('.')}") from error
-        except ValueError as error:
-            raise ValueError(f"`expr` {self.expr!r} is not a cron expression: {error}") from error
+        except (CronSimError, StopIteration, ValueError) as error:
+            reason = str(error).lower() or "it names no day that exists"
+            raise ValueError(f"`expr` {self.expr!r} is not a cron expression: {reason}") from error
+
+    @property
+    def fields(self) -> list[str]:
+        fields = _NICKNAMES.get(self.expr.strip().lower(), self.expr).lower().split()
+        if len(fields) != 5:
+            raise ValueError("it needs five fields: minute, hour, day, month and weekday")
+        # At the end of a range, as in fri-sun, Sunday is 7.
+        return [*fields[:4], re.sub(r"(?<=[1-6a-z]-)(?<!sun-)(0|sun)\b", "7", fields[4])]
+
+    def firings(self, start: datetime) -> CronSim:
+        """Not by APScheduler's reader, which counts weekdays from Monday and wants both day fields to match."""
+        return CronSim(" ".join(self.fields), start)
 
     def next_after(self, time: float, zone: tzinfo | None) -> float:
-        return parse_cron(self.expr).next_after(time, zone_named(self.tz) if self.tz else zone)
+        start = datetime.fromtimestamp(time, zone_named(self.tz) if self.tz else zone)
+        return next(moment.timestamp() for moment in self.firings(start) if moment.timestamp() > time)
 
     def longest_gap(self) -> float:
         """The longest wait between two runs, so that a quiet night or weekend raises no alarm."""
-        from datetime import date, timedelta
-
-        cron = parse_cron(self.expr)
-        clock = [hour * 3600 + minute * 60 for hour in cron.hours for minute in cron.minutes]
-        days = [n for n in range(9 * 366) if cron.fires_on(date(2024, 1, 1) + timedelta(days=n))]
-        overnight = max(after - before for before, after in pairwise(days)) * DAY - (clock[-1] - clock[0])
+        start = datetime(2024, 1, 1, tzinfo=UTC)
+        cron = self.firings(start)
+        clock = sorted(hour * HOUR + minute * MINUTE for hour in cron.hours for minute in cron.minutes)
+        days = islice(CronSim(" ".join(["0", "0", *self.fields[2:]]), start), 400)
+        overnight = max(after - before for before, after in pairwise(days)).total_seconds() - (clock[-1] - clock[0])
         return max([overnight, *(after - before for before, after in pairwise(clock))])
 
 
@@ -82,8 +104,6 @@ class Job(Struct):
 
 def read_job(path: Path | None) -> Job:
     """The user's job file, or the one that ships with the program."""
-    import pyjson5
-
     path = path or bundled("schedules/lesson-extractor.jsonc")
     text = read_settings_file(path)
     fix = "Mend the file; docs/scheduling.md shows its shape."
@@ -107,8 +127,6 @@ def _checked(value: Any, prefix: str = "") -> Any:
         return value
     for key in value:
         if key not in _KEYS[prefix] and key not in ("name", "kind", "sessionTarget"):
-            from difflib import get_close_matches
-
             missing = [known for known in _KEYS[prefix] if known not in value]
             if close := get_close_matches(_MEANT.get(key.lower(), key.lower()), missing, n=1, cutoff=0.75):
                 raise msgspec.ValidationError(f"`{prefix}{key}` is not a known key (did you mean `{close[0]}`?)")

@@ -3,7 +3,7 @@
 import re
 import time
 from datetime import datetime, tzinfo
-from functools import cache
+from zoneinfo import ZoneInfo, available_timezones
 
 from extractor.errors import UsageError
 
@@ -37,10 +37,7 @@ def parse_since(text: str, zone: tzinfo | None) -> float:
     return max(0.0, since)
 
 
-@cache
 def zone_named(name: str) -> tzinfo:
-    from zoneinfo import ZoneInfo, available_timezones
-
     try:
         return ZoneInfo(name)
     except (KeyError, ValueError, OSError) as error:

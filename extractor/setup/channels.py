@@ -3,17 +3,14 @@
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from urllib.parse import urlsplit
-
-import msgspec
 
 from extractor.announce import ping
 from extractor.announce.channels import configured
 from extractor.announce.message import SIGNATURE
-from extractor.announce.webhooks import Channel, Undelivered, post, send
+from extractor.announce.webhooks import Channel, Undelivered, is_web_address, send
 from extractor.errors import ExtractorError
 from extractor.schedule import alerts
-from extractor.schedule.heartbeat import write_json
+from extractor.schedule.heartbeat import last_heartbeat
 from extractor.settings import URL_VARIABLES, Settings
 from extractor.setup.checks import Check
 from extractor.store import database, news
@@ -30,7 +27,7 @@ def check_channels(settings: Settings, send_test: bool) -> Iterator[Check]:
     for channel, url in channels:
         yield from _webhook(settings, channel, url, send_test)
     if ping_url:
-        yield _ping_url(ping_url, send_test)
+        yield _ping_url(settings, ping_url, send_test)
     if not channels and not ping_url:
         fix = f"Set {_setting('slack_webhook')}; or the same for Discord, or a ping URL."
         if send_test:
@@ -40,14 +37,6 @@ def check_channels(settings: Settings, send_test: bool) -> Iterator[Check]:
     elif channels and settings.job().delivery.mode == "none":
         fix = 'To have entries posted, set `delivery.mode` to "announce".'
         yield Check("warning", "The job file turns announcements off, so the webhooks get only alerts.", fix)
-
-
-def is_web_address(url: str) -> bool:
-    try:
-        parts = urlsplit(url)
-        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0 and len(url.split()) == 1
-    except ValueError:
-        return False
 
 
 def _setting(key: str) -> str:
@@ -62,20 +51,20 @@ def _webhook(settings: Settings, channel: Channel, url: str, send_test: bool) ->
     mark, waiting = ChannelMark(digest(url)), 0
     with suppress(ExtractorError, OSError), database.copied(settings.state) as db:  # The store has its own check.
         mark, waiting = news.channel_mark(db, channel.name, mark.address), len(news.waiting_for(db, channel.name))
-    told = _told(settings)
+    told = alerts.read_told(settings.state)
     dead_for_alerts = channel.name in told and told[channel.name].dead == mark.address
     if send_test:
         try:
             send(channel, url, channel.escape(TEST_MESSAGE))
         except Undelivered as error:
-            yield Check("problem", error.message, replace_it if error.dead else "Check the network, and try again.")
+            yield Check("problem", error.message, replace_it if error.dead else "Check its URL and the network.")
             return
         if mark.dead or mark.retry_at > time.time():
             with database.opened(settings.state) as db:
                 news.save_channel(db, channel.name, ChannelMark(mark.address))
         if dead_for_alerts:
             told[channel.name].dead = ""
-            write_json(settings.state / alerts.FILE, told)
+            alerts.save_told(settings.state, told)
         yield Check("ok", f"{name} took a test message{', and is in use again' * bool(mark.dead or dead_for_alerts)}.")
     elif mark.dead or dead_for_alerts:
         fix = f"{replace_it} If it works again as it is, run `extractor doctor --send-test`."
@@ -87,22 +76,14 @@ def _webhook(settings: Settings, channel: Channel, url: str, send_test: bool) ->
         yield Check("warning", message, "The next run posts what is waiting, if the webhook works.")
 
 
-def _told(settings: Settings) -> dict[str, alerts.Told]:
-    with suppress(OSError, msgspec.DecodeError):
-        return msgspec.json.decode((settings.state / alerts.FILE).read_bytes(), type=dict[str, alerts.Told])
-    return {}
-
-
-def _ping_url(url: str, send_test: bool) -> Check:
-    fix = f"Check the network, and {_setting('ping_url')}."
+def _ping_url(settings: Settings, url: str, send_test: bool) -> Check:
     if not is_web_address(url):
         return Check("problem", "The ping URL is not a web address.", f"Copy it again into {_setting('ping_url')}.")
-    if not send_test:
-        return Check("ok", f"The ping URL {_UNTRIED}")
-    parts = urlsplit(url)
-    try:
-        # Any other ping would tell the monitor that a run took place.
-        post("the ping URL", parts._replace(path=f"{parts.path.rstrip('/')}/log").geturl(), {}, {}, ping.SECONDS)
-    except Undelivered as error:
-        return Check("problem", "The ping URL refused a test." if error.dead else error.message, fix)
-    return Check("ok", "The ping URL took a test, as a log entry.")
+    if send_test:
+        missed = ping.ping(url, "log", "", {})  # Any other ping would tell the monitor that a run took place.
+    else:
+        beat = last_heartbeat(settings.state)
+        missed = next((problem for problem in beat.warnings if problem.code == ping.CODE), None) if beat else None
+    if missed:
+        return Check("problem", f"The ping URL does not work. {missed.message}", missed.fix)
+    return Check("ok", "The ping URL took a test, as a log entry." if send_test else f"The ping URL {_UNTRIED}")

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from extractor.announce.webhooks import is_web_address
 from extractor.errors import explained
 from extractor.judges.claude.models import model_named
 from extractor.notes.locate import open_notebook
@@ -18,7 +19,7 @@ from extractor.settings import Settings
 from extractor.settings.config import read_config
 from extractor.settings.job import Every
 from extractor.settings.times import spoken
-from extractor.setup.channels import check_channels, is_web_address
+from extractor.setup.channels import check_channels
 from extractor.setup.checks import Check
 from extractor.setup.survey import KINDS, Destination, destinations, survey_logs, survey_vaults, why_unwritable
 from extractor.sources import LogError
@@ -159,7 +160,9 @@ def _timer(settings: Settings, timer: Scheduled | None) -> Iterator[Check]:
 
 def _heartbeat(state: Path) -> Iterator[Check]:
     verdict, beat = health.check(state) if state.is_dir() else (None, None)
-    if not verdict or not beat:
+    if verdict and not beat and verdict != health.NEVER_RUN:
+        yield Check("problem", " ".join(verdict.reasons), "Then `extractor run-once` writes it anew.")
+    elif not verdict or not beat:
         yield Check("warning", "It has never run.", "Run `extractor run-once`, or `extractor install`.")
     elif verdict.level == Level.OK:
         yield Check("ok", " ".join(verdict.reasons))

@@ -11,8 +11,7 @@ from extractor.announce.channels import CHANNELS
 from extractor.errors import ExtractorError, explained
 from extractor.outcome import Coverage, Problem
 from extractor.schedule import health
-from extractor.schedule.daemon import next_run
-from extractor.schedule.health import Health, Level
+from extractor.schedule.health import next_run
 from extractor.schedule.heartbeat import Heartbeat, PastRun
 from extractor.schedule.installers import Scheduled, is_installed, scheduled_job
 from extractor.settings import Settings
@@ -101,10 +100,7 @@ def gather(manual: Settings) -> tuple[Overview, Settings]:
 
 
 def _add_heartbeat(overview: Overview, settings: Settings) -> Heartbeat | None:
-    try:
-        verdict, beat = health.check(settings.state)
-    except ExtractorError as error:
-        verdict, beat = Health(Level.UNKNOWN, [str(error)]), None
+    verdict, beat = health.check(settings.state)
     overview.status, overview.health = verdict.level.name.lower(), str(verdict)
     if beat:
         overview.runs = beat.recent[::-1]

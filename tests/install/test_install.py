@@ -25,6 +25,7 @@ def test_launchd_runs_the_job_at_load_and_the_health_check_only_later(extractor,
 
     assert agent()["StartCalendarInterval"] == [{"Hour": hour, "Minute": 0} for hour in range(0, 24, 4)]
     assert agent()["RunAtLoad"]
+    assert agent()["MaterializeDatalessFiles"]
     assert agent(".health")["StartInterval"] == 3600
     assert "RunAtLoad" not in agent(".health")
     assert [call.split()[1] for call in managers.calls()] == ["print", *["bootout", "enable", "bootstrap"] * 2]
@@ -51,7 +52,7 @@ def test_flags_reach_the_job_with_absolute_paths(extractor, platform, tmp_path):
         "haiku",
         str(job),
     ]
-    for name in ("--config", "--state", "--environment"):
+    for name in ("--config", "--state", "--environment", "--job"):
         assert flag(platform, name, health=True) == flag(platform, name)
     assert flag(platform, "--max-age", health=True) == "86400s"
     assert flag(platform, "--notes", health=True) is None

@@ -83,6 +83,8 @@ def test_launchd_takes_a_zone_that_keeps_the_machines_time(extractor):
         ("systemd", {"everyMs": 5 * HOUR}, "5 hours do not divide a day"),
         ("launchd", {"everyMs": 48 * HOUR}, "48 hours do not divide a day"),
         ("systemd", {"everyMs": 90_000}, "90 seconds is not a whole number of minutes"),
+        ("systemd", {"expr": "0 9 L * *"}, "no `L` or `#`"),
+        ("launchd", {"expr": "0 9 * * 1#2"}, "no `L` or `#`"),
         ("launchd", {"expr": "0 9 * * *", "tz": "Europe/London"}, "not on Europe/London time"),
         ("launchd", {"expr": "0 9 */2 * mon"}, "both a day of the month and a weekday"),
         ("launchd", {"expr": "*/2 1-23 * * 1-5"}, "3,450 launchd entries"),

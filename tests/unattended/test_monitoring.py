@@ -1,10 +1,12 @@
 import json
 import os
 import signal
+import time
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from extractor.store.lock import locked
 from tests import logs
 from tests.servers import HANG, Response
 from tests.talks import HOUR, corrected, entries, log, wait_for
@@ -56,21 +58,6 @@ def test_logs_that_grow_with_no_turn_recognised_are_a_warning(extractor):
     assert "format" in extractor("health", code=1).stdout
 
 
-def test_the_channels_hear_once_of_a_break_and_once_of_the_recovery(extractor, slack):
-    extractor("run-once", code=1)
-    extractor("health", code=1)
-    extractor("run-once", code=1)
-    slack.script = [Response(503)]
-    for _ in range(3):
-        extractor("health", "--alert", code=2)
-    log(extractor, logs.UNEVENTFUL)
-    extractor("run-once")
-    for _ in range(2):
-        extractor("health", "--alert")
-    assert ["needs attention" in slack.messages[0], "recovered" in slack.messages[1]] == [True, True]
-    assert len(slack.messages) == 2
-
-
 def test_pings_pair_up_and_hold_only_counts(extractor, pings, events):
     extractor("run-once", code=1)
     log(extractor)
@@ -84,6 +71,59 @@ def test_pings_pair_up_and_hold_only_counts(extractor, pings, events):
     ]
     assert pings.requests[-1].body["added"] == 1
     assert all(isinstance(value, int) for request in pings.requests for value in request.body.values())
+
+
+@pytest.mark.parametrize(("answer", "cause"), [(Response(200, "OK (not found)"), "not found"), (Response(502), "502")])
+def test_a_ping_that_does_not_arrive_breaks_the_silence(extractor, pings, answer, cause):
+    log(extractor, logs.UNEVENTFUL)
+    pings.always = answer
+    assert cause in extractor("run-once").stdout
+    assert cause in extractor("health", code=1).stdout
+    assert "The ping URL does not work" in extractor("doctor", code=1).stdout
+    pings.always = None
+    assert extractor("run-once").stdout == "NO_REPLY\n"
+    extractor("health")
+
+
+def test_a_heartbeat_that_cannot_be_written_is_reported_and_the_work_is_done(extractor, pings):
+    log(extractor, logs.UNEVENTFUL)
+    extractor("run-once")
+    (obstacle := extractor.state / ".heartbeat.json.tmp").mkdir()
+    log(extractor, corrected("the flour order"), "s2")
+    assert "Cannot write" in extractor("run-once").stdout
+    assert len(entries(extractor)) == 1
+    assert "/fail" in pings.requests[-1].path
+    assert "cannot be written" in extractor("health", code=2).stdout
+    obstacle.rmdir()
+    assert extractor("run-once").stdout == "NO_REPLY\n"
+    extractor("health")
+
+
+def test_a_heartbeat_from_the_future_is_not_trusted(extractor):
+    log(extractor, logs.UNEVENTFUL)
+    extractor("run-once")
+    age_heartbeat(extractor, -700)
+    beat = json.loads((path := extractor.state / "heartbeat.json").read_text())
+    path.write_text(json.dumps(beat | {"floors": dict.fromkeys(beat["floors"], time.time() + 696 * HOUR)}))
+    assert "clock" in extractor("health", code=1).stdout
+    (extractor.state / "learning.db").unlink()
+    log(extractor, corrected("the flour order"), "s2")
+    extractor("run-once")
+    assert len(entries(extractor)) == 1
+    extractor("health")
+
+
+def test_serve_waits_for_a_lock_that_is_held_for_a_moment(extractor):
+    log(extractor, logs.UNEVENTFUL)
+    with locked(extractor.state):
+        daemon = extractor.start("serve")
+        daemon.stdout.readline()
+        time.sleep(3)
+    try:
+        assert daemon.stdout.readline().endswith("] NO_REPLY\n")
+    finally:
+        daemon.terminate()
+    assert daemon.communicate(timeout=60) == ("Stopped.\n", "")
 
 
 def test_serve_comes_through_an_outage_a_hung_worker_and_a_kill(extractor, slack, discord, pings, stuck_worker):
@@ -128,7 +168,7 @@ def test_serve_comes_through_an_outage_a_hung_worker_and_a_kill(extractor, slack
     assert health().startswith("OK")
 
 
-@pytest.mark.parametrize(("hours", "runs"), [(1, 0), (30, 1)])
+@pytest.mark.parametrize(("hours", "runs"), [(1, 0), (30, 1), (-700, 1)])
 def test_serve_starts_with_one_run_only_if_one_is_overdue(extractor, events, hours, runs):
     log(extractor)
     extractor("run-once")

@@ -5,7 +5,9 @@ import random
 import resource
 import signal
 import subprocess
+import sys
 import time
+from pathlib import Path
 
 import pytest
 
@@ -82,6 +84,30 @@ def test_a_second_run_says_that_one_is_in_progress_and_a_worker_dies_with_its_pa
     assert "never ended" in extractor("health", code=2).stdout
     extractor("run-once")
     extractor("health")
+
+
+@pytest.mark.parametrize(
+    ("method", "victim", "code"),
+    [("fork", None, "timeout"), ("fork", "worker", "killed"), ("fork", "parent", ""), ("spawn", "parent", "")],
+)
+def test_the_workers_children_end_with_it(method, victim, code):
+    command = [sys.executable, Path(__file__).with_name("family.py"), method, "60" if victim else "3"]
+    parent = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
+    worker, pooled, child = map(int, parent.stdout.readline().split())
+    if victim:
+        os.kill(worker if victim == "worker" else parent.pid, signal.SIGKILL)
+    assert parent.communicate(timeout=30)[0].strip() == code
+    wait_for(lambda: all(map(is_gone, (worker, pooled, child))))
+
+
+def test_a_worker_that_is_spawned_as_on_macos_does_the_job_and_keeps_the_secrets(extractor):
+    extractor.configure("secrets = ['marzipan']")
+    log(extractor, corrected("the marzipan order"))
+    spawning = "from extractor.schedule import worker as w; w.CONTEXT = w.multiprocessing.get_context('spawn')"
+    program = f"{spawning}; from extractor.cli import main; main()"
+    subprocess.run([sys.executable, "-c", program, "run-once"], check=True)
+    assert len(entries(extractor)) == 1
+    assert "marzipan" not in extractor.written()
 
 
 @pytest.mark.parametrize("room", [0, 3000, 60_000, 200_000])

@@ -46,8 +46,8 @@ def timer_for(platform: Platform, settings: Settings, private: Path, variables: 
 def health_command(settings: Settings, private: Path) -> list[str]:
     arguments = settings_from(settings.config, settings.file, {"state": str(settings.state)}).as_arguments()
     if "job" in settings.flags:
-        # The check takes no --job, so it would count two intervals of another schedule.
-        arguments += ["--max-age", f"{2 * settings.job().schedule.longest_gap():.0f}s"]
+        # A manual run without this --job leaves another interval in the heartbeat.
+        arguments += ["--job", settings.config.job, "--max-age", f"{2 * settings.job().schedule.longest_gap():.0f}s"]
     return [sys.executable, *_MODULE, "health", "--alert", "--environment", str(private), *arguments]
 
 

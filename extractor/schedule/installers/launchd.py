@@ -15,15 +15,13 @@ import msgspec
 from extractor.bundled import bundled
 from extractor.schedule.installers.plan import Remove, Run, Step, Write, ask
 from extractor.schedule.installers.platforms import Timer
-from extractor.schedule.installers.timetable import ALWAYS, Timetable, inexpressible
-from extractor.settings.cron import Cron
+from extractor.schedule.installers.timetable import Pattern, Timetable, inexpressible
 from extractor.settings.times import DAY
 
 NAME = "launchd"
 NAMES_ZONES = False
 
 _LABELS = _JOB, _HEALTH = "local.lesson-extractor", "local.lesson-extractor.health"
-_KEYS = {"Month": "months", "Day": "days", "Weekday": "weekdays", "Hour": "hours", "Minute": "minutes"}
 _MOST_ENTRIES = 1000
 
 
@@ -39,7 +37,7 @@ def files() -> list[Path]:
 def times(timetable: Timetable) -> list[dict[str, int]]:
     if timetable.zone and not _keeps_local_time(timetable.zone):
         raise inexpressible(f"launchd follows this machine's clock, which is not on {timetable.zone} time")
-    return [entry for rule in timetable.rules() for entry in _entries(rule)]
+    return [entry for pattern in timetable.patterns() for entry in _entries(pattern)]
 
 
 def installing(timer: Timer, health: list[str]) -> list[Step]:
@@ -111,9 +109,8 @@ def _keeps_local_time(zone: tzinfo) -> bool:
     return all(moment.utcoffset() == moment.astimezone().utcoffset() for moment in moments)
 
 
-def _entries(rule: Cron) -> list[dict[str, int]]:
+def _entries(fields: Pattern) -> list[dict[str, int]]:
     """launchd has no lists or steps, so each combination is an entry. A key that is left out matches anything."""
-    fields = {key: getattr(rule, name) for key, name in _KEYS.items() if getattr(rule, name) != getattr(ALWAYS, name)}
     if "Day" in fields and "Weekday" in fields:
         raise inexpressible("launchd cannot require both a day of the month and a weekday")
     if (count := math.prod(map(len, fields.values()))) > _MOST_ENTRIES:

@@ -8,8 +8,7 @@ from pathlib import Path
 from extractor.bundled import bundled
 from extractor.schedule.installers.plan import Remove, Run, Step, Write, ask
 from extractor.schedule.installers.platforms import Timer
-from extractor.schedule.installers.timetable import ALWAYS, Timetable
-from extractor.settings.cron import Cron
+from extractor.schedule.installers.timetable import ALWAYS, Pattern, Timetable
 
 NAME = "systemd"
 NAMES_ZONES = True
@@ -25,7 +24,7 @@ def files() -> list[Path]:
 
 
 def times(timetable: Timetable) -> list[str]:
-    return [f"{_calendar(rule)} {timetable.zone or ''}".strip() for rule in timetable.rules()]
+    return [f"{_calendar(pattern)} {timetable.zone or ''}".strip() for pattern in timetable.patterns()]
 
 
 def installing(timer: Timer, health: list[str]) -> list[Step]:
@@ -113,15 +112,15 @@ def _quoted(word: str) -> str:
     return '"' + re.sub(r"[%$\\]", r"\g<0>\g<0>", word).replace('"', r"\"") + '"'
 
 
-def _calendar(rule: Cron) -> str:
-    weekdays = "" if rule.weekdays == ALWAYS.weekdays else ",".join(_WEEKDAYS[day] for day in rule.weekdays) + " "
-    date = f"*-{_field(rule.months, ALWAYS.months)}-{_field(rule.days, ALWAYS.days)}"
-    return f"{weekdays}{date} {_field(rule.hours, ALWAYS.hours)}:{_field(rule.minutes, ALWAYS.minutes)}:00"
+def _calendar(pattern: Pattern) -> str:
+    weekdays = ",".join(_WEEKDAYS[day] for day in pattern.get("Weekday", []))
+    month, day, hour, minute = (_field(pattern, name) for name in ("Month", "Day", "Hour", "Minute"))
+    return f"{weekdays} *-{month}-{day} {hour}:{minute}:00"
 
 
-def _field(values: list[int], possible: list[int]) -> str:
-    if values == possible:
+def _field(pattern: Pattern, name: str) -> str:
+    if not (values := pattern.get(name)):
         return "*"
-    if len(values) > 2 and values == list(range(values[0], possible[-1] + 1, step := values[1] - values[0])):
+    if len(values) > 2 and values == list(range(values[0], ALWAYS[name].stop, step := values[1] - values[0])):
         return f"{values[0]:02}/{step}"
     return ",".join(f"{value:02}" for value in values)

@@ -2,35 +2,38 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from datetime import tzinfo
+from datetime import UTC, datetime, tzinfo
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from extractor.errors import UsageError
-from extractor.settings.cron import Cron, parse_cron
 from extractor.settings.job import Every, OnCron
 from extractor.settings.times import DAY, MINUTE, zone_named
 
-ALWAYS = parse_cron("* * * * *")
+Pattern = dict[str, list[int]]
+"""Times at which every field that is given matches."""
+
+ALWAYS = {"Month": range(1, 13), "Day": range(1, 32), "Weekday": range(7), "Hour": range(24), "Minute": range(60)}
 _MINUTES_A_DAY = DAY // MINUTE
 
 
 class Timetable(Struct, frozen=True):
-    crons: list[Cron]  # The timer fires whenever one of them does.
+    crons: list[OnCron]  # The timer fires whenever one of them does.
     zone: tzinfo | None  # None stands for the machine's own.
 
     def next_after(self, time: float) -> float:
         return min(cron.next_after(time, self.zone) for cron in self.crons)
 
-    def rules(self) -> Iterator[Cron]:
-        """The same times, as rules in which every field has to match."""
-        for cron in self.crons:
-            if cron.either_day:
-                yield replace(cron, weekdays=ALWAYS.weekdays, either_day=False)
-                yield replace(cron, days=ALWAYS.days, either_day=False)
-            else:
-                yield cron
+    def patterns(self) -> Iterator[Pattern]:
+        for cron in (each.firings(datetime.now(UTC)) for each in self.crons):
+            weekdays = [day % 7 for day in cron.weekdays if isinstance(day, int)]
+            if len(weekdays) < len(cron.weekdays) or min(cron.days) < 0:
+                raise inexpressible("a timer has no `L` or `#`")
+            fields = dict(zip(ALWAYS, (cron.months, cron.days, set(weekdays), cron.hours, cron.minutes), strict=True))
+            given = {name: sorted(values) for name, values in fields.items() if len(values) < len(ALWAYS[name])}
+            # Where both day fields are given, cron takes a day that matches either.
+            for ignored in [""] if cron.day_and else ["Weekday", "Day"]:
+                yield {name: values for name, values in given.items() if name != ignored}
 
 
 def inexpressible(reason: str) -> UsageError:
@@ -41,22 +44,20 @@ def inexpressible(reason: str) -> UsageError:
 def timetable_of(schedule: Every | OnCron, zone: tzinfo | None) -> Timetable:
     """`zone` applies unless the schedule names its own."""
     if isinstance(schedule, OnCron):
-        return Timetable([parse_cron(schedule.expr)], zone_named(schedule.tz) if schedule.tz else zone)
+        return Timetable([schedule], zone_named(schedule.tz) if schedule.tz else zone)
     return Timetable(_evenly_spaced(schedule.longest_gap() / MINUTE), zone)
 
 
-def _evenly_spaced(minutes: float) -> list[Cron]:
+def _evenly_spaced(minutes: float) -> list[OnCron]:
     if minutes == 7 * _MINUTES_A_DAY:
-        return [parse_cron("@weekly")]
+        return [OnCron("@weekly")]
     if not minutes.is_integer():
         raise inexpressible(f"every {minutes * MINUTE:g} seconds is not a whole number of minutes")
     if _MINUTES_A_DAY % minutes:
         interval = f"{minutes:g} minutes" if minutes % 60 else f"{minutes / 60:g} hours"
         raise inexpressible(f"a timer counts from midnight, and {interval} do not divide a day evenly")
-    minutes_of: dict[int, list[int]] = defaultdict(list)
-    for moment in range(0, _MINUTES_A_DAY, int(minutes)):
-        minutes_of[moment // 60].append(moment % 60)
-    hours_of: dict[tuple[int, ...], list[int]] = defaultdict(list)
-    for hour, past in minutes_of.items():
-        hours_of[tuple(past)].append(hour)
-    return [replace(ALWAYS, minutes=list(past), hours=hours) for past, hours in hours_of.items()]
+    hours_of: dict[str, list[str]] = defaultdict(list)
+    for hour in range(24):
+        if past := [str(minute) for minute in range(60) if not (hour * 60 + minute) % minutes]:
+            hours_of[",".join(past)].append(str(hour))
+    return [OnCron(f"{past} {','.join(hours)} * * *") for past, hours in hours_of.items()]
