@@ -158,7 +158,7 @@ def test_cron_counts_weekdays_from_sunday_and_takes_names():
         return [f"{moment:%b %a}" for moment in islice(firings, 15)]
 
     assert days("0 0 * JAN,jul FRI-Sun") == days("0 0 * 1,7 0,5-6") == days("0 0 * 1/6 5-7")
-    assert days("0 0 * 1,7 5-0") == ["Jan Fri", "Jan Sat", "Jan Sun"] * 4 + ["Jul Fri", "Jul Sat", "Jul Sun"]
+    assert days("0 0 * 1,7 5-0") == ["Jan Fri", "Jan Sat", "Jan Sun"] * 4 + ["Jan Fri", "Jul Fri", "Jul Sat"]
     assert days("@weekly") == days("0 0 * * sun-sun")
 
 

@@ -10,7 +10,7 @@ from extractor.announce.channels import CHANNELS
 from extractor.settings import Settings, settings_from
 from extractor.settings.config import Announce, Config
 
-_ASSIGNMENT = re.compile(r"""#.*|([\w-]+)["']?[ \t]*=[ \t]*(?:"([^"\n]*)|'([^'\n]*)|(\S*))""")
+_ASSIGNMENT = re.compile(r"""#.*|([\w-]+)["']?[ \t]*=[ \t]*(?:"([^"\n]*)|'([^'\n]*)|([^\s{]*))""")
 
 
 def salvaged(unread: Settings) -> Settings:
