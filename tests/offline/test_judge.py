@@ -5,8 +5,9 @@ import random
 import pytest
 
 from extractor.judges.offline import OfflineJudge
-from extractor.transcript.exchanges import LOOKBACK
-from tests.offline.cases import cases, talk, written
+from extractor.transcript.exchanges import LOOKBACK, exchanges_of
+from extractor.transcript.turns import Turn
+from tests.offline.cases import SESSION, cases, talk, written
 
 CONVERSATIONS = cases("conversations.txt", "everyday.txt", "languages.txt")
 
@@ -102,6 +103,94 @@ def test_a_long_turn_is_quoted_where_the_agent_takes_it_up():
 def test_an_entry_does_not_end_in_a_heading_or_a_list_number():
     reply = "My mistake, I swapped the two deliveries.\n\n## Next steps\n\n1."
     assert written(talk("Status?", reply))[0].summary.endswith("the two deliveries.”")
+
+
+@pytest.mark.parametrize(
+    ("said", "named"),
+    [
+        (("remind me to ring mum at 6", "Set for 6 am.", "no, wrong. pm", "My bad, changed."), ["6 am", "pm"]),
+        (("table for 4 at Nonna's", "Done.", "wrong day", "Sorry, my mistake."), ["Nonna", "wrong day"]),
+        (("weather?", "Sunny in Perth, Australia.", "I told you I'm in Scotland", "Sorry!"), ["Australia", "Scotland"]),
+        (("shopping list pls", "Milk, eggs.", "you forgot the cat food", "Oops, added."), ["cat food"]),
+        (("did Sam reply", "My mistake, I never sent the invitation to Sam."), ["never sent the invitation"]),
+        (("fix the csv import", "Fixed.", "still broken", "Looking."), ["csv import", "still broken"]),
+    ],
+)
+def test_a_terse_exchange_is_named_by_its_entry(said, named):
+    (incident,) = written(talk(*said))
+    assert all(words in incident.summary for words in named), incident.summary
+
+
+def test_an_admission_is_not_joined_to_a_request_on_another_subject():
+    said = ("Book the dentist.", "Booked.", "thanks", "My mistake, I paid the gas bill twice.")
+    (incident,) = written(talk(*said))
+    assert incident.summary == "Agent: “My mistake, I paid the gas bill twice.”"
+
+
+def exchange(human, *turns):
+    said = [turn if isinstance(turn, Turn) else Turn("assistant", turn, 1, at) for at, turn in enumerate(turns, 2)]
+    return exchanges_of(SESSION, [Turn("user", human, 0, 1, "k"), *said])
+
+
+def test_an_entry_tells_of_one_mistake_though_the_exchange_holds_two():
+    replies = ("Adding the footer now.", "My mistake, I committed to the release branch.")
+    (incident,) = written(exchange("You forgot the invoice footer.", *replies))
+    assert ("invoice footer" in incident.summary) != ("release branch" in incident.summary)
+    assert len(incident.evidence) == 1
+
+
+def test_a_long_complaint_is_cut_to_the_clause_that_names_the_act():
+    said = (
+        "We went through the delivery rota with both drivers on Monday, then with the night shift on Tuesday, "
+        "and everybody liked the new layout of the sheet, but you forgot the Sunday market run."
+    )
+    reply = "You're right, I left the Sunday market off the rota, " + "which has a row for each van, " * 9
+    (incident,) = written(talk("Make the rota.", "Done.", said, reply))
+    assert "you forgot the Sunday market run" in incident.summary
+    assert "I left the Sunday market off" in incident.summary
+    assert len(incident.summary.split()) <= 35
+
+
+def test_a_vague_complaint_is_linked_by_what_the_agent_answers():
+    first, again = written(
+        talk(
+            *("Save the rota.", "Saved."),
+            *("That's wrong, the rota file is locked.", "My mistake, two saves overlapped and locked the rota file."),
+            *("Print the menu for Friday.", "Printed."),
+            *("Why did you do that?", "Two saves overlapped and locked the rota file. My mistake."),
+        )
+    )
+    assert again.exchanges[0] == first.exchanges[0]
+
+
+def test_a_long_struggle_is_one_mistake_and_significant_once():
+    failures = ["The export crashes.", "It still crashes.", "Still crashes.", "Still broken, and I am due at the bank."]
+    said = [text for failure in [*failures, "Still the same."] for text in (failure, "Fixed.")]
+    first, *later = written(talk("Add an export.", "Done.", *said))
+    assert len(later) >= 3 and all(len(incident.exchanges) == 2 for incident in later)
+    assert sum(incident.significant for incident in [first, *later]) == 1
+
+
+def test_a_bare_complaint_after_a_new_task_is_a_new_mistake():
+    said = ("Book the ferry.", "Booked.", "You forgot the bike.", "Added.", "Get the printer online.", "Fixed it.")
+    assert [len(incident.exchanges) for incident in written(talk(*said, "It's still broken.", "Looking."))] == [1, 1]
+
+
+BLOCKED = Turn("tool", "Use pnpm, not npm.", 1, 2, tool="Bash", outcome="blocked")
+HEEDED = ("You're right, I should have used pnpm.", "It is installed.\nMy mistake, I tried npm at first.")
+
+
+def test_heeding_a_guard_is_no_mistake():
+    assert written(exchange("Install the date library.", *HEEDED))
+    assert not OfflineJudge().judge(heeding := exchange("Install the date library.", BLOCKED, *HEEDED))
+    assert not OfflineJudge().admissions(heeding[0])
+
+
+def test_a_mistake_beside_a_guard_still_counts():
+    (corrected,) = written(exchange("You forgot the date library.", BLOCKED, *HEEDED))
+    (admitted,) = written(exchange("Go on.", BLOCKED, HEEDED[0], "My mistake, I overwrote your bread recipes."))
+    assert "date library" in corrected.summary and "recipes" in admitted.summary
+    assert "npm" not in corrected.summary + admitted.summary
 
 
 def test_a_secret_is_not_quoted():

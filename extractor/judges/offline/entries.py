@@ -1,20 +1,22 @@
 """Putting an incident into words."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from extractor.judges.offline.features import LASTING
-from extractor.judges.offline.guidance import lesson_in, rule_in
 from extractor.judges.offline.harm import names_harm
-from extractor.judges.offline.passages import Passage, plain
+from extractor.judges.offline.passages import Passage, length, plain
 from extractor.judges.offline.reading import Reading, cues_of
-from extractor.judges.offline.sentences import Sentence, Splitter
 from extractor.judges.offline.summary import Account, account_of, sentences_of_replies
 from extractor.judges.offline.topics import is_third_failure, topic_of
 from extractor.transcript.incidents import QUOTE_CHARS, Evidence, Incident, Severity, quote
 from extractor.transcript.text import clip
 from extractor.transcript.turns import Session
+from extractor.wording.guidance import guidance_in
+from extractor.wording.sentences import Sentence, Splitter
 
 DETAIL_CHARS = 240
+ENTRY_WORDS = 33  # With the time and the project, 35.
+LEAST_SUMMARY_WORDS = 20
 
 _FIRM = LASTING | {"wrong", "omitted", "blames", "demands_why", "reminds", "regressed", "annoyed", "admits", "retracts"}
 
@@ -28,23 +30,25 @@ def incident_of(splitter: Splitter, reading: Reading, earlier: Sequence[Reading]
     if not shown:
         return None
     work = [sentence for _, sentence in said]
-    fixes = [sentence for sentence in work if "fix" in sentence.cues and topic_of([sentence])]
+    fixes = [one for one in work if "fix" in one.cues and topic_of([one])]
+    causes = [one for one in work if one.cues & {"cause", "plans"} == {"cause"} and len(topic_of([one])) > 1]
     quoted = [sentence for passage in shown for sentence in passage.sentences]
     significant = is_third_failure(reading, earlier) or names_harm(reading, quoted)
-    rule = rule_in(reading.human) if account.correction else ""
+    rule = guidance_in(_lines(one for one in reading.human if one.words), "user") if account.correction else ""
+    lesson = guidance_in(_lines(one for one in work if "lesson" in one.cues), "assistant")
     return Incident(
         session,
         [exchange.key],
         [_evidence(session, passage) for passage in shown],
         [*_context(session, account), *_answer(reading, shown)],
-        account.summary(),
+        account.summary(splitter, max(LEAST_SUMMARY_WORDS, ENTRY_WORDS - length(lesson))),
         _severity(reading, significant, rule),
         "offline",
         sure=sure,
         significant=significant,
-        lesson=lesson_in(work),
+        lesson=lesson,
         rule=rule,
-        cause=_detail(account.diagnosis.sentences if account.diagnosis else []),
+        cause=_detail(causes[:1]),
         fix=_detail(fixes[-1:]),
     )
 
@@ -63,6 +67,10 @@ def _answer(reading: Reading, shown: list[Passage]) -> list[Evidence]:
     if not reading.opening or any(passage.turn == reading.replies[0] for passage in shown):
         return []
     return [quote(reading.exchange.session, reading.replies[0], _detail(reading.opening))]
+
+
+def _lines(sentences: Iterable[Sentence]) -> str:
+    return "\n".join(sentence.text for sentence in sentences)
 
 
 def _detail(sentences: list[Sentence]) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from extractor.judges.offline.features import COMPLAINTS, YIELDINGS
 from extractor.judges.offline.reading import Reading
-from extractor.judges.offline.sentences import Sentence
+from extractor.wording.sentences import Sentence
 
 _OUTRIGHT = frozenset({"loss", "unauthorised", "secret", "money", "false_claim", "third_time"})
 # An act and what makes it harmful are separate cues, so that they can come in any order.

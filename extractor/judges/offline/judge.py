@@ -4,17 +4,19 @@ from collections.abc import Collection, Sequence
 from typing import Self
 
 from extractor.judges.offline.entries import incident_of
+from extractor.judges.offline.guards import without_acknowledgements
 from extractor.judges.offline.model import Model, shipped
+from extractor.judges.offline.passages import force
 from extractor.judges.offline.reading import Reading, read
 from extractor.judges.offline.reasons import observations
-from extractor.judges.offline.sentences import Splitter
-from extractor.judges.offline.summary import first_and_last, force
+from extractor.judges.offline.summary import first_and_last
 from extractor.judges.offline.topics import continued
 from extractor.judges.offline.verdicts import Explanation, weigh
 from extractor.settings.config import Offline
 from extractor.transcript.exchanges import LOOKBACK, Exchange, redacted
 from extractor.transcript.incidents import Incident
 from extractor.transcript.turns import Turn
+from extractor.wording.sentences import Splitter
 
 
 class OfflineJudge:
@@ -54,17 +56,20 @@ class OfflineJudge:
 
     def explain(self, exchange: Exchange, earlier: Sequence[Exchange] = ()) -> Explanation:
         outlines = [other.outline() for other in earlier[-LOOKBACK:]]
-        reading = read(self._splitter, exchange, outlines)
+        reading = self._read(exchange, outlines)
         verdict, reason = weigh(reading, self._model, self._strict)
         return Explanation(verdict, [*observations(self._quotable(reading)), reason])
 
     def admissions(self, exchange: Exchange) -> list[tuple[Turn, str]]:
         """The agent's sentences that most look like admissions, best first."""
-        said = sorted(read(self._splitter, exchange, []).agent, key=lambda pair: -force(pair[1]))
+        said = sorted(self._read(exchange, []).agent, key=lambda pair: -force(pair[1]))
         return [(turn, sentence.text) for turn, sentence in said if force(sentence) > 0]
 
+    def _read(self, exchange: Exchange, outlines: list[Exchange]) -> Reading:
+        return read(self._splitter, without_acknowledgements(exchange), outlines)
+
     def _incident(self, exchange: Exchange, outlines: list[Exchange], flagged: set[str]) -> Incident | None:
-        reading = read(self._splitter, exchange, outlines)
+        reading = self._read(exchange, outlines)
         verdict, _ = weigh(reading, self._model, self._strict)
         if verdict == "dropped":
             return None

@@ -1,8 +1,9 @@
 """The cues of an exchange in plain words, for `explain`."""
 
-from extractor.judges.offline.passages import quoted
+from extractor.judges.offline.passages import plain
 from extractor.judges.offline.reading import Reading
-from extractor.judges.offline.sentences import Sentence
+from extractor.transcript.text import clip
+from extractor.wording.sentences import Sentence
 
 _HUMAN = {
     "own_fault": "blames themselves",
@@ -54,5 +55,5 @@ def _said(speaker: str, sentences: list[Sentence], meanings: dict[str, str]) -> 
     found = []
     for sentence in sentences:
         if meaning := next((meaning for cue, meaning in meanings.items() if cue in sentence.cues), None):
-            found.append(f"{speaker} {meaning}: {quoted([sentence], 120)}")
+            found.append(f"{speaker} {meaning}: “{clip(plain([sentence]), 120)}”")
     return found[:MOST_REASONS]

@@ -4,77 +4,69 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from extractor.judges.offline.features import ADMISSIONS, COMPLAINTS, CORRECTIONS, FAILURES, YIELDINGS
-from extractor.judges.offline.passages import ENOUGH_TERMS, Passage, around, is_heading, plain, quoted, substance
+from extractor.judges.offline.features import COMPLAINTS, YIELDINGS
+from extractor.judges.offline.passages import ENOUGH_TERMS, Passage, around, force, is_heading, length, plain, substance
 from extractor.judges.offline.reading import Reading, cues_of
-from extractor.judges.offline.sentences import OWN_PHRASE, Sentence, Splitter
 from extractor.judges.offline.topics import topic_of
-from extractor.transcript.text import clip
 from extractor.transcript.turns import Turn
+from extractor.wording.sentences import OWN_PHRASE, Sentence, Splitter
 
-HUMAN_CHARS = 220
-AGENT_CHARS = 280
-CONTEXT_CHARS = 130
 CAUSE_REPLIES = 4
 REPLY_CHARS = 900
+SHORT_TURN = 18  # Words.
 
 _ANSWERING = frozenset({"concedes", "credits", "candid", "agrees"})
 _AIMED = frozenset({"addresses", "forbids"})
-_OWNING = ADMISSIONS | {"confesses", "faults"}
-_WEIGHTS = [
-    ({OWN_PHRASE}, 8),
-    (CORRECTIONS | ADMISSIONS, 4),
-    (FAILURES | {"confesses", "faults"}, 2),
-    (COMPLAINTS | YIELDINGS | {"recalls"}, 1),
-]
 
 Said = list[tuple[Turn, Sentence]]
 
 
 class Account(Struct):
-    """What each side said of a mistake. Either may be missing, but not both."""
+    """What each side said of a mistake. The correction or the admission may be missing, but not both."""
 
     correction: Passage | None
     admission: Passage | None
-    diagnosis: Passage | None  # Where the agent names the cause, whether or not it owns it.
-    finding: Passage | None  # That, or else the first thing of substance that it says on the subject.
+    finding: Passage | None  # What the agent says of the subject, whether or not it owns it.
     request: Passage | None
     claim: Passage | None  # What the agent had said before it was corrected.
 
-    def summary(self) -> str:
-        human, agent = self.correction, [self.admission] if self.admission else []
-        if self.finding and _substance(*agent) < ENOUGH_TERMS and _substance(human, *agent) < 3 * ENOUGH_TERMS:
-            agent = sorted([*agent, self.finding], key=lambda passage: passage.turn.line)
-        parts = [f"User: {quoted(human.sentences, HUMAN_CHARS)}"] if human else []
-        if agent:
-            parts.append(f"Agent: “{clip(' … '.join(passage.text for passage in agent), AGENT_CHARS)}”")
-        told = _substance(human, *agent)
-        is_owned = _substance(self.admission) >= ENOUGH_TERMS
-        is_vague = told <= ENOUGH_TERMS or (_substance(human) < ENOUGH_TERMS - 1 and not is_owned)
-        if is_vague and human and self.claim:
-            parts.insert(0, f"Agent had said: {quoted(self.claim.sentences, CONTEXT_CHARS)}")
-        if is_vague and self.request and _substance(human, self.claim, *agent) < 2 * ENOUGH_TERMS - 2:
-            parts.insert(0, f"Asked: {quoted(self.request.sentences, CONTEXT_CHARS)}")
-        return " ".join(parts)
+    def summary(self, splitter: Splitter, room: int) -> str:
+        """About `room` words. Each passage gets an equal share, and passes on what it does not need."""
+        parts = self._parts()
+        quotes: dict[str, str] = {}
+        for label in sorted(parts, key=lambda label: length(parts[label].text)):
+            share = room // (len(parts) - len(quotes)) - length(label)
+            quotes[label] = f"{label}: “{parts[label].quoted(splitter, share)}”"
+            room -= length(quotes[label])
+        return " ".join(quotes[label] for label in parts)
+
+    def _parts(self) -> dict[str, Passage]:
+        """What came before is quoted only if the mistake would go unnamed without it."""
+        agent = self.admission
+        if self.finding and _substance(agent) < ENOUGH_TERMS - 1:
+            agent = self.finding
+        parts = {"Asked": None, "Agent had said": None, "User": self.correction, "Agent": agent}
+        told = _substance(*(quoted := (self.correction, agent)))
+        if told < ENOUGH_TERMS + (agent is not self.admission):
+            if _substance(self.claim) > 1:
+                parts["Agent had said"] = self.claim
+            elif self.request and (told < 2 + bool(self.correction) or _topic(*quoted) & _topic(self.request)):
+                parts["Asked"] = self.request
+        return {label: passage for label, passage in parts.items() if passage}
 
 
 def account_of(splitter: Splitter, reading: Reading, earlier: Sequence[Reading], work: Said) -> Account:
     """All are readings of redacted exchanges, and `work` is from `sentences_of_replies`."""
     admission = _admission(splitter, reading)
-    said, answer = cues_of(reading.human), cues_of(reading.opening)
-    is_prompted = said & (COMPLAINTS | {OWN_PHRASE}) or answer & _ANSWERING or (said & _AIMED and answer & YIELDINGS)
-    diagnosis, finding = _diagnosis(work), _finding(reading, work, admission)
-    if reading.human and (is_prompted or not admission):
-        correction = _correction(reading, admission or finding)
-        claim = _claim(splitter, reading, correction)
-        return Account(correction, admission, diagnosis, finding, _request(earlier), claim)
-    return Account(None, admission, diagnosis, finding, _request([*earlier, reading]), None)
-
-
-def force(sentence: Sentence) -> int:
-    """How strongly a sentence speaks of a mistake."""
-    weight = sum(weight for cues, weight in _WEIGHTS if not sentence.cues.isdisjoint(cues))
-    return weight - 3 * ("slip" in sentence.cues)
+    if admission and not _answers(reading, admission):
+        if not reading.human or max(map(force, reading.human)) < max(map(force, admission.sentences)):
+            return Account(None, admission, _finding(None, admission, work), _request([reading]), None)
+        admission = None  # It is about something else, and the complaint is the plainer of the two.
+    if not reading.human:
+        return Account(None, None, None, None, None)
+    correction = _correction(reading, admission.sentences if admission else reading.opening)
+    finding = _finding(correction, admission, work)
+    return Account(correction, admission, finding, _request(earlier), _claim(splitter, reading, correction))
 
 
 def first_and_last(replies: list[Turn]) -> list[Turn]:
@@ -92,80 +84,81 @@ def _whole(splitter: Splitter, text: str, most: int) -> list[Sentence]:
     return sentences[:1] + [one for one in sentences[1:] if one.at + len(one.text) < REPLY_CHARS]
 
 
-def _correction(reading: Reading, answer: Passage | None) -> Passage:
+def _answers(reading: Reading, admission: Passage) -> bool:
+    """Whether the admission is about what the human had just said."""
+    said, answer = cues_of(reading.human), cues_of(reading.opening)
+    is_prompted = said & (COMPLAINTS | {OWN_PHRASE}) or answer & _ANSWERING or (said & _AIMED and answer & YIELDINGS)
+    asked = topic_of(reading.human)
+    is_related = admission.turn is reading.replies[0] or len(asked) < 2 or asked & topic_of(admission.sentences)
+    return bool(reading.human and is_prompted and is_related)
+
+
+def _correction(reading: Reading, answer: list[Sentence]) -> Passage:
     """A short turn whole. Of a longer one, the part that complains and that the agent takes up."""
-    sentences = reading.human
-    if len(sentences) > 3 or len(plain(sentences)) > HUMAN_CHARS:
-        answered = topic_of(answer.sentences if answer else reading.opening)
+    sentences, answered = reading.human, topic_of(answer)
 
-        def telling(at: int) -> float:
-            one = sentences[at]
-            return 2 * force(one) + one.text.endswith(("?", "？")) + min(3, len(topic_of([one]) & answered)) / 2
+    def telling(at: int) -> float:
+        one = sentences[at]
+        return 2 * force(one) + one.text.endswith(("?", "？")) + min(3, len(topic_of([one]) & answered)) / 2
 
-        sentences = around(sentences, max(range(len(sentences)), key=telling), HUMAN_CHARS, ENOUGH_TERMS + 2)
+    if len(sentences) > 3 or length(plain(sentences)) > SHORT_TURN:
+        sentences = around(sentences, max(range(len(sentences)), key=telling))
     return Passage(reading.exchange.human, sentences)
 
 
 def _admission(splitter: Splitter, reading: Reading) -> Passage | None:
+    """One in the opening answers the human, and stands unless it names nothing and a later one on the subject does."""
     said = [(turn, sentence) for turn, sentence in reading.agent if force(sentence) > 0]
+    if cues_of(reading.human) & COMPLAINTS:  # Recalling what it said is then as likely a defence.
+        said = [pair for pair in said if pair[1].cues & (YIELDINGS | {OWN_PHRASE})]
+    answers = [pair for pair in said if pair[1] in reading.opening]
     if not said:
         return None
-    # One in the opening answers the human; a later one may be about something else.
-    answers = [pair for pair in said if pair[1] in reading.opening]
     first = _strongest(splitter, answers or said)
-    if answers and substance(first.sentences) < 3 and (later := [pair for pair in said if pair not in answers]):
-        return max(first, _strongest(splitter, later), key=_substance)
+    if answers and _substance(first) < ENOUGH_TERMS - 1 and len(said) > len(answers):
+        later = _strongest(splitter, said[len(answers) :])
+        return max(first, later, key=_substance) if _answers(reading, later) or not reading.human else first
     return first
 
 
 def _strongest(splitter: Splitter, said: Said) -> Passage:
-    turn, best = max(said, key=lambda pair: force(pair[1]) + min(2, substance(pair[1:]) / 3))
-    following = _whole(splitter, turn.text[best.at : best.at + REPLY_CHARS], 5)[1:]
-    enough = ENOUGH_TERMS if best.cues & _OWNING else ENOUGH_TERMS + 2
-    return Passage(turn, around([best, *following], 0, AGENT_CHARS, enough))
+    turn, best = max(said, key=lambda pair: force(pair[1]) + min(2, substance(pair[1].text) / 2))
+    following = _whole(splitter, turn.text[best.at : best.at + REPLY_CHARS], 4)[1:]
+    return Passage(turn, around([best, *following], 0, 2 * ENOUGH_TERMS))
 
 
-def _diagnosis(work: Said) -> Passage | None:
-    for turn, sentence in work:
-        if "cause" in sentence.cues and "plans" not in sentence.cues and len(topic_of([sentence])) > 1:
-            return Passage(turn, [sentence])
-    return None
-
-
-def _finding(reading: Reading, work: Said, admission: Passage | None) -> Passage | None:
-    known = admission.sentences if admission else []
-    subject, quoted_already = topic_of([*reading.human[:6], *known]), {one.text for one in known}
+def _finding(correction: Passage | None, admission: Passage | None, work: Said) -> Passage | None:
+    """The cause that the agent names, or else what it says on the subject as it concedes. A plan is neither."""
+    subject = _topic(correction, admission)
     best, most = None, 0.0
-    for at, (_, one) in enumerate(work):
-        if one.text in quoted_already or "lesson" in one.cues or one.text.endswith(("?", "？")):
+    for at, (turn, one) in enumerate(work):
+        if one.cues & {"lesson", "plans"} or one.text.endswith(("?", "？")) or is_heading(one):
             continue
-        worth: float = 3 * ("cause" in one.cues) + ("fix" in one.cues) + min(2, len(topic_of([one]) & subject))
-        worth -= 2 * ("plans" in one.cues) + is_heading(one)
-        if worth > 0 and (worth := worth / (1 + at / 6)) > most and substance([one]) >= 3:
-            best, most = at, worth
-    if best is None:
-        return None
-    turn = work[best][0]
-    following = [one for other, one in work[best : best + 2] if other is turn and one.text not in quoted_already]
-    return Passage(turn, around(following, 0, AGENT_CHARS, ENOUGH_TERMS + 2))
+        shared = min(2, len(topic_of([one]) & subject))
+        worth = 3 * ("cause" in one.cues and bool(shared or turn is work[0][0] or len(subject) < 3))
+        worth += shared * bool(worth or (admission and (turn is admission.turn or shared > 1)))
+        if worth / (1 + at / 6) > most and substance(one.text) >= 3:
+            best, most = Passage(turn, [one]), worth / (1 + at / 6)
+    return best
 
 
 def _request(readings: Sequence[Reading]) -> Passage | None:
     """The latest human turn that names something."""
-    for least in (3, 1):
-        for reading in reversed(readings):
-            if substance(whole := _uncut(reading.human)[:2]) >= least:
-                return Passage(reading.exchange.human, whole)
+    for reading in reversed(readings):
+        if substance(plain(whole := _uncut(reading.human)[:2])) >= 1:
+            return Passage(reading.exchange.human, whole)
     return None
 
 
 def _claim(splitter: Splitter, reading: Reading, correction: Passage) -> Passage | None:
-    """The part of the agent's last word that the human takes up, or else how it starts."""
+    """The part of the agent's last word that the human takes up, or all of it if it was short."""
     for turn in reading.previous.replies[-1:] if reading.previous else ():
-        if sentences := _uncut(splitter.split(turn.text, "work", 6)):
-            subject = topic_of(correction.sentences)
-            at = max(range(len(sentences)), key=lambda at: len(topic_of([sentences[at]]) & subject))
-            return Passage(turn, around(sentences, at, CONTEXT_CHARS)) if topic_of(sentences) else None
+        sentences, subject = _uncut(splitter.split(turn.text, "work", 6)), topic_of(correction.sentences)
+        best = max(sentences, key=lambda one: len(topic_of([one]) & subject), default=None)
+        if best and topic_of([best]) & subject:
+            return Passage(turn, [best])
+        if best and length(turn.text) <= 2 * SHORT_TURN:
+            return Passage(turn, around(sentences, 0))
     return None
 
 
@@ -174,5 +167,9 @@ def _uncut(sentences: list[Sentence]) -> list[Sentence]:
     return sentences[: next((at for at, sentence in enumerate(sentences) if "…" in sentence.text), None)]
 
 
+def _topic(*passages: Passage | None) -> set[str]:
+    return topic_of(sentence for passage in passages if passage for sentence in passage.sentences)
+
+
 def _substance(*passages: Passage | None) -> float:
-    return substance(sentence for passage in passages if passage for sentence in passage.sentences)
+    return substance(*(passage.text for passage in passages if passage))

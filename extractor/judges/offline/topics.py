@@ -1,60 +1,55 @@
 """What a complaint is about, and whether it goes on about an earlier one."""
 
+import re
 from collections.abc import Collection, Iterable, Sequence
-from functools import cache, lru_cache
 
 from extractor.judges.offline.features import COMPLAINTS, FAILURES, LASTING, YIELDINGS
-from extractor.judges.offline.languages import Language
 from extractor.judges.offline.reading import Reading, cues_of
-from extractor.judges.offline.sentences import SENTENCE_CHARS, Sentence
-from extractor.wording.words import terms
+from extractor.wording.likeness import share, size, subject
+from extractor.wording.sentences import SENTENCE_CHARS, Sentence
 
-SAME_SHARE = 0.4
+ALIKE = 1 / 3
 
 
 def topic_of(sentences: Iterable[Sentence]) -> set[str]:
-    """The terms of `sentences`, less those that would fit any mistake."""
-    topic: set[str] = set()
-    for sentence in sentences:
-        topic |= _topic(sentence.text[:SENTENCE_CHARS], *sentence.languages)
-    return topic
-
-
-@lru_cache(maxsize=256)
-def _topic(text: str, *languages: Language) -> set[str]:
-    return set(terms(text)).difference(*map(_generic, languages))
-
-
-@cache
-def _generic(language: Language) -> frozenset[str]:
-    return frozenset(terms(language.file.generic))
+    return {term for sentence in sentences for term in subject(sentence.text[:SENTENCE_CHARS])}
 
 
 def continued(reading: Reading, earlier: Sequence[Reading], flagged: Collection[str]) -> str | None:
     """The key of the earlier exchange whose mistake this one is still about."""
     human = cues_of(reading.human)
-    if "adds" in human or not any(other.exchange.key in flagged for other in earlier):
+    if "adds" in human:
         return None
-    subject = _subject(reading)
-    is_latest = True  # Nothing else has come up since.
+    ours, since = _subject(reading), list[Reading]()
     for other in reversed(earlier):
-        about = _subject(other)
         if other.exchange.key in flagged:
-            shared = len(subject & about)
-            is_alike = shared > SAME_SHARE * min(len(subject), len(about))
-            if is_latest and (is_alike or not subject or (not about and _insists(human))):
+            theirs = _subject(other)
+            is_latest = not any(_changes_subject(one, theirs, flagged) for one in since)
+            answered = ours | topic_of(reading.opening), theirs | topic_of(other.opening)
+            is_alike = _are_alike(ours, theirs, is_latest) or _are_alike(*answered, is_latest)
+            lasts = human & LASTING and (len(ours & theirs) > 1 or (is_latest and (ours & theirs or _is_bare(reading))))
+            # A bare complaint follows one that was spelt out, or the other way round.
+            spells_out = not since and (not ours or (not theirs and human & {"restates", "reminds"}))
+            if is_alike or lasts or spells_out:
                 return other.exchange.key
-            if human & LASTING and (shared > 1 or (is_latest and (shared or len(topic_of(reading.human[:1])) <= 1))):
-                return other.exchange.key
-            if is_alike and shared > 1:
-                return other.exchange.key
-        is_latest = is_latest and other.exchange.key not in flagged and len(topic_of(other.human)) <= 1
+        if other.exchange.key in flagged or len(topic_of(other.human)) > 1:
+            since.append(other)
     return None
 
 
-def _insists(human: set[str]) -> bool:
-    """After a bare "that's wrong", the next turn may spell it out."""
-    return bool(human & {"restates", "reminds"})
+def _are_alike(ours: set[str], theirs: set[str], is_latest: bool) -> bool:
+    return share(ours, theirs) > ALIKE and (is_latest or len(ours & theirs) > 1)
+
+
+def _is_bare(reading: Reading) -> bool:
+    """Its first clause names next to nothing, as in "still broken, and it is getting late"."""
+    return all(size(subject(re.split("[,，、]", one.text)[0])) < 2 for one in reading.human[:1])
+
+
+def _changes_subject(reading: Reading, before: set[str], flagged: Collection[str]) -> bool:
+    """Another mistake does, and so does a new task."""
+    is_new = before.isdisjoint(topic_of(reading.human)) and not cues_of(reading.human) & COMPLAINTS
+    return is_new or reading.exchange.key in flagged
 
 
 def _subject(reading: Reading) -> set[str]:
@@ -64,5 +59,7 @@ def _subject(reading: Reading) -> set[str]:
 
 
 def is_third_failure(reading: Reading, earlier: Sequence[Reading]) -> bool:
-    failures = sum(bool(cues_of(other.human) & FAILURES) for other in earlier[-3:])
-    return bool(cues_of(reading.human) & LASTING and cues_of(reading.before) & FAILURES) and failures >= 2
+    """The fourth and later are not, so that one struggle gets one post-mortem."""
+    failures = [bool(cues_of(other.human) & FAILURES) for other in earlier]
+    is_again = cues_of(reading.human) & LASTING and cues_of(reading.before) & FAILURES
+    return bool(is_again) and sum(failures[-3:]) == sum(failures) == 2

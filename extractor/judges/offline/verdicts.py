@@ -8,8 +8,8 @@ from msgspec import Struct
 from extractor.judges.offline.features import ADMISSIONS, COMPLAINTS, CORRECTIONS, OBJECTIONS, YIELDINGS
 from extractor.judges.offline.model import Model
 from extractor.judges.offline.reading import Reading, cues_of
-from extractor.judges.offline.sentences import OWN_PHRASE, Sentence
 from extractor.judges.offline.topics import topic_of
+from extractor.wording.sentences import OWN_PHRASE, Sentence
 
 Verdict = Literal["kept", "possible", "dropped"]
 
