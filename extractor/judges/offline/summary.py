@@ -46,12 +46,13 @@ class Account(Struct):
         if self.finding and _substance(agent) < ENOUGH_TERMS - 1:
             agent = self.finding
         parts = {"Asked": None, "Agent had said": None, "User": self.correction, "Agent": agent}
-        told = _substance(*(quoted := (self.correction, agent)))
-        if told < ENOUGH_TERMS + (agent is not self.admission):
-            if _substance(self.claim) > 1:
-                parts["Agent had said"] = self.claim
-            elif self.request and (told < 2 + bool(self.correction) or _topic(*quoted) & _topic(self.request)):
-                parts["Asked"] = self.request
+        told = [self.correction, agent]
+        if self.claim and _substance(*told) < ENOUGH_TERMS and length(self.claim.text) > 2:
+            parts["Agent had said"] = self.claim
+            told.append(self.claim)
+        is_bare = _substance(*told) < 2 + bool(self.correction)
+        if is_bare or (_substance(*told) < ENOUGH_TERMS and _topic(*told) & _topic(self.request)):
+            parts["Asked"] = self.request
         return {label: passage for label, passage in parts.items() if passage}
 
 
