@@ -74,7 +74,7 @@ def post(name: str, url: str, body: Any, query: dict[str, str], seconds: float) 
     if not is_web_address(url):
         raise Undelivered(name, "its URL is not a web address", dead=True)
     try:
-        status, wait, answer = within(seconds, lambda: _exchange(url, body, query, seconds))
+        status, wait, answer = _exchange(url, body, query, seconds)
     except Exception as error:  # Proxy libraries raise errors of their own, and any error's text may hold the URL.
         reason = error.message.rstrip(".") if isinstance(error, ExtractorError) else type(error).__name__
         raise Undelivered(name, reason) from None
@@ -97,10 +97,14 @@ def _exchange(url: str, body: Any, query: dict[str, str], seconds: float) -> tup
 
     from extractor.network import http_client
 
-    address = httpx.URL(url).copy_merge_params(query)
-    with http_client(url, seconds) as client, client.stream("POST", address, json=body, headers=_HEADERS) as response:
-        start = next(response.iter_raw(LONGEST_ANSWER), b"")
-    return response.status_code, response.headers.get("retry-after", ""), start.decode(errors="replace").strip()
+    address, client = httpx.URL(url).copy_merge_params(query), http_client(url, seconds)
+
+    def call() -> tuple[int, str, str]:
+        with client, client.stream("POST", address, json=body, headers=_HEADERS) as response:
+            start = next(response.iter_raw(LONGEST_ANSWER), b"")
+        return response.status_code, response.headers.get("retry-after", ""), start.decode(errors="replace").strip()
+
+    return within(seconds, call)  # Only now, since a slow machine takes seconds to load httpx and the certificates.
 
 
 def _confirms(answer: str) -> bool:
