@@ -72,7 +72,7 @@ def _run(settings: Settings, request: Request, tell: Callable[[Event], None], *w
         run.announces = True
         for warning in warnings:
             run.warn(warning)
-        if settings.uses_claude():
+        if settings.uses_model():
             books = stack.enter_context(database.opened(settings.state)) if request.dry_run else db
             run.claude = connect_claude(settings, run.job, books, run.notify)
         pipeline(run)

@@ -66,7 +66,7 @@ def batch(settings: Settings, count: int, since: str | None, dry_run: bool) -> R
 def _learn(
     settings: Settings, transcripts: list[Transcript], dry_run: bool, problems: Sequence[ExtractorError] = ()
 ) -> Reply:
-    extracts = settings.uses_claude()
+    extracts = settings.uses_model()
     studies = []
     with ExitStack() as stack:
         books = stack.enter_context((database.opened if extracts else database.copied)(settings.state))

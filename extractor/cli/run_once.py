@@ -33,7 +33,7 @@ def run_once(settings: Settings, dry_run: bool, since: str | None) -> Reply:
     Prints what it added, or NO_REPLY if every source was read and nothing was missing.
     """
     start = None if since is None else parse_since(since, settings.zone)
-    settings.uses_claude()  # Asking for Claude with no key is bad usage, and no failed run.
+    settings.uses_model()  # Asking for Claude with no key is bad usage, and no failed run.
     with _display() as on_event:
         outcome = supervise(settings, start, dry_run, on_event)
     result = msgspec.structs.asdict(outcome) | {"dry_run": dry_run}

@@ -24,7 +24,7 @@ def serve(settings: Settings) -> Reply:
         if text:
             say(f"[{settings.local(time.time()):%Y-%m-%d %H:%M:%S}] {text}", err=as_json)
 
-    settings.uses_claude()  # Better refused now than at every run.
+    settings.uses_model()  # Better refused now than at every run.
     daemon = Daemon(settings, report)
     daemon.serve()
     return Reply({"runs": daemon.runs}, "Stopped.")

@@ -1,6 +1,8 @@
 """What the user asked for. Flags beat the environment, which beats the TOML config, which beats the job file."""
 
 import os
+import re
+from collections.abc import Mapping
 from datetime import UTC, date, datetime, tzinfo
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
 
 APP = "lesson-extractor"
 JOB_FILE = "schedules/lesson-extractor.jsonc"
+KEY_VARIABLES = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "OPENAI_API_KEY", "CODEX_API_KEY")
 URL_VARIABLES = {
     "slack_webhook": "EXTRACTOR_SLACK_WEBHOOK",
     "discord_webhook": "EXTRACTOR_DISCORD_WEBHOOK",
@@ -55,13 +58,30 @@ class Settings(msgspec.Struct):
     @property
     def secrets(self) -> list[str]:
         urls = [getattr(self.config.announce, key) for key in URL_VARIABLES]
-        return [secret for secret in (self.api_key, *urls, *self.config.secrets) if secret]
+        return [secret for secret in (*secrets_among(os.environ), *urls, *self.config.secrets) if secret]
 
-    def uses_claude(self) -> bool:
-        if self.config.judge == "anthropic" and not self.api_key:
-            fix = "Set ANTHROPIC_API_KEY, or use --judge offline."
-            raise UsageError("no_key", "The Claude judge needs a key.", fix)
-        return self.config.judge != "offline" and bool(self.api_key)
+    @property
+    def judge(self) -> str:
+        """With `auto` decided. No other key, token or program is ever used unasked."""
+        if self.config.judge == "auto":
+            return "anthropic" if variable("ANTHROPIC_API_KEY") else "offline"
+        return self.config.judge
+
+    def uses_model(self) -> bool:
+        """Raises UsageError if the chosen judge lacks what it needs."""
+        config = self.config
+        if self.judge == "anthropic" and not (variable("ANTHROPIC_API_KEY") or variable("ANTHROPIC_AUTH_TOKEN")):
+            fix = "Set ANTHROPIC_API_KEY, or choose another judge with `extractor init`."
+            raise UsageError("no_key", "The judge `anthropic` needs a key.", fix)
+        if self.judge == "openai" and not (
+            config.base_url or variable("OPENAI_BASE_URL") or variable("OPENAI_API_KEY")
+        ):
+            fix = "Set OPENAI_BASE_URL, or `base_url` in the config, for your server; or set OPENAI_API_KEY."
+            raise UsageError("no_key", "The judge `openai` needs a server's address or a key.", fix)
+        if self.judge == "command" and not any(config.judge_command[:1]):
+            fix = 'Set `judge_command` in the config, such as ["llm", "--no-log"].'
+            raise UsageError("config", "The judge `command` needs a program to run.", fix)
+        return self.judge != "offline"
 
     def job(self) -> Job:
         beside = self.file.parent / JOB_FILE
@@ -92,6 +112,17 @@ class Settings(msgspec.Struct):
         return arguments
 
 
+def variable(name: str) -> str:
+    return os.environ.get(name, "").strip()
+
+
+def secrets_among(variables: Mapping[str, str]) -> list[str]:
+    """The keys, and the values of custom headers. A stand-in such as "ollama" or "none" is an ordinary word."""
+    values = [variables.get(name, "") for name in KEY_VARIABLES]
+    values += [line.partition(":")[2] for line in variables.get("ANTHROPIC_CUSTOM_HEADERS", "").splitlines()]
+    return [value for value in map(str.strip, values) if not re.fullmatch(r"[A-Za-z_/ -]{0,16}|.{0,7}", value)]
+
+
 def is_listed(patterns: list[str], project: str, *folders: str) -> bool:
     """Whether a list such as `exclude_projects` names this project: by name, wildcard, or a folder that holds it."""
     for pattern in patterns:
@@ -114,8 +145,8 @@ def load_settings(file: Path | None, flags: dict[str, Any]) -> Settings:
 
 def settings_from(config: Config, file: Path, flags: dict[str, Any]) -> Settings:
     config = msgspec.structs.replace(config, **flags).with_paths_from(Path())
-    for key, variable in URL_VARIABLES.items():
-        setattr(config.announce, key, os.environ.get(variable, "").strip() or getattr(config.announce, key).strip())
+    for key, name in URL_VARIABLES.items():
+        setattr(config.announce, key, variable(name) or getattr(config.announce, key).strip())
     if "timezone" in flags:
         zone_named(config.timezone)
     return Settings(config, file, flags)

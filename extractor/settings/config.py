@@ -11,6 +11,7 @@ from msgspec import Meta, Struct, field
 from extractor.errors import UsageError
 from extractor.settings.times import zone_named
 
+Judge = Literal["auto", "offline", "anthropic"]
 Seconds = Annotated[float, Meta(gt=0, le=86_400)]
 Phrases = list[Annotated[str, Meta(pattern=r"\S")]]
 
@@ -53,8 +54,12 @@ class Config(Struct):
     state: str = ""
     job: str = ""
     timezone: str = ""
-    judge: Literal["auto", "offline", "anthropic"] = "auto"
+    judge: Judge = "auto"
     model: str = ""
+    base_url: str = ""
+    judge_command: list[str] = []
+    context_tokens: Annotated[int, Meta(ge=2048)] | None = None
+    daily_cap_tokens: Annotated[int, Meta(ge=0)] = 1_000_000
     timeout: Seconds | None = None
     exclude_projects: Phrases = []
     trusted_senders: Phrases = []

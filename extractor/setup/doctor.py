@@ -177,7 +177,7 @@ def _heartbeat(state: Path) -> Iterator[Check]:
 
 
 def _judge(settings: Settings, timer: Scheduled | None) -> Iterator[Check]:
-    by_hand = settings.uses_claude()
+    by_hand = settings.uses_model()
     on_timer = timer.uses_claude if timer else by_hand
     if not (by_hand or on_timer):
         why = "as your settings ask" if settings.config.judge == "offline" else "since ANTHROPIC_API_KEY is not set"

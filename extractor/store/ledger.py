@@ -4,6 +4,12 @@ from msgspec import Struct
 
 from extractor.store.database import Db
 
+# By whether the calls have a price. Only the day itself counts: a later one was booked by a clock that was ahead.
+_USED = {
+    True: "SELECT total(usd) FROM spend WHERE day = ?1",
+    False: "SELECT total(input_tokens + output_tokens) FROM spend WHERE day = ?1 AND usd = 0",
+}
+
 
 class Spend(Struct):
     calls: int
@@ -12,9 +18,10 @@ class Spend(Struct):
     usd: float
 
 
-def spend(db: Db, first_day: str = "") -> Spend:
-    query = "SELECT count(*), total(input_tokens), total(output_tokens), total(usd) FROM spend WHERE day >= ?"
-    calls, input_tokens, output_tokens, usd = db.execute(query, (first_day,)).fetchone()
+def spend(db: Db, day: str = "") -> Spend:
+    """On one day, or on all."""
+    query = "SELECT count(*), total(input_tokens), total(output_tokens), total(usd) FROM spend WHERE ? IN (day, '')"
+    calls, input_tokens, output_tokens, usd = db.execute(query, (day,)).fetchone()
     return Spend(calls, int(input_tokens), int(output_tokens), round(usd, 6))
 
 
@@ -33,19 +40,20 @@ class StoredLedger:
         with self._db:
             self._db.executemany("REPLACE INTO answers VALUES (?, ?)", answers.items())
 
-    def is_unused(self) -> bool:
-        return not self._db.execute("SELECT 1 FROM spend LIMIT 1").fetchone()
+    def has_used(self, model: str) -> bool:
+        return bool(self._db.execute("SELECT 1 FROM spend WHERE model = ? LIMIT 1", (model,)).fetchone())
 
-    def spent_today(self) -> float:
-        return spend(self._db, self._day).usd
+    def used_today(self, priced: bool) -> float:
+        return float(self._db.execute(_USED[priced], (self._day,)).fetchone()[0])
 
-    def reserve(self, model: str, usd: float, cap: float) -> int | None:
+    def book(self, model: str, input_tokens: int, output_tokens: int, usd: float, cap: float) -> int | None:
+        """Book the most that a call may cost, unless that passes `cap`: in dollars, or in tokens if `usd` is 0."""
         with self._db:
             # One statement, so that two processes cannot both take the last of the day's money.
             cursor = self._db.execute(
-                "INSERT INTO spend (day, model, input_tokens, output_tokens, usd) SELECT ?1, ?2, 0, 0, ?3"
-                " WHERE (SELECT total(usd) FROM spend WHERE day >= ?1) + ?3 <= ?4",
-                (self._day, model, usd, cap),
+                "INSERT INTO spend (day, model, input_tokens, output_tokens, usd) SELECT ?1, ?2, ?3, ?4, ?5"
+                f" WHERE ({_USED[usd > 0]}) + ?6 <= ?7",
+                (self._day, model, input_tokens, output_tokens, usd, usd or input_tokens + output_tokens, cap),
             )
         return cursor.lastrowid if cursor.rowcount else None
 
@@ -53,3 +61,12 @@ class StoredLedger:
         with self._db:
             query = "UPDATE spend SET input_tokens = ?, output_tokens = ?, usd = ? WHERE id = ?"
             self._db.execute(query, (input_tokens, output_tokens, usd, reservation))
+
+    def is_unused(self) -> bool:
+        return not spend(self._db).calls
+
+    def spent_today(self) -> float:
+        return self.used_today(True)
+
+    def reserve(self, model: str, usd: float, cap: float) -> int | None:
+        return self.book(model, 0, 0, usd, cap)

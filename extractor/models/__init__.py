@@ -1,0 +1,19 @@
+"""Asking a model. Each back end turns a prompt and a schema into an answer; cache, cap and retries stand above them."""
+
+from collections.abc import Callable
+
+from extractor.models.backends import chosen_backend
+from extractor.models.cap import Cap, Ledger
+from extractor.models.faults import BadAnswer, Unavailable
+from extractor.models.model import Model
+from extractor.settings import Settings
+
+__all__ = ["BadAnswer", "Model", "Unavailable", "connect"]
+
+
+def connect(settings: Settings, ledger: Ledger, notify: Callable[[str], None]) -> Model | None:
+    """The model that the settings choose, or None for the offline judge. Nothing is sent or started yet."""
+    if not settings.uses_model():
+        return None
+    backend = chosen_backend(settings)
+    return Model(backend, Cap.of(backend, settings), ledger, notify)

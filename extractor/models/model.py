@@ -1,0 +1,199 @@
+"""Structured questions to a back end: cached, capped, a few at once, and never past the deadline."""
+
+import time
+from collections import deque
+from collections.abc import Callable, Generator, Iterable
+from contextlib import suppress
+from itertools import islice
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from extractor.deadline import within
+from extractor.models.backend import Answer, Backend, Request
+from extractor.models.calls import Call
+from extractor.models.cap import Cap, Ledger, what_is_sent
+from extractor.models.faults import TOO_LONG, BadAnswer, Fault, Unavailable
+from extractor.models.shapes import decoded, schema_of
+from extractor.transcript.turns import digest
+
+T = TypeVar("T")
+
+LEAST_OUTPUT = 1500
+BYTES_A_TOKEN = 3  # Of ordinary text, rounded down. Two is below even dense text.
+SCHEMA_ROOM = 1200
+
+
+class _Question(Struct):
+    position: int
+    request: Request
+    shape: type
+    key: str  # Empty if the answer is not to be cached.
+    call: Call | None = None
+    outcome: Any = None  # A `shape` or a BadAnswer.
+
+
+class Model:
+    """Prompts must be redacted. Only the thread that asks touches the ledger."""
+
+    def __init__(self, backend: Backend, cap: Cap, ledger: Ledger, notify: Callable[[str], None]) -> None:
+        self.id, self.name = backend.id, backend.name
+        self.recall, self.remember = ledger.recall, ledger.remember
+        self.deadline = float("inf")  # On the monotonic clock.
+        self._backend, self._cap, self._ledger, self._notify = backend, cap, ledger, notify
+        self._fault: Unavailable | None = None
+        self._is_prepared = False
+        self._flying: deque[_Question] = deque()
+        self._last_answer_took: float | None = None
+        self._shortest_too_long = 10**9
+
+    @property
+    def is_unavailable(self) -> bool:
+        return self._fault is not None
+
+    @property
+    def room(self) -> int:
+        """How many characters of system and prompt fit. It shrinks when a prompt proves too long."""
+        with suppress(Fault):  # The first question meets it again.
+            self._prepare()
+        fits = (self._backend.context - self._backend.most_output) * BYTES_A_TOKEN - SCHEMA_ROOM
+        return min(fits, self._shortest_too_long * 2 // 3)
+
+    def forecast(self, input_tokens: int, output_tokens: int) -> str:
+        if self._cap.left(self._ledger) <= self._cap.limit / 10:
+            return ""
+        cost = self._cap.words(self._cap.amount(input_tokens, output_tokens))
+        return f"That will take an estimated {cost}. It stops at {self._cap} a day, and later runs go on from there."
+
+    def malformed(self) -> BadAnswer:
+        error = self._explained(Fault("malformed"))
+        return BadAnswer(error.code, error.message, error.fix)
+
+    def ask(self, system: str, prompt: str, shape: type[T]) -> T:
+        """The answer as a `shape`. Raises BadAnswer or Unavailable. The same question is paid for once."""
+        ((_, answer),) = self.ask_each(system, [prompt], shape)
+        if isinstance(answer, BadAnswer):
+            raise answer
+        return answer
+
+    def ask_each(
+        self, system: str, prompts: Iterable[str], shape: type[T], *, cached: bool = True
+    ) -> Generator[tuple[int, T | BadAnswer], None, None]:
+        """Each prompt's position and answer, in order. Unavailable is raised after the answers that did come.
+
+        A prompt is taken when the one `at_once` before it has been yielded, so timing never changes what is asked.
+        """
+        questions = (self._question(n, system, prompt, shape, cached) for n, prompt in enumerate(prompts))
+        window: deque[_Question] = deque()
+        failed = False
+        try:
+            while True:
+                window.extend(islice(questions, 0 if failed else self._backend.at_once - len(window)))
+                if not window:
+                    break
+                self._start(window)
+                while window[0].outcome is None and self._flying:
+                    self._land()
+                    self._start(window if window[0].outcome is None else ())
+                if (question := window.popleft()).outcome is None:
+                    failed = True
+                else:
+                    yield question.position, question.outcome
+        except GeneratorExit:
+            while self._flying:  # They are paid for, so their real cost and their answers are kept.
+                self._land()
+            raise
+        if failed and self._fault:
+            raise self._fault
+
+    def _question(self, position: int, system: str, prompt: str, shape: type, cached: bool) -> _Question:
+        # Half of an emoji, which JSON allows, cannot be sent.
+        system, prompt = (text.encode(errors="replace").decode() for text in (system, prompt))
+        key = digest(self.id, system, prompt) if cached else ""
+        question = _Question(position, Request(system, prompt, schema_of(shape)), shape, key)
+        if key and (answer := self.recall(key)):
+            question.outcome = decoded(answer, shape)
+        return question
+
+    def _start(self, window: Iterable[_Question]) -> None:
+        for question in (each for each in window if each.outcome is None and not each.call):
+            # One call goes alone until an answer has come, so that a bad key or a hang is met once.
+            if self._fault or (self._flying and self._last_answer_took is None):
+                return
+            try:
+                self._prepare()
+                question.call = self._call(question.request)
+            except Fault as fault:
+                self._record(question, fault)
+                continue
+            if not question.call:
+                return
+            self._flying.append(question)
+
+    def _prepare(self) -> None:
+        try:
+            if not self._is_prepared:
+                within(self._seconds_left(), self._backend.prepare)
+        except TimeoutError:
+            raise Fault("time" if self._seconds_left() <= 0 else "timeout") from None
+        self._is_prepared = True
+
+    def _call(self, request: Request) -> Call | None:
+        """A call whose highest possible cost is reserved, or None if those in flight must settle first."""
+        if self._seconds_left() <= min(self._last_answer_took or 0, self._backend.longest_call / 2):
+            raise Fault("time")
+        cap, most_input, most_output = self._cap, request.size // 2 + 500, self._backend.most_output
+        if not self._flying:
+            affordable = (cap.left(self._ledger) - cap.amount(most_input, 0)) / cap.amount(0, 1)
+            most_output = int(min(most_output, max(LEAST_OUTPUT, affordable - 1)))
+        is_first = not self._ledger.has_used(self.id)
+        usd = cap.usd(most_input, most_output)
+        if (reservation := self._ledger.book(self.id, most_input, most_output, usd, cap.limit)) is None:
+            if self._flying:
+                return None
+            raise Fault("cap")
+        if is_first:
+            ending = 'To stop that, set judge = "offline" in the config.'
+            self._notify(f"Judging with {self.name}: {what_is_sent(self._backend, cap)}. {ending}")
+        return Call(self._backend, replace(request, most_output=most_output, seconds=self._seconds_left()), reservation)
+
+    def _land(self) -> None:
+        """Wait for the oldest call in flight, and book it."""
+        question = self._flying.popleft()
+        call = question.call
+        assert call
+        call.join()
+        if isinstance(result := call.result, Answer):
+            self._last_answer_took = call.seconds
+            tokens = result.tokens or (call.request.size // BYTES_A_TOKEN, len(result.text) // BYTES_A_TOKEN)
+            self._ledger.settle(call.reservation, *tokens, self._cap.usd(*tokens))
+            question.outcome = None if result.fault else decoded(result.text, question.shape)
+            if question.outcome is None:
+                self._record(question, Fault(result.fault or "malformed"))
+            elif question.key:
+                self.remember({question.key: msgspec.json.encode(question.outcome).decode()})
+            return
+        if not result.served:  # Otherwise the cost is unknown, and the reservation stands.
+            self._ledger.settle(call.reservation, 0, 0, 0)
+        was_cut_short = result.kind == "timeout" and self._last_answer_took and self._seconds_left() <= 0
+        self._record(question, Fault("time") if was_cut_short else result)
+
+    def _record(self, question: _Question, fault: Fault) -> None:
+        if fault.kind == TOO_LONG:
+            length = len(question.request.system) + len(question.request.prompt)
+            self._shortest_too_long = min(self._shortest_too_long, length)
+        if isinstance(error := self._explained(fault), BadAnswer):
+            question.outcome = error
+        else:
+            self._fault = self._fault or error
+
+    def _explained(self, fault: Fault) -> BadAnswer | Unavailable:
+        error = fault.explained(self._backend.CODES, self.name, self._backend.FIXES)
+        if fault.kind == "cap":
+            return Unavailable(error.code, f"{error.message[:-1]} of {self._cap}.", self._cap.fix)
+        return error
+
+    def _seconds_left(self) -> float:
+        return min(self._backend.longest_call, self.deadline - time.monotonic())
