@@ -1,7 +1,6 @@
 """Why one line of a log did or did not become an entry: what the offline judge makes of it, and what was stored."""
 
 from bisect import bisect_right
-from pathlib import Path
 
 from msgspec import Struct
 
@@ -9,6 +8,7 @@ from extractor.errors import ExtractorError, UsageError
 from extractor.settings import Settings
 from extractor.sources import Log, Source, identify
 from extractor.sources.chosen import LOCAL, chosen_sources, logs_of, read_whole
+from extractor.sources.logs import on_disk
 from extractor.stages.context import offline_judge
 from extractor.store import findings, projects
 from extractor.store.database import Db
@@ -34,12 +34,18 @@ class Account(Struct):
 def explain_line(settings: Settings, db: Db, name: str, session: str, line: int) -> Account:
     log = _log_named(settings, name, session)
     if not log.session:
-        with Path(log.path).open("rb") as file:
+        with on_disk(log.path).open("rb") as file:
             if log.path.endswith(".jsonl") and line > (length := sum(1 for _ in file)):
                 raise UsageError("usage", f"{log.path} has only {length} lines.", "Check the line number.")
     whole = read_whole(settings, projects.load(db), log)
     exchanges = exchanges_of(whole.session, whole.turns)
     position = bisect_right([exchange.human.line for exchange in exchanges], line) - 1
+    since = exchanges[position].human.line if position >= 0 else -1
+    at_line = any(turn.line == line for turn in whole.turns)
+    if not at_line and (left_out := [each for each in whole.left_out if since < each <= line]):
+        start = min(left_out) and max(left_out)
+        what = f"The prompt on line {start}" if start else "This session"
+        return Account(log.path, line, "dropped", [f"{what} was left out, because {whole.left_out[start]}."])
     if position < 0:
         return Account(log.path, line, "dropped", [NOT_A_TURN])
     exchange = exchanges[position]
@@ -73,7 +79,7 @@ def _fate(finding: Finding) -> list[str]:
 
 
 def _log_named(settings: Settings, name: str, session: str) -> Log:
-    path = Path(name).expanduser().absolute()
+    path = on_disk(name).expanduser().absolute()
     problems: list[ExtractorError] = []
     if path.is_file():
         logs = logs_of([Source(LOCAL, path)], problems)

@@ -21,6 +21,7 @@ from extractor.settings.job import Every
 from extractor.settings.times import spoken
 from extractor.setup.channels import check_channels
 from extractor.setup.checks import Check
+from extractor.setup.source_checks import check_hearing
 from extractor.setup.survey import KINDS, Destination, destinations, survey_logs, survey_vaults, why_unwritable
 from extractor.sources import LogError
 from extractor.sources.chosen import no_source
@@ -40,6 +41,7 @@ def examine(manual: Settings, send_test: bool) -> list[Check]:
         "config": lambda: _config(manual),
         "job": lambda: _job(settings),
         "sources": lambda: _sources(settings),
+        "sessions": lambda: check_hearing(settings),
         "notes": lambda: _notes(settings),
         "store": lambda: _store(settings.state),
         "timer": lambda: _timer(manual, timer),

@@ -8,7 +8,7 @@ from sqlite3 import Connection
 from extractor.sources import claude_code, codex, gemini, generic, hermes, openclaw, opencode, pi
 from extractor.sources.databases import connect
 from extractor.sources.formats import DatabaseFormat, FileFormat
-from extractor.sources.logs import Batch, Log, Source
+from extractor.sources.logs import Batch, Log, Source, dangling
 from extractor.sources.sniffing import sniff
 
 # The first format to claim a log gets it.
@@ -33,11 +33,11 @@ def discover() -> list[Source]:
 
 
 def _may_exist(place: Path) -> bool:
-    """A place that we may not look into is a source, so that the user hears of it."""
+    """A place that is closed to us, or behind a dangling link, is a source, so that the user hears of it."""
     try:
         place.stat()
     except OSError as error:
-        return isinstance(error, PermissionError)
+        return isinstance(error, PermissionError) or bool(dangling(place))
     return True
 
 

@@ -7,9 +7,11 @@ from typing import Any
 from msgspec import Raw, Struct
 from msgspec.json import Decoder
 
+from extractor.sources import authors, claude_desktop
 from extractor.sources.appended import read_appended
-from extractor.sources.decoding import NULL, Json, decode, dig, string, text_of
+from extractor.sources.decoding import NULL, Json, decode, decode_or, dig, string, text_of
 from extractor.sources.formats import FileFormat, Sample, env_path
+from extractor.sources.questions import is_asking
 from extractor.sources.reader import Reader
 from extractor.sources.tools import ToolInput, guard_reason
 from extractor.transcript.turns import NO_BRANCH, digest
@@ -32,6 +34,7 @@ _NOTICES = (
     "Unknown command:",
     "Unknown slash command:",
 )
+_ORIGINS = ("human", "user", "task-notification", "peer", "coordinator", "auto-continuation", "observer", "plugin")
 _REJECTIONS = ("The user doesn't want to proceed with this tool use", "Permission for this tool use was denied")
 # Commands that the program answers itself, without the agent.
 _LOCAL_COMMANDS = """
@@ -90,9 +93,11 @@ class Record(Struct, gc=False):
     textNotTyped: Any = None
     isApiErrorMessage: Any = None
     interruptedByShutdown: Any = None
+    toolUseResult: Raw = NULL
 
 
 _RECORD = Decoder(Record)
+_ANY = Decoder()
 
 
 class ClaudeCode(Reader):
@@ -114,7 +119,8 @@ class ClaudeCode(Reader):
         if record.type in ("user", "assistant") and isinstance(message, Message) and message.content is not None:
             content = [message.content] if isinstance(message.content, str) else message.content
             blocks = [Block("text", block) if isinstance(block, str) else block for block in content]
-            if len(blocks) == 1 and blocks[0].type == "tool_result" and not blocks[0].is_error:
+            is_output = len(blocks) == 1 and blocks[0].type == "tool_result" and not blocks[0].is_error
+            if is_output and self.state.options is None:
                 self.recognised += 1  # Most of a log's bytes, and no turn.
             elif not self._enter(record):
                 return
@@ -131,11 +137,19 @@ class ClaudeCode(Reader):
         """Note where and when a record was made. False for a sub-agent's."""
         self.recognised += 1
         self.at(record.timestamp)
-        if not (self.state.id and self.state.folder):
-            self.state.id = self.state.id or string(record.sessionId)
-            self.state.folder = self.state.folder or string(record.cwd)
-            self.state.branch = string(record.gitBranch) or (NO_BRANCH if record.gitBranch == "" else "")
+        if not (self.state.id and (self.state.folder or self.state.project)):
+            self._begin(record)
         return not record.isSidechain
+
+    def _begin(self, record: Record) -> None:
+        state = self.state
+        state.id, state.folder = state.id or string(record.sessionId), state.folder or string(record.cwd)
+        state.branch = NO_BRANCH if record.gitBranch == "" else string(record.gitBranch)
+        if f"/{claude_desktop.FOLDER}/" in self.log.path:
+            state.folder, state.branch = claude_desktop.shared_folder(self.log.path), ""
+            state.project = "" if state.folder else "claude-desktop"
+        if authors.is_observer(state.folder):
+            self.leave_session_out(authors.OBSERVER)
 
     def _assistant(self, blocks: list[Block]) -> None:
         for block in blocks:
@@ -152,13 +166,21 @@ class ClaudeCode(Reader):
                 said.append(block.text or "")
             elif block.is_error:
                 self._error(record, block)
+            elif is_asking(self.state.calls.get(block.tool_use_id or "", "")):
+                result = decode_or(_ANY, record.toolUseResult, None)
+                self.answered(result if dig(result, "answers") else text_of(block.content))
         if not said or (blocks[0].type == "tool_result" and not any(said)):
             return
         text = "\n".join(filter(None, said)).strip()
-        if _is_unattended(record, text):
-            self.state.muted = True
-        elif not _is_injected(record):
+        if reason := _why_unattended(record, text):
+            self.leave_out(reason)
+        elif _is_injected(record):
+            if record.promptSource == "typed" and dig(record.origin, "kind") not in (None, *_ORIGINS):
+                self.missed()
+        elif text or any(block.type in ("image", "document") or block.text is not None for block in blocks):
             self._prompt(record, text, record.uuid)
+        else:
+            self.missed()
 
     def _queued(self, record: Record, queued: Attachment) -> None:
         """Words typed while the agent was working."""
@@ -202,7 +224,7 @@ class ClaudeCode(Reader):
 
 
 def _is_human(origin: object) -> bool:
-    return (dig(origin, "kind") or string(origin) or "human") == "human"
+    return (dig(origin, "kind") or string(origin) or "human") in ("human", "user")
 
 
 def _is_injected(record: Record) -> bool:
@@ -210,13 +232,17 @@ def _is_injected(record: Record) -> bool:
     return bool(flagged or record.textNotTyped or record.promptSource == "system" or not _is_human(record.origin))
 
 
-def _is_unattended(record: Record, text: str) -> bool:
-    """Whether a schedule, a script or someone in a relayed chat sent the prompt."""
-    if record.scheduledTaskId or text.startswith("<scheduled-task") or dig(record.origin, "kind") == "channel":
-        return True
-    # Editors and desktop apps also use the SDK, for a human.
-    scripted = record.entrypoint in (None, "cli", "sdk-cli", "sdk-py")
-    return record.promptSource == "sdk" and scripted and not record.origin
+def _why_unattended(record: Record, text: str) -> str:
+    if record.scheduledTaskId or text.startswith("<scheduled-task"):
+        return authors.SCHEDULE
+    if dig(record.origin, "kind") == "channel":
+        return "the prompt was relayed from a chat, where anyone may have sent it"
+    if "<observed_from_primary_session>" in text[:1_000] and record.entrypoint != "cli":
+        return authors.OBSERVER
+    # Editors and desktop apps also use the SDK, for a human. Older releases give only the entry point.
+    headless = record.entrypoint in ("sdk-cli", "sdk-py") and record.promptSource in (None, "sdk")
+    scripted = headless or (record.promptSource == "sdk" and record.entrypoint in (None, "cli"))
+    return authors.SCRIPT if scripted and not record.origin else ""
 
 
 def _alias(record: Record, uuid: object, text: str) -> str:
@@ -231,7 +257,7 @@ def _tagged(tag: str, text: str) -> str:
 
 
 def _places() -> list[Path]:
-    return [env_path("CLAUDE_CONFIG_DIR", Path.home() / ".claude") / "projects"]
+    return [env_path("CLAUDE_CONFIG_DIR", Path.home() / ".claude") / "projects", *claude_desktop.places()]
 
 
 def _claims(sample: Sample) -> bool:

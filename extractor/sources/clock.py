@@ -6,6 +6,7 @@ from functools import cache
 from extractor.errors import UsageError
 from extractor.settings import Settings
 from extractor.settings.times import zone_named
+from extractor.sources.openclaw_settings import openclaw_timezone
 
 
 def local_time(settings: Settings, agent: str, moment: float) -> datetime:
@@ -17,8 +18,6 @@ def local_time(settings: Settings, agent: str, moment: float) -> datetime:
 
 @cache
 def _openclaw_zone() -> tzinfo | None:
-    from extractor.sources import openclaw_timezone
-
     try:
         return zone_named(name) if (name := openclaw_timezone()) else None
     except UsageError:

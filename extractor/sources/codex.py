@@ -6,12 +6,15 @@ from pathlib import Path
 
 from msgspec import Raw
 
+from extractor.sources import authors
 from extractor.sources.appended import read_appended
-from extractor.sources.codex_lines import BARE, LINE, Payload, time_in, typed_blocks, without_turn
-from extractor.sources.decoding import Json, decode, decode_or, dig, string, text_of
+from extractor.sources.codex_lines import BARE, LINE, Payload, script_error, time_in, typed_blocks, without_turn
+from extractor.sources.codex_scripts import calls_in
+from extractor.sources.decoding import Json, decode, decode_or, dig, has_media, string, text_of
 from extractor.sources.formats import FileFormat, Sample, env_path
+from extractor.sources.questions import is_asking
 from extractor.sources.reader import Reader, State
-from extractor.sources.tools import Arguments
+from extractor.sources.tools import Arguments, command_of
 from extractor.transcript.checkouts import remote_name
 from extractor.transcript.turns import digest
 
@@ -20,12 +23,15 @@ _BOOKKEEPING = {
     *("turn_context", "compacted", "world_state", "token_count", "task_started", "task_complete", "context_compacted"),
     *("reasoning", "Reasoning", "agent_reasoning", "Plan", "error", "web_search_call", "tool_search_call"),
     *("tool_search_output", "ghost_snapshot", "thread_name_updated", "thread_rolled_back", "thread_settings_applied"),
+    *("token_usage_record", "additional_tools"),
 }
 _CALLS = {"function_call", "custom_tool_call", "local_shell_call"}
 _TOOL_ITEMS = {"CommandExecution": "exec_command", "FileChange": "apply_patch", "McpToolCall": "mcp"}
 _INJECTED = ("# AGENTS.md instructions", "## Code review guidelines:", "<skill>", "<user_action>")
 _UNATTENDED = ("<heartbeat>", "Automation: ")
+_PROGRAMS = ("codex_exec", "codex_sdk_ts", "Claude Code")
 _REPLAY_SECONDS = 30
+_REMEMBERED_CALLS = 32
 _REQUEST = "## My request for Codex:"
 _EXIT_CODE = rb'(?:Process exited with code |Exit code: |exit_code\\?": ?)(-?\d+)'
 _REFUSAL = rb'"(?:[\w ]{0,30}(rejected|aborted) by user|(?:\w+ ){1,2}failed\b|failed to )'
@@ -40,6 +46,7 @@ class CodexState(State, omit_defaults=True):
     evented: tuple[str, ...] = ()  # The roles whose messages have been seen as events.
     unmatched: str = ""  # A digest of the last message that was taken from a response item.
     last_failed: str = ""
+    scripted: tuple[str, ...] = ()  # Digests of calls that were read from a script, and are still to come as items.
 
 
 class Codex(Reader):
@@ -90,7 +97,10 @@ class Codex(Reader):
             # In the desktop app, the human can take over a thread that another one started.
             delegated = meta.thread_source == "subagent" and meta.source != "vscode"
             state.own_from = start if isinstance(start := meta.subagent_history_start_ordinal, int) else 0
-            state.subagent = delegated or bool(dig(meta.source, "subagent"))
+            if delegated or dig(meta.source, "subagent"):
+                self.leave_session_out(authors.SUBAGENT)
+            elif meta.source == "exec" or meta.originator in _PROGRAMS:
+                self.leave_session_out(authors.SCRIPT)
         if not state.prompts and (not state.lineage or meta.id != state.id):
             # A file that only refers to its history starts counting prompts afresh.
             own = f"{meta.id}/{digest(meta.history_base)}" if meta.history_base else ""
@@ -98,7 +108,11 @@ class Codex(Reader):
 
     def _event(self, event: Payload) -> bool:
         if event.type in ("user_message", "UserMessage"):
-            self._message_event("user", text_of(event.message) or text_of(event.content))
+            text = text_of(event.message) or text_of(event.content)
+            if text or bytes(event.message) == b'""' or has_media(event.content):
+                self._message_event("user", text)
+            else:
+                self.missed()
         elif event.type in ("agent_message", "AgentMessage"):
             self._message_event("assistant", text_of(event.message) or text_of(event.content))
         elif event.type in _TOOL_ITEMS:
@@ -110,17 +124,28 @@ class Codex(Reader):
         return True
 
     def _response_item(self, item: Payload) -> bool:
-        if item.type in _CALLS:
+        if item.type == "custom_tool_call" and item.name == "exec" and isinstance(item.input, str):
+            self._script(item.input, string(item.call_id))
+        elif item.type in _CALLS:
             self.call(string(item.name) or "shell", item.arguments or item.input or item.action, string(item.call_id))
         elif item.type.endswith("_call_output"):
             self._output(string(item.call_id), item.output)
         elif item.type != "message":
             return False
-        elif item.role in ("user", "assistant") and item.role not in self.state.evented:
+        elif item.role not in ("user", "assistant"):
+            return item.role in ("developer", "system")
+        elif item.role not in self.state.evented:
             text = typed_blocks(item) if item.role == "user" else text_of(item.content)
             if text and self._message(item.role, text):
                 self.state.unmatched = digest(item.role, text.strip()[:60])
+            elif item.role == "user" and not text_of(item.content) and not has_media(item.content):
+                self.missed()
+        elif item.role == "user" and self._awaits_prompt() and typed_blocks(item):
+            self.missed()  # Unless its event is still to come.
         return True
+
+    def _awaits_prompt(self) -> bool:
+        return self.state.turn_id != self.state.used_turn_id and not self.state.muted
 
     def _message_event(self, role: str, text: str) -> None:
         """Messages are stored twice. Events hold less injected text, so once there are any, only they are read."""
@@ -135,11 +160,15 @@ class Codex(Reader):
         if role == "assistant":
             self.reply(text)
             return True
+        self.state.owed = "heard"  # Even if it is then left out.
+        if self.state.turn_id.startswith("external-import-turn"):
+            self.leave_out(authors.IMPORTED)
+            return False
         if text.startswith(_UNATTENDED):
-            self.state.muted = True
+            self.leave_out(authors.SCHEDULE)
             return False
         words = text.rpartition(_REQUEST)[2].strip()
-        if words.startswith(_INJECTED) or words.endswith("[OMX_TMUX_INJECT]"):
+        if words.startswith(_INJECTED):
             return False
         return self._prompt(words)
 
@@ -156,11 +185,22 @@ class Codex(Reader):
         state.used_turn_id = state.turn_id
         return True
 
+    def _script(self, script: str, call_id: str) -> None:
+        """A script's calls are read from its text, since one that is denied never becomes an item."""
+        for tool, arguments in list(calls_in(script)) or [("exec", Arguments())]:
+            self.call(tool, arguments, call_id)
+            self.state.scripted = (*self.state.scripted[-_REMEMBERED_CALLS:], digest(tool, command_of(tool, arguments)))
+
     def _tool_item(self, item: Payload) -> None:
         call_id, tool = string(item.id), string(item.tool) or _TOOL_ITEMS[item.type]
         if call_id not in self.state.calls:
             files = " ".join(item.changes) if isinstance(item.changes, dict) else None
-            self.call(tool, item.arguments or Arguments(path=files, command=item.command), call_id)
+            arguments = item.arguments or Arguments(path=files, command=item.command)
+            if (call := digest(tool, command_of(tool, arguments))) in self.state.scripted:
+                index = self.state.scripted.index(call)
+                self.state.scripted = self.state.scripted[:index] + self.state.scripted[index + 1 :]
+            else:
+                self.call(tool, arguments, call_id)
         if item.status == "declined" and self._first_report(call_id):
             self.stopped("rejected", tool)
         elif (item.status == "failed" or item.exit_code) and self._first_report(call_id):
@@ -168,14 +208,18 @@ class Codex(Reader):
 
     def _output(self, call_id: str, output: Raw) -> None:
         """An output has no error flag, but says at its start or its end how the call went."""
-        view = memoryview(output)
+        tool, view = self.state.calls.get(call_id, ""), memoryview(output)
         start = bytes(view[:400])
         wrapped = start.startswith(b'"{\\"output\\"')
         code = re.search(_EXIT_CODE, view[-100:] if wrapped else start.partition(b"Output:")[0])
+        if is_asking(tool):
+            self.answered(text_of(output), key=call_id)
+        if not code and (error := script_error(output)):
+            self.failure(tool, error)
+            return
         refusal = None if code and code[1] == b"0" else re.match(_REFUSAL, start)
         if not (refusal or (code and code[1] != b"0")) or not self._first_report(call_id):
             return
-        tool = self.state.calls.get(call_id, "")
         if refusal and refusal[1]:
             self.stopped("rejected" if refusal[1] == b"rejected" else "interrupted", tool)
         else:

@@ -49,6 +49,7 @@ class Payload(Struct, gc=False):
     git: Any = None
     source: Any = None
     thread_source: Any = None
+    originator: Any = None
     forked_from_id: Any = None
     history_base: Any = None
     subagent_history_start_ordinal: Any = None
@@ -77,6 +78,13 @@ def time_in(uuid: str) -> float:
     """When a version 7 UUID was made; 0 for any other id."""
     match = re.match(r"([0-9a-f]{8})-([0-9a-f]{4})-7", uuid)
     return seconds(int(match[1] + match[2], 16)) if match else 0.0
+
+
+def script_error(output: Raw) -> str:
+    """Why a script failed, or why a hook denied a call."""
+    if not re.search(rb'"(?:Script failed|Command blocked by)', memoryview(output)[:60]):
+        return ""
+    return text_of(output).rpartition("Script error:")[2].strip()
 
 
 def typed_blocks(item: Payload) -> str:

@@ -3,13 +3,12 @@
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from pathlib import Path
 from typing import Any
 from zlib import crc32
 
 from extractor.sources.abridging import abridged
 from extractor.sources.decoding import seconds
-from extractor.sources.logs import MAX_ABRIDGED_BYTES, MAX_RECORD_BYTES, Log, LogError, corrupt
+from extractor.sources.logs import MAX_ABRIDGED_BYTES, MAX_RECORD_BYTES, Log, LogError, corrupt, on_disk
 from extractor.transcript.turns import digest
 
 SQLITE_MAGIC = b"SQLite format 3\0"
@@ -34,7 +33,7 @@ def connect(path: str) -> Iterator[sqlite3.Connection]:
 
 
 def _open(path: str) -> sqlite3.Connection:
-    address = f"{Path(path).as_uri()}?mode=ro"
+    address = f"{on_disk(path).as_uri()}?mode=ro"
     database = sqlite3.connect(address, uri=True, timeout=_WAIT_SECONDS)
     try:
         database.execute("PRAGMA schema_version")
@@ -42,7 +41,7 @@ def _open(path: str) -> sqlite3.Connection:
         database.close()
         # In a folder that is not ours to write to, SQLite cannot make a WAL's index. With no WAL, none is needed.
         needs_index = any(name in error.sqlite_errorname for name in ("READONLY", "CANTOPEN"))
-        if not needs_index or Path(f"{path}-wal").exists():
+        if not needs_index or on_disk(f"{path}-wal").exists():
             raise
         return sqlite3.connect(f"{address}&immutable=1", uri=True)
     return database

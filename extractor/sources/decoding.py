@@ -80,6 +80,11 @@ Content = str | TextBlock | list[TextBlock | str] | None
 CONTENT: Decoder[Content] = Decoder(Content)
 
 
+def has_media(content: Raw) -> bool:
+    """Whether a message without text holds a picture, a sound or a file instead."""
+    return bool(re.search(rb'(?i)"\w*(?:image|audio|file|document|inlineData|skill|mention)\w*"', content))
+
+
 def text_of(content: Content | Raw) -> str:
     """The text in a string, a block or a list of blocks. Thinking is not text."""
     if isinstance(content, Raw):

@@ -4,11 +4,10 @@ import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache, lru_cache
-from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, cast
 
 from extractor.sources.abridging import abridged
-from extractor.sources.logs import MAX_RECORD_BYTES, MB, Log, LogError, corrupt, inaccessible
+from extractor.sources.logs import MAX_RECORD_BYTES, MB, Log, LogError, corrupt, inaccessible, on_disk
 
 if TYPE_CHECKING:
     from zstandard import ZstdDecompressor
@@ -24,7 +23,7 @@ _MAX_WINDOW_BYTES = 32 * MB
 def open_log(log: Log) -> Iterator[io.BufferedReader]:
     """The log's bytes. A compressed one is not seekable."""
     try:
-        with cast(io.BufferedReader, Path(log.path).open("rb", buffering=MB // 4)) as file:
+        with cast(io.BufferedReader, on_disk(log.path).open("rb", buffering=MB // 4)) as file:
             if file.peek(4).startswith(ZSTD_MAGIC):
                 _check_file(log)
                 yield _unpacking(file)
@@ -72,7 +71,7 @@ def _unpacking(file: BinaryIO) -> io.BufferedReader:
 
 @lru_cache(maxsize=1)
 def _check_file(log: Log) -> None:
-    with Path(log.path).open("rb") as file:
+    with on_disk(log.path).open("rb") as file:
         _check(file, log.size, log.path)
 
 

@@ -8,11 +8,13 @@ from typing import Any
 from msgspec import Raw, Struct, field
 from msgspec.json import Decoder
 
+from extractor.sources import authors
 from extractor.sources.appended import is_whole
-from extractor.sources.decoding import NULL, Json, decode, decode_or, dig, string, text_of
+from extractor.sources.decoding import NULL, Json, decode, decode_or, dig, has_media, string, text_of
 from extractor.sources.files import open_log
 from extractor.sources.formats import FileFormat, Sample, env_path
-from extractor.sources.logs import MAX_ABRIDGED_BYTES, MAX_SNAPSHOT_BYTES, Batch, Log
+from extractor.sources.logs import MAX_ABRIDGED_BYTES, MAX_SNAPSHOT_BYTES, Batch, Log, on_disk
+from extractor.sources.questions import is_asking
 from extractor.sources.reader import Reader
 from extractor.sources.reread import Message, new_batches, with_aliases, without_copies
 from extractor.sources.sniffing import records
@@ -77,7 +79,8 @@ class Gemini(Reader):
     def _header(self, header: Record, source: bytes | bytearray) -> None:
         self.at(header.startTime)
         self.state.id = self.state.id or string(header.sessionId)
-        self.state.subagent = self.state.subagent or header.kind == "subagent"
+        if header.kind == "subagent":
+            self.leave_session_out(authors.SUBAGENT)
         self.in_snapshot, position = bool(self.messages), 0
         for message in header.messages or ():
             # In an indented JSON file, each message has a line of its own.
@@ -113,6 +116,8 @@ class Gemini(Reader):
             self.human(text.partition("<user_input>")[2].partition("</user_input>")[0])
         elif b'"functionResponse"' in bytes(record.content) or text == "Please continue.":
             return
+        elif not text_of(record.content) and not text and not has_media(record.content):
+            self.missed()
         elif not text.startswith(_NOT_TYPED) or "/" in text.split(maxsplit=1)[0][1:]:  # A path is not a command.
             self.human(text)
 
@@ -121,9 +126,16 @@ class Gemini(Reader):
         if call.status == "cancelled":
             self.stopped("rejected", call.name)
         elif call.status == "error":
-            result = decode_or(_ANY, call.result, None)
-            part = result[0] if result and isinstance(result, list) else result
-            self.failure(call.name, string(dig(part, "functionResponse", "response", "error")))
+            self.failure(call.name, _response(call, "error"))
+        elif is_asking(call.name):
+            self.answered(_response(call, "output"))
+
+
+def _response(call: Call, name: str) -> str:
+    result = decode_or(_ANY, call.result, None)
+    return string(
+        dig(result[0] if result and isinstance(result, list) else result, "functionResponse", "response", name)
+    )
 
 
 def _read(log: Log, cursor: str | None, _trusted: Collection[str]) -> Iterator[Batch]:
@@ -133,7 +145,7 @@ def _read(log: Log, cursor: str | None, _trusted: Collection[str]) -> Iterator[B
             reader.line += 1
             if ended or record is None or is_whole(record):
                 reader.feed(record)
-    if (chats := Path(log.path).parent).name == "chats":
+    if (chats := on_disk(log.path).parent).name == "chats":
         reader.state.folder = _project_root(chats.parent)
         # Older releases named the folder by a hash.
         reader.state.project = "" if reader.state.folder or len(chats.parent.name) == 64 else chats.parent.name

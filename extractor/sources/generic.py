@@ -37,7 +37,9 @@ class Generic(Reader):
         self.at(line.time)
         self.state.id = self.state.id or string(line.session)
         self.state.project = self.state.project or string(line.project)
-        if role in ("user", "human"):
+        if role in ("user", "human") and line.text is None:
+            self.missed()
+        elif role in ("user", "human"):
             self.human(text, actor=string(line.actor))
         elif role in ("assistant", "agent"):
             self.reply(text)

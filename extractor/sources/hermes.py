@@ -10,11 +10,13 @@ from typing import Any
 from msgspec import Raw, Struct
 from msgspec.json import Decoder
 
+from extractor.sources import authors
 from extractor.sources.databases import Records, columns, connect, select, session_log
-from extractor.sources.decoding import NULL, Json, decode, decode_or, string, text_of
+from extractor.sources.decoding import NULL, Json, decode, decode_or, has_media, string, text_of
 from extractor.sources.formats import DatabaseFormat, env_path
 from extractor.sources.logs import Batch, Log, LogError
 from extractor.sources.openclaw_chat import is_trusted
+from extractor.sources.questions import is_asking
 from extractor.sources.reader import Reader
 from extractor.sources.reread import Message, new_batches, times_said, with_aliases, without_copies
 from extractor.sources.tools import ToolInput
@@ -61,6 +63,9 @@ class Hermes(Reader):
     row: Row  # The one whose content is being read.
     in_chat = in_group = at_summary = False
 
+    def names_the_human(self, data: bytes) -> bool:
+        return super().names_the_human(f'"role":"{self.row.role}"'.encode())
+
     def read(self, data: Json) -> None:
         row, content = self.row, bytes(data)
         if row.role not in ("user", "assistant", "tool"):
@@ -77,8 +82,12 @@ class Hermes(Reader):
             for call in decode(_CALLS, row.tool_calls or b"null") or ():
                 named = call.function or call
                 self.call(string(named.name), named.arguments, string(call.id))
-        elif row.display_kind in (None, "steer") and not row.observed and not text.startswith(_INJECTED):
+        elif row.display_kind not in (None, "steer") or row.observed or text.startswith(_INJECTED):
+            return
+        elif text:
             self._user(_steering(text) or text)
+        elif not has_media(Raw(content)):
+            self.missed()
 
     def _user(self, text: str) -> None:
         text, name = _without_notes(text), ""
@@ -86,16 +95,18 @@ class Hermes(Reader):
             text, name = _without_notes(text[sender.end() :]), sender[1]
         # Hermes does not mark its owner, so in a shared chat only those who are trusted count.
         if name and self.in_group and not is_trusted(self.trusted, name):
-            self.state.muted = True
+            self.leave_out(authors.STRANGER)
         else:
             self.human(text, actor=name)
 
     def _result(self, content: bytes) -> None:
         output, steered, steering = content.partition(_STEER.encode())
         result = decode_or(_RESULT, output, Result()) if output.startswith(b"{") else Result()
+        tool = string(self.row.tool_name) or self.state.calls.get(string(self.row.tool_call_id), "")
         if result.error or result.success is False or result.exit_code:
-            tool = string(self.row.tool_name) or self.state.calls.get(string(self.row.tool_call_id), "")
             self.failure(tool, string(result.error) or text_of(result.output))
+        elif is_asking(tool) and not self.in_group:
+            self.answered(_text(output))
         # Only after the end of the tool's own output: inside it, anyone could have written the marker.
         if steered and steering.rstrip().endswith(_STEER_END.encode()) and output.endswith(b"\n"):
             self._user(_steering(_text(steered + steering)))
@@ -156,7 +167,8 @@ def _read(log: Log, cursor: str | None, trusted: Collection[str]) -> Iterator[Ba
         about = select(database, "sessions", names, "WHERE id = ?", log.session).fetchone()
         source, config, folder, repository, chat_type, parent = map(string, about or [None] * 6)
         reader.state.folder = repository or folder
-        reader.state.subagent = source in ("cron", "subagent") or '"_delegate_from"' in config
+        if source in ("cron", "subagent") or '"_delegate_from"' in config:
+            reader.leave_session_out(authors.SUBAGENT)
         reader.in_chat = source not in ("", "cli")
         reader.in_group = chat_type not in ("", "dm", "direct", "private")
         if parent:

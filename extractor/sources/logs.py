@@ -1,5 +1,7 @@
 """The records that this package hands out, and its limits."""
 
+import os
+import re
 from pathlib import Path
 
 from msgspec import Struct
@@ -26,7 +28,7 @@ class Source(Struct, frozen=True):
 class Log(Struct, frozen=True):
     """One session's stored form: a file, or its rows in a database."""
 
-    path: str
+    path: str  # As `storable` gives it; `on_disk` finds the file.
     session: str  # Empty for a file.
     stamp: str  # Differs whenever the content may differ.
     changed: float  # No turn in it is newer.
@@ -52,13 +54,34 @@ class LogError(ExtractorError):
     """A log that cannot be read. It is `permanent` when trying the same bytes again cannot help."""
 
     def __init__(self, path: str, problem: str, fix: str, *, permanent: bool) -> None:
+        path = storable(path)
         super().__init__("unreadable_log", f"Cannot read {path}: {problem}.", fix)
         self.path = path
         self.permanent = permanent
 
 
+def storable(path: str) -> str:
+    r"""`path` with each byte that is not UTF-8 spelt as `\xe9`, since neither SQLite nor JSON takes such bytes."""
+    return path if path.isascii() else os.fsencode(path).decode(errors="backslashreplace")
+
+
+def on_disk(path: str) -> Path:
+    if "\\x" not in path or os.path.lexists(path):
+        return Path(path)
+    return Path(re.sub(r"\\x([89a-f][0-9a-f])", lambda byte: os.fsdecode(bytes.fromhex(byte[1])), path))
+
+
+def dangling(path: Path) -> Path | None:
+    """The link that leads nowhere, if `path` is one or lies behind one."""
+    last = next(each for each in (path, *path.parents) if os.path.lexists(each) or each == each.parent)
+    return None if os.path.exists(last) else last  # noqa: PTH110 (Path.exists can raise)
+
+
 def inaccessible(path: str, error: OSError) -> LogError:
     missing = isinstance(error, FileNotFoundError | NotADirectoryError)
+    if missing and (link := dangling(on_disk(path))):
+        problem = f"{storable(str(link))} is a link that leads nowhere"
+        return LogError(path, problem, "Mount its disk, or mend or remove the link.", permanent=True)
     fix = "Check the path." if missing else "Check its permissions and its disk; it will be tried again."
     return LogError(path, (error.strerror or str(error)).lower(), fix, permanent=False)
 

@@ -1,6 +1,7 @@
 """OpenCode: one SQLite database. Version 1 stores messages and their parts; version 2, whole messages."""
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
@@ -10,10 +11,12 @@ from typing import Any
 from msgspec import Raw, Struct
 from msgspec.json import Decoder
 
+from extractor.sources import authors
 from extractor.sources.databases import Records, columns, connect, select, session_log
 from extractor.sources.decoding import NULL, Json, decode, decode_or, dig, seconds, string, text_of
 from extractor.sources.formats import DatabaseFormat, env_path
 from extractor.sources.logs import Batch, Log
+from extractor.sources.questions import is_asking
 from extractor.sources.reader import Reader
 from extractor.sources.reread import new_batches
 from extractor.sources.shortening import TEXT_CHARS
@@ -22,6 +25,10 @@ from extractor.sources.tools import ToolInput
 _BOOKKEEPING = ("synthetic", "system", "skill", "shell", "compaction", "idle", "-switched")
 _OF_MESSAGE = "WHERE message_id = (SELECT id FROM message WHERE rowid = ?)"
 _FEEDBACK = "with the following feedback: "
+# `opencode run` stores a prompt that was given as an argument in quotes. Plugins put a mode's text before a prompt.
+_QUOTED = r'(?s)"((?:\\"|[^"])*+)"(\n.*)?'
+_MODES = r"(?s)(?:\[[a-z]+-mode\]\n.*?\n---\n\s*)*"
+_OTHER_PARTS = ("compaction", "subtask", "agent")
 _STOCK_DENIALS = (
     "the user rejected",
     "the user declined",
@@ -33,6 +40,7 @@ _STOCK_DENIALS = (
 
 class Metadata(Struct, gc=False):
     exit: Any = None
+    answers: Any = None
 
 
 class ToolState(Struct, gc=False):
@@ -60,6 +68,7 @@ class Message(Struct, gc=False):
     text: str | None = None
     content: list[Part] | None = None
     summary: Raw = NULL
+    files: Raw = NULL
     error: Any = None
 
 
@@ -72,6 +81,9 @@ class OpenCode(Reader):
     # What belongs to the message being read but is stored outside its JSON.
     role = ""
     parts: Iterator[list[Any] | None] = iter(())
+
+    def names_the_human(self, data: bytes) -> bool:
+        return super().names_the_human(f'"role":"{self.role}"'.encode() if self.role else data)
 
     def read(self, data: Json) -> None:
         if self.role.endswith(_BOOKKEEPING):
@@ -99,12 +111,17 @@ class OpenCode(Reader):
         return part
 
     def _user(self, message: Message, parts: Iterable[Part]) -> None:
-        typed, attached = "", False
+        typed, attached, understood = "", False, message.text is not None or bytes(message.files) != b"null"
         for part in parts:
             attached = attached or part.type == "file"
+            understood = understood or part.type in _OTHER_PARTS or (part.type == "text" and part.text is not None)
             if _is_said(part) and len(typed) < TEXT_CHARS:
                 typed += f"\n{part.text or ''}"
-        self.human(message.text or typed[1:], acted=attached)
+        text = message.text or typed[1:]
+        if understood or attached:
+            self.human(_unwrapped(text), acted=attached, key=self.key(text))
+        else:
+            self.missed()
 
     def _assistant(self, message: Message, parts: Iterable[Part]) -> None:
         for part in parts:
@@ -126,6 +143,15 @@ class OpenCode(Reader):
             self.failure(tool, error)
         elif state.metadata and state.metadata.exit:
             self.failure(tool, text_of(state.output) or text_of(state.content))
+        elif is_asking(tool):
+            answers = state.metadata and state.metadata.answers
+            self.answered({"answers": answers} if answers else text_of(state.output) or text_of(state.content))
+
+
+def _unwrapped(text: str) -> str:
+    text = re.sub(_MODES, "", text, count=1)
+    quoted = re.fullmatch(_QUOTED, text)
+    return quoted[1].replace('\\"', '"') + (quoted[2] or "") if quoted else text
 
 
 def _is_said(part: Part) -> bool:
@@ -164,7 +190,9 @@ def _read(log: Log, cursor: str | None, _trusted: Collection[str]) -> Iterator[B
             database, "session_v2" if current else "session", "directory parent_id", "WHERE id = ?", log.session
         )
         for folder, parent in about:
-            reader.state.folder, reader.state.subagent = string(folder), bool(parent)
+            reader.state.folder = string(folder)
+            if parent:
+                reader.leave_session_out(authors.SUBAGENT)
         table, order = ("session_message", "seq") if current else ("message", "time_created, id")
         messages, parts = Records(database, table, "type time_created data*"), Records(database, "part", "data*")
         parts_of = defaultdict(list)

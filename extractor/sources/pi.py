@@ -8,11 +8,13 @@ from typing import Any
 from msgspec import Raw, Struct, field
 from msgspec.json import Decoder
 
+from extractor.sources import authors
 from extractor.sources import openclaw_chat as chat
 from extractor.sources.appended import read_appended
-from extractor.sources.decoding import NULL, Json, decode, decode_or, dig, string, text_of
+from extractor.sources.decoding import NULL, Json, decode, decode_or, dig, has_media, string, text_of
 from extractor.sources.formats import FileFormat, Sample, env_path, user_path
 from extractor.sources.openclaw_settings import read_settings
+from extractor.sources.questions import is_asking
 from extractor.sources.reader import Reader, State
 from extractor.sources.tools import ToolInput
 
@@ -106,8 +108,8 @@ class Pi(Reader):
         # A rewrite gives an entry a new time, but leaves its message alone.
         self.at(message.timestamp)
         if self.room.unattended:
-            return
-        if message.role == "user":
+            self.leave_session_out(authors.SUBAGENT)
+        elif message.role == "user":
             self._user(message)
         elif self._is_copy():
             return
@@ -115,6 +117,8 @@ class Pi(Reader):
             self._assistant(message)
         elif message.isError:
             self.failure(string(message.toolName), text_of(message.content))
+        elif is_asking(string(message.toolName)) and not self.room.group:
+            self.answered(text_of(message.content))
 
     def _is_copy(self) -> bool:
         """Whether the agent's message belongs to an exchange before the last, where it was read already."""
@@ -127,17 +131,19 @@ class Pi(Reader):
         text = text_of(message.content)
         origin = chat.origin(text, message.provenance, self.room)
         if origin == "machine":
-            self.state.muted = True
+            self.leave_out(authors.SCHEDULE)
         if origin != "human" or message.display is False:
             return
         said = chat.unwrap(text, message.openclaw)
-        if not said and not text:
+        if not text and not (has_media(message.content) or dig(message.openclaw, "media")):
+            self.missed()
+        elif not said and not text:
             said = [chat.Said("", chat.sender_of(message.openclaw))]
         heard = [each for each in said if self.room.listens_to(each.sender, self.trusted)]
         if heard:
             self._heard("\n\n".join(each.text for each in heard), self.key(text), heard[0].sender.name)
         elif said:
-            self.state.muted = True
+            self.leave_out(authors.STRANGER)
 
     def _heard(self, words: str, key: str, actor: str) -> None:
         state = self.state

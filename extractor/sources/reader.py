@@ -1,13 +1,16 @@
 """What every format's reader shares: it is fed records, and builds turns of them."""
 
+import re
 from collections.abc import Collection
 from pathlib import Path
 from typing import ClassVar, Literal
 
 from msgspec import DecodeError, Struct, ValidationError
 
+from extractor.sources import authors
 from extractor.sources.decoding import Json, seconds
 from extractor.sources.logs import MAX_ABRIDGED_BYTES, MAX_HELD_CHARS, MB, Batch, Log, too_large
+from extractor.sources.questions import is_asking, options_of, typed_answers
 from extractor.sources.shortening import ERROR_CHARS, head
 from extractor.sources.tools import ToolInput, command_of, decoded, guard_reason, target_of
 from extractor.sources.typed import agent_words, typed_words
@@ -20,6 +23,8 @@ _RECORD_COST = 200  # What a record or a turn counts for, besides its length.
 _WORTH_SKIPPING = 1_500
 _REMEMBERED_CALLS = 16
 _BLANK = b"\xef\xbb\xbf \t\r\n"
+_HUMANS = r"(?i:(?:user|human)(?:[-_.]?(?:message|msg|prompt|input|turn|text|query))?|prompt)"
+_NAMES_THE_HUMAN = rf'"(?:type|role|kind|author|speaker|sender|from)":\s*"{_HUMANS}"'.encode()
 
 
 class State(Struct, omit_defaults=True):
@@ -31,9 +36,11 @@ class State(Struct, omit_defaults=True):
     remote: str = ""
     branch: str = ""
     time: float = 0.0
-    subagent: bool = False
+    subagent: bool = False  # No human takes part in this session.
     muted: bool = False  # The agent is answering a schedule or a stranger, not the human.
     calls: dict[str, str] = {}  # The latest calls' tools, by call id.
+    options: tuple[str, ...] | None = None  # Digests of the answers on offer, while a question is open.
+    owed: Literal["", "heard", "missed"] = ""  # What became of the prompt that the agent has yet to answer.
 
 
 class Reader:
@@ -49,8 +56,9 @@ class Reader:
         self.state = self.state_type()
         self.line = 0
         self.turns: list[Turn] = []
+        self.left_out: dict[int, str] = {}
         self._fed = self._held = 0
-        self.damaged = self.oversized = self.unknown = self.recognised = 0
+        self.damaged = self.oversized = self.unknown = self.recognised = self.unheard = 0
 
     def read(self, data: Json) -> None:
         """Make turns of one record, and count it as `recognised` or `unknown` unless it is bookkeeping."""
@@ -66,11 +74,12 @@ class Reader:
             self.check_size()
         size = MAX_ABRIDGED_BYTES if data is None else len(data)
         self._fed += size + _RECORD_COST
-        if size > _WORTH_SKIPPING and isinstance(data, bytes) and self.is_output(data):
+        if size > _WORTH_SKIPPING and isinstance(data, bytes) and self.state.options is None and self.is_output(data):
             return
         if data is None or size > self.longest:
             self.oversized += 1
             return
+        unknown = self.unknown
         try:
             self.read(data)
         except RecursionError:
@@ -78,6 +87,12 @@ class Reader:
         except DecodeError as error:
             self.damaged += bool(bytes(data).strip(_BLANK))
             self.unknown += isinstance(error, ValidationError)
+        if self.unknown > unknown and self.names_the_human(bytes(data)):
+            self.missed()
+
+    def names_the_human(self, data: bytes) -> bool:
+        """Whether a record that is not understood looks like the human's."""
+        return b"tool_use_id" not in data and bool(re.search(_NAMES_THE_HUMAN, data))
 
     def check_size(self) -> None:
         """Refuse a session that is read whole, before its turns fill the memory."""
@@ -104,11 +119,11 @@ class Reader:
 
     def batch(self, cursor: str, restarted: bool) -> Batch:
         """Hand over all that was gathered since the last batch."""
-        counts = self.damaged, self.oversized, self.recognised + self.unknown, self.recognised
-        batch = Batch(self.session(), self.turns, cursor, restarted, *counts)
-        self.turns = []
+        counts = self.damaged, self.oversized, self.recognised + self.unknown, self.recognised, self.unheard
+        batch = Batch(self.session(), self.turns, cursor, restarted, *counts, self.left_out)
+        self.turns, self.left_out = [], {}
         self._fed = self._held = 0
-        self.damaged = self.oversized = self.unknown = self.recognised = 0
+        self.damaged = self.oversized = self.unknown = self.recognised = self.unheard = 0
         return batch
 
     def at(self, when: object) -> None:
@@ -117,13 +132,39 @@ class Reader:
 
     def human(self, message: str, *, acted: bool = False, key: str = "", alias: str = "", actor: str = "") -> bool:
         """Add the human's turn, unless a program wrote all of `message` and the human has not otherwise `acted`."""
+        if authors.is_ours(message):
+            self.leave_out(authors.OURS)
+            return False
+        if authors.is_directive(message):
+            self.left_out[self.line] = authors.PLUGIN  # The agent's answer carries on the human's work.
+            return False
         text, pasted = typed_words(message)
         if self.state.subagent or not (text or pasted or acted):
             return False
-        self.state.muted = False
+        self.state.muted, self.state.owed, self.state.options = False, "heard", None
         time = self.state.time or self.log.changed
         self._add(Turn("user", text, time, self.line, key or self.key(message), alias, actor[:100], pasted))
         return True
+
+    def answered(self, result: object, key: str = "") -> None:
+        """Add what the human typed in answer to the open question, if anything."""
+        options, self.state.options = self.state.options, None
+        if options is not None and not self.state.muted and (words := typed_answers(result, options)):
+            self.human(words, key=key and digest(key, words))
+
+    def missed(self) -> None:
+        """Note a record of the human's that gave no words. It counts as unheard once the agent answers it."""
+        if not self.state.subagent:
+            self.state.owed = self.state.owed or "missed"
+
+    def leave_out(self, reason: str) -> None:
+        """Pass over a prompt that is not the human's, and all that the agent does until the human speaks."""
+        self.state.muted = True
+        self.left_out[self.line] = reason
+
+    def leave_session_out(self, reason: str) -> None:
+        self.state.subagent = True
+        self.left_out[0] = reason
 
     def key(self, message: str) -> str:
         """The identity of a message whose copies keep its time."""
@@ -144,6 +185,8 @@ class Reader:
                 del calls[next(iter(calls))]
         time = self.state.time or self.log.changed
         arguments = decoded(arguments)
+        if is_asking(tool):
+            self.state.options = options_of(arguments)
         target, command = target_of(arguments), command_of(tool, arguments)
         self._add(Turn("tool", "", time, self.line, tool=tool, target=target, command=command))
 
@@ -156,6 +199,9 @@ class Reader:
         self._add(Turn("tool", "", self.state.time or self.log.changed, self.line, tool=tool, outcome=outcome))
 
     def _add(self, turn: Turn) -> None:
+        if self.state.owed and turn.role != "user":
+            self.unheard += self.state.owed == "missed"
+            self.state.owed = ""
         if not (self.state.muted or self.state.subagent):
             self.turns.append(turn)
             self._held += len(turn.text) + len(turn.command or turn.target) + _RECORD_COST

@@ -36,6 +36,10 @@ class Arguments(Struct, gc=False):
     query: Any = None
     skill: Any = None
     description: Any = None
+    # A question to the human.
+    questions: Any = None
+    question: Any = None
+    choices: Any = None
 
 
 ToolInput = Arguments | str | list[Any] | float | bool | None

@@ -19,6 +19,7 @@ _ATTACHED = "pasted_content|system[-_]instruction|skill|file|context|image|attac
 _OPENING_TAG = (
     rf"(?m)(?<!`)<(?:({_INJECTED})|({_ATTACHED})|(?<=^<)([a-z]{{1,30}}[-_][\w-]{{1,40}}))(?:\s[^<>]{{0,1000}})?>"
 )
+_AROUND_A_PROMPT = r"(?m)(?:^<|</)user[-_](?:query|message|prompt|input|request)>"
 _PLACEHOLDER = r"\[(?:Image(?: #\d+|: [^\]\n]{0,300})|Pasted (?:text|Content) [^\]\n]{0,40})\]"
 _MACHINE_PLANS = ("implement the following plan:", "please implement this plan:")
 _OUR_MARK = r"<!-- (?:lesson|candidate|rule):"
@@ -30,7 +31,7 @@ def typed_words(message: str) -> tuple[str, bool]:
     text = message.replace("\r\n", "\n").strip()
     pasted = False
     if "<" in text:
-        text, pasted = _without_tags(text)
+        text, pasted = _without_tags(re.sub(_AROUND_A_PROMPT, "", text))
     if text[:40].lstrip().lower().startswith(_MACHINE_PLANS) and "\n#" in text:
         return "", True
     own = without_output(head_and_tail(without_fences(without_our_output(text))))

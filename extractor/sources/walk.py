@@ -7,10 +7,11 @@ from collections.abc import Iterator
 from operator import attrgetter
 from pathlib import Path
 
+from extractor.sources import claude_desktop
 from extractor.sources.agents import FORMATS, database_format
 from extractor.sources.databases import SQLITE_MAGIC, connect
 from extractor.sources.files import ZSTD_MAGIC
-from extractor.sources.logs import Log, LogError, Source, inaccessible
+from extractor.sources.logs import Log, LogError, Source, inaccessible, on_disk, storable
 
 _SKIPPED_FOLDERS = {".git", "node_modules", "tool-results", "subagents", "codex-home", "session-sqlite-import-archive"}
 # Opening and closing our own store would release the locks that this process holds on it.
@@ -48,17 +49,22 @@ def _walk(root: str, by_name_only: bool) -> Iterator[Log | LogError]:
         except OSError as error:
             yield inaccessible(folder, error)
             continue
+        if claude_desktop.FOLDER in folder:
+            entries = [entry for entry in entries if not re.search(claude_desktop.NO_LOGS, entry.path)]
         inner = []
         for entry in entries:
             name = entry.name.lower()
             try:
                 if entry.is_dir():
                     inner += [] if name in _SKIPPED_FOLDERS else [entry.path]
-                elif entry.is_file() and name not in _SKIPPED_NAMES and not is_copy(name):
+                elif name in _SKIPPED_NAMES or is_copy(name):
+                    continue
+                elif stat.S_ISREG(entry.stat().st_mode):
                     yield from _candidates(entry, name, by_name_only)
             except OSError as error:
-                # A file may vanish while we look, and a link may lead nowhere.
-                if isinstance(error, PermissionError) and ".jsonl" in name:
+                # A file may vanish while we look. A link without a suffix may have led to a folder of logs.
+                may_hold_logs = ".jsonl" in name or name.endswith(_DATABASES) or (by_name_only and "." not in name)
+                if may_hold_logs and (isinstance(error, PermissionError) or entry.is_symlink()):
                     yield inaccessible(entry.path, error)
         folders += reversed(inner)
 
@@ -84,13 +90,13 @@ def _candidates(entry: os.DirEntry[str], name: str, by_name_only: bool) -> Itera
 
 def _file(path: str, status: os.stat_result) -> Log:
     stamp = f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}:{status.st_ino}"
-    return Log(path, "", stamp, max(status.st_mtime, status.st_ctime), status.st_size)
+    return Log(storable(path), "", stamp, max(status.st_mtime, status.st_ctime), status.st_size)
 
 
 def _logs_in(file: Log, named: bool) -> Iterator[Log | LogError]:
     """The logs in a file of any kind. One that was `named`, not come across, is expected to hold some."""
     try:
-        with Path(file.path).open("rb", buffering=0) as stream:
+        with on_disk(file.path).open("rb", buffering=0) as stream:
             start = stream.read(len(SQLITE_MAGIC))
     except OSError as error:
         if named or _is_usual(file.path):
@@ -108,7 +114,7 @@ def _logs_in(file: Log, named: bool) -> Iterator[Log | LogError]:
 def _sessions(file: Log) -> list[Log]:
     with connect(file.path) as database:
         if format := database_format(database):
-            wal = Path(f"{file.path}-wal")
+            wal = on_disk(f"{file.path}-wal")
             changed = max(file.changed, wal.stat().st_mtime if wal.exists() else 0)
             whole = Log(file.path, "", file.stamp, changed, file.size)
             return sorted(format.sessions(database, whole), key=attrgetter("session"))

@@ -58,7 +58,12 @@ def _repository(checkout: Path) -> Repository:
         root = next((each for each in worktrees if each.name in (*_MAIN_BRANCHES, named.stem)), named)
     origin = re.search(r'\[remote "origin"\][^\[]*?\burl\s*=\s*(.+)', config)
     remote = remote_name(origin[1]) if origin else ""
-    return Repository(str(root), named.name.removesuffix(".git"), remote, [str(each) for each in worktrees])
+    return Repository(_shown(root), _shown(named.name).removesuffix(".git"), remote, [*map(_shown, worktrees)])
+
+
+def _shown(path: Path | str) -> str:
+    """As an agent would log it: neither SQLite nor JSON takes bytes that are not UTF-8."""
+    return os.fsencode(path).decode(errors="replace")
 
 
 def _followed(file: Path) -> Path | None:

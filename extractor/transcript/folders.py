@@ -1,6 +1,7 @@
 """What a folder's path alone says of its project, for folders that are not on this disk."""
 
 import re
+from functools import cache
 from pathlib import Path
 
 _HOME = re.compile(r"(?:[A-Z]:|/mnt/\w|/var)?(?:/(?:Users|home)(?:/[^/]+)?|/root)?/?")
@@ -37,11 +38,17 @@ def is_home(folder: str) -> bool:
     return bool(_HOME.fullmatch(folder)) or Path.home().is_relative_to(folder)
 
 
-def holds_projects(folder: str) -> bool:
-    return is_home(folder) or last_part(folder).casefold() in _SHELVES.split()
+def is_shelf(folder: str) -> bool:
+    return last_part(folder).casefold() in _SHELVES.split()
 
 
-def worktree_of(folder: str, branch: str = "") -> str:
+def on_another_system(folder: str) -> str:
+    """The same person's same folder on macOS if `folder` is on Linux, and the other way round."""
+    return re.sub(r"^/(home|Users)/", lambda top: "/Users/" if top[1] == "home" else "/home/", folder)
+
+
+@cache
+def worktree_of(folder: str) -> str:
     """If `folder` lies where tools put worktrees: its main checkout, or only the project's name."""
     if match := _IN_A_TOOLS_FOLDER.search(folder):
         return match[1]
@@ -49,7 +56,11 @@ def worktree_of(folder: str, branch: str = "") -> str:
         return checkout
     if match := _SORTED_BY_PROJECT.search(folder):
         return match[1]
-    # By hand, a worktree is often named after the checkout beside it and its own branch.
+    return ""
+
+
+def without_branch(folder: str, branch: str) -> str:
+    """A worktree that is made by hand is often named after the checkout beside it and its own branch."""
     for ending in (branch.replace("/", "-"), last_part(branch)):
         if ending and (match := re.fullmatch(rf"(.*\w)[._-]{re.escape(ending)}", folder)):
             return match[1]

@@ -1,6 +1,7 @@
 """Projects: a repository with its sub-folders and worktrees, or an OpenClaw workspace."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -8,7 +9,16 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from extractor.transcript.checkouts import repository_of
-from extractor.transcript.folders import holds_projects, is_folder, last_part, tidied, worktree_of
+from extractor.transcript.folders import (
+    is_folder,
+    is_home,
+    is_shelf,
+    last_part,
+    on_another_system,
+    tidied,
+    without_branch,
+    worktree_of,
+)
 from extractor.transcript.turns import NO_BRANCH, Session
 
 
@@ -24,7 +34,7 @@ class Facts(Struct, frozen=True, omit_defaults=True):
     name: str = ""
     remote: str = ""
     branch: str = ""
-    worktree_of: str = ""  # A checkout or a name, going by the path.
+    beside: str = ""  # The checkout that its name and its branch suggest.
     fixed: bool = False  # A workspace, which is a project wherever it lies.
 
 
@@ -35,22 +45,26 @@ class Projects:
     """
 
     def __init__(self, known: dict[str, Facts] | None = None) -> None:
-        self.known = known or {}
+        self.known: dict[str, Facts] = {}
+        self._by_clue: defaultdict[str, set[str]] = defaultdict(set)  # Folders by each name or remote they ever had.
         self._looked_at: set[str] = set()
         self._roots: dict[str, str] = {}
+        for folder, facts in (known or {}).items():
+            self._keep(folder, facts)
 
     def place(self, session: Session) -> Session:
-        """`session` with its project's root and name."""
+        """`session` with its project's root and name. Placing a stored session again also undoes an early wrong guess."""
         if session.workspace or (not session.folder and session.project == session.agent):
             root = session.workspace or session.project
             self._learn(root, fixed=True, name=self._facts(root).name or session.project)
             return replace(session, root=root)
         folder = tidied(session.folder or session.project)
+        self._look_at(folder)
         facts = self._facts(folder)
         branch = facts.branch if facts.branch not in ("", NO_BRANCH) else session.branch or facts.branch
-        self._learn(folder, remote=session.remote or facts.remote, branch=branch)
-        if not facts.worktree_of and (main := worktree_of(folder, session.branch)):
-            self._learn(folder, worktree_of=main)
+        beside = facts.beside or without_branch(folder, session.branch)
+        self._learn(folder, remote=facts.remote or session.remote, branch=branch, beside=beside)
+        if not facts.root and (main := worktree_of(folder)):
             self._learn(main, remote=self._facts(main).remote or (session.remote if is_folder(main) else ""))
         project = self._project(folder)
         return replace(session, root=project.root, project=project.name)
@@ -80,16 +94,24 @@ class Projects:
 
     def _learn(self, folder: str, **news: object) -> None:
         if (facts := replace(self._facts(folder), **news)) != self.known.get(folder):
-            self.known[folder] = facts
-            self._roots.clear()
+            self._keep(folder, facts)
+
+    def _keep(self, folder: str, facts: Facts) -> None:
+        self.known[folder] = facts
+        self._roots.clear()
+        for clue in filter(None, (facts.remote, self._name(folder), worktree_of(folder))):
+            self._by_clue[clue].add(folder)
 
     def _look_at(self, folder: str) -> None:
         """Ask the disk, once. What it said of a folder that has since been deleted still holds."""
         if folder in self._looked_at or not folder.startswith("/"):
             return
         self._looked_at.add(folder)
-        if (self._facts(folder).root and not _is_here(folder)) or not (found := repository_of(folder)):
+        is_gone = not _is_here(folder)
+        if (is_gone and self._facts(folder).root) or not (found := repository_of(folder)):
             return
+        if is_gone and folder.startswith(f"{found.root}/") and worktree_of(folder) not in ("", found.root):
+            return  # The folder in which a tool keeps worktrees may itself be in a repository.
         for each in (folder, found.root, *found.worktrees):
             self._learn(each, root=found.root, remote=found.remote)
         if not self._facts(found.root).fixed:
@@ -104,6 +126,7 @@ class Projects:
 
     def _root(self, folder: str) -> str:
         if folder not in self._roots:
+            self._roots[folder] = folder  # Until more is known: looking up a name may lead back here.
             trail = [folder]
             while (step := self._step(trail[-1])) not in trail:
                 trail.append(step)
@@ -122,7 +145,9 @@ class Projects:
             return clone
         if not is_folder(folder):
             return self._only_one_named(folder)
-        nearer = [] if facts.root else [facts.worktree_of or worktree_of(folder), *self._holders(folder)]
+        nearer = [] if facts.root else [worktree_of(folder), *self._holders(folder)]
+        if not _is_here(folder):
+            nearer += [each for each in (facts.beside, on_another_system(folder)) if each in self.known]
         return next((each for each in nearer if each and self._may_share(facts.remote, each)), folder)
 
     def _best_clone(self, remote: str) -> str:
@@ -130,13 +155,13 @@ class Projects:
 
         def rank(folder: str) -> tuple[bool, bool, bool, int, str]:
             facts, renamed = self.known[folder], last_part(folder).casefold() != last_part(remote)
-            return not (facts.root and _is_here(folder)), bool(facts.worktree_of), renamed, len(folder), folder
+            return not (facts.root and _is_here(folder)), bool(worktree_of(folder)), renamed, len(folder), folder
 
-        return min((folder for folder, facts in self.known.items() if facts.remote == remote), key=rank)
+        return min((folder for folder in self._by_clue[remote] if self.known[folder].remote == remote), key=rank)
 
     def _only_one_named(self, name: str) -> str:
-        named = [folder for folder in self.known if is_folder(folder) and self._name(folder) == name]
-        checkouts = [folder for folder in named if not (self.known[folder].worktree_of or self.known[folder].fixed)]
+        named = [folder for folder in sorted(self._by_clue[name]) if is_folder(folder) and self._name(folder) == name]
+        checkouts = [folder for folder in named if not (worktree_of(folder) or self.known[folder].fixed)]
         roots = {root for folder in checkouts if self._name(root := self._root(folder)) == name}
         roots = set(filter(_is_here, roots)) or roots
         return roots.pop() if len(roots) == 1 else name
@@ -144,9 +169,9 @@ class Projects:
     def _holders(self, folder: str) -> Iterator[str]:
         """The known folders above `folder` that may be a repository's, nearest first."""
         while folder := folder.rpartition("/")[0]:
-            if not (facts := self.known.get(folder)) or holds_projects(folder):
+            if not (facts := self.known.get(folder)) or is_home(folder):
                 continue
-            if facts.root or facts.fixed or not (facts.branch == NO_BRANCH or _is_here(folder)):
+            if facts.root or facts.fixed or not (facts.branch == NO_BRANCH or _is_here(folder) or is_shelf(folder)):
                 yield folder
 
     def _may_share(self, remote: str, other: str) -> bool:
@@ -155,8 +180,7 @@ class Projects:
             return True
         if is_folder(other):
             return self._facts(other).remote in ("", remote)
-        namesakes = [facts for each, facts in self.known.items() if other in (facts.worktree_of, self._name(each))]
-        return all(facts.remote in ("", remote) for facts in namesakes)
+        return all(self.known[namesake].remote in ("", remote) for namesake in self._by_clue[other])
 
 
 def _is_here(folder: str) -> bool:

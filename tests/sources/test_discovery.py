@@ -84,7 +84,7 @@ def test_copies_and_other_files_are_passed_over(home):
     run_sql(home / "openclaw-agent.sqlite", "CREATE TABLE auth (x); PRAGMA user_version = 1;")
     os.mkfifo(home / "pipe.jsonl")
     (home / "loop").symlink_to(home)
-    (home / "dangling.jsonl").symlink_to("nowhere")
+    (home / "dangling.txt").symlink_to("nowhere")
     assert [log.path for log in logs_in(home) if identify(log)] == [str(path)]
 
 
