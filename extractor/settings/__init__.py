@@ -15,6 +15,7 @@ from extractor.errors import UsageError
 from extractor.settings.config import Config, read_config
 from extractor.settings.job import Job, read_job
 from extractor.settings.times import zone_named
+from extractor.transcript.folders import label_of
 
 if TYPE_CHECKING:
     from extractor.transcript.turns import Session
@@ -100,7 +101,8 @@ class Settings(msgspec.Struct):
         return self.local(time).date()
 
     def excludes(self, session: "Session") -> bool:
-        return is_listed(self.config.exclude_projects, session.project, session.folder, session.root)
+        names = {session.project, label_of(session.folder) or session.project}  # A list may name a sub-folder.
+        return any(is_listed(self.config.exclude_projects, name, session.folder, session.root) for name in names)
 
     def as_arguments(self, *only: str) -> list[str]:
         """The flags that give another process these settings, or `only` some of them, wherever it starts."""

@@ -53,7 +53,7 @@ class Projects:
             self._keep(folder, facts)
 
     def place(self, session: Session) -> Session:
-        """`session` with its project's root and name. Placing a stored session again also undoes an early wrong guess."""
+        """`session` with its project's root and name. Placing a stored session again undoes an early wrong guess."""
         if session.workspace or (not session.folder and session.project == session.agent):
             root = session.workspace or session.project
             self._learn(root, fixed=True, name=self._facts(root).name or session.project)
