@@ -4,17 +4,29 @@ import re
 from collections.abc import Iterator
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from extractor.transcript.text import clip, one_line
 from extractor.transcript.turns import Role
+from extractor.wording.languages import is_english, languages_of
 from extractor.wording.patterns import words_of
-from extractor.wording.sentences import Sentence, Splitter
-from extractor.wording.words import terms
+from extractor.wording.rewording import reworded
+from extractor.wording.sentences import BLANK, Sentence, Splitter
+from extractor.wording.typed import masked, typed
 
 LONGEST = 200
+DOCUMENT_CHARS = 8000
+REMARK_CHARS = 400
+"""In a longer turn, an instruction that is not put as standing is a condition of that one task."""
 
-_CLAUSE_END = re.compile(r"[,;:，；：、—–]\s*| - ")
-_MENTIONED = re.compile(r'"[^"]*"|“[^“”]*”|`[^`]*`')
+_CLAUSE_END = re.compile(
+    r"[,;:]\s+|[，；：、—–]\s*| -+>? | (?=(?i:(?:and|but|so) (?:always|never|don|do not|make sure|remember)))"
+)
+# Headings, tags or a role to play: a plan or a program's prompt, and not somebody talking.
+_DOCUMENT = re.compile(r"(?m)^#{1,4} \S|^</?[a-z][\w-]{2,40}>$|\A\W{0,4}(?:You are (?:an?|the) |你是一|あなたは)")
+_STATED = {"standing", "records", "insists", "generalises"}
+_OPENERS = {"standing", "records", "insists", "instructs"}
+_POINTERS = {"endorses", "bans"}
 _SPLITTER = Splitter()
 
 
@@ -24,19 +36,36 @@ class Guidance(Struct, frozen=True):
     is_stated: bool  # It was put as standing.
 
 
+class _Clause(Struct):
+    start: int
+    cues: set[str]
+
+
 def guidance_in(text: str, role: Role) -> str:
     """What to do next time, or "" if nothing in `text` would hold beyond this once."""
     if role == "user":
-        return next((guidance.text for guidance in instructions_in(text)), "")
-    lessons = (one for one in _SPLITTER.split(text, "work") if "lesson" in one.cues and len(one.text) <= LONGEST)
-    return next(filter(None, (_reworded(one, one.text) for one in lessons)), "") if role == "assistant" else ""
+        found = sorted(instructions_in(text), key=lambda guidance: not guidance.is_stated)
+        return found[0].text if found else ""
+    sentences = _SPLITTER.split(text, "work") if role == "assistant" else []
+    lessons = (one for family in ("lesson", "lapse") for one in sentences if family in one.cues)
+    return next(filter(None, (_worded(one, one.text) for one in lessons)), "")
 
 
 def instructions_in(text: str) -> Iterator[Guidance]:
-    for sentence in _SPLITTER.split(text, "rule"):
-        start = _rule_start(sentence, sentence.text) if len(sentence.text) <= LONGEST else None
-        if start is not None and (guidance := _reworded(sentence, sentence.text[start:])):
-            yield Guidance(guidance, sentence.text, True)
+    """What a human turn tells the agent that would apply again."""
+    if len(text) > DOCUMENT_CHARS or _DOCUMENT.search(text):
+        return
+    words = words_of(text)
+    if not any(each.may_show("rule", words) for each in languages_of(words, is_english(text), widely=True)):
+        return
+    before: list[Sentence] = []
+    seen = {""}
+    for sentence in typed(text):
+        for guidance in _stated_in(sentence, before, is_remark=len(text) <= REMARK_CHARS):
+            if guidance.text not in seen:
+                seen.add(guidance.text)
+                yield guidance
+        before = [sentence]
 
 
 def as_sentence(text: str) -> str:
@@ -45,27 +74,77 @@ def as_sentence(text: str) -> str:
     return text[:1].upper() + text[1:] + stop
 
 
-def _rule_start(sentence: Sentence, text: str) -> int | None:
-    """Where the clause that states a rule starts, or the condition just before it."""
-    meant = _MENTIONED.sub(lambda match: "0" * len(match[0]), text)
+def _stated_in(sentence: Sentence, before: list[Sentence], is_remark: bool) -> Iterator[Guidance]:
+    if not any(each.may_show("rule", sentence.words) for each in sentence.languages):
+        return
+    clauses = _clauses_of(sentence)
+    everywhere = {cue for clause in clauses for cue in clause.cues}
+    if "just_once" in everywhere or (sentence.text.endswith(("?", "？")) and "requests" not in everywhere):
+        return
+    if everywhere & _POINTERS:
+        yield from _referred_to(sentence, clauses, before)
+        return
+    for start, end, cues in _spans(clauses, _OPENERS | {"directs"} if "generalises" in everywhere else _OPENERS):
+        may_recur = "generalises" in cues or (is_remark and bool(cues & _OPENERS))
+        if cues & {"standing", "records"} or (may_recur and "once" not in cues):
+            yield Guidance(_worded(sentence, sentence.text[start:end]), sentence.text, bool(cues & _STATED))
+
+
+def _clauses_of(sentence: Sentence) -> list[_Clause]:
+    meant = masked(sentence.text)
+
+    def read(start: int, end: int | None) -> _Clause:
+        part = replace(sentence, words=words_of(re.sub(f"{BLANK}+", " 0 ", meant[start:end])))
+        return _Clause(start, part.families("rule") | part.families("scope") | part.families("quoting"))
+
     starts = [0, *(match.end() for match in _CLAUSE_END.finditer(meant))]
-    condition, is_introduced = None, False
+    clauses: list[_Clause] = []
     for start, end in zip(starts, [*starts[1:], None], strict=True):
-        words = words_of(meant[start:end])
-        found = {family for language in sentence.languages for family in language.families("rule", words)}
-        is_instruction = "instructed" in found or (is_introduced and "directs" in found)
-        if "standing" in found or (is_instruction and "once" not in sentence.families("rule")):
-            return start if condition is None else condition
-        condition = start if "condition" in found else None
-        is_introduced = "introduces" in found
-    return None
+        clause = read(start, end)
+        if "mention" in clause.cues:
+            break
+        if "contrasts" in clause.cues and clauses and "directs" in clauses[-1].cues:
+            clause = read(clauses.pop().start, end)  # "Use tabs, never spaces" is one thought.
+        clauses.append(clause)
+    return clauses
 
 
-def _reworded(sentence: Sentence, text: str) -> str:
-    """ "I told you not to push to main!" as "Do not push to main.", or nothing if it names no subject."""
-    for language in sentence.languages:
-        for pattern, replacement in language.file.rewordings.items():
-            text = re.sub(pattern, replacement, text, flags=re.IGNORECASE)
-    text = text.rstrip(".!?。！？ ")
-    generic = {term for language in sentence.languages for term in terms(language.file.generic)}
-    return as_sentence(text) if set(terms(text)) - generic else ""
+def _spans(clauses: list[_Clause], openers: set[str]) -> Iterator[tuple[int, int | None, set[str]]]:
+    """Each instruction, from the condition before it up to an aside or a further instruction, with its cues."""
+    at = 0
+    while opening := [n for n in range(at, len(clauses)) if clauses[n].cues & openers]:
+        first = opening[0]
+        while first > at and _leads_on(clauses[first - 1]):
+            first -= 1
+        at = opening[0] + 1
+        while at < len(clauses) and not _ends(clauses[at - 1], clauses[at]):
+            at += 1
+        cues = {cue for clause in clauses[first:at] for cue in clause.cues}
+        yield clauses[first].start, clauses[at].start if at < len(clauses) else None, cues
+
+
+def _leads_on(last: _Clause) -> bool:
+    return "condition" in last.cues or {"introduces", "generalises"} <= last.cues
+
+
+def _ends(last: _Clause, clause: _Clause) -> bool:
+    is_further = "joins" in clause.cues and bool(clause.cues & _OPENERS)
+    return not last.cues & {"condition", "introduces"} and (is_further or "aside" in clause.cues)
+
+
+def _referred_to(sentence: Sentence, clauses: list[_Clause], before: list[Sentence]) -> Iterator[Guidance]:
+    """What "always do that" or "never do that again" stands for: the words just before it."""
+    pointer = next(clause for clause in clauses if clause.cues & _POINTERS)
+    for referent in [replace(sentence, text=sentence.text[: pointer.start]), *before]:
+        acts = [each.start for each in _clauses_of(referent) if each.cues & {"directs", "blames"}]
+        act = referent.text[min(acts, default=0) :].rstrip(".!,;:—–- ")
+        if "bans" in pointer.cues:
+            act = f"{act}, never again" if "blames" in replace(referent, words=words_of(act)).families("scope") else ""
+        if not act.endswith(("?", "？")) and (text := _worded(referent, act)):
+            yield Guidance(text, f"{referent.text} {sentence.text}" if referent in before else sentence.text, True)
+            return
+
+
+def _worded(sentence: Sentence, text: str) -> str:
+    text = reworded(text, sentence.languages) if len(text) <= 2 * LONGEST else ""
+    return as_sentence(text) if len(text) < LONGEST else ""

@@ -2,13 +2,14 @@
 
 import re
 import tomllib
+from collections.abc import Collection
 from functools import cache
 from pathlib import Path
 from typing import Literal
 
 import msgspec
 
-from extractor.wording.patterns import PatternSet, words_of
+from extractor.wording.patterns import PatternSet, expanded, words_of
 
 CUES = Path(__file__).with_name("cues")
 OTHER_LATIN = ("french", "german", "portuguese", "spanish")
@@ -19,8 +20,13 @@ _CYRILLIC = re.compile("[а-я]")
 _KANA = re.compile("[\u3040-\u30ff]")
 _HAN = re.compile("[\u3400-\u9fff]")
 
-Voice = Literal["human", "agent", "work", "harm", "rule"]
-"""A table of a cue file: what the human says, what the agent says of itself and of its work, harm, and rules."""
+Voice = Literal["human", "agent", "work", "harm", "quoting", "rule", "scope"]
+"""A table of a cue file. The English file says what each is for."""
+
+# In these, every clause opens and closes with a pause, so `, perfect ,` is that word standing alone.
+_BY_CLAUSE = ("quoting", "rule", "scope")
+# "If you are unsure, always ask" is a real rule, while "if I missed one" admits nothing.
+_HOLD_WHEN_SUPPOSED = ("quoting", "rule", "scope")
 
 
 class CueFile(msgspec.Struct, forbid_unknown_fields=True):
@@ -30,11 +36,15 @@ class CueFile(msgspec.Struct, forbid_unknown_fields=True):
     agent: dict[str, str]
     work: dict[str, str]
     harm: dict[str, str]
+    quoting: dict[str, str]
     rule: dict[str, str]
+    scope: dict[str, str]
     cases: dict[str, str]
     markers: str = ""  # Words that tell it from other languages in the same letters.
     generic: str = ""  # Words that say nothing of what a mistake was about.
+    lead_ins: str = ""  # A clause may open with these and no comma: "ok so go ahead".
     rewordings: dict[str, str] = {}  # Regular expressions that turn a rule or lesson, as it was said, into guidance.
+    irregular: dict[str, str] = {}  # Verbs, by their past forms.
     lists: dict[str, str] = {}
     spellings: dict[str, str] = {}
 
@@ -45,23 +55,47 @@ class Language:
         self.markers = frozenset(words_of(self.file.markers))
         self.hints = [re.compile(hint) for hint in self.file.hints.splitlines()]
         self._supposing = [f" {' '.join(words_of(phrase))} " for phrase in self.file.supposing.split()]
+        self._lead_ins = frozenset(words_of(self.file.lead_ins))
         self._sets: dict[Voice, PatternSet] = {}
 
-    def families(self, voice: Voice, words: list[str]) -> set[str]:
-        spellings = self.file.spellings
-        if not spellings.keys().isdisjoint(words):
-            words = " ".join([spellings.get(word, word) for word in words]).split()
+    def cues(self, voice: Voice, words: list[str]) -> dict[str, int]:
+        """The families that `words` show, each with how many words come before it. Pauses are not counted."""
+        found: dict[str, int] = {}
+        patterns = self._patterns(voice)
+        for reading in self._readings(voice, self._respelled(words)):
+            line = f" {' '.join(reading)} "
+            for pattern in patterns.candidates(reading, line):
+                if pattern.family not in found:
+                    for at in pattern.starts(line):
+                        if voice in _HOLD_WHEN_SUPPOSED or not self._supposed(line, at):
+                            found[pattern.family] = line.count(" ", 1, at) - line.count(",", 0, at)
+                            break
+        return found
+
+    def may_show(self, voice: Voice, words: list[str]) -> bool:
+        """A quick look at a whole turn: whether it holds all the words of any pattern, in whatever order."""
+        words = [",", *self._respelled(words)]
+        return bool(self._patterns(voice).candidates(words, f" {' '.join(words)} "))
+
+    def listed(self, name: str) -> list[str]:
+        return expanded([f"@{name}"], self.file.lists) if name in self.file.lists else []
+
+    def _patterns(self, voice: Voice) -> PatternSet:
         if voice not in self._sets:
             self._sets[voice] = PatternSet(getattr(self.file, voice), self.file.lists)
-        line = f" {' '.join(words)} "
-        found: set[str] = set()
-        for pattern in self._sets[voice].candidates(words, line):
-            if pattern.family not in found:
-                for at in pattern.starts(line):
-                    if voice == "rule" or not self._supposed(line, at):
-                        found.add(pattern.family)
-                        break
-        return found
+        return self._sets[voice]
+
+    def _respelled(self, words: list[str]) -> list[str]:
+        spellings = self.file.spellings
+        if spellings.keys().isdisjoint(words):
+            return words
+        return " ".join([spellings.get(word, word) for word in words]).split()
+
+    def _readings(self, voice: Voice, words: list[str]) -> list[list[str]]:
+        if voice not in _BY_CLAUSE:
+            return [words]
+        plain, led_in = _in_clauses(words, ()), _in_clauses(words, self._lead_ins)
+        return [plain] if plain == led_in else [plain, led_in]
 
     def _supposed(self, line: str, at: int) -> bool:
         clause = line[max(0, at - SUPPOSING_REACH) : at].rpartition(",")[2]
@@ -71,13 +105,26 @@ class Language:
 language = cache(Language)
 
 
+def _in_clauses(words: list[str], lead_ins: Collection[str]) -> list[str]:
+    marked = [","]
+    for word in [*words, ","]:
+        if word in lead_ins and marked[-1] == ",":
+            marked += [word, ","]
+        elif word != "," or marked[-1] != ",":
+            marked.append(word)
+    return marked
+
+
 def is_english(text: str) -> bool:
     """Whether a turn shows English, so that its short sentences need not be tried in every language."""
     return not language("english").markers.isdisjoint(text[:TELLING_CHARS].lower().split())
 
 
-def languages_of(words: list[str], in_english_turn: bool) -> list[Language]:
-    """English, which people mix into every language, and any other that the words may be in."""
+def languages_of(words: list[str], in_english_turn: bool, *, widely: bool = False) -> list[Language]:
+    """English, which people mix into every language, and any other that the words may be in.
+
+    A few words often point to the wrong one of the languages in Latin letters, so `widely` takes them all.
+    """
     english = language("english")
     letters = "".join(words)
     if not letters.isascii():
@@ -92,4 +139,4 @@ def languages_of(words: list[str], in_english_turn: bool) -> list[Language]:
         return [english]
     votes = {other: len(other.markers.intersection(words)) for other in map(language, OTHER_LATIN)}
     most = max(in_english + 2 * in_english_turn, *votes.values())
-    return [english, *(other for other, count in votes.items() if count == most)]
+    return [english, *(other for other, count in votes.items() if count == most or (widely and most in votes.values()))]

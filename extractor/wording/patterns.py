@@ -138,7 +138,7 @@ class PatternSet:
 
     def _step(self, text: str) -> Step:
         if text not in self._steps:
-            parts = self._parts(text.strip("[]!").split("|"))
+            parts = expanded(text.strip("[]!").split("|"), self._lists)
             words = {part for part in parts if part.isalpha() and part.isascii()}
             others = [part for part in parts if part not in words and part != "$"]
             phrases = tuple([_spelled(part) for part in others if part[0] != "*"])
@@ -158,9 +158,11 @@ class PatternSet:
         for key in keys:
             (self._by_fragment if key[0] == " " else self._by_word)[key] |= bit
 
-    def _parts(self, parts: list[str]) -> list[str]:
-        listed = [self._parts(self._lists[part[1:]].split()) for part in parts if part[0] == "@"]
-        return list(chain([part for part in parts if part[0] != "@"], *listed))
+
+def expanded(parts: list[str], lists: Mapping[str, str]) -> list[str]:
+    """`parts`, with the words of each list that they name."""
+    listed = [expanded(lists[part[1:]].split(), lists) for part in parts if part[0] == "@"]
+    return list(chain([part for part in parts if part[0] != "@"], *listed))
 
 
 @cache

@@ -23,7 +23,7 @@ _OVERRULES = {
     "absolves": {"wrong", "omitted", "reminds", "restates", "blames", "broken", "denies", "addresses", "admits"},
 }
 
-_BLANK = "\x00"
+BLANK = "\x00"
 _MENTIONED = re.compile(
     r"\"\"\"[^\"]*+(?>(?:\"{1,2}[^\"]++)*)\"*"
     r"|```[^`]*(?>(?:`{1,2}[^`]+)*)(?:```|`*\Z)|`[^`\n]+`|\"[^\"\n]+\"|“[^“”\n]+”|„[^„“\n]+“|«[^«»\n]+»|「[^「」\n]+」"
@@ -43,7 +43,11 @@ class Sentence(Struct, frozen=True):
     cues: set[str]
 
     def families(self, voice: Voice) -> set[str]:
-        return {family for language in self.languages for family in language.families(voice, self.words)}
+        return set(self.places(voice))
+
+    def places(self, voice: Voice) -> dict[str, int]:
+        """Its families, each with how many words come before it."""
+        return {family: at for language in self.languages for family, at in language.cues(voice, self.words).items()}
 
 
 class Splitter:
@@ -57,7 +61,7 @@ class Splitter:
 
     def _split(self, text: str, voice: Voice, most: int = MOST_SENTENCES) -> list[Sentence]:
         """The first sentences of `text`."""
-        english, pieces = is_english(text), islice(_cut(text), most)
+        english, pieces = is_english(text), islice(cut(text), most)
         return [Sentence(at, said, *self._understood(meant, voice, english)) for at, said, meant in pieces]
 
     def hinted(self, text: str, voice: Voice, after: int, hints: Iterable[re.Pattern[str]]) -> list[Sentence]:
@@ -69,7 +73,7 @@ class Splitter:
             if place >= after and text.count("```", 0, place) % 2 == 0:
                 reach = max(0, place - SENTENCE_CHARS)
                 start = max(reach, text.rfind("\n", reach, place) + 1)
-                for at, said, meant in _cut(text[start : place + SENTENCE_CHARS].partition("\n")[0]):
+                for at, said, meant in cut(text[start : place + SENTENCE_CHARS].partition("\n")[0]):
                     if (after := start + at + len(said)) > place:
                         found.append(Sentence(start + at, said, *self._understood(meant, voice, is_english(text))))
                         break
@@ -87,21 +91,25 @@ class Splitter:
                 cues.add(OWN_PHRASE)
         languages = languages_of(words, english)
         for language in languages:
-            cues |= language.families(voice, words)
+            cues.update(language.cues(voice, words))
         for cue in _OVERRULES.keys() & cues:
             cues -= _OVERRULES[cue]
         return words, languages, cues
 
 
-def _cut(text: str) -> Iterator[tuple[int, str, str]]:
-    """Each sentence's place, its text, and its text with a 0 for whatever is only mentioned."""
-    masked = _MENTIONED.sub(lambda match: _BLANK * len(match[0]), text)
-    for match in _SENTENCE.finditer(masked):
+def blanked(text: str, pattern: re.Pattern[str] = _MENTIONED) -> str:
+    """`text` at the same length, without its quotations and code, or whatever else `pattern` finds."""
+    return pattern.sub(lambda match: BLANK * len(match[0]), text)
+
+
+def cut(text: str, masked: str = "") -> Iterator[tuple[int, str, str]]:
+    """Each sentence's place, its text, and its text with a 0 for whatever is only mentioned or blank in `masked`."""
+    for match in _SENTENCE.finditer(blanked(masked or text)):
         meant = match[0]
-        if _BLANK in meant:
-            if not meant.strip(_BLANK + " "):
+        if BLANK in meant:
+            if not meant.strip(BLANK + " "):
                 continue
-            meant = " 0 ".join(filter(None, f" {meant} ".split(_BLANK)))
+            meant = " 0 ".join(filter(None, f" {meant} ".split(BLANK)))
         yield match.start(), text[match.start() : match.end()], meant
 
 

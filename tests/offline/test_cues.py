@@ -70,4 +70,4 @@ def test_the_notation(pattern, matched, unmatched):
 @pytest.mark.parametrize("name", LANGUAGES)
 @pytest.mark.parametrize("voice", get_args(Voice))
 def test_every_table_loads_and_finds_nothing_in_nonsense(name, voice):
-    assert language(name).families(voice, ["zzz"]) == set()
+    assert language(name).cues(voice, ["zzz"]) == {}
