@@ -11,7 +11,7 @@ from extractor.judges.offline.topics import is_third_failure, topic_of
 from extractor.transcript.incidents import QUOTE_CHARS, Evidence, Incident, Severity, quote
 from extractor.transcript.text import clip
 from extractor.transcript.turns import Session
-from extractor.wording.guidance import guidance_in
+from extractor.wording.guidance import guidance_in, instructions_in
 from extractor.wording.sentences import Sentence, Splitter
 
 DETAIL_CHARS = 240
@@ -34,7 +34,8 @@ def incident_of(splitter: Splitter, reading: Reading, earlier: Sequence[Reading]
     causes = [one for one in work if one.cues & {"cause", "plans"} == {"cause"} and len(topic_of([one])) > 1]
     quoted = [sentence for passage in shown for sentence in passage.sentences]
     significant = is_third_failure(reading, earlier) or names_harm(reading, quoted)
-    rule = guidance_in(_lines(one for one in reading.human if one.words), "user") if account.correction else ""
+    told = instructions_in(_lines(one for one in reading.human if one.words)) if account.correction else ()
+    rule = next((guidance.text for guidance in told if guidance.is_stated), "")
     lesson = guidance_in(_lines(one for one in work if "lesson" in one.cues), "assistant")
     return Incident(
         session,
