@@ -7,8 +7,6 @@ from typing import Literal
 
 from msgspec import Struct
 
-from extractor.notes.errors import NoteError
-
 Kind = Literal["heading", "label", "callout", "text", "header", "row", "rule", "hidden"]
 
 _BOLD = r"(?:\*\*[^*]{1,120}\*\*|__[^_]{1,120}__)"
@@ -28,18 +26,6 @@ class Block(Struct, frozen=True, gc=False):
     depth: int = 0  # How many list items and quotes it is in.
     level: int = 0  # Of a heading.
     item: bool = False  # It opens a list item.
-
-
-class Effort(Struct):
-    """A cap on the parser's work, some of which grows faster than the text does."""
-
-    steps_left: int = 150_000
-
-    def spend(self, steps: int) -> None:
-        self.steps_left -= steps
-        if self.steps_left < 0:
-            message = "The note has too many tables, quotes or nested lists to be read in good time."
-            raise NoteError("note_too_large", message, "Move some of its text to another file.")
 
 
 def paragraph(content: str, start: int, end: int, depth: int, lines: list[str]) -> Iterator[Block]:

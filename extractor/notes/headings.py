@@ -23,7 +23,7 @@ class Title(Struct, frozen=True):
 
 
 _MISTAKES = (
-    r"mistakes?|missteps?|blunders?|(?:screw|slip|mess) ?ups?|went (?:wrong|badly)|(?:got|did) wrong"
+    r"mistakes?|missteps?|oops(?:ies)?|blunders?|(?:screw|slip|mess) ?ups?|went (?:wrong|badly)|(?:got|did) wrong"
     r"|ошибки|помилки|fehler|erreurs|errores|erros|errori|fouten|fejl|misstag|błędy|失误|犯错|错误|錯誤|失敗|ミス|실수"
 )
 _LESSONS = (

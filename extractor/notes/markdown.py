@@ -9,8 +9,10 @@ from markdown_it.rules_block import StateBlock
 from markdown_it.token import Token
 from msgspec.structs import replace
 
-from extractor.notes.blocks import Block, Effort, Kind, paragraph
+from extractor.notes.blocks import Block, Kind, paragraph
+from extractor.notes.errors import NoteError
 
+_SPARE_STEPS = 150_000  # Some of the parser's work grows faster than the text does, so it is capped.
 _INDENTED_ITEM = re.compile(r"(\s+)[-*+] (.*)")
 _SUMMARY = re.compile(r"(?i)\s*(?:<details[^<>]*>\s*)?<summary>(.{1,200})</summary>\s*")
 _DETAILS = re.compile(r"(?i)\s*<(/?)details[^<>]*>\s*")
@@ -18,11 +20,9 @@ _DETAILS = re.compile(r"(?i)\s*<(/?)details[^<>]*>\s*")
 _HIDING = re.compile(r"%%|\$\$|<%|<!-- *openclaw:[\w:-]{1,80}:start *-->")
 
 
-def parse(lines: list[str], first: int, effort: Effort) -> list[Block]:
-    """The blocks in `lines`, which begin at line `first` of their note."""
+def parse(lines: list[str]) -> list[Block]:
     text = "".join(f"{_without_details(line)}\n" for line in lines)
-    effort.spend(text.count("|") // 2)
-    tokens = _parser().parse(text, {"effort": effort})
+    tokens = _parser().parse(text, {"steps_left": _SPARE_STEPS + 4 * len(lines) - text.count("|") // 2, "tokens": 0})
     blocks: list[Block] = []
     depth = 0
     item_line = -1
@@ -37,7 +37,7 @@ def parse(lines: list[str], first: int, effort: Effort) -> list[Block]:
         elif token.map:
             for block in _leaves(tokens, index, depth, lines):
                 blocks.append(_opening_item(block) if block.start == item_line else block)
-    return [replace(block, start=first + block.start, end=first + block.end) for block in blocks]
+    return blocks
 
 
 def _opening_item(block: Block) -> Block:
@@ -108,8 +108,11 @@ def _hidden(state: StateBlock, start: int, end: int, silent: bool) -> bool:
 def _step(state: StateBlock, _start: int, _end: int, _silent: bool) -> bool:
     """A block rule that never matches. It is tried on every line that the parser looks at, each time that it does."""
     # A short row is filled up with empty cells, so tokens can far outnumber the text.
-    state.env["effort"].spend(1 + (len(state.tokens) - state.env.get("tokens", 0)) // 8)
+    state.env["steps_left"] -= 1 + (len(state.tokens) - state.env["tokens"]) // 8
     state.env["tokens"] = len(state.tokens)
+    if state.env["steps_left"] < 0:
+        message = "The note has too many tables, quotes or nested lists to be read in good time."
+        raise NoteError("note_too_large", message, "Move some of its text to another file.")
     return False
 
 

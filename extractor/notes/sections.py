@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
+from extractor.notes.admissions import admissions
 from extractor.notes.blocks import Block
 from extractor.notes.headings import Section, labels_a_lesson, title_of
 from extractor.notes.parsing import blocks_of
@@ -37,7 +38,10 @@ def lesson_entries(note: bytes) -> list[Entry]:
     spans = spans_of(blocks)
     stories = [story for span in spans if span.title.section is Section.MISTAKES for story in _stories(span)]
     taken = {block.start for span in spans for block in (span.head, *span.body)}
-    stories += _labelled([block for block in blocks if block.start not in taken])
+    others = [block for block in blocks if block.start not in taken]
+    labelled = list(_labelled(others))
+    taken = {story[0].start for story in labelled}
+    stories += labelled + [[block] for block in admissions(others) if block.start not in taken]
     return _entries(sorted(stories, key=lambda story: story[0].start), "lesson")
 
 

@@ -5,10 +5,7 @@ from codecs import BOM_UTF8
 
 import pytest
 
-from extractor.notes.blocks import Effort
 from extractor.notes.insert import Section, insert, remove
-from extractor.notes.markdown import parse
-from extractor.notes.parsing import blocks_of
 from extractor.notes.sections import lesson_entries, markers
 
 NEW = "## Mistakes / Lessons"
@@ -90,11 +87,3 @@ def test_any_note_is_only_added_to_and_the_entry_is_found_again():
         assert changed.endswith(note[same:]) and changed.startswith(BOM_UTF8) == note.startswith(BOM_UTF8), note
         assert [entry.marker for entry in lesson_entries(changed) if entry.marker] == ["0123abcd"], note
         assert markers(changed, "lesson") == {"0123abcd"} and not markers(remove(changed, line), "lesson")
-
-
-def test_reading_piece_by_piece_agrees_with_markdown_it():
-    chance = random.Random(8)
-    plain = ["## a", "- b", "* c", "  - d", "   - e", "    - f", "\t- g", "\t\t- h", "i", "**j:**", "K: l", "", ""]
-    for _ in range(700):
-        lines = ["", *chance.choices(chance.choice([plain, [line for line in LINES if "|" not in line]]), k=10)]
-        assert blocks_of("".join(f"{line}\n" for line in lines).encode()) == parse(lines, 0, Effort()), lines

@@ -5,13 +5,16 @@ from datetime import date
 
 import pytest
 
+from extractor.notes.editor import Editor
 from extractor.notes.errors import NoteError
+from extractor.notes.insert import Section, insert
 from extractor.notes.locate import discover_vaults, open_notebook
 from extractor.notes.moment import format_day
 from extractor.notes.templates import fill
 
 DAY = date(2026, 5, 3)
 CORE, PERIODIC = ".obsidian/daily-notes.json", ".obsidian/plugins/periodic-notes/data.json"
+JOURNALS = ".obsidian/plugins/journals/data.json"
 EDN = ';; :journals-directory "x"\n:journal/file-name-format "yyyyMMdd"'
 ON = {CORE: {"folder": "Core"}, PERIODIC: {"daily": {"folder": "Days", "format": "", "enabled": True}}}
 
@@ -44,6 +47,112 @@ def make(root, files):
 )
 def test_the_day_s_note_is_found(tmp_path, files, given, note):
     assert open_notebook(make(tmp_path, files) / given).note_for(DAY) == tmp_path / note
+
+
+def core(name_format):
+    return {CORE: {"folder": "Days", "format": name_format}}
+
+
+def journals(**settings):
+    return {JOURNALS: {"journals": {"Year": {"write": {"type": "year"}}, "Shop": {"name": "Shop", **settings}}}}
+
+
+SETS = [{"id": name, "day": {"enabled": True, "folder": name, "format": "YYYYMMDD"}} for name in ("Home", "Work")]
+DAILY = {"write": {"type": "day"}, "folder": "Log/{{date:YYYY}}", "dateFormat": "DD.MM.YY"}
+
+
+# DAY is a Sunday. Each row has the settings, some earlier notes, and the note that the app makes for DAY.
+@pytest.mark.parametrize(
+    ("settings", "earlier", "note"),
+    [
+        (core("YYYY-MM-DD_dddd"), ["Days/2026-05-01_星期五.md"], "Days/2026-05-03_星期日.md"),
+        (core("YYYY-MM-DD ddd"), ["Days/2026-05-01 Fr..md", "Days/2026-05-01 Fri.md"], "Days/2026-05-03 So..md"),
+        (core("YYYY/MMMM/D"), ["Days/2026/Ma\u0308rz/9.md", "Days/2026/April/30.md"], "Days/2026/Mai/3.md"),
+        (core("YYYY-MM-DD dddd"), ["Days/2026-04-27 mandag.md"], "Days/2026-05-03 søndag.md"),
+        (core("D MMMM YYYY"), ["Days/28 апреля 2025.md"], "Days/3 мая 2026.md"),
+        (core("dddd Do MMM YY"), ["Days/vendredi 1er mai 26.md"], "Days/dimanche 3 mai 26.md"),
+        (core("YYYY-MM-DD"), ["Days/٢٠٢٦-٠٥-٠١.md"], "Days/٢٠٢٦-٠٥-٠٣.md"),
+        (core("gggg/[W]ww/YYYY-MM-DD"), ["Days/2026/W17/2026-04-26.md"], "Days/2026/W18/2026-05-03.md"),
+        (core("gggg/[W]ww/dddd"), ["Days/2026/W18/Freitag.md"], "Days/2026/W18/Sonntag.md"),
+        ({PERIODIC: {"calendarSets": SETS, "activeCalendarSet": "Work"}}, ["2026-05-02.md"], "Work/20260503.md"),
+        (journals(**DAILY, nameTemplate="{{journal_name}} {{date}}"), [], "Log/2026/Shop 03.05.26.md"),
+        (journals(rootFolder="J", day={"enabled": True, "folder": "Day", "dateFormat": ""}), [], "J/Day/2026-05-03.md"),
+        (journals(**DAILY) | core(""), ["Log/2025/01.01.25.md", "Days/2026-05-01.md"], "Days/2026-05-03.md"),
+        ({".obsidian/app.json": {}}, ["01 Daily/2026-05-01.md", "Calls/2026-05-02.md"], "01 Daily/2026-05-03.md"),
+        ({}, ["2026/04-April/2026-04-30 Thursday.md"], "2026/05-May/2026-05-03 Sunday.md"),
+        ({}, ["04-29-2026.markdown"], "05-03-2026.markdown"),
+        ({}, ["2026-05-02-oven.md", "2025/2025-12-30.md", "2026-04-01.md"], "2026-05-03.md"),
+    ],
+)
+def test_a_note_gets_the_name_that_its_app_would_give_it_and_is_found_by_it(tmp_path, settings, earlier, note):
+    one, other = make(tmp_path / "one", settings | dict.fromkeys(earlier, "")), make(tmp_path / "other", settings)
+    assert open_notebook(one).note_for(DAY) == one / note
+    assert open_notebook(make(other, {note: ""})).note_for(DAY) == other / note
+
+
+@pytest.mark.parametrize(
+    ("settings", "note"),
+    [
+        (core("YYYY-MM-DD dddd"), "Days/2026-05-03 Jumapili.md"),
+        (core("YYYY-MM-DD"), "Days/Archive/2026/2026-05-03.md"),
+        (core("YYYY-MM-DD"), "Days/2026_05_03.md"),
+        (core("YYYY-MM-DD HH.mm"), "Days/2026-05-03 08.15.md"),
+        (journals(**DAILY, nameTemplate="Day {{index}} {{date}}"), "Log/2026/Day 412 03.05.26.md"),
+    ],
+)
+def test_a_note_whose_name_could_not_be_foreseen_is_found(tmp_path, settings, note):
+    assert open_notebook(make(tmp_path, settings | {note: ""})).note_for(DAY) == tmp_path / note
+
+
+@pytest.mark.parametrize(
+    ("files", "code"),
+    [
+        (core("YYYY-MM-DD dddd") | {"Days/2026-05-01 Ijumaa.md": ""}, "note_name_unknown"),
+        (core("YYYY-MM-DD MMMM") | {"Days/2026-03-01 marzo.md": ""}, "note_name_unknown"),
+        (journals(**DAILY, nameTemplate="Day {{index}}"), "note_name_unknown"),
+        ({"logseq/config.edn": "{:preferred-format :org}"}, "note_format"),
+        ({"logseq/config.edn": "{}", "journals/2026_05_03.org": ""}, "note_format"),
+        ({"2026-05-01.org": ""}, "note_format"),
+        ({".2026-05-03.md.icloud": ""}, "note_in_cloud"),
+    ],
+)
+def test_a_note_is_refused_where_it_might_be_a_twin(tmp_path, files, code):
+    notebook = open_notebook(make(tmp_path, files))
+    with pytest.raises(NoteError, match=str(tmp_path)) as refusal:
+        notebook.note_for(DAY)
+    assert refusal.value.code == code
+
+
+def test_a_new_note_is_in_the_vault_s_language_and_known_to_its_plugin(tmp_path):
+    settings = journals(**DAILY, nameTemplate="{{date}} {{date:dddd}}", templates=["Form.md"])
+    make(tmp_path, settings | {"Log/2026/01.05.26 Freitag.md": "", "Form.md": "---\ntags: day\n---\n# {{date:MMMM}}\n"})
+    note = open_notebook(tmp_path).new_note(DAY).decode()
+    assert note == '---\njournal: "Shop"\njournal-date: 2026-05-03\ntags: day\n---\n# Mai\n'
+
+
+def test_a_folder_that_is_away_is_never_made_anew(tmp_path):
+    (folder := tmp_path / "disk").mkdir()
+    notebook = open_notebook(folder, must_exist=True)
+    assert notebook.is_empty and not open_notebook(tmp_path).is_empty
+    folder.rmdir()
+    for step in (
+        lambda: open_notebook(folder, must_exist=True),
+        lambda: Editor().update(notebook.note_for(DAY), lambda _: notebook.new_note(DAY)),
+        lambda: Editor().update(folder / "postmortems/a.md", lambda _: b"text", within=notebook.anchor),
+    ):
+        with pytest.raises(NoteError) as refusal:
+            step()
+        assert refusal.value.code == "notes_away" and not folder.exists()
+
+
+@pytest.mark.parametrize("template", ["", "Form"])
+def test_a_replaced_note_is_told_from_one_whose_entry_was_deleted(tmp_path, template):
+    files = {CORE: {"template": template}, "Form.md": "## Plan\n", ".obsidian/community-plugins.json": ["dataview"]}
+    assert not open_notebook(make(tmp_path, files)).may_replace_new_notes
+    notebook = open_notebook(make(tmp_path, {".obsidian/community-plugins.json": ["templater-obsidian"]}))
+    ours = insert(notebook.new_note(DAY), Section.MISTAKES, ["Salted twice"])
+    assert notebook.may_replace_new_notes and notebook.looks_replaced(DAY, b"# 2026-05-03\n## Plan\n")
+    assert not notebook.looks_replaced(DAY, ours.replace(b"- Salted twice", b"") + b"- Order flour\n")
 
 
 def test_related_notes_leave_out_saved_chats_and_unreadable_files(tmp_path):

@@ -71,6 +71,39 @@ def test_entries_are_read_however_they_are_laid_out(note, entries):
     assert texts(note) == entries
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        *("Oops: salted the rye twice.", "09:10 Accidentally salted the rye twice", "Salted the rye twice, my bad"),
+        *("Salted the rye twice. My mistake.", "Used the wrong flour for the rye", "Should have weighed the salt"),
+        *("I misread the order", "Forgot to feed the starter", "[x] Rebaked the loaf that I had salted by mistake"),
+        *("Versehentlich zweimal gesalzen", "J'ai salé deux fois par erreur", "Me equivoqué con la sal"),
+        *("Salguei duas vezes por engano", "Случайно посолил дважды", "不小心放了两次盐", "間違えて塩を二回入れた"),
+    ],
+)
+def test_a_line_that_owns_up_counts_wherever_it_is(line):
+    assert texts(f"## Key Events\n- Dentist at ten.\n- {line}\n") == [line.removeprefix("[x] ")]
+
+
+@pytest.mark.parametrize(
+    "note",
+    [
+        *("- Salted the rye", "- Used spelt instead of rye", "- [ ] Rebake the loaf that I salted by mistake"),
+        *("- TODO rebake, oops", "## Tomorrow\n- Rebake what I salted by mistake", "```\nOops: salted twice\n```"),
+        *("- Moved the jar so that we can't accidentally salt twice", "- Did I salt twice by mistake?"),
+        *("- Never use the wrong flour", "- Nearly salted twice by mistake", "- UPS brought the flour"),
+        *("- Fixed the forgot password page", "- Check for wrong weights", "- 不要不小心放两次盐"),
+    ],
+)
+def test_a_mention_a_plan_or_a_precaution_owns_up_to_nothing(note):
+    assert texts(f"{note}\n") == []
+
+
+def test_only_the_part_of_a_paragraph_that_owns_up_counts():
+    note = "Oops, I left the keys at the market again. Salted the rye for the wholesale order.\n"
+    assert texts(note) == ["Oops, I left the keys at the market again."]
+
+
 def test_our_lines_are_known_wherever_they_are_moved():
     note = b"## Work\n- Moved <!-- lesson:0123abcd -->\n## Lesson Candidates\n- [RULE] Weigh\n"
     assert [(entry.text, entry.line, entry.marker) for entry in lesson_entries(note)] == [("Moved", 2, "0123abcd")]
