@@ -37,7 +37,7 @@ class Timetable(Struct, frozen=True):
 
 
 def inexpressible(reason: str) -> UsageError:
-    fix = "Change `schedule` in the job file (docs/scheduling.md lists what fits), or use `extractor serve`."
+    fix = "Change `schedule` in the job file (docs/scheduling.md says what fits), or use `extractor serve`."
     return UsageError("schedule", f"The timer cannot follow the job's schedule: {reason}.", fix)
 
 
