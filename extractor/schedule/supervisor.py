@@ -1,5 +1,6 @@
 """One run from the outside: the lock, the worker, the heartbeat, the log and the pings."""
 
+import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -9,7 +10,7 @@ from typing import Literal
 
 from extractor.announce.ping import ping
 from extractor.errors import ExtractorError, explained
-from extractor.outcome import Event, Outcome, Problem, Request
+from extractor.outcome import Event, Notice, Outcome, Problem, Request
 from extractor.schedule.beats import beat_at_end, beat_at_start
 from extractor.schedule.heartbeat import Heartbeat, is_stuck, last_heartbeat, write_heartbeat
 from extractor.schedule.worker import Stopped, Worker
@@ -52,7 +53,7 @@ def _watch(settings: Settings, worker: Worker, beat: Heartbeat, on_event: Callab
     log.info("run_started", worker=worker.pid, timeout=beat.timeout_seconds)
     outcome, failure = Outcome(), None
     try:
-        outcome = worker.wait(on_event)
+        outcome = worker.wait(on_event) if sys.stderr.isatty() else _wait_unwatched(worker, on_event)
     except Exception as error:
         failure = explained(error)
     counts = {
@@ -79,4 +80,13 @@ def _watch(settings: Settings, worker: Worker, beat: Heartbeat, on_event: Callab
     log.info("run_ended", outcome=beat.outcome, seconds=beat.recent[-1].seconds, **counts)
     if failure:
         raise failure
+    return outcome
+
+
+def _wait_unwatched(worker: Worker, on_event: Callable[[Event], None]) -> Outcome:
+    """Schedulers pass on all that is printed, so a notice goes out only with a run that has more to say."""
+    outcome = worker.wait(lambda _: None)
+    if outcome.announcement or outcome.warnings:
+        for text in outcome.notices:
+            on_event(Notice(text))
     return outcome

@@ -8,8 +8,8 @@ import pytest
 
 from extractor.store.lock import locked
 from tests import logs
-from tests.servers import HANG, Response
-from tests.talks import HOUR, corrected, entries, log, wait_for
+from tests.servers import HANG, Claude, Response, api_error
+from tests.talks import DOUBTED, HOUR, corrected, entries, log, wait_for
 
 
 def age_heartbeat(extractor, hours, asleep=0):
@@ -97,6 +97,17 @@ def test_a_heartbeat_that_cannot_be_written_is_reported_and_the_work_is_done(ext
     obstacle.rmdir()
     assert extractor("run-once").stdout == "NO_REPLY\n"
     extractor("health")
+
+
+def test_a_model_that_finds_nothing_keeps_the_silence_and_one_that_fails_shows_in_health(extractor):
+    with Claude() as model:
+        log(extractor, DOUBTED)
+        quiet = extractor("run-once", env=model.env)
+        assert (quiet.stdout, quiet.stderr, bool(model.requests)) == ("NO_REPLY\n", "", True)
+        model.always = api_error(401)
+        log(extractor, corrected("the flour order"), "s2")
+        extractor("run-once", env=model.env)
+    assert "key" in extractor("health", code=1).stdout.lower()
 
 
 def test_a_heartbeat_from_the_future_is_not_trusted(extractor):
