@@ -193,6 +193,11 @@ def test_a_mistake_beside_a_guard_still_counts():
     assert "npm" not in corrected.summary + admitted.summary
 
 
+def test_emphasis_is_left_out_of_a_quotation_and_code_is_not_touched():
+    (incident,) = written(talk("Status?", "My mistake, I deleted **all** of `**/*.jpg`."))
+    assert "deleted all of `**/*.jpg`" in incident.summary
+
+
 def test_a_secret_is_not_quoted():
     secret = "ghp_" + "a1B2" * 9
     (incident,) = written(talk(f"Log in with {secret}", "Done.", f"That's wrong, I said {secret}", "My bad."))

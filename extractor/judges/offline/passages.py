@@ -20,7 +20,7 @@ _WEIGHTS = [
     (FAILURES | {"confesses", "faults"}, 2),
     (COMPLAINTS | YIELDINGS | {"recalls"}, 1),
 ]
-_MARKUP = re.compile(r"\*\*|__(?=\s)|^\d\d?[.)](?: |$)|\[([^\[\]]{1,120}+)\]\(/[^()\s]{1,300}+\)")
+_MARKUP = re.compile(r"(`[^`]*`)|\*\*|__(?=\s)|^\d\d?[.)](?: |$)|\[([^\[\]]{1,120}+)\]\(/[^()\s]{1,300}+\)")
 _ADDRESS = re.compile(r"(?<!\S)(?=[^\s/]*+/[^\s/]*+/)[!-~]++")
 _WORD = re.compile(r"[\u3000-\u9fff\uff00-\uffef]{1,3}|[^\s\u3000-\u9fff\uff00-\uffef]{1,24}")
 _CLAUSE_END = re.compile(r"[.!?,;:]\s| [-—–/] |[。！？，、；]\s?")
@@ -51,7 +51,7 @@ def force(sentence: Sentence) -> int:
 
 def plain(sentences: Sequence[Sentence]) -> str:
     """On one line, with a slash where only a line break parted two sentences."""
-    texts = [text for sentence in sentences if (text := _MARKUP.sub(r"\1", sentence.text).strip())]
+    texts = [text for sentence in sentences if (text := _MARKUP.sub(r"\1\2", sentence.text).strip())]
     parted = [text if text.endswith(_ENDS) else f"{text} /" for text in texts[:-1]]
     return one_line(" ".join(parted + texts[-1:])).rstrip(":：\\")
 
