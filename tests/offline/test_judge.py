@@ -163,12 +163,12 @@ def test_a_vague_complaint_is_linked_by_what_the_agent_answers():
     assert again.exchanges[0] == first.exchanges[0]
 
 
-def test_a_long_struggle_is_one_mistake_and_significant_once():
+def test_a_long_struggle_is_one_significant_mistake():
     failures = ["The export crashes.", "It still crashes.", "Still crashes.", "Still broken, and I am due at the bank."]
     said = [text for failure in [*failures, "Still the same."] for text in (failure, "Fixed.")]
     first, *later = written(talk("Add an export.", "Done.", *said))
     assert len(later) >= 3 and all(len(incident.exchanges) == 2 for incident in later)
-    assert sum(incident.significant for incident in [first, *later]) == 1
+    assert later[0].exchanges[0] == first.exchanges[0] and later[-1].significant
 
 
 def test_a_bare_complaint_after_a_new_task_is_a_new_mistake():

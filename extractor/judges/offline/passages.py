@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from extractor.judges.offline.features import ADMISSIONS, COMPLAINTS, CORRECTIONS, FAILURES, YIELDINGS
 from extractor.transcript.text import clip, one_line
@@ -13,6 +14,7 @@ from extractor.wording.sentences import OWN_PHRASE, Sentence, Splitter
 
 ENOUGH_TERMS = 4  # To say what something is about. Twice as many say what happened to it.
 HEADING_CHARS = 36
+LEAD_WORDS = 9
 
 _WEIGHTS = [
     ({OWN_PHRASE}, 8),
@@ -34,6 +36,12 @@ class Passage(Struct):
     @property
     def text(self) -> str:
         return plain(self.sentences)
+
+    def after(self, lead: Sentence) -> "Passage":
+        """With a short sentence from elsewhere before it, such as a bare concession."""
+        if length(lead.text) > LEAD_WORDS or lead.text == self.sentences[0].text:
+            return self
+        return Passage(self.turn, [replace(lead, text=f"{lead.text} …"), *self.sentences])
 
     def quoted(self, splitter: Splitter, room: int) -> str:
         """At most `room` words, from the first clause that leaves the telling part in."""
@@ -95,7 +103,7 @@ def _shortened(text: str, room: int) -> str:
     if len(words) <= room + 1:
         return text
     limit = words[room].start()
-    ends = list(_CLAUSE_END.finditer(text, limit // 2, limit + 1))
-    if stops := [match for match in ends if match[0][0] in ".!?。！？"]:
+    ends = [end for end in _CLAUSE_END.finditer(text, limit // 2, limit + 1) if text.count("`", 0, end.end()) % 2 == 0]
+    if stops := [match for match in ends if match[0][0] in ".!?。！？" and not text.startswith("…", match.end())]:
         return text[: stops[-1].start() + 1]
     return text[: ends[-1].start()] + "…" if ends and ends[-1].start() > limit * 2 / 3 else clip(text, limit)

@@ -44,7 +44,7 @@ class Account(Struct):
         """What came before is quoted only if the mistake would go unnamed without it."""
         agent = self.admission
         if self.finding and _substance(agent) < ENOUGH_TERMS - 1:
-            agent = self.finding
+            agent = self.finding.after(agent.sentences[0]) if agent else self.finding
         parts = {"Asked": None, "Agent had said": None, "User": self.correction, "Agent": agent}
         told = [self.correction, agent]
         if self.claim and _substance(*told) < ENOUGH_TERMS and length(self.claim.text) > 2:

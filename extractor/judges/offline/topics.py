@@ -59,7 +59,5 @@ def _subject(reading: Reading) -> set[str]:
 
 
 def is_third_failure(reading: Reading, earlier: Sequence[Reading]) -> bool:
-    """The fourth and later are not, so that one struggle gets one post-mortem."""
-    failures = [bool(cues_of(other.human) & FAILURES) for other in earlier]
-    is_again = cues_of(reading.human) & LASTING and cues_of(reading.before) & FAILURES
-    return bool(is_again) and sum(failures[-3:]) == sum(failures) == 2
+    failures = sum(bool(cues_of(other.human) & FAILURES) for other in earlier[-3:])
+    return bool(cues_of(reading.human) & LASTING and cues_of(reading.before) & FAILURES) and failures >= 2
