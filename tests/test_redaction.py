@@ -7,8 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from benchmarks.redaction import SHAPES, cases, leaks
 from extractor.transcript import redaction
 from extractor.transcript.redaction import MASK, always_redact, redact
+from extractor.transcript.text import one_line
 
 BASE62 = string.ascii_letters + string.digits
 
@@ -101,6 +103,22 @@ def test_a_secret_is_known_by_what_is_around_it(around, secret):
     assert redact(around.format(secret)) == around.format(MASK)
 
 
+NOT_KNOWN = ("DriverManager", "net user", "sign in as", "La parola")
+
+
+def test_a_labelled_value_is_masked_in_every_known_shape():
+    tried = [case for case in cases(SHAPES, rounds=1) if not case[0].startswith(NOT_KNOWN)]
+    assert [text for _, text, secret in tried if leaks(text, secret, redact(text))] == []
+
+
+@pytest.mark.parametrize(
+    "around", ["SECRET_KEY = '{}'", 'DB_PASSWORD="{}"', "DB_PW={} make", "postgres://app:{}@db.example/x", "mysql -p{}"]
+)
+def test_a_generated_key_full_of_punctuation_is_masked_whole(around):
+    keys = (noise(50, string.ascii_lowercase + string.digits + "!@#$%^&*(-_=+)", seed) + "x" for seed in range(300))
+    assert {redact(around.format(key)) for key in keys} == {around.format(MASK)}
+
+
 BEGIN, END = (f"-----{edge} OPENSSH PRIVATE" + " KEY-----" for edge in ("BEGIN", "END"))
 BODY = ["A" * 64, noise(64), "QUJD=="]
 
@@ -125,11 +143,23 @@ def test_a_private_key_is_masked_even_when_cut_off(lines, gap):
         "All tests pass: 1204 of them. PWD=/home/app. Use basic authentication.",
         "The task-runner-configuration-file and the disk-usage-report-2026 are fine",
         "ssh://git@git.example:22/a.git and http://localhost:3000/@scope/name",
+        "That's wrong, I said fix the login page and run mkdir -p src/auth first.",
+        "docker run --name mysql -p3306:3306 mysql && ssh -p 2222 app@host && git log -p main",
+        "All checks pass: `pnpm check`. The second pass is v2beta3, and grep -E 'API_KEY|BASE_URL2' finds nothing.",
+        "What is the password? This is the password field. The problem is the password, which is part of the URL.",
+        "The password is hashed with argon2id. The password hash is sha256. The API key is in .env.local",
+        "DB_PASSWORD=\nDB_HOST=localhost\nPASSWORD_MIN_LENGTH=12\nPASSWORD_FILE=/run/secrets/db\nSORT_KEY=created_at",
+        "password:\n  type: string\nif not password:\n    return None",
+        'password = input("Password: ") or getPassword(); fields = ["password", "email", "name"]',
+        "| Password | Role |\n|---|---|\n| - | admin |",
+        "Das Passwort ist falsch. Le mot de passe est incorrect. La contraseña es incorrecta. A senha é obrigatória.",
+        "Пароль не подходит, а токен истёк. 密码是错的，请检查 config.yaml。パスワードは必須です。",
         "A family 👨‍👩‍👧 and a\ttab",
     ],
 )
 def test_ordinary_talk_stays_readable(text):
     assert redact(text) == text
+    assert redact(one_line(text)) == one_line(text)
 
 
 def test_a_configured_secret_is_masked_whatever_its_shape(monkeypatch):
@@ -139,6 +169,7 @@ def test_a_configured_secret_is_masked_whatever_its_shape(monkeypatch):
 
 
 PIECES = [*KEYS.values(), BEGIN, END, MASK, "password", "TOKEN", "secret", " is ", "--", "://", "bearer ", "a1b2c3d4"]
+PIECES += ["otter", " as the ", "mysql -p", "密码", "| ", "curl -u a:", " for "]
 
 
 @settings(derandomize=True, max_examples=300, database=None, deadline=None)
