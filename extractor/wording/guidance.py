@@ -12,16 +12,16 @@ from extractor.wording.languages import is_english, languages_of
 from extractor.wording.patterns import words_of
 from extractor.wording.rewording import reworded
 from extractor.wording.sentences import BLANK, Sentence, Splitter
-from extractor.wording.typed import masked, typed
+from extractor.wording.typed import BRIEF_CHARS, INSTRUCTION_FILE, masked, typed
 
 LONGEST = 200
 DOCUMENT_CHARS = 8000
 REMARK_CHARS = 400
 """In a longer turn, an instruction that is not put as standing is a condition of that one task."""
 
-_CLAUSE_END = re.compile(
-    r"[,;:]\s+|[，；：、—–]\s*| -+>? | (?=(?i:(?:and|but|so) (?:always|never|don|do not|make sure|remember)))"
-)
+_FURTHER = r" (?=(?i:(?:and|but|so) (?:always|never|don|do not|make sure|remember)))"
+_CLAUSE_END = re.compile(rf"[,;:]\s+|[，；：、—–]\s*| -+>? |{_FURTHER}")
+_PAUSE = re.compile(rf"[.!?] |[\n。！？]| -+>? |{_FURTHER}")
 # Headings, tags or a role to play: a plan or a program's prompt, and not somebody talking.
 _DOCUMENT = re.compile(r"(?m)^#{1,4} \S|^</?[a-z][\w-]{2,40}>$|\A\W{0,4}(?:You are (?:an?|the) |你是一|あなたは)")
 _STATED = {"standing", "records", "insists", "generalises"}
@@ -53,10 +53,7 @@ def guidance_in(text: str, role: Role) -> str:
 
 def instructions_in(text: str) -> Iterator[Guidance]:
     """What a human turn tells the agent that would apply again."""
-    if len(text) > DOCUMENT_CHARS or _DOCUMENT.search(text):
-        return
-    words = words_of(text)
-    if not any(each.may_show("rule", words) for each in languages_of(words, is_english(text), widely=True)):
+    if len(text) > DOCUMENT_CHARS or not _may_instruct(text) or _DOCUMENT.search(text):
         return
     before: list[Sentence] = []
     seen = {""}
@@ -74,8 +71,17 @@ def as_sentence(text: str) -> str:
     return text[:1].upper() + text[1:] + stop
 
 
+def _may_instruct(text: str) -> bool:
+    """One quick look at a turn, or at the ends of a long one, rules most of them out."""
+    if ".md" in text and INSTRUCTION_FILE.search(text):
+        return True
+    ends = text if len(text) <= BRIEF_CHARS else f"{text[:REMARK_CHARS]}\n{text[-REMARK_CHARS:]}"
+    words = words_of(_PAUSE.sub(",", ends))
+    return any(each.cues("rule", words) for each in languages_of(words, is_english(text), widely=True))
+
+
 def _stated_in(sentence: Sentence, before: list[Sentence], is_remark: bool) -> Iterator[Guidance]:
-    if not any(each.may_show("rule", sentence.words) for each in sentence.languages):
+    if not sentence.words or not _may_instruct(sentence.text):
         return
     clauses = _clauses_of(sentence)
     everywhere = {cue for clause in clauses for cue in clause.cues}

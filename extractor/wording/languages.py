@@ -2,7 +2,6 @@
 
 import re
 import tomllib
-from collections.abc import Collection
 from functools import cache
 from pathlib import Path
 from typing import Literal
@@ -55,47 +54,36 @@ class Language:
         self.markers = frozenset(words_of(self.file.markers))
         self.hints = [re.compile(hint) for hint in self.file.hints.splitlines()]
         self._supposing = [f" {' '.join(words_of(phrase))} " for phrase in self.file.supposing.split()]
-        self._lead_ins = frozenset(words_of(self.file.lead_ins))
+        self._lead_ins = re.compile(rf",(?: (?:{'|'.join(words_of(self.file.lead_ins))}))+(?= )")
         self._sets: dict[Voice, PatternSet] = {}
 
     def cues(self, voice: Voice, words: list[str]) -> dict[str, int]:
         """The families that `words` show, each with how many words come before it. Pauses are not counted."""
+        spellings = self.file.spellings
+        if not spellings.keys().isdisjoint(words):
+            words = " ".join([spellings.get(word, word) for word in words]).split()
+        if voice not in self._sets:
+            self._sets[voice] = PatternSet(getattr(self.file, voice), self.file.lists)
+        lines = [f" {' '.join(words)} "]
+        if voice in _BY_CLAUSE:
+            words, lines = [",", *words], self._in_clauses(lines[0])
         found: dict[str, int] = {}
-        patterns = self._patterns(voice)
-        for reading in self._readings(voice, self._respelled(words)):
-            line = f" {' '.join(reading)} "
-            for pattern in patterns.candidates(reading, line):
-                if pattern.family not in found:
-                    for at in pattern.starts(line):
-                        if voice in _HOLD_WHEN_SUPPOSED or not self._supposed(line, at):
-                            found[pattern.family] = line.count(" ", 1, at) - line.count(",", 0, at)
-                            break
+        for pattern in self._sets[voice].candidates(words, lines[0]):
+            for line in lines if pattern.family not in found else ():
+                for at in pattern.starts(line):
+                    if voice in _HOLD_WHEN_SUPPOSED or not self._supposed(line, at):
+                        found[pattern.family] = line.count(" ", 1, at) - line.count(",", 0, at)
+                        break
         return found
-
-    def may_show(self, voice: Voice, words: list[str]) -> bool:
-        """A quick look at a whole turn: whether it holds all the words of any pattern, in whatever order."""
-        words = [",", *self._respelled(words)]
-        return bool(self._patterns(voice).candidates(words, f" {' '.join(words)} "))
 
     def listed(self, name: str) -> list[str]:
         return expanded([f"@{name}"], self.file.lists) if name in self.file.lists else []
 
-    def _patterns(self, voice: Voice) -> PatternSet:
-        if voice not in self._sets:
-            self._sets[voice] = PatternSet(getattr(self.file, voice), self.file.lists)
-        return self._sets[voice]
-
-    def _respelled(self, words: list[str]) -> list[str]:
-        spellings = self.file.spellings
-        if spellings.keys().isdisjoint(words):
-            return words
-        return " ".join([spellings.get(word, word) for word in words]).split()
-
-    def _readings(self, voice: Voice, words: list[str]) -> list[list[str]]:
-        if voice not in _BY_CLAUSE:
-            return [words]
-        plain, led_in = _in_clauses(words, ()), _in_clauses(words, self._lead_ins)
-        return [plain] if plain == led_in else [plain, led_in]
+    def _in_clauses(self, line: str) -> list[str]:
+        """With a pause at each end, and once more with a pause after each lead-in."""
+        plain = f" ,{line}, ".replace(" , ,", " ,")
+        led_in = self._lead_ins.sub(lambda run: " , ".join(run[0].split()) + " ,", plain)
+        return [plain] if led_in == plain else [plain, led_in.replace(" , ,", " ,").replace(" , ,", " ,")]
 
     def _supposed(self, line: str, at: int) -> bool:
         clause = line[max(0, at - SUPPOSING_REACH) : at].rpartition(",")[2]
@@ -103,16 +91,6 @@ class Language:
 
 
 language = cache(Language)
-
-
-def _in_clauses(words: list[str], lead_ins: Collection[str]) -> list[str]:
-    marked = [","]
-    for word in [*words, ","]:
-        if word in lead_ins and marked[-1] == ",":
-            marked += [word, ","]
-        elif word != "," or marked[-1] != ",":
-            marked.append(word)
-    return marked
 
 
 def is_english(text: str) -> bool:

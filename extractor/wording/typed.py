@@ -29,7 +29,7 @@ _PASTED = r"""(?msx)
     | (?<![\w./-]) (?a:[\w-]{1,60}(?:[/_][\w-]{1,60}+|\.[a-z]{2,4}\b){1,12})
 """
 # Whichever of these the human names, and however, it reads as AGENTS.md.
-_INSTRUCTION_FILE = re.compile(
+INSTRUCTION_FILE = re.compile(
     r"(?i)(?<![!-~])[`@]?(?:[\w.~-]{0,40}/){0,8}(?:(?:claude|agents?|gemini|memory)\.md|\.cursorrules)`?"
     r"|(?:claude|agents)\.md"
 )
@@ -61,7 +61,7 @@ def typed(text: str, names: Iterable[str] = ()) -> Iterator[Sentence]:
 
 def masked(text: str) -> str:
     """`text` at the same length, without quotations, code, paths and lines of another conversation."""
-    named = _INSTRUCTION_FILE.sub(lambda file: "agentsmd".ljust(len(file[0]))[: len(file[0])], text)
+    named = INSTRUCTION_FILE.sub(lambda file: "agentsmd".ljust(len(file[0]))[: len(file[0])], text)
     return blanked(blanked(named, re.compile(_PASTED)))
 
 
