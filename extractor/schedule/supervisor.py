@@ -33,7 +33,9 @@ def supervise(settings: Settings, since: float | None, dry_run: bool, on_event: 
         beat = beat_at_start(last_heartbeat(settings.state), job.schedule.longest_gap(), timeout)
         with suppress(ExtractorError):  # The work is still worth doing, and the write at its end reports this.
             write_heartbeat(settings.state, beat)
-        return _watch(settings, start(beat), beat, on_event)
+        worker = start(beat)
+        is_by_hand = sys.stderr.isatty() or since is not None
+        return _watch(settings, worker, beat, on_event, is_by_hand)
 
 
 def _work(settings: Settings, request: Request, tell: Callable[[Event], None]) -> Outcome:
@@ -43,7 +45,9 @@ def _work(settings: Settings, request: Request, tell: Callable[[Event], None]) -
     return run_once(settings, request, tell)
 
 
-def _watch(settings: Settings, worker: Worker, beat: Heartbeat, on_event: Callable[[Event], None]) -> Outcome:
+def _watch(
+    settings: Settings, worker: Worker, beat: Heartbeat, on_event: Callable[[Event], None], is_by_hand: bool
+) -> Outcome:
     from extractor.schedule.log import open_log  # Slow to load, so it does while the worker works.
 
     url = settings.config.announce.ping_url
@@ -53,7 +57,7 @@ def _watch(settings: Settings, worker: Worker, beat: Heartbeat, on_event: Callab
     log.info("run_started", worker=worker.pid, timeout=beat.timeout_seconds)
     outcome, failure = Outcome(), None
     try:
-        outcome = worker.wait(on_event) if sys.stderr.isatty() else _wait_unwatched(worker, on_event)
+        outcome = worker.wait(on_event) if is_by_hand else _wait_unwatched(worker, on_event)
     except Exception as error:
         failure = explained(error)
     counts = {

@@ -43,7 +43,7 @@ def test_aliases_name_a_model_that_takes_the_request(extractor, claude, alias):
 
 def test_the_first_use_of_a_key_is_announced_and_later_runs_are_quiet(extractor, claude):
     log(extractor, logs.UNEVENTFUL)
-    assert "go to Anthropic" in extractor("run-once", env=claude.env).stderr
+    assert "go to Anthropic" in extractor("run-once", "--since", "4h", env=claude.env).stderr
     log(extractor, [("user", "List the cakes."), ("assistant", "Plum and poppy.")], "s2")
     done = extractor("run-once", env=claude.env)
     assert (done.stdout, done.stderr, len(claude.requests)) == ("NO_REPLY\n", "", 2)
