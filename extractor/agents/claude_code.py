@@ -16,12 +16,20 @@ def _home() -> Path:
 
 
 def _loads(disk: Disk, folder: Path | None) -> Loaded:
-    folders, users = down_to(folder), _home() / "CLAUDE.md"
-    files = disk.each(each / name for each in folders for name in _OWN if each / name != users)
-    files = files or disk.each(each / name for each in folders for name in _SHARED)
-    for rules in [_home() / "rules", *(each / ".claude/rules" for each in folders)]:
-        files |= {path: text for path, text in disk.markdown_in(rules).items() if not _FOR_SOME_PATHS.match(text)}
-    return disk.with_imports(disk.each([users]) | files)
+    users = disk.with_imports(disk.each([_home() / "CLAUDE.md"]) | _rules(disk, _home()), Path("/"))
+    if not folder:
+        return users
+    own = disk.each(each / name for each in down_to(folder) for name in _OWN)
+    files = {path: text for path, text in own.items() if text.strip() and path not in users}
+    files = files or disk.each(each / name for each in down_to(folder) for name in _SHARED)
+    for each in down_to(folder):
+        files |= _rules(disk, each / ".claude")
+    # An import from outside the working folder waits for the user's consent, so it cannot be counted on.
+    return users | disk.with_imports(files, folder)
+
+
+def _rules(disk: Disk, folder: Path) -> Loaded:
+    return {path: text for path, text in disk.markdown_in(folder / "rules").items() if not _FOR_SOME_PATHS.match(text)}
 
 
 def _offers(root: Path | None) -> list[Path]:

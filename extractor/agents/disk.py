@@ -12,7 +12,7 @@ Loaded = dict[Path, str]
 """Each file that an agent loads, with as much of its text as the agent gets."""
 
 _CODE_OR_COMMENT = re.compile(r"(`+|~~~).*?\1|<!--.*?-->", re.DOTALL)
-_IMPORT = re.compile(r"(?<!\S)@((?:\\ |[^\s#])+)")
+_IMPORT = re.compile(r"(?<![^\s*])@((?:\\ |[^\s#])*\w)")
 _IMPORT_DEPTH = 4
 
 
@@ -40,14 +40,15 @@ class Disk:
         planned = (path for path in self._changes if path.is_relative_to(real(folder)))
         return self.each([*sorted(folder.rglob("*.md")), *planned])
 
-    def with_imports(self, files: Loaded) -> Loaded:
-        """`files`, and those that they name as `@path` outside code."""
+    def with_imports(self, files: Loaded, within: Path) -> Loaded:
+        """`files`, and those `within` a folder that they name as `@path` outside code."""
         for _ in range(_IMPORT_DEPTH):
-            files = files | self.each(
+            named = (
                 Path(os.path.normpath(path.parent / os.path.expanduser(name.replace("\\ ", " "))))
                 for path, text in files.items()
                 for name in _IMPORT.findall(_CODE_OR_COMMENT.sub(" ", text).replace("\0", ""))
             )
+            files = files | self.each(path for path in named if path.is_relative_to(within))
         return files
 
 

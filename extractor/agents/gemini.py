@@ -22,7 +22,10 @@ def _configured(folder: Path | None) -> list[str]:
 
 def _loads(disk: Disk, folder: Path | None) -> Loaded:
     names = [*_configured(folder), "GEMINI.md"]
-    return disk.with_imports(disk.each(each / name for each in [_home(), *in_checkout(folder)] for name in names))
+    files = disk.with_imports(disk.each(_home() / name for name in names), _home())
+    if folders := in_checkout(folder):
+        files |= disk.with_imports(disk.each(each / name for each in folders for name in names), folders[0])
+    return files
 
 
 def _offers(root: Path | None) -> list[Path]:

@@ -6,6 +6,7 @@ import json
 import os
 
 from extractor.hook import RULES_FILE, SIGNATURE, STOPS_FOLDER
+from extractor.hook.folders import project_folders
 from extractor.hook.matching import commands_run, matches
 
 TYPE_CHECKING = False
@@ -21,7 +22,7 @@ _INTRODUCTION = "Standing rules that the user has approved:"
 def answer(agent: str, state: str, event: Json) -> Json | None:
     with open(os.path.join(state, RULES_FILE), "rb") as file:
         published = json.load(file)
-    folders = _project_folders(event.get("cwd") or os.getcwd())
+    folders = project_folders(cwd := event.get("cwd") or os.getcwd())
     rules = [
         rule
         for rule in published
@@ -30,7 +31,7 @@ def answer(agent: str, state: str, event: Json) -> Json | None:
     ]
     match event:
         case {"hook_event_name": "SessionStart"} if rules:
-            context = _lacking(rules, agent, event.get("cwd") or os.getcwd())
+            context = _lacking(rules, agent, cwd)
             return _specific(event, additionalContext=context) if context else None
         case {"hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_input": {"command": str(script)}}:
             reason = _denial(rules, script, state, event)
@@ -47,21 +48,6 @@ def answer(agent: str, state: str, event: Json) -> Json | None:
 
 def _specific(event: Json, **fields: str) -> Json:
     return {"hookSpecificOutput": {"hookEventName": event["hook_event_name"], **fields}}
-
-
-def _project_folders(cwd: str) -> set[str]:
-    """The folders that hold `cwd`, up to the top of its checkout; and for a worktree, the main checkout."""
-    folder = os.path.realpath(cwd)
-    folders = {folder}
-    while not os.path.exists(git := os.path.join(folder, ".git")) and folder != "/":
-        folders.add(folder := os.path.dirname(folder))
-    if os.path.isfile(git):
-        with open(git, "rb") as file:
-            own = os.path.realpath(os.path.join(folder, os.fsdecode(file.read()).removeprefix("gitdir:").strip()))
-        common, kind = os.path.split(os.path.dirname(own))
-        if kind == "worktrees":
-            folders |= {common, os.path.dirname(common)} if "/." in common[common.rfind("/") :] else {common}
-    return folders
 
 
 def _lacking(rules: list[Json], agent: str, cwd: str) -> str:

@@ -12,6 +12,7 @@ from msgspec import Struct
 
 from extractor.errors import UsageError
 from extractor.hook import RULES_FILE, STOPS_FOLDER
+from extractor.hook.folders import names_of
 from extractor.hook.matching import commands_run, matches
 from extractor.hook.shell import simple_commands
 from extractor.rules.suggesting import command_to_block, command_to_remind_at
@@ -77,7 +78,7 @@ def publish(state: Path, rules: Iterable[Published]) -> None:
         {
             "id": rule.id,
             "text": rule.text,
-            "folders": [str(Path(folder).resolve()) for folder in rule.folders],
+            "folders": sorted({name for folder in rule.folders for name in names_of(folder)}),
             "agents": rule.agents,
             "kind": rule.guard and rule.guard.kind,
             "words": rule.guard and rule.guard.words,
