@@ -7,8 +7,17 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from extractor.agents.disk import json_settings, real
-from extractor.agents.hooks import MODULE, Found, hook_command, is_usable, our_commands, with_hooks, without_hooks
+from extractor.agents.disk import json_settings
+from extractor.agents.hooks import (
+    MODULE,
+    Found,
+    hook_command,
+    is_usable,
+    our_commands,
+    program_and_state,
+    with_hooks,
+    without_hooks,
+)
 from extractor.agents.known import AGENTS
 from extractor.errors import ExtractorError
 from extractor.notes.safe.files import read_note, update
@@ -22,7 +31,8 @@ class Change(Struct, frozen=True):
     path: Path
     old: str | None  # None for no file.
     new: str | None
-    found: Found  # What undoing it will need to know.
+    record: Path | None = None  # Where `found` is kept.
+    found: Found = {}
 
     @property
     def diff(self) -> str:
@@ -35,13 +45,16 @@ def connecting(agent: str, state: Path) -> Change:
     new, found = with_hooks(_usable(agent, path, old or ""), HOOKS[agent], hook_command(agent, state))
     if old is None:
         found = {} if path.parent.exists() else {_MADE_ITS_FOLDER: ""}
-    return Change(agent, path, old, new, (_found(agent, state) if our_commands(old or "") else {}) | found)
+    return Change(agent, path, old, new, _record(agent, state), disconnecting(agent).found | found)
 
 
-def disconnecting(agent: str, state: Path) -> Change:
+def disconnecting(agent: str) -> Change:
     path, old = _settings(agent)
-    new = without_hooks(_usable(agent, path, old), _found(agent, state)) if old and MODULE in old else old
-    return Change(agent, path, old, new, {})
+    if not (old and (commands := connected(agent))):
+        return Change(agent, path, old, old)
+    record = _record(agent, program_and_state(min(commands.values()))[1])
+    found = {key: str(text) for key, text in json_settings(record).items()}
+    return Change(agent, path, old, without_hooks(old, found), record, found)
 
 
 def connected(agent: str) -> dict[str, str]:
@@ -50,23 +63,21 @@ def connected(agent: str) -> dict[str, str]:
     return our_commands(_usable(agent, path, text)) if text and MODULE in text else {}
 
 
-def carry_out(change: Change, state: Path) -> None:
-    def changed(now: bytes | None) -> bytes | None:
+def carry_out(change: Change) -> None:
+    def changed(now: bytes | None) -> bytes:
         if _decoded(now) != change.old:
             raise ExtractorError("settings_changed", f"{change.path} was changed meanwhile.", "Run this again.")
-        return None if change.new is None else change.new.encode(errors="surrogateescape")
+        return (change.new or "").encode(errors="surrogateescape")
 
-    update(change.path, changed)
-    if change.new is None:
-        real(change.path).unlink(missing_ok=True)
-        if _MADE_ITS_FOLDER in _found(change.agent, state):
-            with suppress(OSError):
-                change.path.parent.rmdir()
-    record = _record(change.agent, state)
-    record.unlink(missing_ok=True)
-    if change.found:
-        state.mkdir(mode=0o700, parents=True, exist_ok=True)
-        record.write_bytes(msgspec.json.encode(change.found))
+    update(change.path, changed, drop_empty=change.new is None)
+    if change.new is None and _MADE_ITS_FOLDER in change.found:
+        with suppress(OSError):
+            change.path.parent.rmdir()
+    if change.record and change.found and MODULE in (change.new or ""):
+        change.record.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        change.record.write_bytes(msgspec.json.encode(change.found))
+    elif change.record:
+        change.record.unlink(missing_ok=True)
 
 
 def _settings(agent: str) -> tuple[Path, str | None]:
@@ -87,7 +98,3 @@ def _usable(agent: str, path: Path, text: str) -> str:
 
 def _record(agent: str, state: Path) -> Path:
     return state / f"connected-{agent}.json"
-
-
-def _found(agent: str, state: Path) -> Found:
-    return {key: str(text) for key, text in json_settings(_record(agent, state)).items()}

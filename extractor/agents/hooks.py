@@ -10,6 +10,7 @@ import pyjson5
 
 from extractor.agents.agent import Hooks
 from extractor.agents.json_text import Node, appended, outline, without
+from extractor.hook.matching import commands_run
 
 MODULE = "extractor.hook"
 
@@ -21,6 +22,11 @@ def hook_command(agent: str, state: Path) -> str:
     """It names no version, since Codex trusts only the very same command. Nothing in a project can stand in for our
     code (-EP), and no failure, not even that of a removed program, reaches the agent."""
     return f"{shlex.join([sys.executable, '-EP', '-m', MODULE, agent, str(state)])} 2>/dev/null || true"
+
+
+def program_and_state(command: str) -> tuple[Path, Path]:
+    words = next(words for words in commands_run(command) if MODULE in words)
+    return Path(words[0]), Path(words[-1])
 
 
 def is_usable(text: str, hooks: Hooks) -> bool:
@@ -90,7 +96,7 @@ def _ours(text: str) -> Iterator[list[Node]]:
         for event in events.children:
             for group in event.children:
                 for hook in hooks.children if (hooks := group.child("hooks")) else []:
-                    if hooks and f" -m {MODULE} " in _command(text, hook):
+                    if hooks and any(MODULE in words for words in commands_run(_command(text, hook))):
                         yield [root, events, event, group, hooks, hook]
 
 

@@ -14,7 +14,7 @@ COMMANDS = {
     "doctor": ("doctor", "Check everything, and give a fix for each problem."),
     "run-once": ("run_once", "Read new turns, and write missing mistakes into the notes."),
     "install": ("install", "Set up the systemd timer or launchd agent."),
-    "uninstall": ("install", "Remove the systemd timer or launchd agent."),
+    "uninstall": ("install", "Remove the systemd timer or launchd agent, and our hooks."),
     "serve": ("serve", "Run the job on its schedule until stopped."),
     "health": ("health", "One line and an exit code, for a monitor."),
     "status": ("status", "Recent runs, the next one, coverage and spend."),
@@ -26,6 +26,7 @@ COMMANDS = {
     "friction": ("signals", "Short for `signals --kind friction`."),
     "learn": ("learn", "Draw learnings from whole sessions."),
     "rules": ("rules", "List, approve, reject or undo proposed rules."),
+    "connect": ("connect", "Put our hooks into your agents, for guards and worktrees."),
     "report": ("report", "What recurs, and whether rules worked."),
 }
 

@@ -170,4 +170,5 @@ def _next_commands(settings: Settings) -> dict[str, str]:
         f"extractor doctor{config}": "Check everything.",
         f"extractor run-once --dry-run --since 7d{offline}{config}": "Try it on the last week; this writes nothing.",
         f"extractor install{config}": "Run it on a schedule.",
+        f"extractor connect{config}": "Let your rules stop commands and reach new worktrees; this asks first.",
     }

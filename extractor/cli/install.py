@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from extractor.cli import options
+from extractor.cli.connect import remove_hooks
 from extractor.cli.replies import Reply, at_terminal, say
 from extractor.errors import UsageError
 from extractor.schedule.installers import scheduled_job
@@ -74,9 +75,11 @@ def install(settings: Settings, name: str | None, dry_run: bool, yes: bool, with
 @click.option("--yes", "-y", is_flag=True, expose_value=False, help="For scripts. Nothing is asked either way.")
 @options.with_settings(config_unread)
 def uninstall(settings: Settings, name: str | None, dry_run: bool) -> Reply:
-    """Remove the timers and their private file. Notes, state and config stay."""
+    """Remove the timers, their private file and our hooks. Notes, rules, state and config stay."""
+    hooks = remove_hooks(dry_run)
     platform = PLATFORMS[name] if name else platform_in_use()
     plan = plan_uninstall(platform, settings)
+    plan.notices += hooks
     result = {"platform": platform.NAME, "dry_run": dry_run}
     if not plan.steps:
         return _reply(plan, result, "No timer is installed.")
@@ -84,7 +87,7 @@ def uninstall(settings: Settings, name: str | None, dry_run: bool) -> Reply:
         return _reply(plan, result, _UNCHANGED)
     if reason := platform.out_of_reach():
         notice = f"{reason} A timer that is loaded elsewhere stays so until that session ends."
-        plan = Plan([step for step in plan.steps if isinstance(step, Remove)], [notice])
+        plan = Plan([step for step in plan.steps if isinstance(step, Remove)], [notice, *hooks])
     plan.carry_out()
     return _reply(plan, result, "Uninstalled. Your notes, state and config are as they were.")
 

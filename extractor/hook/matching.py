@@ -45,6 +45,8 @@ def _inner_script(program: str, arguments: list[str]) -> str:
 
 
 def _wrapped(program: str, arguments: list[str]) -> list[str]:
+    if program in _SHELLS and arguments and not arguments[0].startswith("-"):
+        return arguments
     if program not in _WRAPPERS or (program == "command" and arguments[:1] in (["-v"], ["-V"])):
         return []
     while arguments and (arguments[0].startswith("-") or arguments[0][:1].isdigit()):
@@ -59,13 +61,17 @@ def matches(guard: list[str], commands: list[list[str]]) -> bool:
 
 
 def _has(wanted: list[str], arguments: list[str]) -> bool:
-    flags = {part for word in arguments for part in _flags(word)}
-    if not all(flags.issuperset(_letters(word) or [word]) for word in wanted if _flags(word)):
+    wanted, arguments = _parts(wanted), _parts(arguments)
+    flags = {each for word in arguments if word.startswith("-") for each in (word, *_letters(word))}
+    if not all(flags.issuperset(_letters(word) or [word]) for word in wanted if word.startswith("-")):
         return False
-    plain = [word.rstrip("/") for word in wanted if not _flags(word)]
-    parts = [part.rstrip("/") for word in arguments for part in (word.split("=", 1) if _flags(word) else [word])]
-    rest = iter(parts)
-    return not plain or (_comes_first(plain[0], parts) and all(word in rest for word in plain))
+    plain, rest = [word for word in wanted if not word.startswith("-")], iter(arguments)
+    return not plain or (_comes_first(plain[0], arguments) and all(word in rest for word in plain))
+
+
+def _parts(words: list[str]) -> list[str]:
+    """`--tag=x` is the same as `--tag x`, and `build/` as `build`."""
+    return [part.rstrip("/") for word in words for part in (word.split("=", 1) if word.startswith("-") else [word])]
 
 
 def _comes_first(wanted: str, arguments: list[str]) -> bool:
@@ -80,10 +86,6 @@ def _comes_first(wanted: str, arguments: list[str]) -> bool:
     return False
 
 
-def _flags(word: str) -> list[str]:
-    """All that a flag may stand for: `-rf` is also `-r` and `-f`, and `--tag=x` is also `--tag`."""
-    return [word, word.partition("=")[0], *_letters(word)] if word.startswith("-") else []
-
-
 def _letters(word: str) -> list[str]:
+    """Those of short flags that are written together, as in `-rf`."""
     return list(word[1:]) if word.startswith("-") and word[1:].isalpha() and len(word) <= 5 else []

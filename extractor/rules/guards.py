@@ -47,7 +47,7 @@ class Published(Struct, frozen=True):
 def checked(kind: Kind, command: str) -> Guard:
     guard = Guard(kind, one_line(command))
     bare = re.sub(r"""'[^']*'|"[^"]*\"""", "", command.strip())
-    if not guard.words:
+    if not any(guard.words[:1]):
         fault = "is empty"
     elif re.search(r"""[\n;&|<>()`$'"]|\s#""", bare):
         fault = "must be one plain command, with no pipe, variable, redirection or open quote"
