@@ -52,7 +52,10 @@ _NOT_SECRET = r"""(?x)
     _?(?:key|token|pass)$
   | _(?:id|ids|ur[li]|name|file|path|hash|type|length|header|field|version|arn|at|expir\w*|ttl|endpoint|prefix|sha)$
 """
-_WORTH_A_LOOK = r"""["'`*\]]{0,3} ?[=:(]|(?<=--token)|(?<=--secret)|(?<=--pass)|\D{0,80}+\d"""
+_WORTH_A_LOOK = r"""(?x)  # Spares most keys and tokens in talk about code all that follows.
+    ["'`*\]]{0,3}\ ?[=:(] | (?<=[-e][- ]token) | (?<=[-e][- ]secret) | (?<=--pass)
+  | (?:[^\d\n]{0,60}+\n?){2}(?:(?<=[a-z])\d|\d+[a-z]|\d{4}) | \D{0,30}+\d.{0,40}?[a-z]\d
+"""
 _ASSIGNED = r"""(?x)
     (?: [\\"'`*_\]]{0,4}
         (?:\[\d*\] | :\ ?&?[\w.\[\]]{2,20}(?=\ =) | \ (?:as\ )?string(?=\ =) | \ \{\s{1,9}default)? [ \t]{0,40}
@@ -68,6 +71,7 @@ _PAIR = r"""(?x)
     (?P<call>(?:\ ?[=:]\ ?[(\[]|\()(?:"[^"\n]{1,80}"|'[^'\n]{1,80}'),\ ?(?=(["'])[^\n]{1,200}?\2[)\]]))
   | (?:\ (?:is|are|with|as)|:)?\ [`"']?[\w.@-]{2,40}[`"']?(?:\ ?/\ ?|:|\ with\ )
 """
+_SECRET_IF_SET = r"""(?:secret["']? ?[=:] ?|^token(?:=| = )|[_-]auth=|(?<!by)pass=)$"""
 _SETTING = r"(?:\b(?:set|setx|env|define|default)|\A|\n) ?$"
 _NEXT_SETTING = r"[\w.-]{1,60}:(?:\s|$)|[A-Z_]{3,60}=[^=]"
 _IN_A_NAME = "abcdefghijklmnopqrstuvwxyz0123456789_-."
@@ -119,9 +123,8 @@ def _assigned(text: str, lower: str, label: _Label) -> Value | None:
     value = value_at(text, link.end(), _end_of_value(text[label.start - 1 : label.start], link, is_variable))
     if not value or (link["gap"] and not value.is_quoted and pattern(_NEXT_SETTING).match(text, value.start)):
         return None
-    is_secret = (is_variable and pattern(r"(?:SECRET|TOKEN|_KEY|_PASS)$").search(label.name)) or (
-        label.name.lower().endswith("secret") and (is_tight or value.is_quoted)
-    )
+    is_secret = pattern(_SECRET_IF_SET).search(lower[label.start : link.end()]) and len(value.text) > 4
+    is_secret = is_secret or (is_variable and pattern(r"(?:SECRET|TOKEN|_KEY|_PASS)$").search(label.name))
     if not label.is_sure and not is_secret:
         return value if _looks_secret(value.text, label.word, label.name) else None
     if value.is_quoted:
@@ -129,9 +132,9 @@ def _assigned(text: str, lower: str, label: _Label) -> Value | None:
         is_listed = link[0].rstrip().endswith(",") and not (label.name.isupper() or is_argument)
         is_name = is_listed or pattern(r"[A-Z]+(?:_[A-Z]+)+$").match(value.text)
         return value if is_odd(value.text) or not is_name else None
-    if is_variable or not link["sign"] or is_odd(value.text) or (is_tight and not is_code(value.text)):
-        return value
-    return plain_words(text, value)
+    words = plain_words(text, value)
+    is_one_word = is_variable or not link["sign"] or is_odd(value.text) or (is_tight and not is_code(value.text))
+    return value if is_one_word and not (words and value.text.isalpha() and words.text.count(" ") > 2) else words
 
 
 def _end_of_value(before: str, link: re.Match[str], is_variable: bool) -> str:

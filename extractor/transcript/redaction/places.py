@@ -49,7 +49,7 @@ _PLACES = {
 _FLAG = r""" -(?:[pPawk] |[pP]|b (?=["']?\w+=)|(?:[uU] ?|-(?:proxy-)?user[ =]|a )(["']?)[\w@.\\-]{0,80}[:%])"""
 _PROGRAMS = {
     "-p": r"mysql\w*|mariadb[\w-]*|sshpass|7za?|(?:un)?rar",
-    "-p ": r"sshpass|mongo\w*|cqlsh|(?:docker|podman|registry|az|oc|cf|skopeo) login",
+    "-p ": r"mysql|sshpass|mongo\w*|cqlsh|(?:docker|podman|registry|az|oc|cf|skopeo) login",
     "-P ": r"sqlcmd|bcp|(?:un)?zip|mosquitto_\w+|ipmitool",
     "-a ": r"redis-cli",
     "-w ": r"ldap[a-z]+|add-generic-password",
@@ -83,6 +83,8 @@ def _after_flags(text: str) -> Iterator[Span]:
         if not programs or at < done or not pattern(command).search(text, max(0, at - 200), at):
             continue
         value = value_at(text, flag.end(), until=rf"{flag[1] or '`'}\W*$")
+        if value and flag[0] == " -p " and "mysql " in text[max(0, at - 200) : at + 1] and not is_odd(value.text):
+            continue  # It names the database.
         if value and not pattern(r"\d+:\d+$|--?[a-z-]+$").match(value.text):
             start, done = whole(text, value)
             yield start, done

@@ -54,7 +54,7 @@ _DESCRIBES = r"""(?x)
       |global|opaque|dead|live|free|null|default|fake|real|ask|change|check|reference|type|description|error|value|length|hash|password|token|key
       |falsch|korrekt|leer|kurz|lang|schwach|sicher|abgelaufen|faux|bon|vide|court|faible|requis|mauvais|d[eé]bil
       |cort[ao]|larga|segura|fraca|forte|curta|vazia|fout|onjuist|leeg|verlopen|verplicht
-      |\w+-(?:only|side|specific|wide|level)|(?:per|non|case|server|auto)-\w+)$
+      |\w+-(?:only|side|specific|wide|level|use)|expires|needs|[bs]crypt|(?:per|non|case|server|auto)-\w+)$
 """
 
 
@@ -67,13 +67,19 @@ def after_label(text: str, lower: str, end: int, *, is_sure: bool) -> Value | No
     at = end
     while (link := pattern(_LINKED).match(lower, at, end + 120)) and MASK not in lower[end : link.end() + len(MASK)]:
         about = lower[end : max(end, link.end("about"))].split()
-        is_direct = not about or bool(pattern(_OF).fullmatch(about[0]))
+        is_direct = not about or pattern(_OF).fullmatch(about[0]) or link["link"] in ("est", "es", "é", "è")
         if (value := value_at(text, link.end())) and (is_direct or (is_sure and not link["to"])):
             if is_odd(value.text):
                 return value
             is_changed = not about and pattern(_CHANGED).search(lower, max(0, end - 40), end)
             is_pointer = pattern(_POINTER).search(lower, max(0, end - 9), end + 2)
-            is_stated = not is_pointer and is_direct and len(about) < 6 and at == end and (not link["to"] or is_changed)
+            is_stated = (
+                not is_pointer
+                and is_direct
+                and len(about) < 6
+                and at == end
+                and (not link["to"] or (link["to"] == "to" and is_changed))
+            )
             if is_sure and is_stated and (words := plain_words(text, value)):
                 return words
         at = max(at + 1, link.end() - 1)
