@@ -10,13 +10,14 @@ from msgspec import Struct
 
 from extractor.notes.blocks import Block
 from extractor.notes.errors import NoteError
-from extractor.notes.headings import Section
+from extractor.notes.headings import Section, title_of
 from extractor.notes.parsing import blocks_of, lines_of
 from extractor.notes.spans import Span, spans_of
 
 __all__ = ["Section", "has_section", "insert", "remove"]
 
-_BULLET = re.compile(rb"([ \t>]*)(?:([-*+])|(\d{1,8})([.)]))(?:( {1,4}|\t)|\s*$)")
+_BULLET = re.compile(rb"([ \t>]*)(?:([-+]|\*+)|(\d{1,8})([.)]))(?:( {1,4}|\t)|\s*$)")
+_ORG_HEADLINE = re.compile(rb"(\*+) (.*)")
 
 
 class _Addition(Struct):
@@ -39,6 +40,18 @@ def insert(note: bytes, section: Section, lines: Sequence[str], *, outline: bool
             return changed
     message = f"There is no place in the note where a “{section.value}” section would show."
     raise NoteError("note_unusable", message, "Close any code fence or comment that is left open in it.")
+
+
+def insert_in_org(note: bytes, section: Section, lines: Sequence[str]) -> bytes:
+    """The same for a note in Org format, where the section and each of `lines` is a headline."""
+    existing = lines_of(note)
+    headlines = [(at, found) for at, line in enumerate(existing) if (found := _ORG_HEADLINE.match(line))]
+    for start, head in reversed(headlines):
+        if (title := title_of(head[2].decode(errors="replace"))) and title.section is section and title.fit:
+            end = next((at for at, other in headlines if at > start and len(other[1]) <= len(head[1])), len(existing))
+            return _spliced(note, existing, _Addition(end, [], [f"*{head[1].decode()} {line}" for line in lines], []))
+    bullets = [f"** {line}" for line in lines]
+    return _spliced(note, existing, _Addition(len(existing), [f"* {section.value}"], bullets, []))
 
 
 def has_section(note: bytes, section: Section) -> bool:

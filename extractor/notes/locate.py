@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Sequence
 from datetime import date
 from functools import cached_property
 from pathlib import Path
@@ -14,7 +15,7 @@ from extractor.notes import obsidian
 from extractor.notes.apps import discover_vaults, is_graph, is_vault, is_workspace, logseq_journals
 from extractor.notes.errors import NoteError, away, os_failure
 from extractor.notes.habits import habits_in
-from extractor.notes.insert import Section, has_section
+from extractor.notes.insert import Section, has_section, insert, insert_in_org
 from extractor.notes.safe.files import read_note
 from extractor.notes.series import Series
 from extractor.notes.templates import default_template, fill, with_front_matter
@@ -55,9 +56,6 @@ class Notebook(Struct, frozen=True, dict=True):
     def note_for(self, day: date) -> Path:
         """The day's note, wherever it is kept, or where its app would create it. Raises rather than name a twin."""
         note = next(iter(self._existing(day)), None) or self._in_use(day).new_path(day, self.suffix)
-        if note.suffix.lower() == ".org":
-            fix = "Switch the app to Markdown, or name another folder as `notes` in the config."
-            raise NoteError("note_format", f"The day's note, {note}, is in Org format, which cannot be written.", fix)
         if note.suffix == ".icloud":
             raise NoteError("note_in_cloud", f"iCloud holds the day's note, and left only {note}.", "Download it.")
         return note
@@ -71,6 +69,8 @@ class Notebook(Struct, frozen=True, dict=True):
 
     def new_note(self, day: date) -> bytes:
         _require(self.anchor)
+        if self._is_org(day):
+            return b""
         series = self._in_use(day)
         own = read_note(series.template) if series.template else None
         text = own.decode("utf-8-sig", "surrogateescape") if own else default_template(outline=self.kind == "logseq")
@@ -78,13 +78,23 @@ class Notebook(Struct, frozen=True, dict=True):
         text = fill(text, day, self.note_for(day).stem, language)
         return with_front_matter(text, fill(series.front_matter, day, "")).encode(errors="surrogateescape")
 
+    def with_lines(self, day: date, note: bytes | None, section: Section, lines: Sequence[str]) -> bytes:
+        """The day's `note`, or a new one for None, with `lines` added in the way of its app."""
+        start = self.new_note(day) if note is None else note
+        if self._is_org(day):
+            return insert_in_org(start, section, lines)
+        return insert(start, section, lines, outline=self.kind == "logseq")
+
     def looks_replaced(self, day: date, note: bytes) -> bool:
         """Whether a note that we made has lost what we started it with, and not just an entry."""
         start = self.new_note(day)
         if not has_section(start, Section.MISTAKES):  # The app would use the same template, without our heading.
-            return not has_section(note, Section.MISTAKES)
+            return Section.MISTAKES.value.encode() not in note
         started, kept = ({line.strip() for line in text.splitlines()} - {b""} for text in (start, note))
         return len(started & kept) * 2 <= len(started)
+
+    def _is_org(self, day: date) -> bool:
+        return self.note_for(day).suffix.lower() == ".org"
 
     def _existing(self, day: date) -> list[Path]:
         found = [path for series in self.series for path in series.existing(day)]

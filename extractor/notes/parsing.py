@@ -10,6 +10,9 @@ from extractor.notes.blocks import Block
 _MISTYPED_GAP = re.compile(
     rb"(?m)^(?:([ \t]*+(?:#{1,6}|[-*+]|\d+\.))(?:\xc2\xa0|\xe3\x80\x80)|(#{2,6})(?=[A-Z\xd0-\xf0]))"
 )
+_ORG_SUBHEADLINE = re.compile(
+    rb"(?m)^\*(\*+) (?![^*\r\n]*\*\*[ :\r]*$)"
+)  # Read as the nested bullet that Logseq shows.
 _FRONT_MATTER_ENDS = {"---": ("---", "..."), "+++": ("+++",)}
 
 
@@ -23,6 +26,7 @@ def blocks_of(note: bytes) -> list[Block]:
     from extractor.notes.markdown import parse  # markdown-it is slow to load, and most runs read no note.
 
     meant = _MISTYPED_GAP.sub(rb"\1\2 ", note.removeprefix(BOM_UTF8))
+    meant = _ORG_SUBHEADLINE.sub(lambda stars: b"  " * len(stars[1]) + b"* ", meant)
     lines = [line.decode(errors="replace") for line in meant.splitlines()]
     top = _front_matter_end(lines)
     return ([Block("hidden", 0, top)] if top else []) + parse([""] * top + lines[top:])

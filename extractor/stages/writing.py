@@ -18,7 +18,7 @@ from msgspec import Struct
 from extractor.errors import ExtractorError
 from extractor.notes.entries import escape, marker
 from extractor.notes.errors import NoteError
-from extractor.notes.insert import Section, insert
+from extractor.notes.insert import Section
 from extractor.notes.locate import Notebook
 from extractor.notes.matching import covering_entry
 from extractor.notes.sections import Entry, lesson_entries, markers
@@ -55,8 +55,7 @@ class Day(Struct, frozen=True):
         def change(note: bytes | None) -> bytes | None:
             present = markers(note or b"", kind)
             missing = [line for id, line in lines.items() if id not in present]
-            start = self.notebook.new_note(self.date) if note is None else note
-            return insert(start, section, missing, outline=self.notebook.kind == "logseq") if missing else None
+            return self.notebook.with_lines(self.date, note, section, missing) if missing else None
 
         run.editor.update(self.notebook.note_for(self.date), change)
 

@@ -7,9 +7,10 @@ import pytest
 
 from extractor.notes.editor import Editor
 from extractor.notes.errors import NoteError
-from extractor.notes.insert import Section, insert
+from extractor.notes.insert import Section, insert, remove
 from extractor.notes.locate import discover_vaults, open_notebook
 from extractor.notes.moment import format_day
+from extractor.notes.sections import lesson_entries
 from extractor.notes.templates import fill
 
 DAY = date(2026, 5, 3)
@@ -80,6 +81,8 @@ DAILY = {"write": {"type": "day"}, "folder": "Log/{{date:YYYY}}", "dateFormat": 
         (journals(**DAILY) | core(""), ["Log/2025/01.01.25.md", "Days/2026-05-01.md"], "Days/2026-05-03.md"),
         ({".obsidian/app.json": {}}, ["01 Daily/2026-05-01.md", "Calls/2026-05-02.md"], "01 Daily/2026-05-03.md"),
         ({}, ["2026/04-April/2026-04-30 Thursday.md"], "2026/05-May/2026-05-03 Sunday.md"),
+        ({"logseq/config.edn": "{:preferred-format :org}"}, [], "journals/2026_05_03.org"),
+        ({}, ["2026-05-01.org"], "2026-05-03.org"),
         ({}, ["04-29-2026.markdown"], "05-03-2026.markdown"),
         ({}, ["2026-05-02-oven.md", "2025/2025-12-30.md", "2026-04-01.md"], "2026-05-03.md"),
     ],
@@ -110,9 +113,6 @@ def test_a_note_whose_name_could_not_be_foreseen_is_found(tmp_path, settings, no
         (core("YYYY-MM-DD dddd") | {"Days/2026-05-01 Ijumaa.md": ""}, "note_name_unknown"),
         (core("YYYY-MM-DD MMMM") | {"Days/2026-03-01 marzo.md": ""}, "note_name_unknown"),
         (journals(**DAILY, nameTemplate="Day {{index}}"), "note_name_unknown"),
-        ({"logseq/config.edn": "{:preferred-format :org}"}, "note_format"),
-        ({"logseq/config.edn": "{}", "journals/2026_05_03.org": ""}, "note_format"),
-        ({"2026-05-01.org": ""}, "note_format"),
         ({".2026-05-03.md.icloud": ""}, "note_in_cloud"),
     ],
 )
@@ -128,6 +128,22 @@ def test_a_new_note_is_in_the_vault_s_language_and_known_to_its_plugin(tmp_path)
     make(tmp_path, settings | {"Log/2026/01.05.26 Freitag.md": "", "Form.md": "---\ntags: day\n---\n# {{date:MMMM}}\n"})
     note = open_notebook(tmp_path).new_note(DAY).decode()
     assert note == '---\njournal: "Shop"\njournal-date: 2026-05-03\ntags: day\n---\n# Mai\n'
+
+
+@pytest.mark.parametrize(
+    "note",
+    [
+        "«* Mistakes / Lessons\n** X\n»",
+        "#+title: Sunday\n* Dentist\nAt ten.«\n* Mistakes / Lessons\n** X»",
+        "* Shop\n** Lessons\n*** Sift\n:PROPERTIES:\n:id: 1\n:END:\n«*** X\n»** Orders\n",
+    ],
+)
+def test_an_org_day_gets_headlines_that_can_be_read_and_removed(tmp_path, note):
+    notebook = open_notebook(make(tmp_path, {"logseq/config.edn": '{:preferred-format "Org"}'}))
+    above, added, below = (part.encode() for part in note.replace("»", "«").split("«"))
+    written = notebook.with_lines(DAY, above + below or None, Section.MISTAKES, ["X"])
+    assert written == above + added + below and lesson_entries(written)[-1].text == "X"
+    assert remove(written, "X", made_heading=True) == above + below
 
 
 def test_a_folder_that_is_away_is_never_made_anew(tmp_path):

@@ -93,6 +93,7 @@ def test_a_line_that_owns_up_counts_wherever_it_is(line):
         *("- Moved the jar so that we can't accidentally salt twice", "- Did I salt twice by mistake?"),
         *("- Never use the wrong flour", "- Nearly salted twice by mistake", "- UPS brought the flour"),
         *("- Fixed the forgot password page", "- Check for wrong weights", "- 不要不小心放两次盐"),
+        *("- Need to rebake what was salted by mistake", "- Missed a call", "- Should have the rye done by noon"),
     ],
 )
 def test_a_mention_a_plan_or_a_precaution_owns_up_to_nothing(note):
