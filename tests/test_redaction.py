@@ -164,6 +164,7 @@ def test_ordinary_talk_stays_readable(text):
 
 def test_a_configured_secret_is_masked_whatever_its_shape(monkeypatch):
     monkeypatch.setattr(redaction, "_known", set())
+    assert redact("say plain words and act") == "say plain words and act"
     always_redact(["plain words", "", "act"])
     assert redact(redact("say plain words and act")) == f"say {MASK} and {MASK}"
 

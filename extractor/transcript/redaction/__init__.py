@@ -9,6 +9,7 @@ of `benchmarks/redaction.py`, Betterleaks finds a tenth of the values whole, and
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 from extractor.transcript.redaction.labels import labelled
 from extractor.transcript.redaction.places import placed
@@ -24,8 +25,10 @@ _known: set[str] = set()
 def always_redact(secrets: Iterable[str]) -> None:
     """Mask these exact strings from now on, whatever their shape."""
     _known.update(secret for secret in secrets if secret)
+    redact.cache_clear()
 
 
+@lru_cache(maxsize=256)  # A turn is redacted again for each use that is made of it.
 def redact(text: str) -> str:
     """`text` with each secret replaced by `MASK`. Redacting it again changes nothing."""
     if not text:
