@@ -123,8 +123,8 @@ def _assigned(text: str, lower: str, label: _Label) -> Value | None:
     value = value_at(text, link.end(), _end_of_value(text[label.start - 1 : label.start], link, is_variable))
     if not value or (link["gap"] and not value.is_quoted and pattern(_NEXT_SETTING).match(text, value.start)):
         return None
-    is_secret = pattern(_SECRET_IF_SET).search(lower[label.start : link.end()]) and len(value.text) > 4
-    is_secret = is_secret or (is_variable and pattern(r"(?:SECRET|TOKEN|_KEY|_PASS)$").search(label.name))
+    is_set = pattern(_SECRET_IF_SET).search(lower[label.start : link.end()]) and len(value.text) > 4
+    is_secret = is_set or (is_variable and pattern(r"(?:SECRET|TOKEN|_KEY|_PASS)$").search(label.name))
     if not label.is_sure and not is_secret:
         return value if _looks_secret(value.text, label.word, label.name) else None
     if value.is_quoted:
