@@ -4,7 +4,7 @@ import functools
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import click
 import msgspec
@@ -12,7 +12,7 @@ import msgspec
 from extractor.cli.replies import Reply, command_name, print_error, print_reply
 from extractor.errors import ExtractorError, UsageError, explained
 from extractor.settings import Settings, load_settings
-from extractor.settings.config import Config, read_settings_file
+from extractor.settings.config import Config, Judge, read_settings_file
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -29,12 +29,12 @@ sources = together(
 since = click.option("--since", metavar="WHEN", help="Read this span: 4h, 14d, 2026-12-01 or all.")
 logs = together(sources, since)
 notes = click.option("--notes", metavar="DIR", help="Use the notes in this folder, for every agent.")
-model = click.option("--model", metavar="M", help="sonnet, haiku, opus or a model id.")
+model = click.option("--model", metavar="M", help="The model, by a name that the judge knows.")
 job = click.option("--job", metavar="FILE", help="Use this job file.")
 judge = click.option(
     "--judge",
-    type=click.Choice(["auto", "offline", "anthropic"], case_sensitive=False),
-    help="auto means Claude when ANTHROPIC_API_KEY is set.",
+    type=click.Choice(get_args(Judge), case_sensitive=False),
+    help="auto means anthropic when its API key is set, else offline.",
 )
 judging = together(
     judge,

@@ -60,18 +60,24 @@ class Backend(ABC):
     JUDGE: ClassVar[str]
     CODES: ClassVar[str] = "model"  # How its error codes start.
     FIXES: ClassVar[dict[str, str]] = {}  # By kind of fault, where it knows better than the general advice.
-    KEYS: ClassVar[tuple[str, ...]] = ()  # Variables that a timer gets only with the user's consent.
-    VARIABLES: ClassVar[tuple[str, ...]] = ()  # Others that a timer needs.
+    VARIABLES: ClassVar[tuple[str, ...]] = ()  # What a timer needs from the shell, besides the keys.
 
     id: str  # Tells its answers from another model's.
     name: str  # For messages.
     destination: str  # Who gets the text.
     allowance: str  # Who pays.
+    keys: tuple[str, ...] = ()  # Variables that a timer gets only with the user's consent.
+    needs_key = False
+    needs_model = False  # None is named, and it has no default.
     price: Price | None = None
     at_once = 1
-    context = 100_000  # In tokens, as is the next.
-    most_output = 8000
+    context = 100_000  # In tokens.
     longest_call = 120.0
+
+    @property
+    def most_output(self) -> int:
+        """In tokens. A model's thinking spends from this too."""
+        return min(6000, self.context // 4)
 
     @abstractmethod
     def __init__(self, settings: Settings) -> None: ...

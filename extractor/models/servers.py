@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from ipaddress import ip_address
 
 from extractor.errors import ExtractorError
 from extractor.models.faults import Fault
@@ -10,12 +11,28 @@ from extractor.settings import variable
 
 _ADDRESS = re.compile(r"(?i)https?://(?:[^/\s]*@)?([^/?#\s@]+)\S*")
 # These leave no doubt that the request was never served. The SDK has its own copy of httpx, so they go by name.
-_UNREACHED = ("ConnectError", "ConnectTimeout", "ProxyError", "UnsupportedProtocol", "LocalProtocolError")
+_UNREACHED = (
+    "ConnectError",
+    "ConnectTimeout",
+    "ProxyError",
+    "UnsupportedProtocol",
+    "LocalProtocolError",
+    "UnicodeEncodeError",
+)
 
 
 def host_of(url: str) -> str:
     """With its port, and without any password or path, which may be secret."""
     return match[1] if (match := _ADDRESS.fullmatch(url)) else "an address that is not valid"
+
+
+def is_local(url: str) -> bool:
+    """Whether it is on this machine or its own network."""
+    host = re.sub(r":\d+$", "", host_of(url)).strip("[]").lower()
+    try:
+        return not ip_address(host).is_global
+    except ValueError:
+        return "." not in host or host.endswith((".local", ".localhost", ".lan", ".internal"))
 
 
 def proxy_to(url: str) -> str | None:

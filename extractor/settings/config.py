@@ -11,7 +11,7 @@ from msgspec import Meta, Struct, field
 from extractor.errors import UsageError
 from extractor.settings.times import zone_named
 
-Judge = Literal["auto", "offline", "anthropic"]
+Judge = Literal["auto", "offline", "anthropic", "openai", "claude-cli", "codex-cli", "command"]
 Seconds = Annotated[float, Meta(gt=0, le=86_400)]
 Phrases = list[Annotated[str, Meta(pattern=r"\S")]]
 
@@ -82,6 +82,10 @@ class Config(Struct):
             notes=absolute(self.notes),
             state=absolute(self.state),
             job=absolute(self.job),
+            # A bare name is looked up on PATH.
+            judge_command=[
+                absolute(word) if "/" in word and not n else word for n, word in enumerate(self.judge_command)
+            ],
             sources={name: absolute(path) for name, path in self.sources.items()},
         )
 

@@ -2,9 +2,13 @@
 
 from extractor.models.backend import Backend
 from extractor.models.backends.anthropic import Anthropic
+from extractor.models.backends.claude_cli import ClaudeCli
+from extractor.models.backends.codex_cli import CodexCli
+from extractor.models.backends.command import Command
+from extractor.models.backends.openai import OpenAI
 from extractor.settings import Settings
 
-_ALL: list[type[Backend]] = [Anthropic]
+_ALL: list[type[Backend]] = [Anthropic, ClaudeCli, CodexCli, OpenAI, Command]
 BACKENDS = {backend.JUDGE: backend for backend in _ALL}
 """In the order in which `init` recommends them."""
 

@@ -30,7 +30,6 @@ _STOPS = {"end_turn": "", "refusal": "refusal", "max_tokens": "max_tokens", TOO_
 class Anthropic(Backend):
     JUDGE = "anthropic"
     CODES = "claude"
-    KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
     VARIABLES = ("ANTHROPIC_BASE_URL", "ANTHROPIC_CUSTOM_HEADERS")
     FIXES: ClassVar = {
         "key": "Check ANTHROPIC_API_KEY or ANTHROPIC_AUTH_TOKEN, and its permissions.",
@@ -39,25 +38,26 @@ class Anthropic(Backend):
         "network": "Check the network, the key and ANTHROPIC_BASE_URL.",
     }
     at_once = 8
-    most_output = 6000  # Thinking cannot be switched off, and spends from this too.
+    keys = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
+    needs_key = True
 
     def __init__(self, settings: Settings) -> None:
         bare = settings.model(settings.job()).strip().removeprefix("anthropic/")
         self.id = CLAUDE_ALIASES.get(bare.lower(), bare)
         self.price = next(price for prefix, price in _PRICES.items() if self.id.startswith(prefix))
         self._server = variable("ANTHROPIC_BASE_URL")
-        self._key, self._token = map(variable, self.KEYS)
+        self._key, self._token = map(variable, self.keys)
         self.name = f"Claude at {host_of(self._server)}" if self._server else "Claude"
         by_way = f" by way of {host_of(self._server)} (ANTHROPIC_BASE_URL)" if self._server else ""
         self.destination = f"Anthropic ({self.id}){by_way}"
-        self.allowance = f"billed to your {self.KEYS[bool(self._token and not self._key)]}"
+        self.allowance = f"billed to your {self.keys[bool(self._token and not self._key)]}"
 
     @classmethod
     def found(cls, settings: Settings) -> list[dict[str, Any]]:
-        return [{}] if any(map(variable, cls.KEYS)) else []
+        return [{}] if any(map(variable, cls.keys)) else []
 
     def problems(self) -> Iterator[tuple[str, str]]:
-        yield from set_up_problems(self.KEYS, "ANTHROPIC_BASE_URL", self._server)
+        yield from set_up_problems(self.keys, "ANTHROPIC_BASE_URL", self._server)
         if not self._server and not self.id.startswith("claude-"):
             yield f"{self.id!r} is not a Claude model.", "Set `model` to sonnet, haiku, opus or a model id."
 
