@@ -18,15 +18,16 @@ from extractor.transcript.text import counted
 
 @click.command()
 @click.option("--send-test", is_flag=True, help="Post a test to each webhook. One that was dead is then used again.")
+@click.option("--try-model", is_flag=True, help="Ask the chosen model one short question, about an invented exchange.")
 @options.sources
 @options.notes
 @options.judging
 @options.environment
 @options.with_settings(config_unread)
-def doctor(unread: Settings, send_test: bool) -> Reply:
+def doctor(unread: Settings, send_test: bool, try_model: bool) -> Reply:
     """Check the config, job, sources, notes, store, timer, heartbeat, judge and channels. Exits 1 on a problem.
 
-    It changes nothing and calls no model.
+    It changes nothing, and calls no model unless asked to.
     """
     named: Path | None = click.get_current_context().params["config"]
     try:
@@ -34,7 +35,7 @@ def doctor(unread: Settings, send_test: bool) -> Reply:
     except ExtractorError as error:
         return _reply([Check("problem", error.message, f"{error.fix} The other checks need the config.", "config")])
     always_redact(settings.secrets)
-    return _reply(examine(settings, send_test))
+    return _reply(examine(settings, send_test, try_model))
 
 
 def _reply(checks: list[Check]) -> Reply:

@@ -8,13 +8,16 @@ import click
 from msgspec.structs import replace
 
 from extractor.cli import options
+from extractor.cli.choose_judge import ask_for_judge
 from extractor.cli.replies import Reply, at_terminal, say
 from extractor.errors import ExtractorError, UsageError
+from extractor.models.backends import BACKENDS
 from extractor.notes.locate import open_notebook
 from extractor.settings import Settings, default_config_file, settings_from
 from extractor.settings.config import Config, read_config
-from extractor.setup.config_file import config_unread, is_written, write_config
-from extractor.setup.privacy import sent_to_claude, what_leaves
+from extractor.setup.config_file import change_config, config_unread, is_written, write_config
+from extractor.setup.judges import Offer, offers, try_model
+from extractor.setup.privacy import what_leaves
 from extractor.setup.survey import KINDS, Survey, Vault, destinations, survey_logs, survey_vaults, why_unwritable
 from extractor.transcript.text import one_line
 
@@ -24,11 +27,13 @@ MOST_ERRORS = 5
 @click.command()
 @options.sources
 @click.option("--notes", metavar="DIR", help="Keep the notes here. OpenClaw agents still use their own workspaces.")
-@click.option("--yes", "-y", is_flag=True, help="Ask nothing. If exactly one vault is found, this confirms it.")
+@options.judge
+@options.model
+@click.option("--yes", "-y", is_flag=True, help="Ask nothing. This confirms a lone vault, and chooses no model.")
 @click.option("--force", is_flag=True, help="Write an existing config anew, keeping its values and a copy of it.")
 @options.with_settings(config_unread)
 def init(given: Settings, yes: bool, force: bool) -> Reply:
-    """Find your agents and notes, and write a commented config."""
+    """Find your agents, notes and models, and write a commented config."""
     if not yes and (options.wants_json() or not at_terminal()):
         raise UsageError("usage", "There is no terminal to ask on, so nothing was written.", "Add --yes.")
     keep = is_written(given.file) and not force
@@ -38,16 +43,22 @@ def init(given: Settings, yes: bool, force: bool) -> Reply:
     if "state" in given.flags and (reason := why_unwritable(given.state)):
         raise UsageError("usage", f"The state cannot be kept there: {reason}", "Choose another folder.")
     survey, vaults = survey_logs(_settings(config, given)), survey_vaults()
+    models = offers(_settings(config, given))
     found = _found(survey, vaults, _settings(config, given))
     usable = [vault for vault in vaults if not vault.problem]
     if not (yes or keep):
         say("\n".join(found))
         found = []
-        config = _asked(config, given, usable)
+        config = _asked(config, given, usable, models)
     elif not (keep or config.notes) and len(vaults) == len(usable) == 1:
         config.notes = str(usable[0].path)
+    outcome = f"Kept {given.file} as it is; --force writes it anew." if keep else f"Wrote {given.file}."
+    if keep and not yes and models and _settings(config, given).judge == "offline":
+        config, outcome = _with_model(config, given, models) or (config, outcome)
     backup = None if keep else write_config(given.file, config)
     settings = _settings(config, given)
+    trial = _trial(settings) if "judge" in given.flags and settings.config.judge in BACKENDS else []
+    found += _section("Models", trial or _unchosen(settings, models if yes else [], bool(models)))
     result = {
         "config": given.file,
         "written": not keep,
@@ -55,12 +66,14 @@ def init(given: Settings, yes: bool, force: bool) -> Reply:
         "sources": survey.found,
         "warnings": [error.as_json() for error in survey.errors],
         "vaults": vaults,
+        "judge": settings.judge,
+        "models": models,
+        "trial": trial,
         "notes": destinations(settings),
         "state": settings.state,
         "privacy": what_leaves(settings),
         "next": list(_next_commands(settings)),
     }
-    outcome = f"Kept {given.file} as it is; --force writes it anew." if keep else f"Wrote {given.file}."
     outcome += f" The earlier one is now {backup}." if backup else ""
     return Reply(result, "\n".join([*found, *_summary(settings, bool(usable), outcome)]))
 
@@ -94,16 +107,41 @@ def _require_usable(folder: str) -> None:
         raise UsageError("usage", f"Notes cannot be kept there: {reason}", "Choose another folder.")
 
 
-def _asked(config: Config, given: Settings, vaults: list[Vault]) -> Config:
+def _asked(config: Config, given: Settings, vaults: list[Vault], models: list[Offer]) -> Config:
     if "notes" not in given.flags:
         config.notes = _ask_for_notes(config.notes, given, vaults)
-    if given.api_key and config.judge == "auto":
-        say(f"\nANTHROPIC_API_KEY is set. Claude finds more mistakes, but {sent_to_claude(_settings(config, given))}.")
-        config.judge = "auto" if click.confirm("Use Claude as the judge?", default=False) else "offline"
+    if models and "judge" not in given.flags:
+        config = replace(config, **ask_for_judge(_settings(config, given), models))
     if not click.confirm(f"\nWrite {one_line(str(given.file))}?", default=True):
         raise ExtractorError("declined", "Nothing was written.", "Run `extractor init` again when you are ready.")
     say("")
     return config
+
+
+def _with_model(config: Config, given: Settings, models: list[Offer]) -> tuple[Config, str] | None:
+    """A config that exists is changed only to choose a model, and only in the lines that do."""
+    values = ask_for_judge(_settings(config, given), models)
+    say("")
+    if values["judge"] == "offline":
+        return None
+    change_config(given.file, values)
+    return replace(config, **values), f"Set {' and '.join(f'`{key}`' for key in values)} in {given.file}."
+
+
+def _trial(settings: Settings) -> list[str]:
+    try:
+        return [try_model(settings)]
+    except ExtractorError as error:
+        return [f"The judge does not work yet. {error}"]
+
+
+def _unchosen(settings: Settings, models: list[Offer], has_any: bool) -> list[str]:
+    if settings.judge != "offline":
+        return []
+    if not has_any:
+        return ["None found. A model finds about twice as many mistakes; docs/models.md says how to get one."]
+    rows = [f"{offer.judge} would send redacted excerpts to {offer.words}." for offer in models]
+    return rows and [*rows, f"None was chosen. We recommend `extractor init --yes --force --judge {models[0].judge}`."]
 
 
 def _ask_for_notes(current: str, given: Settings, vaults: list[Vault]) -> str:
@@ -165,7 +203,8 @@ def _summary(settings: Settings, has_vault: bool, outcome: str) -> list[str]:
 
 def _next_commands(settings: Settings) -> dict[str, str]:
     config = "" if settings.file == default_config_file() else f" --config {shlex.quote(str(settings.file))}"
-    offline = " --judge offline" if settings.api_key else ""
+    # A key that merely happens to be set is not spent on a try.
+    offline = " --judge offline" if settings.judge not in ("offline", settings.config.judge) else ""
     return {
         f"extractor doctor{config}": "Check everything.",
         f"extractor run-once --dry-run --since 7d{offline}{config}": "Try it on the last week; this writes nothing.",

@@ -10,13 +10,16 @@ from extractor.cli import options
 from extractor.cli.connect import remove_hooks
 from extractor.cli.replies import Reply, at_terminal, say
 from extractor.errors import UsageError
+from extractor.models.backend import Backend
+from extractor.models.backends import chosen_backend
 from extractor.schedule.installers import scheduled_job
 from extractor.schedule.installers.changes import Plan, earlier_variables, plan_install, plan_uninstall, require_usable
 from extractor.schedule.installers.installed import PLATFORMS, platform_in_use
 from extractor.schedule.installers.plan import Remove, Run, Step, Write
-from extractor.schedule.installers.variables import FOR_CLAUDE, FOR_EVERY_RUN, KEY, from_shell
-from extractor.settings import Settings, load_settings
+from extractor.schedule.installers.variables import FOR_EVERY_RUN, as_the_job, from_shell, judge_given
+from extractor.settings import KEY_VARIABLES, Settings, load_settings
 from extractor.setup.config_file import config_unread
+from extractor.setup.judges import sent_by
 
 _UNCHANGED = "Nothing was changed."
 
@@ -37,7 +40,7 @@ _shared = options.together(
 @click.option(
     "--with-key/--without-key",
     default=None,
-    help="Give the job ANTHROPIC_API_KEY, so that it sends redacted excerpts to Anthropic; or take the key back.",
+    help="Give the job the judge's API key, so that it sends redacted excerpts to that model; or take it back.",
 )
 @options.with_settings()
 def install(settings: Settings, name: str | None, dry_run: bool, yes: bool, with_key: bool | None) -> Reply:
@@ -50,15 +53,19 @@ def install(settings: Settings, name: str | None, dry_run: bool, yes: bool, with
     os.environ.update(variables)
     settings = load_settings(click.get_current_context().params["config"], settings.flags)
     # Planned before the question too, so that nobody is asked and then refused.
-    plan = plan_install(platform, settings, variables)
+    plan_install(platform, settings, variables)
     if not dry_run:
         require_usable(platform)
     may_ask = at_terminal() and not (yes or dry_run or options.wants_json())
-    if for_claude := _consented(settings, earlier, with_key, may_ask):
-        variables |= for_claude
-        plan = plan_install(platform, settings, variables)
-    judge = "anthropic" if for_claude and settings.config.judge != "offline" else "offline"
-    plan.notices += [*_kept(missing, variables), _judging(settings, for_claude), *platform.advice(dry_run=dry_run)]
+    backend = chosen_backend(settings)
+    variables |= _for_the_model(settings, backend, earlier, with_key, may_ask)
+    judge = judge_given(settings, variables)
+    judging = _judging(settings, backend, variables) if judge != "offline" else [_offline(settings, backend)]
+    notices = [*_kept(missing, variables), *judging]
+    if judge != "offline" and not any(map(variables.get, backend.keys)):
+        variables |= dict.fromkeys(KEY_VARIABLES, "")  # The service manager's own environment may hold one.
+    plan = plan_install(platform, settings, variables)
+    plan.notices += [*notices, *platform.advice(dry_run=dry_run)]
     result = {"platform": platform.NAME, "dry_run": dry_run, "judge": judge, "next_run": None}
     if dry_run:
         return _reply(plan, result, _UNCHANGED)
@@ -92,37 +99,50 @@ def uninstall(settings: Settings, name: str | None, dry_run: bool) -> Reply:
     return _reply(plan, result, "Uninstalled. Your notes, state and config are as they were.")
 
 
-def _consented(settings: Settings, earlier: dict[str, str], with_key: bool | None, may_ask: bool) -> dict[str, str]:
-    """The key and its server, if the user agrees now or agreed at an earlier install."""
-    offered = from_shell(FOR_CLAUDE, earlier)
-    if with_key and KEY not in offered:
-        raise UsageError("usage", f"--with-key needs {KEY}, which is not set.", "Set it, or leave the flag out.")
-    if with_key is False or KEY not in offered:
-        return {}
-    agreed = {name: earlier[name] for name in FOR_CLAUDE if name in earlier}
+def _for_the_model(
+    settings: Settings, backend: Backend, earlier: dict[str, str], with_key: bool | None, may_ask: bool
+) -> dict[str, str]:
+    """What the back end needs. A key goes with its server, if the user agrees now or agreed at an earlier install."""
+    offered = from_shell((*backend.keys, *backend.VARIABLES), earlier)
+    keyless = {} if backend.needs_key else from_shell(backend.VARIABLES, earlier)
+    keys = " and ".join(key for key in backend.keys if key in offered)
+    if with_key and backend.keys and not keys:
+        message = f"--with-key needs {backend.keys[0]}, which is not set."
+        raise UsageError("usage", message, "Set it, or leave the flag out.")
+    if with_key is False or not keys:
+        return keyless
+    agreed = keyless
+    if any(map(earlier.get, backend.keys)):
+        agreed = {name: earlier[name] for name in (*backend.keys, *backend.VARIABLES) if earlier.get(name)}
+        agreed |= {"PATH": offered["PATH"]} if "PATH" in offered else {}
     if with_key or offered == agreed:
         return offered
-    if not may_ask or settings.config.judge == "offline":
+    if not may_ask or judge_given(settings, offered) == "offline":
         return agreed
-    say(f"{KEY} is set. With it, {_what_is_sent(settings, offered)} Without it, the job judges offline.")
-    return offered if click.confirm("Give the scheduled job this key?", default=False) else {}
+    with as_the_job(backend, offered):
+        say(f"Found {keys}. With it, {sent_by(settings)}.{' Without it, the job judges offline.' * backend.needs_key}")
+    return offered if click.confirm("Give the scheduled job this key?", default=False) else keyless
 
 
-def _what_is_sent(settings: Settings, for_claude: dict[str, str]) -> str:
-    server = " by way of ANTHROPIC_BASE_URL" if "ANTHROPIC_BASE_URL" in for_claude else ""
-    cap = settings.config.claude.daily_cap_usd
-    return f"the job sends redacted excerpts of your conversations to Anthropic{server}, for at most ${cap:.2f} a day."
-
-
-def _judging(settings: Settings, for_claude: dict[str, str]) -> str:
+def _offline(settings: Settings, backend: Backend) -> str:
     if settings.config.judge == "offline":
         return "The job judges offline, as your settings ask."
-    if not for_claude:
-        return f"The job judges offline. For Claude, set {KEY} and run `extractor install --with-key`."
-    notice = f"Claude is the judge: {_what_is_sent(settings, for_claude)}"
-    if from_shell(FOR_CLAUDE, for_claude) != for_claude:
+    if settings.judge == "offline":
+        return "The job judges offline. For a model, choose one with `extractor init`, and install again."
+    return f"The job judges offline. For {backend.name}, set {backend.keys[0]} and run `extractor install --with-key`."
+
+
+def _judging(settings: Settings, backend: Backend, variables: dict[str, str]) -> list[str]:
+    given = {name: variables[name] for name in (*backend.keys, *backend.VARIABLES) if name in variables}
+    with as_the_job(backend, variables):
+        settings.uses_model()  # Better refused now than at every run.
+        notice = f"The judge is `{settings.judge}`: {sent_by(settings)}."
+        problems = [" ".join(problem) for problem in chosen_backend(settings).problems()]
+    if from_shell(tuple(given), given) != given:
         notice += " It keeps the key and server of the earlier install; `--with-key` gives it this shell's."
-    return f"{notice} `extractor install --without-key` ends that."
+    if any(map(variables.get, backend.keys)):
+        notice += " `extractor install --without-key` takes the key back."
+    return [notice, *problems]
 
 
 def _kept(missing: list[str], variables: dict[str, str]) -> list[str]:

@@ -8,10 +8,11 @@ import click
 
 from extractor.cli import options
 from extractor.cli.replies import Reply
+from extractor.models.cap import dollars
 from extractor.schedule.heartbeat import PastRun
 from extractor.settings import Settings
 from extractor.settings.times import spoken
-from extractor.setup.overview import ClaudeUse, Counts, Overview, gather
+from extractor.setup.overview import Counts, ModelUse, Overview, gather
 from extractor.store.ledger import Spend
 from extractor.transcript.text import counted, one_line
 
@@ -24,7 +25,7 @@ MOST_UNREADABLE = 10
 @options.timezone
 @options.with_settings()
 def status(settings: Settings) -> Reply:
-    """Show recent runs and the next one, what each source gave, what waits for you, and what Claude has cost."""
+    """Show recent runs and the next one, what each source gave, what waits for you, and what the model has cost."""
     overview, settings = gather(settings)
     sections = {
         "Next run": [_next_run(overview, settings)],
@@ -32,7 +33,7 @@ def status(settings: Settings) -> Reply:
         "Sources": _sources(overview, settings),
         "Logs that can never be read": _unreadable(overview),
         "Mistakes": _mistakes(overview.counts) if overview.counts else [],
-        "Claude": _claude(overview.claude) if overview.claude else [],
+        "Model": _model(overview.model) if overview.model else [],
         "Undelivered": [f"{one.channel}: {counted(one.items, 'item')}. {one.reason}" for one in overview.undelivered],
         "Files": _files(overview),
     }
@@ -94,20 +95,19 @@ def _mistakes(counts: Counts) -> Iterator[str]:
     yield f"Waiting for `extractor review`: {waiting}."
 
 
-def _claude(claude: ClaudeUse) -> Iterator[str]:
+def _model(use: ModelUse) -> Iterator[str]:
     def used(spend: Spend) -> str:
         return f"{counted(spend.calls, 'call')}, {spend.input_tokens:,} tokens in and {spend.output_tokens:,} out"
 
-    yield f"Today: {_dollars(claude.today.usd)} of the ${claude.daily_cap_usd:.2f} cap; {used(claude.today)}."
-    yield f"In all: {_dollars(claude.total.usd)}; {used(claude.total)}."
-    if claude.waiting:
-        yield f"Waiting for Claude: {counted(claude.waiting, 'exchange')}."
-    for reason, number in claude.passed.items():
+    is_offline = use.judge == "offline"
+    yield "None: the judge is offline. `extractor init` offers some." if is_offline else f"The judge is `{use.judge}`."
+    if use.total.calls or not is_offline:
+        yield f"Today: {use.cap}; {used(use.today)}."
+        yield f"In all: {f'{dollars(use.total.usd)}; ' if use.total.usd else ''}{used(use.total)}."
+    if use.waiting:
+        yield f"Waiting for the model: {counted(use.waiting, 'exchange')}."
+    for reason, number in use.passed.items():
         yield f"Left to the offline judge: {counted(number, 'exchange')}. {reason}"
-
-
-def _dollars(usd: float) -> str:
-    return f"${usd:.{4 if 0 < usd < 0.1 else 2}f}"
 
 
 def _files(overview: Overview) -> Iterator[str]:

@@ -39,7 +39,7 @@ class Cap(Struct, frozen=True):
         return self.limit - ledger.used_today(bool(self.price))
 
     def words(self, amount: float) -> str:
-        return f"${amount:.{4 if 0 < amount < 0.01 else 2}f}" if self.price else f"{amount:,.0f} tokens"
+        return dollars(amount) if self.price else f"{amount:,.0f} tokens"
 
     @property
     def fix(self) -> str:
@@ -48,6 +48,10 @@ class Cap(Struct, frozen=True):
 
     def __str__(self) -> str:
         return self.words(self.limit)
+
+
+def dollars(usd: float) -> str:
+    return f"${usd:.{4 if usd < 0.1 and round(usd, 2) != round(usd, 4) else 2}f}"
 
 
 def what_is_sent(backend: Backend, cap: Cap) -> str:

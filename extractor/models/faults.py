@@ -32,12 +32,13 @@ _OUTAGES = {
 }
 _STATUSES = {401: "key", 402: "billing", 403: "key", 404: "model", 429: "rate_limit", 503: "overloaded"}
 _STATUSES |= {413: "model_context_window_exceeded", 529: "overloaded"}
+_LASTING = ("key", "login", "billing", "model", "program", "unsafe")
 _TOO_LONG = re.compile(r"(?i)(?:prompt|input) is too long|context[ _](?:size|window|length|overflow)")
-_SPENT = re.compile(r"(?i)(?:spend|usage)[ _]limit|insufficient_quota|credit balance|hit your \w* ?limit")
+_SPENT = re.compile(r"(?i)(?<!not your )(?:spend|usage)[ _]limit|insufficient_quota|credit balance|hit your \w* ?limit")
 
 TOO_LONG = "model_context_window_exceeded"
-LASTING = ("_key", "_login", "_billing", "_model", "_program", "_unsafe")
-"""How the codes end of those faults that no later run mends."""
+LASTING = tuple(f"{prefix}_{kind}" for prefix in ("claude", "model") for kind in _LASTING)
+"""The codes of faults that no later run mends."""
 
 
 class Unavailable(ExtractorError):

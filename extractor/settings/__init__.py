@@ -63,10 +63,7 @@ class Settings(msgspec.Struct):
 
     @property
     def judge(self) -> str:
-        """With `auto` decided. No other key, token or program is ever used unasked."""
-        if self.config.judge == "auto":
-            return "anthropic" if variable("ANTHROPIC_API_KEY") else "offline"
-        return self.config.judge
+        return auto_judge(os.environ) if self.config.judge == "auto" else self.config.judge
 
     def uses_model(self) -> bool:
         """Raises UsageError if the chosen judge lacks what it needs."""
@@ -116,6 +113,11 @@ class Settings(msgspec.Struct):
 
 def variable(name: str) -> str:
     return os.environ.get(name, "").strip()
+
+
+def auto_judge(variables: Mapping[str, str]) -> str:
+    """No other key, token or program is ever used unasked."""
+    return "anthropic" if variables.get("ANTHROPIC_API_KEY", "").strip() else "offline"
 
 
 def secrets_among(variables: Mapping[str, str]) -> list[str]:

@@ -12,7 +12,7 @@ import msgspec
 from extractor.errors import UsageError
 from extractor.schedule.installers.plan import Write
 from extractor.settings import Settings, default_config_file, settings_from
-from extractor.settings.config import Config
+from extractor.settings.config import Config, read_settings_file
 
 
 def config_unread(file: Path | None, flags: dict[str, Any]) -> Settings:
@@ -36,6 +36,17 @@ def write_config(path: Path, config: Config) -> Path | None:
         shutil.copy2(path, backup)
     Write(path.resolve(), text, private=True).carry_out()  # Through a link, as into a repository of dotfiles.
     return backup
+
+
+def change_config(path: Path, values: dict[str, Any]) -> None:
+    """Set keys above the first table, and keep every other line. Their present values must each be on one line."""
+    text = read_settings_file(path)
+    for key, value in values.items():
+        top = re.split(r"(?m)^\s*\[[\w.]+\]", text)[0]
+        line = re.search(rf"""(?m)^[ \t]*["']?{key}["']?[ \t]*=.*""", top) or re.search(rf"(?m)^# {key} = .*", top)
+        start, end = line.span() if line else (0, 0)
+        text = text[:start] + f"{key} = {_toml(value)}" + "\n" * (not line) + text[end:]
+    Write(path.resolve(), text, private=True).carry_out()
 
 
 def config_text(config: Config) -> str:

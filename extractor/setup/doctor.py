@@ -1,15 +1,13 @@
-"""Every check, in the order in which a run needs things. None changes anything, or calls a model."""
+"""Every check, in the order in which a run needs things. None changes anything, or calls a model unasked."""
 
 import os
-import re
 import shlex
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from extractor.announce.webhooks import is_web_address
 from extractor.errors import explained
-from extractor.judges.claude.models import model_named
+from extractor.models.faults import LASTING
 from extractor.notes.locate import open_notebook
 from extractor.notes.safe.files import read_note
 from extractor.schedule import health
@@ -21,20 +19,19 @@ from extractor.settings.job import Every
 from extractor.settings.times import spoken
 from extractor.setup.channels import check_channels
 from extractor.setup.checks import Check
+from extractor.setup.judges import check_judge
 from extractor.setup.source_checks import check_hearing
 from extractor.setup.survey import KINDS, Destination, destinations, survey_logs, survey_vaults, why_unwritable
 from extractor.sources import LogError
 from extractor.sources.chosen import no_source
-from extractor.store import database, ledger
+from extractor.store import database
 from extractor.transcript.redaction import redact
 from extractor.transcript.text import counted, one_line
 
 MOST_UNREADABLE = 10
-# Warnings that only a run can raise, and that no later run mends.
-LASTING = ("claude_key", "claude_billing", "claude_model")
 
 
-def examine(manual: Settings, send_test: bool) -> list[Check]:
+def examine(manual: Settings, send_test: bool, try_model: bool) -> list[Check]:
     timer = scheduled_job(manual)
     settings = timer.settings if timer else manual
     parts: dict[str, Callable[[], Iterator[Check]]] = {
@@ -46,7 +43,7 @@ def examine(manual: Settings, send_test: bool) -> list[Check]:
         "store": lambda: _store(settings.state),
         "timer": lambda: _timer(manual, timer),
         "heartbeat": lambda: _heartbeat(settings.state),
-        "judge": lambda: _judge(settings, timer),
+        "judge": lambda: check_judge(settings, timer, try_model),
         "channels": lambda: check_channels(settings, send_test),
     }
     checks: dict[str, Check] = {}
@@ -176,34 +173,3 @@ def _heartbeat(state: Path) -> Iterator[Check]:
         )
         is_problem = lasting or verdict.level != Level.WARNING
         yield Check("problem" if is_problem else "warning", " ".join(verdict.reasons), fix)
-
-
-def _judge(settings: Settings, timer: Scheduled | None) -> Iterator[Check]:
-    by_hand = settings.uses_model()
-    on_timer = timer.uses_claude if timer else by_hand
-    if not (by_hand or on_timer):
-        why = "as your settings ask" if settings.config.judge == "offline" else "since ANTHROPIC_API_KEY is not set"
-        yield Check("ok", f"The offline judge is used, {why}.")
-        return
-    model, cap = model_named(settings.model(settings.job())).id, settings.config.claude.daily_cap_usd
-    runs = "every run" if by_hand and on_timer else "manual runs only" if by_hand else "the timer's runs only"
-    yield Check("ok", f"Claude ({model}) judges {runs}, for at most ${cap:.2f} a day. The key was not tried.")
-    yield from _key(settings.api_key, model) if by_hand else ()
-    with database.copied(settings.state) as db:
-        spent = ledger.spend(db, settings.day(time.time()).isoformat()).usd
-    if spent >= cap:
-        message = f"Today's cap of ${cap:.2f} is used up, so the offline judge stands in."
-        yield Check("warning", message, "Wait for tomorrow, or raise `daily_cap_usd` under [claude] in the config.")
-
-
-def _key(key: str, model: str) -> Iterator[Check]:
-    server = os.environ.get("ANTHROPIC_BASE_URL", "")
-    again = "Copy it again from the Anthropic Console."
-    if re.search(r"""[^!-~]|["']""", key):
-        yield Check("problem", "ANTHROPIC_API_KEY holds a space, a quote or a character that is not ASCII.", again)
-    elif not server and not key.startswith("sk-ant-api"):
-        yield Check("warning", "ANTHROPIC_API_KEY does not look like one of Anthropic's API keys.", again)
-    if server and not is_web_address(server):
-        yield Check("problem", "ANTHROPIC_BASE_URL is not a web address.", "Start it with https://, or unset it.")
-    if not server and not model.startswith("claude-"):
-        yield Check("problem", f"{model!r} is not a Claude model.", "Set `model` to sonnet, haiku, opus or a model id.")

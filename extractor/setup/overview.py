@@ -5,20 +5,23 @@ from collections import Counter
 from datetime import datetime
 from pathlib import Path
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from extractor.announce.channels import CHANNELS
 from extractor.errors import ExtractorError, explained
+from extractor.models.backends import chosen_backend
+from extractor.models.cap import Cap
 from extractor.outcome import Coverage, Problem
 from extractor.schedule import health
 from extractor.schedule.health import next_run
 from extractor.schedule.heartbeat import Heartbeat, PastRun
 from extractor.schedule.installers import Scheduled, is_installed, scheduled_job
 from extractor.settings import Settings
+from extractor.setup.judges import with_values
 from extractor.setup.survey import Destination, destinations
 from extractor.store import candidates, cursors, database, findings, ledger, news, waiting
 from extractor.store.database import Db
-from extractor.store.ledger import Spend
+from extractor.store.ledger import Spend, StoredLedger
 from extractor.store.lock import probed
 
 
@@ -44,8 +47,11 @@ class Counts(Struct):
     proposals: int
 
 
-class ClaudeUse(Struct):
+class ModelUse(Struct):
+    judge: str
     daily_cap_usd: float
+    daily_cap_tokens: int
+    cap: str  # How much of the one that holds for this judge is used.
     today: Spend
     total: Spend
     waiting: int
@@ -71,7 +77,7 @@ class Overview(Struct, kw_only=True):
     state: Path
     notes: list[Destination]
     counts: Counts | None = None  # These two are None if the store cannot be read.
-    claude: ClaudeUse | None = None
+    model: ModelUse | None = field(default=None, name="claude")  # Scripts know it by that name.
     undelivered: list[Undelivered] = []
     problems: list[Problem] = []  # What kept a part of this from being known.
 
@@ -93,7 +99,8 @@ def gather(manual: Settings) -> tuple[Overview, Settings]:
     try:
         with database.viewed(settings.state) as db:
             _add_coverage(overview, settings, db)
-            _add_counts(overview, settings, db, beat.undelivered if beat else {})
+            _add_counts(overview, db, beat.undelivered if beat else {})
+            overview.model = _model_use(settings, timer, db)
     except (ExtractorError, OSError) as error:
         overview.problems.append(Problem.of(explained(error)))
     return overview, settings
@@ -134,7 +141,7 @@ def _add_coverage(overview: Overview, settings: Settings, db: Db) -> None:
             source.last_turn = settings.local(mark.last_turn)
 
 
-def _add_counts(overview: Overview, settings: Settings, db: Db, reasons: dict[str, str]) -> None:
+def _add_counts(overview: Overview, db: Db, reasons: dict[str, str]) -> None:
     found = Counter(findings.counts(db))
     overview.counts = Counts(
         added=found["added"],
@@ -144,13 +151,23 @@ def _add_counts(overview: Overview, settings: Settings, db: Db, reasons: dict[st
         possible=found["possible"],
         proposals=len(candidates.in_state(db, "proposed")),
     )
-    overview.claude = ClaudeUse(
+    for channel in CHANNELS:
+        if items := len(news.waiting_for(db, channel.name)):
+            overview.undelivered.append(Undelivered(channel.name, items, reasons.get(channel.name, "")))
+
+
+def _model_use(settings: Settings, timer: Scheduled | None, db: Db) -> ModelUse:
+    if timer and timer.judge != "offline":
+        settings = with_values(settings, judge=timer.judge)
+    day = settings.day(time.time()).isoformat()
+    cap = Cap.of(chosen_backend(settings), settings)
+    return ModelUse(
+        judge=settings.judge,
         daily_cap_usd=settings.config.claude.daily_cap_usd,
-        today=ledger.spend(db, settings.day(time.time()).isoformat()),
+        daily_cap_tokens=settings.config.daily_cap_tokens,
+        cap=f"{cap.words(cap.limit - cap.left(StoredLedger(db, day)))} of the cap of {cap}",
+        today=ledger.spend(db, day),
         total=ledger.spend(db),
         waiting=waiting.count(db),
         passed=waiting.passed(db),
     )
-    for channel in CHANNELS:
-        if items := len(news.waiting_for(db, channel.name)):
-            overview.undelivered.append(Undelivered(channel.name, items, reasons.get(channel.name, "")))

@@ -14,5 +14,5 @@ BACKENDS = {backend.JUDGE: backend for backend in _ALL}
 
 
 def chosen_backend(settings: Settings) -> Backend:
-    """For settings whose judge is a model."""
-    return BACKENDS[settings.judge](settings)
+    """The judge's back end; for the offline judge, the one that `auto` would choose."""
+    return BACKENDS.get(settings.judge, Anthropic)(settings)

@@ -28,6 +28,7 @@ _SETTINGS = {
     "include_permissions_instructions": False,
     "agents.enabled": False,
     "tools.experimental_request_user_input.enabled": False,
+    "analytics.enabled": False,  # The user may have said so in the config that is ignored.
     "model_reasoning_effort": "low",
 }
 # The remaining tools come with each model in its catalog, and no flag removes them.

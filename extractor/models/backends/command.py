@@ -20,7 +20,7 @@ class Command(Backend):
 
     def __init__(self, settings: Settings) -> None:
         self._command = settings.config.judge_command
-        program = Path(self._command[0]).name  # Its arguments may hold a key.
+        program = Path(*self._command[:1]).name  # Its arguments may hold a key.
         self.id = f"command {program} {digest(*self._command)}"
         self.name = f"the command `{program}`"
         self.destination = f"{self.name}, and wherever that sends them"

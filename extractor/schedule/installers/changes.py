@@ -44,7 +44,9 @@ def earlier_variables(platform: Platform, settings: Settings) -> dict[str, str]:
 def plan_install(platform: Platform, settings: Settings, variables: dict[str, str]) -> Plan:
     private = settings.file.with_name(FILE_NAME)
     timer = timer_for(platform, settings, private, variables)
-    _refuse_unwritable({repr(word): word for word in timer.command} | variables)
+    # Headers come one to a line.
+    values = {name: text.replace("\n", " ") if name.endswith("_HEADERS") else text for name, text in variables.items()}
+    _refuse_unwritable({repr(word): word for word in timer.command} | values)
     earlier = private_files(platform, settings)
     steps = [
         private_file(private, variables),

@@ -11,7 +11,7 @@ from extractor.errors import UsageError
 from extractor.schedule.installers.plan import ask
 from extractor.schedule.installers.platforms import Platform, Timer
 from extractor.schedule.installers.timetable import Timetable, timetable_of
-from extractor.schedule.installers.variables import KEY
+from extractor.schedule.installers.variables import judge_given
 from extractor.settings import Settings, settings_from
 from extractor.settings.job import Every
 from extractor.settings.times import zone_named
@@ -32,7 +32,7 @@ def timetable_for(platform: Platform, settings: Settings, variables: dict[str, s
 def timer_for(platform: Platform, settings: Settings, private: Path, variables: dict[str, str]) -> Timer:
     # The state is always named, so that a run that cannot read its config still knows where to record that.
     flags = settings.flags | {"state": str(settings.state)}
-    if KEY not in variables:
+    if judge_given(settings, variables) == "offline":
         # Leaving the key out is not enough: the service manager's own environment may hold one.
         flags["judge"] = "offline"
     arguments = settings_from(settings.config, settings.file, flags).as_arguments()

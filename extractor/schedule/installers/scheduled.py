@@ -11,14 +11,15 @@ from extractor.errors import ExtractorError
 from extractor.schedule.installers.installed import installed_timer, platform_in_use, private_path
 from extractor.schedule.installers.job import timetable_for
 from extractor.schedule.installers.platforms import Timer
-from extractor.schedule.installers.variables import KEY, read_variables
-from extractor.settings import URL_VARIABLES, Settings, settings_from
+from extractor.schedule.installers.variables import judge_given, read_variables
+from extractor.settings import URL_VARIABLES, Settings, secrets_among, settings_from
 from extractor.transcript.redaction import always_redact
 
 
 class Scheduled(Struct):
     settings: Settings  # What this shell and these flags leave open is as the timer has it.
-    uses_claude: bool
+    judge: str
+    variables: dict[str, str]
     next_firing: float | None  # None unless the timer follows today's schedule.
 
 
@@ -34,14 +35,15 @@ def scheduled_job(settings: Settings) -> Scheduled | None:
         key: getattr(settings.config.announce, key) or variables.get(name, "") for key, name in URL_VARIABLES.items()
     }
     settings.config.announce = replace(settings.config.announce, **urls)
-    always_redact([*settings.secrets, variables.get(KEY, "")])
-    uses_claude = KEY in variables and (timer.flag("judge") or settings.config.judge) != "offline"
+    always_redact([*settings.secrets, *secrets_among(variables)])
+    config = replace(settings.config, judge=timer.flag("judge") or settings.config.judge)
+    judge = judge_given(replace(settings, config=config), variables)
     try:
         timetable = timetable_for(platform, settings, variables)
         firing = timetable.next_after(time.time()) if platform.times(timetable) == timer.times else None
     except ExtractorError:
         firing = None
-    return Scheduled(settings, uses_claude, firing)
+    return Scheduled(settings, judge, variables, firing)
 
 
 def keeps_state_of(timer: Timer, settings: Settings) -> bool:

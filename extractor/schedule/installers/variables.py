@@ -2,19 +2,19 @@
 
 import json
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import msgspec
 
+from extractor.models.backend import Backend
+from extractor.models.backends import chosen_backend
 from extractor.schedule.installers.plan import Write
-from extractor.settings import URL_VARIABLES
+from extractor.settings import URL_VARIABLES, Settings, auto_judge
 from extractor.transcript.redaction import MASK
 
 FILE_NAME = "lesson-extractor.env.json"
-
-KEY = "ANTHROPIC_API_KEY"
-FOR_CLAUDE = (KEY, "ANTHROPIC_BASE_URL")
-"""Handed over only with the user's consent."""
 
 FOR_SOURCES = (
     *("OPENCLAW_HOME", "OPENCLAW_STATE_DIR", "OPENCLAW_PROFILE", "OPENCLAW_CONFIG_PATH", "OPENCLAW_WORKSPACE_DIR"),
@@ -45,9 +45,29 @@ def from_shell(names: tuple[str, ...], earlier: dict[str, str]) -> dict[str, str
     return {name: value for name, value in values.items() if value}
 
 
+def judge_given(settings: Settings, variables: dict[str, str]) -> str:
+    """The judge of a job that has these variables and no others."""
+    if settings.config.judge == "auto":
+        return auto_judge(variables)
+    backend = chosen_backend(settings)
+    return "offline" if backend.needs_key and not any(map(variables.get, backend.keys)) else settings.judge
+
+
+@contextmanager
+def as_the_job(backend: Backend, variables: dict[str, str]) -> Iterator[None]:
+    """For a while, the variables that a back end reads are the job's, and not this shell's."""
+    shell = dict(os.environ)
+    os.environ.update({name: variables.get(name, "") for name in (*backend.keys, *backend.VARIABLES)})
+    try:
+        yield
+    finally:
+        os.environ.clear()
+        os.environ.update(shell)
+
+
 def private_file(path: Path, variables: dict[str, str]) -> Write:
     def as_json(values: dict[str, str]) -> str:
         return json.dumps(values, indent=2, ensure_ascii=False) + "\n"
 
-    shown = {name: value if name in _NOT_SECRET else MASK for name, value in variables.items()}
+    shown = {name: value if name in (*_NOT_SECRET, "PATH") or not value else MASK for name, value in variables.items()}
     return Write(path, as_json(variables), private=True, masked=as_json(shown))

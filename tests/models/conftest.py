@@ -1,0 +1,45 @@
+import os
+
+import pytest
+from msgspec import Struct
+
+from extractor.models import connect
+from extractor.settings import settings_from
+from extractor.settings.config import Config
+from extractor.store import database
+from extractor.store.ledger import StoredLedger
+from tests.models.service import Service, path_without_models
+
+DAY = "2026-03-10"
+
+
+class Numbers(Struct):
+    numbers: list[int]
+    remark: str = ""
+
+
+@pytest.fixture
+def service(tmp_path, home, monkeypatch):
+    with Service(tmp_path / "bin") as server:
+        monkeypatch.setenv("PATH", f"{server.folder}{os.pathsep}{path_without_models()}")
+        yield server
+
+
+@pytest.fixture
+def db(tmp_path):
+    with database.opened(tmp_path / "ledger") as opened:
+        yield opened
+
+
+@pytest.fixture
+def model_for(service, db, home, monkeypatch):
+    """Connects as a run does. What the user is told is kept in `service.notices`."""
+    service.notices = []
+
+    def model(judge, **config):
+        for name, value in service.offer(judge).items():
+            monkeypatch.setenv(name, os.environ.get(name, value))
+        config = Config(**{"judge": judge, "judge_command": ["llm"]} | config)
+        return connect(settings_from(config, home / "config.toml", {}), StoredLedger(db, DAY), service.notices.append)
+
+    return model
