@@ -42,7 +42,7 @@ def test_a_yes_on_a_terminal_hands_over_the_key_after_saying_what_it_means(extra
     extractor.configure("[claude]\ndaily_cap_usd = 0.25")
     told, _ = at_terminal(extractor, "y\n", *INSTALL, env=CLAUDE).split("this key?")
 
-    assert "redacted excerpts of your conversations to Anthropic" in told
+    assert "redacted excerpts of your sessions, notes and agent instructions go to Anthropic" in told
     assert "$0.25 a day" in told
     assert CLAUDE.items() <= variables("systemd").items()
     assert flag("systemd", "--judge") is None

@@ -140,7 +140,7 @@ def test_what_only_the_timer_was_given_is_checked_too(extractor, corrected, mana
 def test_the_key_the_model_and_the_cap_are_checked_without_a_call(extractor, corrected):
     extractor.configure("model = 'gpt'\n[claude]\ndaily_cap_usd = 0.5")
     with database.opened(extractor.state) as db:
-        StoredLedger(db, time.strftime("%Y-%m-%d", time.gmtime(time.time() + 60))).reserve("any", 0.5, 1)
+        StoredLedger(db, time.strftime("%Y-%m-%d", time.gmtime(time.time() + 60))).book("any", 0, 0, 0.5, 1)
     said = doctor(extractor, env={"ANTHROPIC_API_KEY": f'"{KEY}"'})
     assert "a quote" in said["problem", "judge"]
     assert "'gpt' is not a Claude model" in said["problem", "judge"]

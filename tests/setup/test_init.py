@@ -107,7 +107,7 @@ def test_paths_that_cannot_work_are_refused(fresh, home):
 
 def test_it_says_what_leaves_the_machine_and_writes_down_no_secret(fresh):
     shown = fresh("init", "--yes", env={"ANTHROPIC_API_KEY": KEY, "EXTRACTOR_SLACK_WEBHOOK": SLACK}).stdout
-    for words in ("redacted, shortened exchanges", "lesson sections", "A key is set", "Set: Slack", "gets counts"):
+    for words in ("redacted excerpts", "go to Anthropic", "its key is set", "Set: Slack", "gets counts"):
         assert words in shown
     assert "--since 7d --judge offline" in shown  # Trying it out costs nothing.
     assert not [secret for secret in (KEY, SLACK) if secret in shown + fresh.config.read_text()]
@@ -149,12 +149,16 @@ def test_on_a_terminal_it_shows_then_asks_until_the_answer_will_do(fresh, home):
 
 @pytest.mark.parametrize(
     ("typed", "notes", "judge"),
-    [("\n\n\n", "Documents/Garden", "offline"), ("2\ny\ny\n", "", "auto"), ("~/日記 2\nn\ny\n", "日記 2", "offline")],
+    [
+        ("\n\n\n", "Documents/Garden", "offline"),
+        ("2\ny\ny\ny\n", "", "anthropic"),
+        ("~/日記 2\nn\ny\n", "日記 2", "offline"),
+    ],
 )
-def test_the_answers_choose_the_notes_and_the_judge(fresh, home, typed, notes, judge):
+def test_the_answers_choose_the_notes_and_the_judge(fresh, home, hook, typed, notes, judge):
     vault(home)
-    shown = at_terminal(fresh, typed, "init", env={"ANTHROPIC_API_KEY": KEY})
-    assert shown.index("go to Anthropic") < shown.index("Use Claude as the judge?")
+    shown = at_terminal(fresh, typed, "init", env={"ANTHROPIC_API_KEY": KEY, "ANTHROPIC_BASE_URL": hook.address})
+    assert shown.index("billed to your ANTHROPIC_API_KEY") < shown.index("Which judge?")
     config = read_config(fresh.config)
     assert (config.notes, config.judge) == (notes and str(home / notes), judge)
 

@@ -53,16 +53,16 @@ def test_it_shows_spend_against_the_cap_and_what_waits(extractor, corrected):
     with database.opened(extractor.state) as db:
         for day, usd in (("2025-01-01", 3.0), (time.strftime("%Y-%m-%d", time.gmtime(time.time() + 60)), 0.0123)):
             ledger = StoredLedger(db, day)
-            ledger.settle(ledger.reserve("any", 0, 9), 1200, 34, usd)
+            ledger.settle(ledger.book("any", 0, 0, 0, 9), 1200, 34, usd)
         for question in questions:
             waiting.add(db, question)
         waiting.strike(db, questions[:1], waiting.PASSED, "It refused.")
         candidates.save(db, candidates.Candidate("c1", "", "proposed"))
 
     shown = extractor("status").stdout
-    assert "Today: $0.0123 of the $2.50 cap; 1 call, 1,200 tokens in and 34 out." in shown
+    assert "Today: $0.0123 of the cap of $2.50; 1 call, 1,200 tokens in and 34 out." in shown
     assert "In all: $3.01; 2 calls, 2,400 tokens in and 68 out." in shown
-    assert "Waiting for Claude: 2 exchanges." in shown
+    assert "Waiting for the model: 2 exchanges." in shown
     assert "1 exchange. It refused." in shown
     assert "0 possible hits and 1 proposed rule" in shown
 
