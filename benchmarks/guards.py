@@ -5,8 +5,9 @@
 SET holds sessions/<history>/ and lessons.jsonl. With --rules, the lessons come from saved output of
 `extractor rules list --json`, as <history>.json. A guard counts from the first time that its lesson was told.
 A repeat is the first telling in each later session. It is `in time` if the guard fired earlier in that session, and
-`just before` if it fired in the exchange that the human was answering. A stop is `idle` in a session where the
-lesson was not told: the agent may have kept the rule anyway, or broken it unseen.
+`just before` if it fired in the exchange that the human was answering. It was `said ahead` if the guard's command came
+only afterwards. A stop is `idle` in a session where the lesson was not told: the agent may have kept the rule anyway,
+or broken it unseen.
 """
 
 import argparse
@@ -49,16 +50,13 @@ def tried(guard: Guard, told: Told, sessions: dict[str, list[Turn]]) -> Counter[
             previous = max((turn.line for turn in turns if turn.role == "user" and turn.line < repeat.line), default=0)
             counts["repeats"] += 1
             counts["repeats in time"] += any(line < repeat.line for line in stops)
+            counts["repeats said ahead"] += bool(stops) and stops[0] > repeat.line
             counts["repeats just before"] += any(previous < line < repeat.line for line in stops)
-    helped, idled = counts["repeats in time"] > 0, counts["idle stops"] > 0
-    return counts + Counter(
-        {
-            "guards": 1,
-            "guards in time": helped,
-            "guards with idle stops": idled,
-            "guards only idle": idled and not helped,
-        }
-    )
+    counts["guards"] += 1
+    counts["guards in time"] += counts["repeats in time"] > 0
+    counts["guards with idle stops"] += counts["idle stops"] > 0
+    counts["guards only idle"] += counts["idle stops"] > 0 and not counts["repeats in time"]
+    return counts
 
 
 def main() -> None:

@@ -14,7 +14,8 @@ class Hooks(Struct, frozen=True):
     before_shell: str  # The event before a tool's call,
     shell: str  # and the tool that runs commands.
     timeout: int  # In the agent's own unit.
-    notice: str = ""  # What the user has yet to do.
+    why_idle: Callable[[], str]  # What the user has to do before the agent runs them, if anything.
+    notice: str = ""  # What the user is told on connecting.
 
 
 class Agent(Struct, frozen=True):

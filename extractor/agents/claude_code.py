@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from extractor.agents.agent import Agent, Hooks, folder_from
-from extractor.agents.disk import Disk, Loaded, down_to
+from extractor.agents.disk import Disk, Loaded, down_to, json_settings
 
 _OWN = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
 _SHARED = ("AGENTS.md", ".claude/AGENTS.md")
@@ -39,6 +39,10 @@ def _offers(root: Path | None) -> list[Path]:
     return [root / name for name in names]
 
 
-AGENT = Agent(
-    "claude-code", _home, _loads, _offers, (".claude", *_OWN), Hooks("settings.json", "PreToolUse", "Bash", 10)
-)
+def _why_idle() -> str:
+    is_off = json_settings(_home() / "settings.json").get("disableAllHooks")
+    return "Take `disableAllHooks` out of Claude Code's settings." if is_off else ""
+
+
+_HOOKS = Hooks("settings.json", "PreToolUse", "Bash", 10, _why_idle)
+AGENT = Agent("claude-code", _home, _loads, _offers, (".claude", *_OWN), _HOOKS)

@@ -6,13 +6,19 @@ from pathlib import Path
 import msgspec
 
 from extractor.agents.agent import Agent, Hooks, folder_from
-from extractor.agents.disk import Disk, Loaded, in_checkout
+from extractor.agents.disk import Disk, Loaded, in_checkout, real
+from extractor.agents.hooks import our_positions
 
 _NAMES = ["AGENTS.override.md", "AGENTS.md"]
 _TRUST = "Codex skips a hook until you trust it: start `codex`, and trust both hooks when it asks, or under /hooks."
 
 
+class _Hooks(msgspec.Struct):
+    state: dict[str, dict[str, object]] = {}
+
+
 class _Config(msgspec.Struct):
+    hooks: _Hooks = msgspec.field(default_factory=_Hooks)
     project_doc_max_bytes: int = 32 * 1024
     project_doc_fallback_filenames: list[str] = []
 
@@ -46,6 +52,17 @@ def _offers(root: Path | None) -> list[Path]:
     return [root / name for name in _NAMES + _config().project_doc_fallback_filenames]
 
 
-AGENT = Agent(
-    "codex", _home, _loads, _offers, (".codex", *_NAMES), Hooks("hooks.json", "PreToolUse", "Bash", 10, _TRUST)
-)
+def _why_idle() -> str:
+    """Whether the trusted hash is still that of our command cannot be told from here."""
+    file = _home() / "hooks.json"
+    trusted = {
+        key for key, hook in _config().hooks.state.items() if "trusted_hash" in hook and hook.get("enabled", True)
+    }
+    positions = our_positions(Disk().text(file) or "", "PreToolUse")
+    endings = tuple(f"/hooks.json:pre_tool_use:{group}:{hook}" for group, hook in positions)
+    ours = (key for key in trusted if key.endswith(endings) and real(Path(key).parent) == real(_home()))
+    return "" if any(ours) else _TRUST
+
+
+_HOOKS = Hooks("hooks.json", "PreToolUse", "Bash", 10, _why_idle, _TRUST)
+AGENT = Agent("codex", _home, _loads, _offers, (".codex", *_NAMES), _HOOKS)

@@ -33,5 +33,12 @@ def _offers(root: Path | None) -> list[Path]:
     return [(root or _home()) / name for name in _configured(root) or ["GEMINI.md"]]
 
 
-_HOOKS = Hooks("settings.json", "BeforeTool", "run_shell_command", 10_000)
+def _why_idle() -> str:
+    match json_settings(_home() / "settings.json"):
+        case {"hooksConfig": {"enabled": False}}:
+            return "Set `hooksConfig.enabled` to true in Gemini CLI's settings."
+    return ""
+
+
+_HOOKS = Hooks("settings.json", "BeforeTool", "run_shell_command", 10_000, _why_idle)
 AGENT = Agent("gemini", _home, _loads, _offers, (".gemini", "GEMINI.md"), _HOOKS)

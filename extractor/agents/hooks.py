@@ -42,6 +42,12 @@ def our_commands(text: str) -> dict[str, str]:
     return {trail[2].key: _command(text, trail[-1]) for trail in _ours(text)}
 
 
+def our_positions(text: str, event: str) -> list[tuple[int, int]]:
+    """Of each hook's group in the event, and of the hook in its group."""
+    trails = (trail[2:] for trail in _ours(text) if trail[2].key == event)
+    return [(groups.children.index(group), hooks.children.index(hook)) for groups, group, hooks, hook in trails]
+
+
 def with_hooks(text: str, hooks: Hooks, command: str) -> tuple[str, Found]:
     for trail in reversed(list(_ours(text))):
         if (old := trail[-1].child("command")) and _command(text, trail[-1]) != command:

@@ -61,10 +61,11 @@ def place(agents: Iterable[str], root: Path | None, line: str) -> Placement:
 
 
 def hidden_by(file: Path) -> list[Path]:
-    """The instruction files that an agent in use would load, if it were not for this one."""
+    """The instruction files that an agent in use would load, if it were not for this one, which may be yet to come."""
     root = file.parent.parent if file.parent.name == ".claude" else file.parent
     names = [*agents_here(root), "claude-code"]
-    lost = (path for start in _watched(names, root) for path in start.loses(Disk({file: None}), Disk()))
+    absent, present = Disk({file: None}), Disk() if file.exists() else _with("A rule.", [file])
+    lost = (path for start in _watched(names, root) for path in start.loses(absent, present))
     return list(dict.fromkeys(lost))
 
 

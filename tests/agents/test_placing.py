@@ -88,7 +88,9 @@ def test_a_project_that_is_not_here_reaches_nobody(home):
 
 
 def test_a_file_hides_another_until_it_imports_it(shop):
-    lay_out(shop, {"AGENTS.md": "Ours.", "CLAUDE.md": LINE})
+    lay_out(shop, {"AGENTS.md": "Ours."})
+    assert hidden_by(shop / "AGENTS.override.md") == hidden_by(shop / "CLAUDE.md") == [shop / "AGENTS.md"]
+    lay_out(shop, {"CLAUDE.md": LINE})
     assert (hidden_by(shop / "CLAUDE.md"), hidden_by(shop / "AGENTS.md")) == ([shop / "AGENTS.md"], [])
     lay_out(shop, {"CLAUDE.md": f"@AGENTS.md\n{LINE}"})
     assert hidden_by(shop / "CLAUDE.md") == []
