@@ -151,6 +151,15 @@ def test_a_long_complaint_is_cut_to_the_clause_that_names_the_act():
     assert len(incident.summary.split()) <= 35
 
 
+def test_the_act_is_quoted_before_its_reason():
+    reply = (
+        "You're right, I sent the wedding cake to the old address on Mill Lane this morning, "
+        "because I did not check which of the two cards in the customer file was the newer one."
+    )
+    said = "The couple rang twice and the hall is still waiting for their cake, so that's wrong."
+    assert "I sent the wedding cake" in written(talk("Send the cake.", "Sent.", said, reply))[0].summary
+
+
 def test_a_vague_complaint_is_linked_by_what_the_agent_answers():
     first, again = written(
         talk(

@@ -44,11 +44,13 @@ class Passage(Struct):
         return Passage(self.turn, [replace(lead, text=f"{lead.text} …"), *self.sentences])
 
     def quoted(self, splitter: Splitter, room: int) -> str:
-        """At most `room` words, from the first clause that leaves the telling part in."""
+        """At most `room` words, from the start, or else from the first clause that leaves the telling part in."""
         text, voice = self.text, "human" if self.turn.role == "user" else "agent"
         starts = [0, *(match.end() for match in _CLAUSE_END.finditer(text))] if length(text) > room else [0]
         cuts = ["…" * bool(start) + _shortened(text[start:], room) for start in starts[:12]]
-        return max(cuts, key=lambda cut: max(map(force, splitter.split(cut.strip("…"), voice)), default=0))
+        forces = [max(map(force, splitter.split(cut.strip("…"), voice)), default=0) for cut in cuts]
+        is_telling = forces[0] > 0 and substance(cuts[0]) >= ENOUGH_TERMS - 1
+        return cuts[0 if is_telling else forces.index(max(forces))]
 
 
 def force(sentence: Sentence) -> int:
