@@ -14,6 +14,7 @@ from extractor.errors import ExtractorError, UsageError
 from extractor.settings import Settings
 from extractor.settings.times import parse_since
 from extractor.signals import KINDS, Cluster, Hit, clusters_of, find_hits
+from extractor.signals.hits import PAIN
 from extractor.sources import agent_names, agent_names_near
 from extractor.sources.chosen import whole_sessions
 from extractor.sources.clock import local_time
@@ -173,20 +174,30 @@ def _print_lines(result: dict[str, Any]) -> None:
 
 
 def _print_tables(settings: Settings, hits: list[Hit], clusters: list[Cluster], limit: int, nothing: str) -> None:
+    """What hurts comes first. Routines and go-aheads recur far more often, and come last."""
     repeated = [cluster for cluster in clusters if len(cluster.hits) > 1]
-    if repeated:
-        rows = [
-            [each.kind, each.severity, str(len(each.hits)), str(each.sessions), str(each.days), each.name]
-            for each in repeated[:limit]
-        ]
-        _print_table(["Kind", "Severity", "Hits", "Sessions", "Days", "What recurs"], rows)
-        say(f"{_left_out(len(repeated) - limit, 'cluster')}\n" if len(repeated) > limit else "")
+    if painful := [cluster for cluster in repeated[:limit] if PAIN[cluster.kind]]:
+        _print_clusters("What recurs", painful)
+        say("")
     if hits:
         _print_table(["Kind", "Severity", "When", "Said"], [_hit_row(settings, hit) for hit in hits[:limit]])
     else:
         say(nothing)
     if len(hits) > limit:
         say(_left_out(len(hits) - limit, "hit"))
+    if others := repeated[len(painful) : limit]:
+        say("")
+        _print_clusters("What else recurs" if painful else "What recurs", others)
+    if len(repeated) > limit:
+        say(_left_out(len(repeated) - limit, "cluster"))
+
+
+def _print_clusters(heading: str, clusters: list[Cluster]) -> None:
+    rows = [
+        [each.kind, each.severity, str(len(each.hits)), str(each.sessions), str(each.days), each.name]
+        for each in clusters
+    ]
+    _print_table(["Kind", "Severity", "Hits", "Sessions", "Days", heading], rows)
 
 
 def _hit_row(settings: Settings, hit: Hit) -> list[str]:

@@ -2,7 +2,7 @@
 
 from extractor.signals.clusters import Cluster, clusters_of
 from extractor.signals.hits import KINDS, Hit, Kind
-from extractor.signals.languages import families_in
 from extractor.signals.mining import find_hits
+from extractor.signals.reading import families_in
 
 __all__ = ["KINDS", "Cluster", "Hit", "Kind", "clusters_of", "families_in", "find_hits"]

@@ -5,14 +5,14 @@ A menu that only asks whether to carry on, or with which chore, settles nothing.
 
 import re
 
-from extractor.signals.languages import families_in, topic_of
-from extractor.signals.reading import Sentence
+from extractor.signals.reading import Said, families_in, topic_of
 from extractor.wording.words import sentences
 
 OFFER_CHARS = 4000
 QUESTION_CHARS = 400
 ANSWER_CHARS = 50
 
+_BESIDE_AN_ANSWER = {"assent", "content", "pleased", "leaning", "elsewhere"}
 _LABEL = r"(?P<label>[a-e]|[1-6])"
 _PICK = re.compile(
     rf"(?i)(?:(?:ok|okay|yes|yeah|let'?s|do|go|with|try|option|approach)[, ]{{1,2}}){{0,4}}[(#]?{_LABEL}"
@@ -28,15 +28,15 @@ _WEIGHING = re.compile(r"(?i)recommend|trade-?off|\b(?:option|approach|alternati
 _ALTERNATIVES = re.compile(r"(?i)\b(?:or|which|oder|ou|или)\b|还是|還是|どちら")
 
 
-def chosen(said: list[Sentence], offer: str) -> str:
+def chosen(said: list[Said], offer: str) -> str:
     """The option or question in the agent's `offer` that the human's words settle, if there is one."""
-    if not said or _is_question(said[0].meant):
+    if not said or said[0].is_question:
         return ""
     # "1." followed by more starts a list: of answers if the agent asked several things, else the human's own.
-    if len(said) > 1 and _NUMBERED.match(said[0].meant):
+    if len(said) > 1 and _NUMBERED.match(said[0].text):
         asked = _questions(offer, OFFER_CHARS)
-        return asked[0] if len(asked) > 1 and not _is_question(said[1].meant) else ""
-    if pick := _PICK.match(said[0].meant.strip()):
+        return asked[0] if len(asked) > 1 and not said[1].is_question else ""
+    if pick := _PICK.match(said[0].text):
         return _option(pick["label"].casefold(), offer[-OFFER_CHARS:])
     return _answered(said[0], offer) if len(said) == 1 else ""
 
@@ -52,11 +52,7 @@ def proposes(offer: str) -> bool:
 
 def _questions(offer: str, chars: int = QUESTION_CHARS) -> list[str]:
     """What the agent asked at the end of its message."""
-    return [sentence for sentence in sentences(offer[-chars:]) if _is_question(sentence)]
-
-
-def _is_question(sentence: str) -> bool:
-    return sentence.rstrip("*").endswith(("?", "？"))
+    return [sentence for sentence in sentences(offer[-chars:]) if sentence.rstrip("*").endswith(("?", "？"))]
 
 
 def _option(label: str, offer: str) -> str:
@@ -65,9 +61,9 @@ def _option(label: str, offer: str) -> str:
     return "" if _says(option, "moving_on") else option
 
 
-def _answered(answer: Sentence, offer: str) -> str:
+def _answered(answer: Said, offer: str) -> str:
     """A few words that name one side of an either-or question."""
-    if len(answer.text) > ANSWER_CHARS or answer.families - {"assent", "pleased", "leaning", "elsewhere"}:
+    if len(answer.text) > ANSWER_CHARS or answer.families.keys() - _BESIDE_AN_ANSWER:
         return ""
     for question in filter(_ALTERNATIVES.search, _questions(offer)):
         named = set(answer.topic)

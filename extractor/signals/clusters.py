@@ -1,18 +1,21 @@
 """Clusters: hits of one kind that are about the same thing."""
 
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Iterable, Sequence
 from datetime import date
+from itertools import chain
 
 from msgspec import Struct
 
-from extractor.signals.grouping import grouped
-from extractor.signals.hits import KINDS, Hit, Kind
+from extractor.signals.hits import KINDS, PAIN, Hit, Kind
 from extractor.transcript.incidents import SEVERITIES, Severity
 from extractor.transcript.text import clip
 from extractor.transcript.turns import digest
+from extractor.wording.likeness import OVERLAP, share
 
 NAME_CHARS = 80
+GROUPS_PER_TERM = 16
+GROUPS_COMPARED = 8
 
 
 class Cluster(Struct):
@@ -26,15 +29,34 @@ class Cluster(Struct):
 
 
 def clusters_of(hits: Sequence[Hit], day_of: Callable[[Hit], date]) -> list[Cluster]:
-    """Every hit is in exactly one cluster. Those seen in the most sessions and on the most days come first."""
-    groups = [group for kind in KINDS for group in grouped((hit for hit in hits if hit.kind == kind), _same_subject)]
+    """Every hit is in exactly one cluster. What hurts comes first, and then what was seen in the most sessions."""
+    groups = [group for kind in KINDS for group in grouped((hit for hit in hits if hit.kind == kind), OVERLAP)]
     clusters = [_cluster(group, day_of) for group in groups]
-    clusters.sort(key=lambda each: (-each.sessions, -each.days, -len(each.hits), -SEVERITIES.index(each.severity)))
-    return clusters
+    return sorted(clusters, key=lambda each: (-PAIN[each.kind], -each.sessions, -each.days, -len(each.hits)))
 
 
-def _same_subject(shared: int, cosine: float) -> bool:
-    return cosine > 0.5 or (shared >= 2 and cosine >= 0.4)
+def grouped(hits: Iterable[Hit], likeness: float) -> list[list[Hit]]:
+    """Each hit joins the group whose first hit is most like it, if by more than `likeness`. Each is oldest first.
+
+    No chain of neighbours links unrelated hits, and each hit is compared with only a few groups.
+    """
+    groups: list[list[Hit]] = []
+    by_topic: dict[frozenset[str], int] = {}
+    by_term: dict[str, deque[int]] = defaultdict(lambda: deque(maxlen=GROUPS_PER_TERM))
+    for hit in sorted(hits, key=lambda hit: (hit.time, hit.evidence.path, hit.session.id, hit.evidence.line)):
+        # With no topic, only the very same words are the same thing.
+        topic = frozenset(hit.topic or [" " + hit.gist.casefold().strip(".!。！ ")])
+        if topic not in by_topic:
+            near = Counter(chain.from_iterable(reversed(by_term[term]) for term in sorted(topic)))
+            shares = {at: share(topic, set(groups[at][0].topic)) for at, _ in near.most_common(GROUPS_COMPARED)}
+            alike = [at for at in shares if shares[at] > likeness]
+            by_topic[topic] = max(alike, key=shares.__getitem__, default=len(groups))
+        if by_topic[topic] == len(groups):
+            for term in hit.topic:
+                by_term[term].append(len(groups))
+            groups.append([])
+        groups[by_topic[topic]].append(hit)
+    return groups
 
 
 def _cluster(hits: list[Hit], day_of: Callable[[Hit], date]) -> Cluster:

@@ -12,6 +12,9 @@ Kind = Literal[
 ]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 
+PAIN = dict.fromkeys(KINDS, 0) | {"friction": 2, "correction": 2, "repair": 2, "failure": 1, "preference": 1}
+"""How much a kind tells of what is going wrong."""
+
 
 class Hit(Struct, frozen=True):
     session: Session

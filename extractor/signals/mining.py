@@ -5,31 +5,32 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from msgspec.structs import replace
 
 from extractor.signals.choices import chosen
+from extractor.signals.clusters import grouped
 from extractor.signals.context import CONTEXT_CHARS, Surroundings, surroundings_of
-from extractor.signals.grouping import grouped
-from extractor.signals.hits import KINDS, Hit
+from extractor.signals.hits import KINDS, PAIN, Hit
 from extractor.signals.kinds import Signal, signals_in
-from extractor.signals.languages import topic_of
-from extractor.signals.reading import Sentence, read
+from extractor.signals.reading import Said, read, topic_of
 from extractor.transcript.exchanges import Exchange
 from extractor.transcript.incidents import SEVERITIES, quote
 from extractor.transcript.redaction import redact
 from extractor.transcript.text import clip, one_line, visible
 from extractor.transcript.turns import Session
+from extractor.wording.typed import masked
 
 TELLING_SENTENCES = 3
 TOPIC_TERMS = 12
 REQUEST_CHARS = 300
 ROUTINE_TIMES = 3
+ROUTINE_LIKENESS = 0.7
 
-_NOT_ASKING = ("filler", "inquiry", "mention", "praise", "pleased", "approval", "doubt", "blame", "critique")
+_NOT_ASKING = {"filler", "praise", "content", "approval", "doubt", "doubts", "denies", "blame", "critique"}
 
 NamesFor = Callable[[Session], Collection[str]]
 """The names that a session's agent goes by."""
 
 
 def find_hits(sessions: Iterable[list[Exchange]], since: float = 0.0, names_for: NamesFor = lambda _: ()) -> list[Hit]:
-    """The hits in unredacted sessions, the most severe first and then the newest. A copied turn counts once."""
+    """The hits in unredacted sessions, the most severe and painful first, then the newest."""
     hits: list[Hit] = []
     requests: dict[Hit, Surroundings] = {}
     for exchange, before, names in _new_turns(sessions, since, names_for):
@@ -44,7 +45,7 @@ def find_hits(sessions: Iterable[list[Exchange]], since: float = 0.0, names_for:
             hits.append(replace(hit, context=around.context(settles)))
         if request := _request(exchange, said, signals):
             requests[request] = around
-    routines = [group for group in grouped(requests, _same_request) if len(group) >= ROUTINE_TIMES]
+    routines = [group for group in grouped(requests, ROUTINE_LIKENESS) if len(group) >= ROUTINE_TIMES]
     hits += [replace(hit, context=requests[hit].context()) for routine in routines for hit in routine]
     return sorted(hits, key=_rank)
 
@@ -52,7 +53,7 @@ def find_hits(sessions: Iterable[list[Exchange]], since: float = 0.0, names_for:
 def _new_turns(
     sessions: Iterable[list[Exchange]], since: float, names_for: NamesFor
 ) -> Iterator[tuple[Exchange, Exchange | None, Collection[str]]]:
-    """Each exchange to read, with the one before it and its agent's names."""
+    """Each exchange to read, with the one before it and its agent's names. A copied turn counts once."""
     seen: set[str] = set()
     for exchanges in sessions:
         names = names_for(exchanges[-1].session)
@@ -64,7 +65,7 @@ def _new_turns(
             seen |= keys
 
 
-def _telling(cued: list[Sentence], said: list[Sentence]) -> list[Sentence]:
+def _telling(cued: list[Said], said: list[Said]) -> list[Said]:
     """With the next sentence if it says what to do instead, or a neighbour if a bare "That's wrong." needs one."""
     cued = cued[:TELLING_SENTENCES]
     last = said.index(cued[-1])
@@ -76,7 +77,7 @@ def _telling(cued: list[Sentence], said: list[Sentence]) -> list[Sentence]:
     return [sentence for sentence in said if sentence in cued + neighbour]
 
 
-def _hit(exchange: Exchange, signal: Signal, telling: list[Sentence], settles: str = "") -> Hit:
+def _hit(exchange: Exchange, signal: Signal, telling: list[Said], settles: str = "") -> Hit:
     turn = exchange.human
     topic = [term for sentence in telling for term in sentence.topic] + topic_of(settles)
     evidence = quote(exchange.session, turn, " ".join(sentence.text for sentence in telling))
@@ -84,7 +85,7 @@ def _hit(exchange: Exchange, signal: Signal, telling: list[Sentence], settles: s
     return Hit(exchange.session, turn.key, signal.kind, signal.severity, evidence, (), _distinct(topic), settles)
 
 
-def _request(exchange: Exchange, said: list[Sentence], signals: list[Signal]) -> Hit | None:
+def _request(exchange: Exchange, said: list[Said], signals: list[Signal]) -> Hit | None:
     """A plain request, which is a routine if the human keeps making it."""
     turn = exchange.human
     if (
@@ -93,9 +94,9 @@ def _request(exchange: Exchange, said: list[Sentence], signals: list[Signal]) ->
         or any(each.kind not in ("approval", "praise") for each in signals)
     ):
         return None
-    asking = [sentence for sentence in said if sentence.families.isdisjoint(_NOT_ASKING)]
+    asking = [sentence for sentence in said if _NOT_ASKING.isdisjoint(sentence.families)]
     # Paths and quotations are left out, or all talk of one file would look like one routine.
-    topic = _distinct(term for sentence in asking for term in topic_of(sentence.meant) if not term.isdigit())
+    topic = _distinct(term for sentence in asking for term in topic_of(masked(sentence.text)))
     return replace(_hit(exchange, Signal("workflow", "low", asking), asking), topic=topic) if len(topic) > 1 else None
 
 
@@ -103,9 +104,6 @@ def _distinct(terms: Iterable[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(terms))[:TOPIC_TERMS]
 
 
-def _same_request(shared: int, cosine: float) -> bool:
-    return shared >= 2 and cosine >= 0.75
-
-
-def _rank(hit: Hit) -> tuple[int, float, str, int, int]:
-    return -SEVERITIES.index(hit.severity), -hit.time, hit.evidence.path, hit.evidence.line, KINDS.index(hit.kind)
+def _rank(hit: Hit) -> tuple[object, ...]:
+    gravity = -SEVERITIES.index(hit.severity), -PAIN[hit.kind]
+    return *gravity, -hit.time, hit.evidence.path, hit.evidence.line, KINDS.index(hit.kind)

@@ -85,12 +85,15 @@ def _stated_in(sentence: Sentence, before: list[Sentence], is_remark: bool) -> I
         return
     clauses = _clauses_of(sentence)
     everywhere = {cue for clause in clauses for cue in clause.cues}
-    if "just_once" in everywhere or (sentence.text.endswith(("?", "？")) and "requests" not in everywhere):
+    is_question = sentence.text.endswith(("?", "？")) and "requests" not in everywhere
+    if "just_once" in everywhere:
         return
-    if everywhere & _POINTERS:
+    if everywhere & _POINTERS and not is_question:
         yield from _referred_to(sentence, clauses, before)
         return
     for start, end, cues in _spans(clauses, _OPENERS | {"directs"} if "generalises" in everywhere else _OPENERS):
+        if is_question and end is None:
+            return
         may_recur = "generalises" in cues or (is_remark and bool(cues & _OPENERS))
         if cues & {"standing", "records"} or (may_recur and "once" not in cues):
             yield Guidance(_worded(sentence, sentence.text[start:end]), sentence.text, bool(cues & _STATED))

@@ -19,11 +19,11 @@ _CYRILLIC = re.compile("[а-я]")
 _KANA = re.compile("[\u3040-\u30ff]")
 _HAN = re.compile("[\u3400-\u9fff]")
 
-Voice = Literal["human", "agent", "work", "harm", "quoting", "rule", "scope"]
+Voice = Literal["human", "agent", "work", "harm", "quoting", "rule", "scope", "signal"]
 """A table of a cue file. The English file says what each is for."""
 
 # In these, every clause opens and closes with a pause, so `, perfect ,` is that word standing alone.
-_BY_CLAUSE = ("quoting", "rule", "scope")
+_BY_CLAUSE = ("quoting", "rule", "scope", "signal")
 # "If you are unsure, always ask" is a real rule, while "if I missed one" admits nothing.
 _HOLD_WHEN_SUPPOSED = ("quoting", "rule", "scope")
 
@@ -38,9 +38,10 @@ class CueFile(msgspec.Struct, forbid_unknown_fields=True):
     quoting: dict[str, str]
     rule: dict[str, str]
     scope: dict[str, str]
+    signal: dict[str, str]
     cases: dict[str, str]
     markers: str = ""  # Words that tell it from other languages in the same letters.
-    generic: str = ""  # Words that say nothing of what a mistake was about.
+    denying: str = ""  # Just before a signal's cue, these turn it round.
     lead_ins: str = ""  # A clause may open with these and no comma: "ok so go ahead".
     rewordings: dict[str, str] = {}  # Regular expressions that turn a rule or lesson, as it was said, into guidance.
     irregular: dict[str, str] = {}  # Verbs, by their past forms.
@@ -53,8 +54,9 @@ class Language:
         self.file = msgspec.convert(tomllib.loads((CUES / f"{name}.toml").read_text("utf-8")), CueFile)
         self.markers = frozenset(words_of(self.file.markers))
         self.hints = [re.compile(hint) for hint in self.file.hints.splitlines()]
-        self._supposing = [f" {' '.join(words_of(phrase))} " for phrase in self.file.supposing.split()]
-        self._lead_ins = re.compile(rf",(?: (?:{'|'.join(words_of(self.file.lead_ins))}))+(?= )")
+        self._supposing = _phrases(self.file.supposing)
+        self._denying = _phrases(self.file.denying)
+        self._lead_ins = re.compile(rf",(?: (?:{'|'.join(map(str.strip, _phrases(self.file.lead_ins)))}))+(?= )")
         self._sets: dict[Voice, PatternSet] = {}
 
     def cues(self, voice: Voice, words: list[str]) -> dict[str, int]:
@@ -71,7 +73,7 @@ class Language:
         for pattern in self._sets[voice].candidates(words, lines[0]):
             for line in lines if pattern.family not in found else ():
                 for at in pattern.starts(line):
-                    if voice in _HOLD_WHEN_SUPPOSED or not self._supposed(line, at):
+                    if voice in _HOLD_WHEN_SUPPOSED or self._is_meant(voice, line, at):
                         found[pattern.family] = line.count(" ", 1, at) - line.count(",", 0, at)
                         break
         return found
@@ -80,17 +82,23 @@ class Language:
         return expanded([f"@{name}"], self.file.lists) if name in self.file.lists else []
 
     def _in_clauses(self, line: str) -> list[str]:
-        """With a pause at each end, and once more with a pause after each lead-in."""
+        """With a pause at each end, and once more with a pause after each word of a lead-in."""
         plain = f" ,{line}, ".replace(" , ,", " ,")
         led_in = self._lead_ins.sub(lambda run: " , ".join(run[0].split()) + " ,", plain)
         return [plain] if led_in == plain else [plain, led_in.replace(" , ,", " ,").replace(" , ,", " ,")]
 
-    def _supposed(self, line: str, at: int) -> bool:
+    def _is_meant(self, voice: Voice, line: str, at: int) -> bool:
+        if voice == "signal" and line[at] != "," and line.endswith(self._denying, 0, at):
+            return False
         clause = line[max(0, at - SUPPOSING_REACH) : at].rpartition(",")[2]
-        return any(phrase in clause for phrase in self._supposing)
+        return not any(phrase in clause for phrase in self._supposing)
 
 
 language = cache(Language)
+
+
+def _phrases(text: str) -> tuple[str, ...]:
+    return tuple(f" {' '.join(words_of(phrase))} " for phrase in text.split())
 
 
 def is_english(text: str) -> bool:

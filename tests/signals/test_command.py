@@ -176,3 +176,11 @@ def test_bad_usage_says_what_to_do(extractor, talk, flags):
 def test_no_logs_is_an_error_and_not_an_empty_result(extractor):
     shutil.rmtree(extractor.logs)
     assert str(extractor.logs) in extractor.json("signals", code=1)["message"]
+
+
+def test_what_hurts_leads_however_often_a_go_ahead_recurs(extractor, talk, signals):
+    for day in range(4):
+        talk("Yes, go ahead with the commit.", *["You forgot the changelog."] * (day < 2), session=f"s{day}", day=day)
+    assert [cluster["kind"] for cluster in signals()["clusters"]][:1] == ["correction"]
+    shown = extractor("signals", "--since", "all").stdout
+    assert shown.rindex("changelog") < shown.index("go ahead")
