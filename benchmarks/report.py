@@ -16,12 +16,14 @@ import time
 from itertools import accumulate, product
 from pathlib import Path
 
-from extractor.lessons.candidates import supports
-from extractor.lessons.recurrence import record, sighting_of
-from extractor.store import candidates, database, findings, usage
-from extractor.transcript.exchanges import Exchange
+from extractor.lessons.filing import file_reminders, reminder_of
+from extractor.lessons.library import Library
+from extractor.outcome import Reporter
+from extractor.settings import Settings
+from extractor.settings.config import Config
+from extractor.store import database, findings, lessons, reminders, rules, usage
 from extractor.transcript.incidents import Evidence, Incident
-from extractor.transcript.turns import Session, Turn, digest
+from extractor.transcript.turns import Session, digest
 
 YEAR = 365 * 86_400
 EXCHANGES_EACH = 10
@@ -45,8 +47,7 @@ def incidents(db, number, start):
         moment = start + YEAR * n / number
         day = time.strftime("%Y-%m-%d", time.gmtime(moment))
         session = Session(chance.choice(["claude-code", "codex", "openclaw"]), f"s{n}", f"/logs/{n}.jsonl", project)
-        for line in range(EXCHANGES_EACH):
-            usage.count_exchange(db, Exchange(session, [Turn("user", "", moment, line, digest(n, line))]), day)
+        usage.count(db, session, [usage.Counted(digest(n, line), "", moment, day) for line in range(EXCHANGES_EACH)])
         evidence = [
             Evidence(session.path, 1, "user", f"No, that's wrong: {subject}.", moment),
             Evidence(session.path, 2, "assistant", f"You're right. I forgot to {subject}.", moment + 9),
@@ -65,16 +66,17 @@ def fill(state, number):
     with database.opened(state) as db:
         found = list(incidents(db, number, start))
         began = time.process_time()
+        library = Library.of(db, Settings(Config(), state, {}))
         for finding in found:
-            record(db, sighting_of(finding), state)
+            reminders.add(db, reminder_of(finding))
+        file_reminders(library, None, Reporter())
         seconds = time.process_time() - began
-        for place, support in enumerate(supports(db, "open")):
-            candidate = support.candidate
-            candidate.state = "proposed"
+        for place, lesson in enumerate(library.notable()):
+            lesson.record.state = "proposed"
+            lessons.save(db, lesson.record)
             if place < number // 500:
-                candidate.state = "approved"
-                candidate.rule = candidates.Rule(support.text, support.text, ["AGENTS.md"], start + YEAR / 2)
-            candidates.save(db, candidate)
+                since = start + YEAR / 2
+                rules.save(db, rules.Rule(lesson.id, lesson.text, lesson.project.root, since, {"codex": since}))
         for moment in range(int(start), int(start + YEAR), 4 * 3600):
             usage.add_run(db, usage.PastRun(moment, True, 0))
     return seconds

@@ -8,18 +8,19 @@ from msgspec import Struct
 
 from extractor.bundled import bundled
 from extractor.errors import ExtractorError
-from extractor.lessons import settling
-from extractor.lessons.candidates import supports
-from extractor.lessons.rules import draft
+from extractor.lessons.deciding import approve
+from extractor.lessons.library import Library
+from extractor.lessons.pending import rewrite_pending
+from extractor.notes.editor import Editor
 from extractor.outcome import Outcome
 from extractor.report import gather
 from extractor.report.page import write_page
 from extractor.report.terminal import as_text
+from extractor.rules.changing import Wishes
 from extractor.schedule.supervisor import supervise
 from extractor.settings import Settings
 from extractor.settings.config import Config
-from extractor.stages.context import Run
-from extractor.store import database
+from extractor.store import database, rules
 
 FIRST_DAY = "2026-03-02"
 APPROVED_ON = datetime(2026, 3, 8, tzinfo=UTC)  # Between the second folder of sessions and the third.
@@ -70,12 +71,19 @@ class Demo:
         agents_file = self.folder / "shop" / "AGENTS.md"
         self._copy("AGENTS.example.md", agents_file)
         with database.opened(self._settings.state) as db:
-            repeat = supports(db, "proposed")[0]
-            self._show("The repeat is now a proposal, which waits for you", f"{repeat.id}  {repeat.words()}")
-            rule = draft(repeat, file=agents_file)
-            rule.approved = APPROVED_ON.timestamp()
-            settling.approve(Run(self._settings, db), repeat, rule)
-        self._show(f"`extractor rules approve {repeat.id}` adds it where the agent loads it", agents_file)
+            library = Library.of(db, self._settings)
+            proposals = library.proposals()[:2]
+            listed = "\n".join(f"{each.id}  {each.words()}" for each in proposals)
+            self._show("What you had to say twice is proposed, whether or not it came with a mistake", listed)
+            for proposal in proposals:
+                rule = approve(library, Editor(), proposal, Wishes(file=agents_file)).rule
+                rule.approved, rule.agents = (
+                    APPROVED_ON.timestamp(),
+                    dict.fromkeys(rule.agents, APPROVED_ON.timestamp()),
+                )
+                rules.save(db, rule)
+            rewrite_pending(library, Editor(), str(self.folder / "notes"))
+        self._show("`extractor rules approve ID` adds each where the agent loads it", agents_file)
 
     def _run(self, sessions: str = "") -> Outcome:
         for log in sorted(bundled(f"examples/sessions/{sessions}").glob("*.jsonl")):

@@ -5,11 +5,11 @@ from bisect import bisect_right
 from msgspec import Struct
 
 from extractor.errors import ExtractorError, UsageError
+from extractor.judges.offline import OfflineJudge
 from extractor.settings import Settings
 from extractor.sources import Log, Source, identify
 from extractor.sources.chosen import LOCAL, chosen_sources, logs_of, read_whole
 from extractor.sources.logs import on_disk
-from extractor.stages.context import offline_judge
 from extractor.store import findings, projects
 from extractor.store.database import Db
 from extractor.store.findings import Finding
@@ -54,7 +54,7 @@ def explain_line(settings: Settings, db: Db, name: str, session: str, line: int)
         lines = " and ".join(str(each.human.line) for each in exchanges[position : position + 2])
         return Account(log.path, line, "dropped", [NOT_A_TURN, f"Lines nearby on which the human spoke: {lines}."])
     earlier = [each.outline() for each in exchanges[max(0, position - LOOKBACK) : position]]
-    explanation = offline_judge(settings).explain(exchange, earlier)
+    explanation = OfflineJudge.from_config(settings.config.offline).explain(exchange, earlier)
     shown = dict.fromkeys([exchange.human, *(said if said[0].role == "assistant" else exchange.replies[:1])])
     turns = [quote(exchange.session, turn) for turn in shown]
     account = Account(log.path, line, explanation.verdict, list(explanation.reasons), turns)

@@ -1,10 +1,13 @@
 """What passes between a run and its supervisor: the request, events while it works, and its outcome."""
 
+from collections.abc import Callable
 from typing import Any
 
 from msgspec import Struct
 
 from extractor.errors import ExtractorError
+from extractor.transcript.redaction import redact
+from extractor.transcript.text import one_line
 
 
 class Request(Struct):
@@ -25,9 +28,6 @@ class Problem(Struct, frozen=True):
 
     @classmethod
     def of(cls, error: ExtractorError) -> "Problem":
-        from extractor.transcript.redaction import redact
-        from extractor.transcript.text import one_line
-
         return cls(error.code, one_line(redact(error.message)), one_line(redact(error.fix)))
 
     def __str__(self) -> str:
@@ -72,3 +72,31 @@ class Notice(Struct, tag=True):
 
 
 Event = Progress | Notice
+
+
+class Reporter:
+    """Where work says how it is going: events at once, and the rest in its `outcome`."""
+
+    def __init__(self, tell: Callable[[Event], None] = lambda _: None) -> None:
+        self.outcome = Outcome()
+        self._tell = tell
+
+    def progress(self, doing: str, done: int = 0, total: int = 0) -> None:
+        self._tell(Progress(doing, done, total))
+
+    def notify(self, text: str) -> None:
+        self.outcome.notices.append(text)
+        self._tell(Notice(text))
+
+    def warn(self, error: ExtractorError) -> None:
+        if (problem := Problem.of(error)) not in self.outcome.warnings:
+            self.outcome.warnings.append(problem)
+
+    def fell_back(self, fault: ExtractorError, how: str) -> None:
+        """Warn of a model's fault, and of what was done instead, unless the same fault was warned of already."""
+        if all(problem.code != fault.code for problem in self.outcome.warnings):
+            self.warn(ExtractorError(fault.code, f"{fault.message} {how}", fault.fix))
+
+    def out_of_time(self, left: str) -> None:
+        fix = "The next run goes on from here; --timeout allows longer."
+        self.warn(ExtractorError("backlog", f"Time ran out with {left}.", fix))

@@ -1,79 +1,116 @@
-"""The main job: logs → turns → exchanges → judge → incidents → cross-check → note → lessons → announce.
+"""The main job.
+
+    logs → turns → exchanges → judge ┬ incidents → cross-check → note ┬ lessons → announce
+                                     └ reminders ─────────────────────┘
 
 Each stage leaves its work in the store, and the next takes it from there, so a run can stop anywhere and the next
-one carries on. Stages with nothing to do are not even imported: most runs are quiet.
+one carries on.
 """
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 
-from extractor.announce.outbox import announce
+from extractor.announce.outbox import Outbox
+from extractor.budget import Budget, Stage
 from extractor.errors import ExtractorError
-from extractor.outcome import Event, Outcome, Request
+from extractor.lessons.digest import weekly_digest
+from extractor.lessons.filing import file_reminders
+from extractor.lessons.library import Library
+from extractor.lessons.notebooks import Notebooks
+from extractor.lessons.proposing import Proposing
+from extractor.models import Model, connect
+from extractor.notes.editor import Editor
+from extractor.outcome import Event, Outcome, Reporter, Request
+from extractor.rules.publishing import publish_rules
 from extractor.settings import Settings
-from extractor.stages.context import Run, connect_claude
+from extractor.stages.asking import Asking
+from extractor.stages.judging import Judge, Verdicts, keep
 from extractor.stages.planning import account_for_sources, plan_reading
-from extractor.stages.reading import read
-from extractor.stages.reporting import report_findings
-from extractor.store import database, findings, usage
+from extractor.stages.reading import Reading
+from extractor.stages.rechecking import follow_new_folder, restore_replaced, status_now
+from extractor.stages.writing import Writing
+from extractor.store import database, findings, news, salvage, usage
+from extractor.store import projects as stored_projects
+from extractor.store.database import Db
+from extractor.store.ledger import StoredLedger
 
 
-def pipeline(run: Run) -> None:
-    plan = plan_reading(run)
+def pipeline(db: Db, settings: Settings, request: Request, model: Model | None, reporter: Reporter) -> None:
+    budget = Budget(request.started, settings.timeout(settings.job()))
+    library = Library.of(db, settings)
+    projects, notes = library.projects, Notebooks(db, settings, Editor(request.dry_run))
+    judge, writing = Judge(settings, for_model=bool(model)), Writing(db, settings, notes, reporter)
+    proposing = Proposing(
+        library, notes, reporter, writes_candidates=True, writes_rules=settings.config.rules.write_directly
+    )
+    met: set[str] = set()
+
+    def model_for(stage: Stage) -> Model | None:
+        return model and model.allow_until(budget.end_of(stage))
+
+    plan = plan_reading(db, settings, request, reporter)
     for logs in plan.rounds():
-        read(run, logs)
-        if run.claude:
-            from extractor.stages.asking import ask_claude
+        met |= _keep_all(db, settings, request, Reading(db, projects, judge, budget, reporter).verdicts(logs))
+        stored_projects.save(db, projects)
+        if asked := model_for("judge"):
+            met |= _keep_all(db, settings, request, Asking(db, settings, projects, reporter).verdicts(asked))
 
-            ask_claude(run, run.claude)
-        write_and_follow(run)
-        if run.settings.config.announce.weekly_digest:
-            from extractor.lessons.digest import queue_digest
+        restore_replaced(db, notes)
+        follow_new_folder(db, notes, met if request.since is not None else ())
+        pending = [
+            each for each in findings.unfinished(db) if not settings.excludes(projects.place(each.incident.session))
+        ]
+        news.add_all(db, writing.news(pending, model_for("cross-check"), budget))
 
-            queue_digest(run)
-        announce(run)
-    account_for_sources(run, plan)
-    report_findings(run)
-    turns = sum(source.turns for source in run.outcome.sources)
-    usage.add_run(run.db, usage.PastRun(time.time(), not run.outcome.warnings, turns))
+        file_reminders(library, model_for("file"), reporter)
+        news.add_all(db, proposing.news(model_for("propose"), budget))
+        news.add_all(db, weekly_digest(library))
+        if not request.dry_run:
+            publish_rules(db, projects, settings.state)
+        Outbox(db, settings, projects, reporter).announce(budget.end_of("announce"), posts=not request.dry_run)
+
+    outcome = reporter.outcome
+    outcome.sources = account_for_sources(db, plan)
+    _report(db, notes, met | writing.settled, writing.added, outcome)
+    usage.add_run(db, usage.PastRun(time.time(), not outcome.warnings, sum(each.turns for each in outcome.sources)))
 
 
-def write_and_follow(run: Run) -> None:
-    if run.request.since is not None:
-        from extractor.stages.writing import follow_new_folder
+def _keep_all(db: Db, settings: Settings, request: Request, verdicts: Iterable[Verdicts]) -> set[str]:
+    """The ids of the findings to report. A settled one that is met again is no news, unless its span was asked for."""
+    found = (finding for some in verdicts for finding in keep(db, settings, some))
+    return {each.id for each in found if each.status in findings.UNSETTLED or request.since is not None}
 
-        follow_new_folder(run)
-    if unwritten := findings.with_status(run.db, "new", "writing"):
-        from extractor.stages.writing import write_entries
 
-        write_entries(run, unwritten)
-    if settled := findings.not_followed(run.db):
-        from extractor.lessons.follow import draw_lessons
-
-        draw_lessons(run, settled)
+def _report(db: Db, notes: Notebooks, met: set[str], added: set[str], outcome: Outcome) -> None:
+    for finding in findings.with_ids(db, met):
+        if finding.status == "possible":
+            outcome.possible.append(finding.as_json())
+        elif finding.status == "added" and finding.id not in added:
+            outcome.findings.append(finding.as_json(status_now(notes, finding)))
+        elif finding.status not in ("new", "writing"):  # A warning names the notes that could not be written.
+            outcome.findings.append(finding.as_json())
+    outcome.diff = notes.editor.diff()
 
 
 def run_once(settings: Settings, request: Request, tell: Callable[[Event], None]) -> Outcome:
     """Run the pipeline, and again on a rebuilt store if the first proves damaged. The caller holds the lock."""
     try:
-        return _run(settings, request, tell)
+        return _run(settings, request, Reporter(tell))
     except database.DamagedStore as error:
         if request.dry_run:
             raise
-        message = f"{error.message} It was set aside as {database.rebuild(settings.state).name} and rebuilt."
-        return _run(settings, request, tell, ExtractorError(error.code, message, "Entries you deleted may come back."))
+        message = f"{error.message} It was set aside as {salvage.rebuild(settings.state).name} and rebuilt."
+        reporter = Reporter(tell)
+        reporter.warn(ExtractorError(error.code, message, "Entries you deleted may come back."))
+        return _run(settings, request, reporter)
 
 
-def _run(settings: Settings, request: Request, tell: Callable[[Event], None], *warnings: ExtractorError) -> Outcome:
+def _run(settings: Settings, request: Request, reporter: Reporter) -> Outcome:
     with ExitStack() as stack:
         db = stack.enter_context((database.copied if request.dry_run else database.opened)(settings.state))
-        run = Run(settings, db, request, tell)
-        run.announces = True
-        for warning in warnings:
-            run.warn(warning)
-        if settings.uses_model():
-            books = stack.enter_context(database.opened(settings.state)) if request.dry_run else db
-            run.claude = connect_claude(settings, run.job, books, run.notify)
-        pipeline(run)
-        return run.outcome
+        # What a model costs is booked in the real store, even in a dry run.
+        real = stack.enter_context(database.opened(settings.state)) if request.dry_run and settings.uses_model() else db
+        ledger = StoredLedger(real, settings.day(time.time()).isoformat())
+        pipeline(db, settings, request, connect(settings, ledger, reporter.notify), reporter)
+    return reporter.outcome

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable
+from itertools import groupby, islice
 
 from extractor.store.news import Kind, News
 from extractor.transcript.text import clip, counted, one_line
@@ -11,20 +12,31 @@ SIGNATURE = "Lesson extractor"
 # In the order in which they matter, for when not all fit.
 _NAMES: dict[Kind, tuple[str, str]] = {
     "relapse": ("mistake that recurred after its rule", "mistakes that recurred after their rules"),
-    "postmortem": ("post-mortem", "post-mortems"),
     "rule": ("new rule", "new rules"),
-    "entry": ("new entry", "new entries"),
     "proposal": ("proposed rule", "proposed rules"),
+    "ignored": ("instruction that you had to repeat", "instructions that you had to repeat"),
+    "postmortem": ("post-mortem", "post-mortems"),
+    "entry": ("new entry", "new entries"),
     "candidate": ("Lesson Candidate", "Lesson Candidates"),
 }
+BEST_FEW = 3
 
 
 def compose(news: list[News], most: int, escape: Callable[[str], str], limit: int = 1 << 20) -> str:
-    """At most `most` items, and at most `limit` UTF-16 units, which is how the chat services may count."""
+    """At most `most` items, and at most `limit` UTF-16 units, which is how the chat services may count.
+
+    What was told most often leads. Where not all fit, each kind gets its best or latest few.
+    """
     order = [*_NAMES, "digest"]
-    ranked = sorted(range(len(news)), key=lambda i: (order.index(news[i].kind), -i))
+    ranked = sorted(news if len(news) <= most else news[::-1], key=lambda item: (order.index(item.kind), -item.times))
+    if len(news) > most:
+        proposed = {item.lesson for item in news if item.kind == "proposal"}
+        worth_a_line = (item for item in ranked if not (item.kind == "candidate" and item.lesson in proposed))
+        ranked = [
+            item for _, items in groupby(worth_a_line, lambda item: item.kind) for item in islice(items, BEST_FEW)
+        ]
     while True:
-        text = "\n".join(_lines(news, [news[i] for i in sorted(ranked[:most])], escape))
+        text = "\n".join(_lines(news, ranked[:most], escape))
         if not most or len(text.encode("utf-16-le", "replace")) // 2 <= limit:
             return text
         most -= 1
@@ -42,6 +54,8 @@ def _lines(news: list[News], shown: list[News], escape: Callable[[str], str]) ->
             lines.append(f"- In {escape(one_line(path))}:")
         lines += [f"{'  ' if path else ''}- {text}" for text in texts]
     if left := len(news) - len(shown):
-        files = counted(len({item.path for item in news}), "file")
-        lines.append(f"- And {left:,} more; {files} in all. See `extractor report`.")
+        files = counted(len({item.path for item in news} - {""}), "file")
+        lines.append(
+            f"- And {left:,} more; {files} in all. See `extractor {'review' if kinds['proposal'] else 'report'}`."
+        )
     return lines

@@ -18,14 +18,15 @@ COMMANDS = {
     "serve": ("serve", "Run the job on its schedule until stopped."),
     "health": ("health", "One line and an exit code, for a monitor."),
     "status": ("status", "Recent runs, the next one, coverage and spend."),
+    "list": ("incidents", "List or search past mistakes."),
     "show": ("incidents", "Show the evidence for an entry or a proposal."),
     "explain": ("explain", "Say why a turn was kept or dropped."),
     "review": ("review", "Settle possible mistakes and proposed rules."),
-    "dismiss": ("incidents", "Take back an entry that is not a real mistake."),
+    "dismiss": ("incidents", "Take back entries that are not real mistakes."),
     "signals": ("signals", "Find friction, preferences, decisions and praise."),
     "friction": ("signals", "Short for `signals --kind friction`."),
     "learn": ("learn", "Draw learnings from whole sessions."),
-    "rules": ("rules", "List, approve, reject or undo proposed rules."),
+    "rules": ("rules", "List, add, approve, change or take out rules."),
     "connect": ("connect", "Put our hooks into your agents, for guards and worktrees."),
     "report": ("report", "What recurs, and whether rules worked."),
 }
@@ -39,7 +40,7 @@ class Commands(click.Group):
         if cmd_name not in COMMANDS:
             return None
         module = import_module(f"{__name__}.{COMMANDS[cmd_name][0]}")
-        command: click.Command = getattr(module, cmd_name.replace("-", "_"))
+        command: click.Command = getattr(module, "list_mistakes" if cmd_name == "list" else cmd_name.replace("-", "_"))
         return command
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:

@@ -1,16 +1,21 @@
-"""`extractor show` and `extractor dismiss`."""
+"""`extractor list`, `show` and `dismiss`."""
 
 import click
 
+from extractor import settling
 from extractor.cli import options
 from extractor.cli.replies import Reply
-from extractor.cli.stored import editing, look_up, quoted
-from extractor.lessons import settling
-from extractor.lessons.candidates import LACKS, Support
+from extractor.cli.stored import between_runs, look_up, looking, quoted
+from extractor.lessons import deciding
+from extractor.lessons.lesson import LACKS, Lesson
+from extractor.lessons.library import Library
 from extractor.settings import Settings
-from extractor.store import database
+from extractor.settings.times import parse_since
+from extractor.store import findings
 from extractor.store.findings import Finding
 from extractor.transcript.redaction import redact
+from extractor.transcript.text import clip
+from extractor.wording.words import terms
 
 _STATUSES = {
     "possible": "a possible mistake, waiting for `extractor review`",
@@ -21,6 +26,53 @@ _STATUSES = {
     "dismissed": "dismissed",
 }
 
+project = click.option("--project", metavar="P", help="Only this project: a name, a wildcard or a folder.")
+since = click.option("--since", default="all", metavar="WHEN", help="Only this span: 4h, 14d, 2026-12-01 or all.")
+
+
+@click.command("list")
+@click.argument("words", nargs=-1)
+@project
+@since
+@click.option("--limit", type=click.IntRange(1), metavar="N", help="How many to show. Default: 20, or all in JSON.")
+@options.notes
+@options.timezone
+@options.with_settings()
+def list_mistakes(
+    settings: Settings, words: tuple[str, ...], project: str | None, since: str, limit: int | None
+) -> Reply:
+    """List past mistakes, newest first, or search them for WORDS."""
+    with looking(settings) as library:
+        past = findings.with_status(library.db, "added", "documented", since=parse_since(since, settings.zone))
+        found = [each for each in of_project(library, past[::-1], project) if _mentions(each, " ".join(words).split())]
+    shown = found[: limit or (None if options.wants_json() else 20)]
+    lines = [one_line_on(each) for each in shown]
+    lines += [f"{len(found) - len(shown):,} more; raise --limit to see them."] * (len(found) > len(shown))
+    return Reply(
+        {"findings": [each.as_json() for each in shown], "total": len(found)}, "\n".join(lines) or "No mistake fits."
+    )
+
+
+def of_project(library: Library, some: list[Finding], pattern: str | None) -> list[Finding]:
+    """Those of the project that `--project` names, if it names one, and none of an excluded one."""
+    for each in some:
+        each.incident.session = library.projects.place(each.incident.session)
+    homes = {each.incident.session.identity for each in some}
+    wanted = {identity for identity in homes if library.is_wanted(library.project_of(identity), pattern)}
+    return [each for each in some if each.incident.session.identity in wanted]
+
+
+def _mentions(finding: Finding, words: list[str]) -> bool:
+    incident = finding.incident
+    said = (one.text for one in [*incident.evidence, *incident.context])
+    text = " ".join([incident.session.project, incident.summary, incident.lesson, *said]).casefold()
+    return all(word.casefold() in text or (terms(word) and set(terms(word)) <= set(terms(text))) for word in words)
+
+
+def one_line_on(finding: Finding) -> str:
+    incident = finding.incident
+    return f"{finding.id}  {finding.day} {redact(incident.session.project)}: {clip(redact(incident.summary), 200)}"
+
 
 @click.command()
 @click.argument("id")
@@ -28,26 +80,33 @@ _STATUSES = {
 @options.timezone
 @options.with_settings()
 def show(settings: Settings, id: str) -> Reply:
-    """Show the evidence for an entry, a possible mistake or a proposed rule. It outlasts the log."""
-    with database.viewed(settings.state) as db:
-        found = look_up(db, id)
+    """Show the evidence for an entry, a possible mistake, a lesson or a rule. It outlasts the log."""
+    with looking(settings) as library:
+        found = look_up(library, id)
     return Reply(found.as_json(), described(settings, found))
 
 
 @click.command()
-@click.argument("id")
+@click.argument("ids", metavar="ID...", nargs=-1, required=True)
 @options.notes
 @options.with_settings()
-def dismiss(settings: Settings, id: str) -> Reply:
-    """Take back an entry that is no real mistake, or reject a proposed rule. Only our own unedited line is removed."""
-    with editing(settings) as run:
-        found = look_up(run.db, id)
-        words = settling.dismiss(run, found)
-    return Reply(found.as_json() | {"message": words}, words)
+def dismiss(settings: Settings, ids: tuple[str, ...]) -> Reply:
+    """Take back entries that are no real mistakes, or reject proposals. Only our own unedited lines are removed."""
+    results = []
+    with between_runs(settings) as library:
+        for id in dict.fromkeys([look_up(library, id).id for id in ids]):  # Every id is checked first.
+            if isinstance(found := look_up(library, id), Finding):
+                words = settling.dismiss(library, found)
+            else:
+                words = deciding.reject(library, found)
+                settling.remove_candidate(library, found)
+            results.append(look_up(library, id).as_json() | {"message": words})
+            library.db.commit()
+    return Reply(results[0] | {"dismissed": results}, "\n".join(each["message"] for each in results))
 
 
-def described(settings: Settings, found: Finding | Support) -> str:
-    return "\n".join(_finding(settings, found) if isinstance(found, Finding) else _candidate(settings, found))
+def described(settings: Settings, found: Finding | Lesson, quotes: int = 20) -> str:
+    return "\n".join(_finding(settings, found) if isinstance(found, Finding) else _lesson(settings, found, quotes))
 
 
 def _finding(settings: Settings, finding: Finding) -> list[str]:
@@ -61,20 +120,22 @@ def _finding(settings: Settings, finding: Finding) -> list[str]:
     }
     return [
         f"{finding.id}  {finding.day}  {where}, {incident.severity} severity: {_STATUSES[finding.status]}",
-        incident.summary,
-        *(f"{name}: {text}" for name, text in details.items() if text),
+        redact(incident.summary),
+        *(f"{name}: {redact(text)}" for name, text in details.items() if text),
         "Evidence:",
         *quoted(settings, incident.session.agent, incident.evidence),
         *(["Context:", *quoted(settings, incident.session.agent, incident.context)] if incident.context else []),
     ]
 
 
-def _candidate(settings: Settings, support: Support) -> list[str]:
-    held = support.lacks if support.candidate.state == "open" else []
+def _lesson(settings: Settings, lesson: Lesson, quotes: int) -> list[str]:
+    history = lesson.rule.history if lesson.rule else []
+    agent = lesson.reminders[-1].session.agent if lesson.reminders else ""
     return [
-        f"{support.id}  {support.status}, {support.severity} severity",
-        support.words(),
-        *(f"Lacks: {LACKS[need]}" for need in held),
-        "Evidence:",
-        *quoted(settings, support.best.session.agent, support.evidence),
+        f"{lesson.id}  {lesson.status}, {lesson.severity} severity",
+        lesson.words(),
+        *(f"Lacks: {LACKS[need]}" for need in lesson.lacks if lesson.status == "held"),
+        *(f"It replaces the rule “{rule.text}”" for rule in lesson.replaces),
+        *(f"{settings.day(change.time)}, {change.what}: {redact(change.text)}" for change in history),
+        *(["Evidence:", *quoted(settings, agent, lesson.evidence[-quotes:])] if lesson.evidence else []),
     ]

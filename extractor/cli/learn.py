@@ -1,8 +1,9 @@
 """`extractor learn`."""
 
+import time
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import partial
 from typing import get_args
 
@@ -11,25 +12,29 @@ import click
 from extractor.cli import options
 from extractor.cli.replies import Reply, say
 from extractor.errors import ExtractorError
-from extractor.judges.claude.learning import LearningType
+from extractor.judges.model.learning import LearningType
+from extractor.judges.offline import OfflineJudge
 from extractor.learn.choosing import FEWEST_MESSAGES, Transcript, latest_sessions, one_session
 from extractor.learn.studying import Study, keep, study
-from extractor.outcome import Request
+from extractor.lessons.library import Library
+from extractor.models import connect
+from extractor.outcome import Reporter
 from extractor.settings import Settings
 from extractor.settings.times import parse_since
+from extractor.settling import catch_up
 from extractor.sources.clock import local_time
-from extractor.stages.context import Run, connect_claude
 from extractor.store import database, learnings
 from extractor.store.learnings import Learning
+from extractor.store.ledger import StoredLedger
 from extractor.store.lock import locked
 from extractor.transcript.episodes import Kind
 from extractor.transcript.redaction import redact
 from extractor.transcript.text import counted
 
-NEEDS_KEY = 'Extracting learnings needs Claude: set ANTHROPIC_API_KEY, and leave `judge` other than "offline".'
+NEEDS_MODEL = "Extracting learnings needs a model: set ANTHROPIC_API_KEY, or choose one with `extractor init`."
 
 _studying = options.together(
-    click.option("--dry-run", is_flag=True, help="Show the learnings, and store only Claude's answers."),
+    click.option("--dry-run", is_flag=True, help="Show the learnings, and store only the model's answers."),
     options.judge,
     options.model,
     options.notes,
@@ -66,23 +71,25 @@ def batch(settings: Settings, count: int, since: str | None, dry_run: bool) -> R
 def _learn(
     settings: Settings, transcripts: list[Transcript], dry_run: bool, problems: Sequence[ExtractorError] = ()
 ) -> Reply:
-    extracts = settings.uses_model()
-    studies = []
+    extracts, reporter, studies, news = settings.uses_model(), Reporter(), [], []
+    offline = OfflineJudge.from_config(settings.config.offline)
     with ExitStack() as stack:
-        books = stack.enter_context((database.opened if extracts else database.copied)(settings.state))
-        db = stack.enter_context(database.copied(settings.state)) if dry_run else books
-        run = Run(settings, db, Request(dry_run=dry_run))
-        run.claude = connect_claude(settings, run.job, books, partial(say, err=True)) if extracts else None
+        real = stack.enter_context((database.opened if extracts else database.copied)(settings.state))
+        db = stack.enter_context(database.copied(settings.state)) if dry_run else real
+        model = connect(settings, StoredLedger(real, settings.day(time.time()).isoformat()), partial(say, err=True))
         for transcript in transcripts:
-            studies.append(study(run, transcript))
-            if extracts:
-                with ExitStack() if dry_run else locked(settings.state):
-                    keep(run, studies[-1])
+            studies.append(study(db, transcript, offline, model, reporter))
+            keep(db, settings, studies[-1])
+        if not dry_run and any(each.found for each in studies):
+            with suppress(ExtractorError), locked(settings.state):  # Otherwise the next run files them.
+                news = catch_up(Library.of(db, settings), model)
     for problem in problems:
-        run.warn(problem)
+        reporter.warn(problem)
     kinds = Counter(episode.kind for each in studies for episode in each.episodes)
     found = [learning for each in studies for learning, _ in each.found]
-    message = f"{'Would store' if dry_run else 'Stored'} {counted(len(found), 'learning')}." if extracts else NEEDS_KEY
+    message = (
+        f"{'Would store' if dry_run else 'Stored'} {counted(len(found), 'learning')}." if extracts else NEEDS_MODEL
+    )
     if not transcripts:
         message = f"No session in that span has {FEWEST_MESSAGES} or more messages. --since looks further back."
     result = {
@@ -90,15 +97,15 @@ def _learn(
         "distribution": {kind: kinds[kind] for kind in get_args(Kind)},
         "learnings": found,
         "message": message,
-        "warnings": run.outcome.warnings,
+        "warnings": reporter.outcome.warnings,
         "dry_run": dry_run,
     }
     lines = [line for each in studies for line in _told(each)]
     if kinds:
         shares = (f"{kind} {kinds[kind]} ({kinds[kind] / kinds.total():.0%})" for kind in get_args(Kind))
         lines.append(f"Triage of {counted(kinds.total(), 'episode')}: {', '.join(shares)}.")
-    lines += [item["text"] for item in run.outcome.news]
-    return Reply(result, "\n".join([*lines, message, *(f"Warning: {each}" for each in run.outcome.warnings)]))
+    lines += [item.text for item in news]
+    return Reply(result, "\n".join([*lines, message, *(f"Warning: {each}" for each in reporter.outcome.warnings)]))
 
 
 def _told(result: Study) -> list[str]:
@@ -134,5 +141,5 @@ def list_learnings(
         lines += [*_worded(each), f"  {each.id}  {where}", ""]
     if len(found) > limit:
         lines.append(f"{len(found) - limit:,} more; raise --limit to see them.")
-    nothing = "No learning fits. `extractor learn batch` draws them from your latest sessions, given a key."
+    nothing = "No learning fits. `extractor learn batch` draws them from your latest sessions, given a model."
     return Reply({"learnings": found[:limit], "total": len(found)}, "\n".join(lines).rstrip() or nothing)

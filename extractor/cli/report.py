@@ -21,7 +21,7 @@ from extractor.store import database
 @options.timezone
 @options.with_settings()
 def report(settings: Settings, html: Path | None, since: str, project: str | None) -> Reply:
-    """Show how often mistakes happen, what recurs, whether rules worked, and any gaps between runs."""
+    """Show how often you repeat yourself, how often mistakes happen, whether rules worked, and gaps between runs."""
     start = parse_since(since, settings.zone)
     with database.viewed(settings.state) as db:
         gathered = gather(settings, db, start, project)

@@ -1,101 +1,156 @@
 """`extractor review`."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 import click
 
-from extractor.cli import options
-from extractor.cli.incidents import described
+from extractor import settling
+from extractor.cli import incidents, options
+from extractor.cli.enacting import Manner
 from extractor.cli.replies import Reply, at_terminal, say
 from extractor.cli.rules import approve_rule
-from extractor.cli.stored import editing, look_up
+from extractor.cli.stored import between_runs, deciding, look_up, looking
 from extractor.errors import ExtractorError, UsageError
-from extractor.lessons import settling
-from extractor.lessons.candidates import Support, supports
-from extractor.lessons.rules import draft
+from extractor.lessons import deciding as decide
+from extractor.lessons.instructed import already_instructed
+from extractor.lessons.lesson import Lesson
+from extractor.lessons.library import Library
+from extractor.lessons.notebooks import Notebooks
+from extractor.notes.editor import Editor
+from extractor.outcome import Reporter
+from extractor.rules.changing import Wishes
 from extractor.settings import Settings
-from extractor.stages.context import Run
-from extractor.store import database, findings
+from extractor.settings.times import parse_since
+from extractor.stages.crosscheck import covers
+from extractor.store import findings
 from extractor.store.findings import Finding
-from extractor.transcript.redaction import redact
-from extractor.transcript.text import clip, counted
+from extractor.transcript.incidents import SEVERITIES
+from extractor.transcript.text import counted
 
-KEYS = "[y] yes   [n] no, and do not ask again   [s] skip   [q] quit"
+KEYS = "[y] yes  [e] edit into a rule  [n] no  [s] skip  [b] back  [r] reject the rest  [q] quit"
+MOST_LISTED = 15
 
 
 @click.command()
 @click.option("--accept", multiple=True, metavar="ID", help="Write this mistake, or approve this proposal.")
 @click.option("--reject", "--dismiss", multiple=True, metavar="ID", help="Turn this one down.")
+@click.option("--reject-rest", is_flag=True, help="Turn down all the others that wait, within the filters.")
 @click.option("--list", "only_list", is_flag=True, help="List what is waiting, and ask nothing.")
+@incidents.project
+@incidents.since
 @options.notes
 @options.timezone
 @options.with_settings()
-def review(settings: Settings, accept: tuple[str, ...], reject: tuple[str, ...], only_list: bool) -> Reply:
-    """Settle possible mistakes and proposed rules: with one key each on a terminal, or by id from a script."""
-    if accept or reject:
-        return _settle(settings, accept, reject)
-    with database.viewed(settings.state) as db:
-        newest_first = reversed(findings.with_status(db, "possible"))
-        possible = [each for each in newest_first if not settings.excludes(each.incident.session)]
-        proposals = supports(db, "proposed")
+def review(
+    settings: Settings,
+    accept: tuple[str, ...],
+    reject: tuple[str, ...],
+    reject_rest: bool,
+    only_list: bool,
+    project: str | None,
+    since: str,
+) -> Reply:
+    """Settle proposed rules, then possible mistakes: with one key each on a terminal, or by id from a script."""
+    with looking(settings) as library:
+        proposals, possible = _waiting(library, project, parse_since(since, settings.zone))
+        named = [look_up(library, id).id for id in (*accept, *reject)]
+    waiting: list[Finding | Lesson] = [*proposals, *possible]
+    if named or reject_rest:
+        return _settle(
+            settings, accept, [*reject, *(each.id for each in waiting if reject_rest and each.id not in named)]
+        )
     result = {"possible": [each.as_json() for each in possible], "proposals": [each.as_json() for each in proposals]}
-    if not (possible or proposals):
+    if not waiting:
         return Reply(result, "Nothing is waiting for review.")
     if at_terminal() and not (only_list or options.wants_json()):
-        return Reply(result, _ask_about(settings, [*proposals, *possible]))
+        return Reply(result, _ask_about(settings, waiting))
     lines = [f"{each.id}  proposed rule: {each.words()}" for each in proposals]
-    lines += [
-        f"{each.id}  {each.day} {redact(each.incident.session.project)}: {clip(each.incident.summary, 200)}"
-        for each in possible
-    ]
+    lines += [incidents.one_line_on(each) for each in possible[: None if only_list else MOST_LISTED]]
+    lines += [f"And {len(waiting) - len(lines):,} more possible mistakes; --list has them all."] * (
+        len(waiting) > len(lines)
+    )
     return Reply(result, "\n".join([*lines, "", "Settle each with `extractor review --accept ID` or `--reject ID`."]))
 
 
+def _waiting(library: Library, project: str | None, since: float) -> tuple[list[Lesson], list[Finding]]:
+    """What was told most often comes first, then the gravest and newest. What is written down already is left out."""
+    proposals = [each for each in library.proposals() if each.last_told >= since and library.bears_on(each, project)]
+    instructed = already_instructed(proposals, None, Reporter())
+    notebooks = Notebooks(library.db, library.settings, Editor())
+
+    def is_recorded(finding: Finding) -> bool:
+        with suppress(ExtractorError):
+            day = notebooks.day(finding.incident.session.workspace, finding.day)
+            return any(covers([finding], notebooks.read(day), day.note, None, Reporter()))
+        return False
+
+    possible = incidents.of_project(library, findings.with_status(library.db, "possible", since=since), project)
+    possible.sort(key=lambda each: (SEVERITIES.index(each.incident.severity), each.incident.time), reverse=True)
+    return [each for each in proposals if each.id not in instructed], [
+        each for each in possible if not is_recorded(each)
+    ]
+
+
 def _settle(settings: Settings, accept: Sequence[str] = (), reject: Sequence[str] = ()) -> Reply:
-    with editing(settings) as run:
-        # Every id is checked before anything is written.
-        accepted, rejected = (dict.fromkeys(look_up(run.db, id).id for id in ids) for ids in (accept, reject))
-        if both := accepted.keys() & rejected.keys():
-            raise UsageError("usage", f"{min(both)} is both accepted and rejected.", "Choose one.")
-        lines, settled = [], []
-        for id in [*accepted, *rejected]:
-            found = look_up(run.db, id)
-            lines.append(_accept(run, found) if id in accepted else _reject(run, found))
-            settled.append(found.as_json())
-            run.db.commit()
-    return Reply({"settled": settled}, "\n".join(lines))
+    with looking(settings) as library:
+        accepted, rejected = ({(found := look_up(library, id)).id: found for id in ids} for ids in (accept, reject))
+    if both := accepted.keys() & rejected.keys():
+        raise UsageError("usage", f"{min(both)} is both accepted and rejected.", "Choose one.")
+    chosen, lines, settled = accepted | rejected, [], []
+    with (between_runs if any(isinstance(each, Finding) for each in chosen.values()) else deciding)(
+        settings
+    ) as library:
+        for id in chosen:
+            lines.append((_accept if id in accepted else _reject)(library, look_up(library, id)))
+            settled.append(look_up(library, id).as_json())
+            library.db.commit()
+    return Reply({"settled": settled}, "\n".join(lines) or "Nothing is waiting for review.")
 
 
-def _accept(run: Run, found: Finding | Support) -> str:
-    return settling.accept(run, found) if isinstance(found, Finding) else settling.approve(run, found, draft(found))
+def _accept(library: Library, found: Finding | Lesson) -> str:
+    if isinstance(found, Finding):
+        return settling.accept(library, found)
+    return "\n".join(decide.approve(library, Editor(), found, Wishes()).remarks)
 
 
-def _reject(run: Run, found: Finding | Support) -> str:
-    return settling.dismiss(run, found) if isinstance(found, Finding) else settling.reject(run, found)
+def _reject(library: Library, found: Finding | Lesson) -> str:
+    return settling.dismiss(library, found) if isinstance(found, Finding) else decide.reject(library, found)
 
 
-def _ask_about(settings: Settings, waiting: list[Finding | Support]) -> str:
-    settled = 0
-    for number, found in enumerate(waiting, 1):
-        say(f"\n({number} of {len(waiting)}) {described(settings, found)}\n{KEYS}")
-        while (key := click.getchar().lower()) not in ("y", "n", "s", "q", ""):
+def _ask_about(settings: Settings, waiting: list[Finding | Lesson]) -> str:
+    settled: set[str] = set()
+    place = 0
+    while place < len(waiting):
+        with looking(settings) as library:
+            found = look_up(library, waiting[place].id)
+        say(f"\n({place + 1} of {len(waiting)}) {incidents.described(settings, found, quotes=3)}\n{KEYS}")
+        while (key := click.getchar().lower()) not in ("y", "e", "n", "s", "b", "r", "q", ""):
             say(KEYS)
         if key in ("q", ""):
             break
-        if key != "s":
-            settled += _obey(settings, found, accept=key == "y")
-    return f"\nSettled {settled}; {counted(len(waiting) - settled, 'is', 'are')} still waiting."
+        rest = [each.id for each in waiting[place:] if each.id not in settled]
+        if key == "r" and click.confirm(f"Reject {len(rest):,} for good?") and _obey(settings, found, key, rest):
+            settled.update(rest)
+            break
+        if key in "yen" and _obey(settings, found, key, [found.id]):
+            settled.add(found.id)
+        place = max(0, place + {"b": -1, "r": 0}.get(key, 1))
+    return f"\nSettled {len(settled)}; {counted(len(waiting) - len(settled), 'is', 'are')} still waiting."
 
 
-def _obey(settings: Settings, found: Finding | Support, *, accept: bool) -> bool:
+def _obey(settings: Settings, found: Finding | Lesson, key: str, ids: list[str]) -> bool:
     """Whether it was settled. One that cannot be does not end the review."""
     try:
-        if not accept:
-            reply = _settle(settings, reject=[found.id])
-        elif isinstance(found, Finding):
-            reply = _settle(settings, accept=[found.id])
+        if isinstance(found, Lesson) and found.rule and key in "en":  # The user has come back to think again.
+            with deciding(settings) as library:
+                decide.undo(library, Editor(), found)
+        if key in "nr":
+            reply = _settle(settings, reject=ids)
+        elif isinstance(found, Finding) and key == "y":
+            reply = _settle(settings, accept=ids)
         else:
-            reply = approve_rule(settings, found.id, asks=True)
+            reply = approve_rule(settings, found.id, Wishes(), Manner(asks=True), rewords=key == "e")
     except ExtractorError as error:
         reply = Reply(None, str(error))
     say(str(reply.text))

@@ -3,110 +3,145 @@
 from pathlib import Path
 
 import click
+from msgspec.structs import replace
 
+from extractor import settling
 from extractor.cli import options
-from extractor.cli.replies import Reply, at_terminal, say
-from extractor.cli.stored import editing, look_up_candidate, rehearsing
-from extractor.lessons import rules as rule_files
-from extractor.lessons import settling
-from extractor.lessons.candidates import LACKS, Support, supports
-from extractor.lessons.tracking import effect_of
+from extractor.cli.enacting import Manner, enact, with_wishes
+from extractor.cli.replies import Reply
+from extractor.cli.rule_list import list_rules
+from extractor.cli.stored import deciding, look_up, look_up_lesson, looking
+from extractor.errors import UsageError
+from extractor.lessons import changes
+from extractor.lessons import deciding as decide
+from extractor.lessons.lesson import Lesson
+from extractor.lessons.library import Library
+from extractor.notes.editor import Editor
+from extractor.rules.changing import Wishes
 from extractor.settings import Settings
-from extractor.store import database
-from extractor.store.candidates import Rule, State
+from extractor.store.findings import Finding
 
-_HEADINGS: dict[State, str] = {
-    "proposed": "Proposed (`extractor rules approve ID`, or `reject ID`)",
-    "approved": "Approved",
-    "open": "Held back",
-    "stated": "Not proposed, because the agent's rules file says it already",
-    "rejected": "Rejected",
-}
+_text = click.option("--text", metavar="WORDS", help="Word the rule yourself.")
 
 
-@click.group()
+@click.group(commands=[list_rules])
 def rules() -> None:
-    """List, approve, reject or undo proposed rules."""
+    """List, add, approve, change or take out rules."""
 
 
-@rules.command("list")
-@options.notes
-@options.with_settings()
-def list_rules(settings: Settings) -> Reply:
-    """List proposals, rules with their effect, and held-back candidates with what each lacks."""
-    rows, lines = [], []
-    with database.viewed(settings.state) as db:
-        for state, heading in _HEADINGS.items():
-            found = supports(db, state)
-            lines += ["", f"{heading}:"] * bool(found)
-            for support in found:
-                effect = effect_of(db, support, rule) if (rule := support.candidate.rule) else None
-                rows.append(support.as_json() | {"effect": effect})
-                lacks = [f"Lacks {LACKS[need]}." for need in support.lacks if state == "open"]
-                remarks = [str(effect)] if effect else lacks
-                lines += [f"  {support.id}  {support.words()}", *(" " * 12 + each for each in remarks)]
-    nothing = "No proposals yet. One appears when a mistake recurs, or after one severe correction."
-    return Reply({"rules": rows}, "\n".join(lines[1:]) or nothing)
+@rules.command()
+@click.argument("text")
+@with_wishes
+def add(settings: Settings, wishes: Wishes, manner: Manner, text: str) -> Reply:
+    """Add a rule of your own, with --project or --everywhere."""
+    if (project := wishes.project) is None:
+        raise UsageError("usage", "Where is the rule to hold?", "Add `--project .` for this project, or --everywhere.")
+
+    def find(library: Library) -> Lesson:
+        return decide.own_lesson(library, text, project and library.projects.of(Path(project)).root)
+
+    return enact(settings, find, decide.approve, replace(wishes, text=text), manner)
 
 
 @rules.command()
 @click.argument("id")
-@click.option("--text", metavar="WORDS", help="Word the rule yourself.")
-@click.option("--file", type=click.Path(dir_okay=False, path_type=Path), help="Add it to this file.")
-@click.option("--yes", "-y", is_flag=True, help="Ask nothing, even on a terminal.")
-@click.option("--dry-run", is_flag=True, help="Show the diff, and write nothing.")
-@options.notes
-@options.with_settings()
-def approve(settings: Settings, id: str, text: str | None, file: Path | None, yes: bool, dry_run: bool) -> Reply:
-    """Add a proposal to the file that its agent loads. On a terminal you can reword it, and see the diff first."""
-    asks = at_terminal() and not (yes or dry_run or options.wants_json())
-    return approve_rule(settings, id, text, file, asks=asks, dry_run=dry_run)
+@_text
+@with_wishes
+def approve(settings: Settings, wishes: Wishes, manner: Manner, id: str, text: str | None) -> Reply:
+    """Make a rule of a proposal, or of any other lesson or entry. On a terminal you can reword it first."""
+    return approve_rule(settings, id, replace(wishes, text=text), manner, rewords=manner.asks and text is None)
 
 
-def approve_rule(
-    settings: Settings, id: str, text: str | None = None, file: Path | None = None, *, asks: bool, dry_run: bool = False
+def approve_rule(settings: Settings, id: str, wishes: Wishes, manner: Manner, *, rewords: bool) -> Reply:
+    def find(library: Library) -> Lesson:
+        found = look_up(library, id)
+        return decide.lesson_of(library, found) if isinstance(found, Finding) else found
+
+    if rewords:
+        with looking(settings) as library:
+            found = look_up(library, id)
+        proposed = found.incident.lesson or found.incident.rule if isinstance(found, Finding) else found.guidance
+        wishes = replace(wishes, text=click.prompt("Wording", default=proposed or None))
+    return enact(settings, find, decide.approve, wishes, manner)
+
+
+@rules.command()
+@click.argument("id")
+@click.argument("words", metavar="[TEXT]", required=False)
+@_text
+@click.option("--no-guard", is_flag=True, help="Take its guard away.")
+@with_wishes
+def edit(
+    settings: Settings, wishes: Wishes, manner: Manner, id: str, words: str | None, text: str | None, no_guard: bool
 ) -> Reply:
-    # No lock is held while a person thinks, since that would turn scheduled runs away.
-    support, rule, diff = _rehearse(settings, id, text, file)
-    if asks:
-        if text is None and (reworded := click.prompt("Wording", default=rule.text)) != rule.text:
-            support, rule, diff = _rehearse(settings, id, reworded, file)
-        say(diff)
-        if not click.confirm("Add it?", default=True):
-            return Reply(None, "Nothing was written.")
-    words = "Dry run: nothing was written."
-    if not dry_run:
-        with editing(settings) as run:
-            words = settling.approve(run, support := look_up_candidate(run.db, id), rule)
-    return Reply(
-        support.as_json() | {"diff": diff, "dry_run": dry_run}, words if asks else f"{diff}\n\n{words}".strip()
-    )
-
-
-def _rehearse(settings: Settings, id: str, text: str | None, file: Path | None) -> tuple[Support, Rule, str]:
-    with rehearsing(settings) as run:
-        support = look_up_candidate(run.db, id)
-        rule_files.approve(run.editor, support, rule := rule_files.draft(support, text, file))
-        return support, rule, run.editor.diff()
+    """Reword a rule, change its guard, move it, or extend it to another agent."""
+    wishes = replace(wishes, text=words if text is None else text, drops_guard=no_guard)
+    if wishes == Wishes():
+        if not manner.asks:
+            raise UsageError("usage", "Nothing was asked to change.", "See `extractor rules edit --help`.")
+        with looking(settings) as library:
+            wishes.text = click.prompt("Wording", default=look_up_lesson(library, id).text)
+    return enact(settings, lambda library: look_up_lesson(library, id), decide.edit, wishes, manner)
 
 
 @rules.command()
-@click.argument("id")
+@click.argument("ids", metavar="ID...", nargs=-1, required=True)
 @options.notes
 @options.with_settings()
-def reject(settings: Settings, id: str) -> Reply:
-    """Turn a proposal down for good."""
-    with editing(settings) as run:
-        words = settling.reject(run, support := look_up_candidate(run.db, id))
-    return Reply(support.as_json(), words)
+def reject(settings: Settings, ids: tuple[str, ...]) -> Reply:
+    """Turn proposals down for good."""
+    with deciding(settings) as library:
+        words = [decide.reject(library, look_up_lesson(library, id)) for id in ids]
+        rows = [look_up_lesson(library, id).as_json() for id in ids]
+    return Reply(rows[0] | {"rejected": rows}, "\n".join(words))
 
 
 @rules.command()
 @click.argument("id")
+@click.option("--yes", "-y", is_flag=True, hidden=True, expose_value=False)
 @options.notes
 @options.with_settings()
 def undo(settings: Settings, id: str) -> Reply:
-    """Take an approved rule out of its file, unless its line was edited."""
-    with editing(settings) as run:
-        words = settling.undo(run, support := look_up_candidate(run.db, id))
-    return Reply(support.as_json(), words)
+    """Take a rule out of its files, with any heading or file that was made for it. An edited line stays."""
+    with deciding(settings) as library:
+        words = decide.undo(library, Editor(), lesson := look_up_lesson(library, id))
+        return Reply(library.get(lesson.id).as_json(), "\n".join(words))
+
+
+@rules.command()
+@click.argument("id")
+@click.argument("other")
+@options.notes
+@options.with_settings()
+def merge(settings: Settings, id: str, other: str) -> Reply:
+    """Make one lesson of two that say the same."""
+    with deciding(settings) as library:
+        both = [look_up_lesson(library, each) for each in (id, other)]
+        kept = changes.first_among(both)
+        gone = both[both[0] is kept]
+        if gone.id == kept.id or gone.rule:
+            raise UsageError(
+                "rule_state", "They are one lesson already, or both are rules.", "Undo one of two rules first."
+            )
+        changes.merge(library.db, kept.id, gone.id)
+        settling.catch_up(library, only={kept.id, gone.id})
+        merged = library.get(kept.id)
+    return Reply(merged.as_json(), f"{merged.id}  {merged.words()}")
+
+
+@rules.command()
+@click.argument("id")
+@click.argument("places", metavar="PATH:LINE...", nargs=-1, required=True)
+@options.notes
+@options.with_settings()
+def split(settings: Settings, id: str, places: tuple[str, ...]) -> Reply:
+    """Move some of a lesson's evidence, named as `extractor show` gives it, to a lesson of its own."""
+    with deciding(settings) as library:
+        lesson = look_up_lesson(library, id)
+        leaving = [each for each in lesson.reminders if any(one.place.endswith(places) for one in each.evidence)]
+        ids = [lesson.id, changes.split(library.db, lesson, leaving)]
+        settling.catch_up(library, only=set(ids))
+        parts = [library.get(each) for each in ids]
+    return Reply(
+        {"lessons": [each.as_json() for each in parts]}, "\n".join(f"{each.id}  {each.words()}" for each in parts)
+    )

@@ -18,6 +18,11 @@ from extractor.settings.times import parse_since
 NO_REPLY = "NO_REPLY"
 MOST_WARNINGS = 10
 PROGRESS_AFTER = 1.0
+WITH_A_MODEL = (
+    "This run was offline, which finds about half of the mistakes and few lessons. A model finds about nine in ten, "
+    "writes plain sentences, and sees what you had to say twice. Your Claude Code or Codex login, any API key or a "
+    "local model will do: `extractor init` shows what this machine has."
+)
 
 
 @click.command("run-once")
@@ -33,11 +38,23 @@ def run_once(settings: Settings, dry_run: bool, since: str | None) -> Reply:
     Prints what it added, or NO_REPLY if every source was read and nothing was missing.
     """
     start = None if since is None else parse_since(since, settings.zone)
-    settings.uses_model()  # Asking for Claude with no key is bad usage, and no failed run.
+    is_offline = not settings.uses_model()  # A judge that lacks its key is bad usage, and no failed run.
     with _display() as on_event:
         outcome = supervise(settings, start, dry_run, on_event)
-    result = msgspec.structs.asdict(outcome) | {"dry_run": dry_run}
-    return Reply(result, describe(outcome, dry_run))
+    text = describe(outcome, dry_run)
+    is_by_hand = sys.stderr.isatty() or ((dry_run or since is not None) and text != NO_REPLY)
+    if is_offline and is_by_hand and not options.wants_json():
+        _mention_models(settings, dry_run)
+    return Reply(msgspec.structs.asdict(outcome) | {"dry_run": dry_run}, text)
+
+
+def _mention_models(settings: Settings, dry_run: bool) -> None:
+    """Once, and not to someone who has chosen to stay offline."""
+    told = settings.state / "told-of-models"
+    if settings.config.judge == "auto" and not told.exists():
+        say(WITH_A_MODEL, err=True)
+        if not dry_run:
+            told.touch(mode=0o600)
 
 
 def describe(outcome: Outcome, dry_run: bool = False) -> str:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import click
@@ -10,15 +9,21 @@ import msgspec
 
 from extractor.cli import options
 from extractor.cli.replies import Reply, say
+from extractor.cli.stored import between_runs
 from extractor.errors import ExtractorError, UsageError
+from extractor.lessons.from_signals import remember as remember_hits
+from extractor.lessons.lesson import LACKS
+from extractor.lessons.pending import pending_file
+from extractor.notes.editor import Editor
 from extractor.settings import Settings
 from extractor.settings.times import parse_since
+from extractor.settling import catch_up
 from extractor.signals import KINDS, Cluster, Hit, clusters_of, find_hits
 from extractor.signals.hits import PAIN
 from extractor.sources import agent_names, agent_names_near
 from extractor.sources.chosen import whole_sessions
 from extractor.sources.clock import local_time
-from extractor.store import projects
+from extractor.store import lessons, projects, reminders
 from extractor.transcript.incidents import Evidence
 from extractor.transcript.redaction import redact
 from extractor.transcript.text import clip, counted, one_line
@@ -102,33 +107,31 @@ def _report(
 
 def _remember(settings: Settings, hits: list[Hit], limit: int) -> tuple[dict[str, Any], str]:
     """Stage proposals, and say what became of the hits, as JSON and in words."""
-    from extractor.cli.stored import editing
-    from extractor.lessons.candidates import LACKS
-    from extractor.lessons.from_signals import remember
-    from extractor.lessons.promotion import PENDING
-
-    with editing(settings) as run:
-        remembered = remember(run, hits)
+    with between_runs(settings) as library:
+        turns, without_guidance = remember_hits(library, hits)
+        catch_up(library)
+        ids = {id for key in turns for _, id in reminders.of_exchange(library.db, key)}
+        found = library.load(lessons.with_ids(library.db, ids))
     groups: dict[str, list[dict[str, Any]]] = {"proposed": [], "held": [], "settled": []}
     lines = []
-    for support in sorted(remembered.supports, key=lambda each: each.candidate.state != "proposed"):
-        row = support.as_json()
+    for lesson in sorted(found, key=lambda each: (each.status != "proposed", each.rank)):
+        row = lesson.as_json()
         if row["status"] == "proposed":
-            row["pending"] = str(Path(support.candidate.extras, PENDING))
+            row["pending"] = str(pending_file(Editor(), lesson.record.folder))
             fate = f"Staged in {row['pending']}. To add it: extractor rules approve {row['id']}"
         elif row["status"] == "held":
             fate = f"Held back: it lacks {'; and '.join(LACKS[need] for need in row['lacks'])}."
         else:
             fate = f"Not proposed: it is {row['status']} already."
         groups.get(row["status"], groups["settled"]).append(row)
-        lines.append(f"  {row['id']}  {support.words()}\n{'':12}{fate}")
+        lines.append(f"  {row['id']}  {lesson.words()}\n{'':12}{fate}")
     if len(lines) > limit:
-        lines[limit:] = [_left_out(len(lines) - limit, "candidate")]
+        lines[limit:] = [_left_out(len(lines) - limit, "lesson")]
     summary = (
         f"{counted(len(groups['proposed']), 'proposal')} staged, {len(groups['held'])} held back. "
-        f"{counted(remembered.without_guidance, 'turn')} held no reusable guidance."
+        f"{counted(without_guidance, 'turn')} held no reusable guidance."
     )
-    return {"remembered": groups | {"without_guidance": remembered.without_guidance}}, "\n".join([summary, *lines])
+    return {"remembered": groups | {"without_guidance": without_guidance}}, "\n".join([summary, *lines])
 
 
 @cache

@@ -1,16 +1,18 @@
-"""What the commands that settle findings and candidates share: opening the store, finding by id, showing evidence."""
+"""What the commands on findings, lessons and rules share: opening the store, finding by id, showing evidence."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from extractor.errors import ExtractorError, UsageError
-from extractor.lessons.candidates import Support, support_for
-from extractor.outcome import Request
+from extractor.lessons.lesson import Lesson
+from extractor.lessons.library import Library
+from extractor.lessons.pending import rewrite_pending
+from extractor.notes.editor import Editor
+from extractor.notes.errors import NoteError
+from extractor.rules.publishing import publish_rules
 from extractor.settings import Settings
 from extractor.sources.clock import local_time
-from extractor.stages.context import Run
-from extractor.store import candidates, database, findings
-from extractor.store.database import Db
+from extractor.store import database, findings, lessons, projects, reminders
 from extractor.store.findings import Finding
 from extractor.store.lock import locked
 from extractor.transcript.incidents import Evidence
@@ -20,29 +22,43 @@ SHORTEST_ID = 4
 
 
 @contextmanager
-def editing(settings: Settings) -> Iterator[Run]:
-    """The store and the notes, with no run in between. The first thing that could not be written is raised."""
-    with locked(settings.state), database.opened(settings.state) as db:
-        run = Run(settings, db)
-        yield run
-    if problems := run.outcome.warnings:
-        raise ExtractorError(problems[0].code, problems[0].message, problems[0].fix)
+def looking(settings: Settings) -> Iterator[Library]:
+    with database.viewed(settings.state) as db:
+        yield Library.of(db, settings)
 
 
 @contextmanager
-def rehearsing(settings: Settings) -> Iterator[Run]:
-    """As `editing`, but every change is only remembered, for a diff."""
-    with database.copied(settings.state) as db:
-        yield Run(settings, db, Request(dry_run=True))
+def between_runs(settings: Settings) -> Iterator[Library]:
+    """For changing findings, which a run may be writing."""
+    with locked(settings.state), deciding(settings) as library:
+        yield library
 
 
-def look_up(db: Db, id: str) -> Finding | Support:
-    """The finding or candidate with this id, which may be shortened or copied with its marker's prefix."""
+@contextmanager
+def deciding(settings: Settings) -> Iterator[Library]:
+    """For changing lessons and rules, beside a run if need be. Then the hook and `pending-rules.md` are told."""
+    with database.opened(settings.state) as db:
+        db.execute("BEGIN IMMEDIATE")
+        library, waiting = Library.of(db, settings), lessons.proposed(db)
+        try:
+            yield library
+            projects.save(db, library.projects)
+            db.commit()
+        finally:
+            db.rollback()
+            publish_rules(db, library.projects, settings.state)
+            for folder in {record.folder for record in [*waiting, *lessons.proposed(db)]} - {""}:
+                with suppress(NoteError):  # It only mirrors the store, and the decision stands.
+                    rewrite_pending(library, Editor(), folder)
+
+
+def look_up(library: Library, id: str) -> Finding | Lesson:
+    """The finding or lesson with this id, which may be shortened or copied with its marker's prefix."""
     prefix = id.strip().lower().rpartition(":")[2]
-    found: dict[str, Finding | Support] = {}
+    found: dict[str, Finding | Lesson] = {}
     if len(prefix) >= SHORTEST_ID:
-        found |= {each.id: support_for(db, each) for each in candidates.starting_with(db, prefix)}
-        found |= {each.id: each for each in findings.starting_with(db, prefix)}
+        found |= {each.id: library.get(each.id) for each in lessons.starting_with(library.db, prefix)}
+        found |= {each.id: each for each in findings.starting_with(library.db, prefix)}
     if prefix in found or len(found) == 1:
         return found.get(prefix) or found.popitem()[1]
     if found:
@@ -51,10 +67,14 @@ def look_up(db: Db, id: str) -> Finding | Support:
     raise ExtractorError("not_found", f"Nothing has the id {id!r}.", fix)
 
 
-def look_up_candidate(db: Db, id: str) -> Support:
-    if isinstance(found := look_up(db, id), Finding):
-        raise UsageError("not_a_rule", f"{found.id} is a mistake, not a rule.", "`extractor rules list` has their ids.")
-    return found
+def look_up_lesson(library: Library, id: str) -> Lesson:
+    """A mistake's id leads to the rule that was made of it."""
+    found = look_up(library, id)
+    if isinstance(found, Lesson):
+        return found
+    if (lesson := reminders.lesson_of(library.db, found.id)) and library.get(lesson).rule:
+        return library.get(lesson)
+    raise UsageError("not_a_rule", f"{found.id} is a mistake, not a rule.", "`extractor rules list` has their ids.")
 
 
 def quoted(settings: Settings, agent: str, evidence: list[Evidence]) -> list[str]:
@@ -62,7 +82,7 @@ def quoted(settings: Settings, agent: str, evidence: list[Evidence]) -> list[str
         line
         for one in evidence
         for line in (
-            f"  {local_time(settings, agent, one.time):%Y-%m-%d %H:%M} {one.speaker}: {one.text}",
+            f"  {local_time(settings, agent, one.time):%Y-%m-%d %H:%M} {one.speaker}: {redact(one.text)}",
             f"    {redact(one.place)}",
         )
     ]

@@ -7,23 +7,23 @@ from typing import Any
 from msgspec import Struct
 
 from extractor.errors import ExtractorError
-from extractor.judges.claude.client import Claude
-from extractor.judges.claude.faults import BadAnswer
-from extractor.judges.claude.learning import EPISODES_AT_ONCE, STEPS_AT_ONCE, Taught, episodes_in, taught_by
+from extractor.judges.model.condense import packed
+from extractor.judges.model.learning import Taught, episodes_at_once, episodes_in, steps_at_once, taught_by
+from extractor.judges.offline import OfflineJudge
 from extractor.learn.choosing import Transcript
 from extractor.learn.triage import episodes_by_cues
-from extractor.lessons import promotion
-from extractor.lessons.candidates import support_for
-from extractor.lessons.recurrence import record
-from extractor.lessons.subjects import subject_of
-from extractor.stages.context import Run
-from extractor.store import candidates, learnings
-from extractor.store.candidates import Sighting
+from extractor.models import BadAnswer, Model
+from extractor.outcome import Reporter
+from extractor.settings import Settings
+from extractor.sources.clock import local_time
+from extractor.store import learnings, reminders
+from extractor.store.database import Db
 from extractor.store.learnings import Learning
 from extractor.transcript.episodes import SHORTEST, Episode, Step, steps_of, windows
 from extractor.transcript.exchanges import exchanges_of
 from extractor.transcript.incidents import quote
 from extractor.transcript.redaction import redact
+from extractor.transcript.reminders import Reminder
 from extractor.transcript.turns import Session, digest
 
 MAY_BECOME_RULES = ("principle", "convention", "pattern")
@@ -52,51 +52,52 @@ class Study(Struct):
         }
 
 
-def study(run: Run, transcript: Transcript) -> Study:
-    """With Claude, only the turns that have not been learned from. Nothing is stored yet but its answers."""
+def study(db: Db, transcript: Transcript, offline: OfflineJudge, model: Model | None, reporter: Reporter) -> Study:
+    """With a model, only the turns that have not been learned from. Nothing is stored yet but its answers."""
+
+    def episodes(part: Sequence[Step]) -> list[Episode]:
+        if model:
+            try:
+                return episodes_in(model, part)
+            except ExtractorError as fault:
+                reporter.fell_back(fault, "Episodes were cut in fixed windows.")
+        incidents = offline.judge(exchanges_of(transcript.session, transcript.turns))
+        return episodes_by_cues(part, {one.line for each in incidents if each.sure for one in each.evidence})
+
     steps = steps_of(transcript.turns)
     result = Study(transcript.session, len(steps))
-    known = learnings.learned(run.db, (step.key for step in steps)) if run.claude else set()
+    known = learnings.learned(db, (step.key for step in steps)) if model else set()
     stretches = [list(group) for is_known, group in groupby(steps, lambda step: step.key in known) if not is_known]
     for stretch in stretches:
         if len(stretch) >= SHORTEST:
-            for part in windows(stretch, STEPS_AT_ONCE if run.claude else len(stretch)):
-                result.episodes += _episodes(run, transcript, part)
+            for part in windows(stretch, steps_at_once(model) if model else len(stretch)):
+                result.episodes += episodes(part)
     if not result.episodes:
         result.skipped = "nothing new to learn from" if known else f"fewer than {SHORTEST} turns"
-    if run.claude:
-        _extract(run, run.claude, result)
+    if model:
+        _extract(model, result, reporter)
     return result
 
 
-def _episodes(run: Run, transcript: Transcript, steps: Sequence[Step]) -> list[Episode]:
-    if run.claude:
-        try:
-            return episodes_in(run.claude, steps)
-        except ExtractorError as fault:
-            run.warn(ExtractorError(fault.code, f"{fault.message} Episodes were cut in fixed windows.", fault.fix))
-    incidents = run.offline.judge(exchanges_of(transcript.session, transcript.turns))
-    return episodes_by_cues(steps, {one.line for incident in incidents if incident.sure for one in incident.evidence})
-
-
-def _extract(run: Run, claude: Claude, result: Study) -> None:
+def _extract(model: Model, result: Study, reporter: Reporter) -> None:
     telling = [episode for episode in result.episodes if episode.kind != "routine"]
-    for start in range(0, len(telling), EPISODES_AT_ONCE):
-        batch = telling[start : start + EPISODES_AT_ONCE]
+    for batch in packed(telling, lambda _: 1, episodes_at_once(model)):
         try:
-            for episode, taught in zip(batch, taught_by(claude, batch), strict=True):
-                result.found += [(_learning(claude, result.session, episode, each), episode) for each in taught]
+            for episode, taught in zip(batch, taught_by(model, batch), strict=True):
+                result.found += [(_learning(model, result.session, episode, each), episode) for each in taught]
         except ExtractorError as fault:
-            run.warn(ExtractorError(fault.code, f"{fault.message} Some episodes were not read.", "Try again later."))
+            reporter.warn(
+                ExtractorError(fault.code, f"{fault.message} Some episodes were not read.", "Try again later.")
+            )
             if not isinstance(fault, BadAnswer):
                 return
         else:
             result.finished += batch
-    if not claude.is_unavailable:
+    if not model.is_unavailable:
         result.finished += [episode for episode in result.episodes if episode.kind == "routine"]
 
 
-def _learning(claude: Claude, session: Session, episode: Episode, taught: Taught) -> Learning:
+def _learning(model: Model, session: Session, episode: Episode, taught: Taught) -> Learning:
     return Learning(
         id=digest("learning", episode.steps[0].key, taught.generalisation)[:12],
         type=taught.type,
@@ -110,29 +111,24 @@ def _learning(claude: Claude, session: Session, episode: Episode, taught: Taught
         turns=episode.turns,
         lines=episode.lines,
         time=episode.opening.time,
-        model=claude.model.id,
+        model=model.id,
     )
 
 
-def keep(run: Run, result: Study) -> None:
-    """Store the learnings. Those that could become rules count toward a proposal, which needs a repeat like any."""
+def keep(db: Db, settings: Settings, result: Study) -> None:
+    """Store the learnings. Those that could become rules are to be filed, and need a repeat like any."""
     session = result.session
-    changed = set()
     for learning, episode in result.found:
-        if learnings.add(run.db, learning) and learning.type in MAY_BECOME_RULES:
-            sighting = Sighting(
+        if learnings.add(db, learning) and learning.type in MAY_BECOME_RULES:
+            reminder = Reminder(
                 id=learning.id,
                 origin="learning",
                 session=session,
                 time=learning.time,
-                day=run.local(session, learning.time).date().isoformat(),
-                severity="low",
-                summary=learning.observation,
+                day=local_time(settings, session.agent, learning.time).date().isoformat(),
                 evidence=[quote(session, episode.opening)] if episode.opening.text else [],
-                terms=subject_of(learning.generalisation),
                 guidance=learning.generalisation,
             )
-            changed.add(record(run.db, sighting, run.notebook_for(session).extras))
-    learnings.mark_learned(run.db, (step.key for episode in result.finished for step in episode.steps), session.id)
-    promotion.stage(run, (support_for(run.db, candidates.get(run.db, id)) for id in sorted(changed)))
-    run.db.commit()
+            reminders.add(db, reminder)
+    learnings.mark_learned(db, (step.key for episode in result.finished for step in episode.steps), session.id)
+    db.commit()

@@ -1,1 +1,1 @@
-"""From mistakes to rules: recurrence, candidates, post-mortems, promotion, and whether a rule worked."""
+"""From reminders and mistakes to proposals: filing them under lessons, Lesson Candidates, and post-mortems."""

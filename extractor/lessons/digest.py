@@ -3,48 +3,45 @@
 import time
 from collections import Counter
 
-from extractor.lessons.candidates import Support, supports
-from extractor.lessons.tracking import effect_of
-from extractor.settings import is_listed
+from extractor.lessons.library import Library
+from extractor.rules.effect import Reach
 from extractor.settings.times import DAY
-from extractor.stages.context import Run
 from extractor.store import findings, news
 from extractor.store.news import News
+from extractor.transcript.projects import Project
 from extractor.transcript.redaction import redact
 from extractor.transcript.text import counted
-from extractor.transcript.turns import Session
 
 WEEK = 7 * DAY
 
 
-def queue_digest(run: Run) -> None:
+def weekly_digest(library: Library) -> list[News]:
+    """Nothing, unless one is due."""
     now = time.time()
-    if now - (news.last_digest(run.db) or 0) < WEEK:
-        return
-    news.add_digest(run.db, now)
-    for line in _lines(run, now - WEEK):
-        run.add_news(News("digest", line))
+    if not library.settings.config.announce.weekly_digest or now - (news.last_digest(library.db, now) or 0) < WEEK:
+        return []
+    news.add_digest(library.db, now)
+    private = library.settings.config.announce.exclude_projects
 
+    def may_tell(*projects: Project) -> bool:
+        return all(library.shows(project) and not library.is_among(private, project) for project in projects)
 
-def _lines(run: Run, since: float) -> list[str]:
-    private = run.settings.config.announce.exclude_projects
+    def item(text: str, project: Project | None = None) -> News:
+        """One that names a project can be held back later, if that is excluded meanwhile."""
+        return News("digest", text, project=project.name, root=project.root) if project else News("digest", text)
 
-    def may_tell(session: Session) -> bool:
-        return not (run.settings.excludes(session) or is_listed(private, session.project, session.folder))
-
-    def told(found: list[Support]) -> list[Support]:
-        return [support for support in found if may_tell(support.best.session)]
-
-    mistakes = findings.with_status(run.db, "added", "documented", since=since)
-    week = [each for each in mistakes if may_tell(each.incident.session)]
-    documented = sum(each.status == "documented" for each in week)
-    projects = Counter(redact(each.incident.session.project) for each in week).most_common(3)
-    lines = [f"Last 7 days: {counted(len(week), 'mistake')}, of which {documented} were already in the notes."]
-    if projects:
-        lines.append(f"Most were in {', '.join(f'{project} ({number})' for project, number in projects)}.")
-    if proposed := told(supports(run.db, "proposed")):
-        lines.append(f"Waiting for `extractor review`: {counted(len(proposed), 'proposed rule')}.")
-    for support in told(supports(run.db, "approved"))[:3]:
-        if rule := support.candidate.rule:
-            lines.append(f"Rule “{rule.text}” {effect_of(run.db, support, rule)}")
-    return lines
+    mistakes = findings.with_status(library.db, "added", "documented", since=now - WEEK)
+    week = [(each, home) for each in mistakes if may_tell(home := library.project_of(each.incident.session.identity))]
+    documented = sum(each.status == "documented" for each, _ in week)
+    items = [item(f"Last 7 days: {counted(len(week), 'mistake')}, of which {documented} were already in the notes.")]
+    items += [
+        item(f"{redact(home.name)}: {number}.", home)
+        for home, number in Counter(home for _, home in week).most_common(3)
+    ]
+    told = [lesson for lesson in library.notable() if may_tell(lesson.home, *lesson.projects)]
+    if proposed := sum(lesson.status == "proposed" for lesson in told):
+        items.append(item(f"Waiting for `extractor review`: {counted(proposed, 'proposed rule')}."))
+    for lesson, rule in [(lesson, lesson.rule) for lesson in told if lesson.rule][:3]:
+        effect = Reach(library.db, library.projects, rule).effect(lesson.tellings)
+        items.append(item(f"Rule “{lesson.text}” {effect}", lesson.home))
+    return items

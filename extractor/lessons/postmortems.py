@@ -1,32 +1,43 @@
 """Post-mortems for significant failures. What the transcript does not show is left as an open question."""
 
+import re
 from datetime import date
 from pathlib import Path
 
 from extractor.bundled import bundled
-from extractor.lessons.candidates import is_clean
-from extractor.lessons.guidance import guidance_of
+from extractor.lessons.filing import reminder_of
+from extractor.notes.editor import Editor
 from extractor.notes.entries import escape
-from extractor.stages.context import Run
-from extractor.stages.writing import postmortem_path
+from extractor.notes.locate import Notebook
+from extractor.rules.wording import is_clean
+from extractor.settings import Settings
+from extractor.sources.clock import local_time
 from extractor.store.findings import Finding
 from extractor.store.news import News
-from extractor.transcript.incidents import Evidence
+from extractor.transcript.incidents import MODEL, Evidence
 from extractor.transcript.redaction import redact
+from extractor.wording.words import terms
 
 
-def write_postmortem(run: Run, finding: Finding) -> None:
+def postmortem_path(notebook: Notebook, finding: Finding) -> Path:
+    incident = finding.incident
+    words = re.findall(r"[a-z]{3,14}", redact(f"{incident.session.project} {incident.summary}").lower())
+    telling = dict.fromkeys(word for word in words if terms(word))
+    return notebook.extras / "postmortems" / f"{'-'.join([finding.day, *list(telling)[:6], finding.id])}.md"
+
+
+def write_postmortem(settings: Settings, editor: Editor, notebook: Notebook, finding: Finding) -> News:
     """Write it once. A file that is there already is the user's to keep."""
     session = finding.incident.session
-    finding.postmortem = finding.postmortem or str(postmortem_path(run.notebook_for(session), finding))
-    page = _page(run, finding).encode()
-    run.editor.update(Path(finding.postmortem), lambda old: page if old is None else None)
+    finding.postmortem = finding.postmortem or str(postmortem_path(notebook, finding))
+    page = _page(settings, finding).encode()
+    editor.update(Path(finding.postmortem), lambda old: page if old is None else None, within=notebook.anchor)
     finding.has_postmortem = True
     words = f"Post-mortem for a significant failure in {redact(session.project)} on {finding.day}."
-    run.add_news(News("postmortem", words, finding.postmortem, session.project, session.folder))
+    return News.of(session, "postmortem", words, finding.postmortem)
 
 
-def _page(run: Run, finding: Finding) -> str:
+def _page(settings: Settings, finding: Finding) -> str:
     import frontmatter
 
     incident = finding.incident
@@ -35,20 +46,20 @@ def _page(run: Run, finding: Finding) -> str:
     def told(text: str, question: str) -> str:
         if not text:
             return f"Open question: {question} The transcript does not show it."
-        return escape(text if incident.judge == "claude" else f"The agent said: “{text.strip('“”')}”")
+        return escape(text if incident.judge == MODEL else f"The agent said: “{text.strip('“”')}”")
 
     def step(one: Evidence) -> str:
-        when = run.local(incident.session, one.time)
+        when = local_time(settings, incident.session.agent, one.time)
         return "- " + escape(redact(f"{when:%H:%M} {one.speaker}: “{one.text}” ({one.place})"))
 
-    guidance = guidance_of(incident)
+    guidance = reminder_of(finding).guidance
     turns = {(one.time, one.line, one.role): one for one in [*incident.context, *incident.evidence]}
     body = (
         bundled("notes_templates/postmortem.md")
         .read_text(encoding="utf-8")
         .format(
             title=escape(f"{project}, {finding.day}"),
-            summary=escape(incident.summary),
+            summary=escape(redact(incident.summary)),
             timeline="\n".join(step(turns[place]) for place in sorted(turns)),
             cause=told(incident.cause, "why did it happen?"),
             fix=told(incident.fix, "how was it put right?"),

@@ -61,6 +61,12 @@ class Model:
         fits = (self._backend.context - self._backend.most_output) * BYTES_A_TOKEN - SCHEMA_ROOM
         return min(fits, self._shortest_too_long * 2 // 3)
 
+    def allow_until(self, deadline: float) -> "Model":
+        """Give it more time, which also mends its having run out."""
+        self.deadline = deadline
+        self._fault = None if self._fault and self._fault.out_of_time else self._fault
+        return self
+
     def forecast(self, input_tokens: int, output_tokens: int) -> str:
         if self._cap.left(self._ledger) <= self._cap.limit / 10:
             return ""

@@ -1,22 +1,29 @@
 """Reading the store into one `Report`, which the terminal, the page and `--json` all show."""
 
 import time
-from collections import defaultdict
-from collections.abc import Callable
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
 from datetime import date, datetime
+from functools import cache
 from operator import attrgetter
+from pathlib import PurePath
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from extractor.lessons.candidates import Support, supports
-from extractor.lessons.tracking import effect_of
+from extractor.lessons.lesson import Lesson
+from extractor.lessons.library import Library
 from extractor.report.coverage import Coverage, coverage_of
-from extractor.report.items import Lesson, Mistake, TrackedRule, lesson_of, mistake_of, plain
+from extractor.report.items import Listed, Mistake, TrackedRule, listed_of, mistake_of, plain
 from extractor.report.rates import Count, Series, Trend, series_of, trend_of
-from extractor.settings import Settings, is_listed
-from extractor.store import candidates, findings, usage
+from extractor.report.repeats import Repeats, repeats_of
+from extractor.rules.effect import Reach
+from extractor.rules.guards import stops
+from extractor.settings import Settings
+from extractor.store import findings, usage
 from extractor.store.database import Db
 from extractor.store.findings import Finding
+from extractor.transcript.projects import Project
 
 LATEST = 20
 _NEEDS_ATTENTION_FIRST = ("recurred", "stopped", "too_little_data")
@@ -28,13 +35,14 @@ class Report(Struct):
     project: str | None
     first_day: date | None  # Of the data, which may end long before today.
     last_day: date | None
+    repeats: Repeats
     total: Series
     trend: Trend
     projects: list[Series]
     agents: list[Series]
-    recurring: list[Lesson]
+    recurring: list[Listed]
     rules: list[TrackedRule]  # Rules and proposals are as they stand now, whatever `since` is.
-    proposals: list[Lesson]
+    proposals: list[Listed]
     postmortems: list[Mistake]
     latest: list[Mistake]
     coverage: Coverage
@@ -42,65 +50,59 @@ class Report(Struct):
 
 def gather(settings: Settings, db: Db, since: float = 0.0, project: str | None = None) -> Report:
     """`project` is a name, a wildcard or a folder, as in `exclude_projects`."""
+    library = Library.of(db, settings)
 
-    def is_wanted(name: str, folder: str) -> bool:
-        excluded = is_listed(settings.config.exclude_projects, name, folder)
-        return not excluded and (not project or is_listed([project], name, folder))
+    @cache
+    def wanted(identity: str) -> Project | None:
+        home = library.project_of(identity)
+        return home if library.is_wanted(home, project) else None
 
-    folders = _folders(db)
-    wanted = {(name, folder) for name, known in folders.items() for folder in known if is_wanted(name, folder)}
-    names = {name for name, _ in wanted}
-    mistakes = [
-        each
-        for each in findings.with_status(db, "added", "documented", since=since)
-        if (each.incident.session.project, each.incident.session.folder) in wanted
-    ]
-    counts = [_count(each) for each in mistakes] + [
-        Count(date.fromisoformat(used.day), used.project, used.agent, used.exchanges)
-        for used in usage.by_day(db, since)
-        if (used.project in names if used.project in folders else is_wanted(used.project, ""))
+    settled = findings.with_status(db, "added", "documented", since=since)
+    mistakes = [each for each in settled if wanted(each.incident.session.identity)]
+    used = [each for each in usage.by_day(db, since) if wanted(each.project)]
+    counts = [_count(each) for each in mistakes]
+    counts += [Count(date.fromisoformat(each.day), each.project, each.agent, each.exchanges) for each in used]
+    names = _names({count.project: library.project_of(count.project) for count in counts})
+    lessons = [lesson for lesson in library.notable() if library.bears_on(lesson, project)]
+    in_span = [
+        replace(each, reminders=[one for one in each.reminders if one.time >= since and wanted(one.session.identity)])
+        for each in lessons
     ]
     days = {count.day for count in counts}
     span = (min(days), max(days)) if days else None
-    listed = [
-        support
-        for support in supports(db, "proposed", "approved")
-        if is_wanted(support.best.session.project, support.best.session.folder)
-    ]
     return Report(
         made=settings.local(round(time.time())),
         since=settings.local(round(since)) if since else None,
         project=project and plain(project),
         first_day=span and span[0],
         last_day=span and span[1],
+        repeats=repeats_of(lessons, in_span, counts),
         total=series_of({"all": counts}, span)[0],
         trend=trend_of(counts),
-        projects=series_of(_grouped(counts, attrgetter("project")), span),
+        projects=series_of(_grouped(counts, lambda count: names[count.project]), span),
         agents=series_of(_grouped(counts, attrgetter("agent")), span),
-        recurring=[lesson_of(settings, support) for support in _recurring(db, mistakes)],
-        rules=_rules(settings, db, listed),
-        proposals=[lesson_of(settings, support) for support in listed if support.status == "proposed"],
+        recurring=[listed_of(settings, each) for each in sorted(in_span, key=attrgetter("rank")) if each.recurs],
+        rules=_rules(library, lessons),
+        proposals=[listed_of(settings, lesson) for lesson in lessons if lesson.status == "proposed"],
         postmortems=[mistake_of(settings, each) for each in reversed(mistakes) if each.has_postmortem],
         latest=[mistake_of(settings, each) for each in reversed(mistakes[-LATEST:])],
         coverage=coverage_of(settings, db, since),
     )
 
 
-def _folders(db: Db) -> dict[str, set[str]]:
-    """Where each project is. Exchanges are counted by the project's name alone, so a folder must lead to a name."""
-    folders = defaultdict(set)
-    for table, session in (("findings", "$.incident.session"), ("cursors", "$.tail[#-1].session")):
-        query = f"SELECT DISTINCT json_extract(record, ?), json_extract(record, ?) FROM {table}"
-        for name, folder in db.execute(query, (f"{session}.project", f"{session}.folder")):
-            if name is not None:
-                folders[name].add(folder or "")
-    return dict(folders)
+def _names(projects: dict[str, Project]) -> dict[str, str]:
+    """By identity. Two projects of one name are told apart by their folders."""
+    namesakes = Counter(project.name for project in set(projects.values()))
+    return {
+        identity: project.name if namesakes[project.name] == 1 else f"{project.name} ({PurePath(project.root).parent})"
+        for identity, project in projects.items()
+    }
 
 
 def _count(finding: Finding) -> Count:
     incident, day = finding.incident, date.fromisoformat(finding.day)
     documented = int(finding.status == "documented")
-    return Count(day, incident.session.project, incident.session.agent, 0, 1, documented, incident.judge)
+    return Count(day, incident.session.identity, incident.session.agent, 0, 1, documented, incident.judge)
 
 
 def _grouped(counts: list[Count], name_of: Callable[[Count], str]) -> dict[str, list[Count]]:
@@ -110,26 +112,18 @@ def _grouped(counts: list[Count], name_of: Callable[[Count], str]) -> dict[str, 
     return groups
 
 
-def _recurring(db: Db, mistakes: list[Finding]) -> list[Support]:
-    """The candidates that these mistakes alone show to recur, most often seen first, and then the latest."""
-    ids = {each.id for each in mistakes}
-    found = []
-    for (id,) in db.execute("SELECT candidate FROM sightings GROUP BY candidate HAVING count(*) > 1").fetchall():
-        support = Support(candidates.get(db, id), (one for one in candidates.sightings_of(db, id) if one.id in ids))
-        if support.recurs:
-            found.append(support)
-    return sorted(found, key=lambda support: (-len(support.sightings), -support.sightings[-1].time))
-
-
-def _rules(settings: Settings, db: Db, listed: list[Support]) -> list[TrackedRule]:
+def _rules(library: Library, lessons: Iterable[Lesson]) -> list[TrackedRule]:
+    stopped = stops(library.settings.state)
     rules = [
         TrackedRule(
-            lesson_of(settings, support),
-            settings.local(rule.approved),
-            [plain(file) for file in rule.files],
-            effect_of(db, support, rule),
+            listed_of(library.settings, lesson),
+            library.settings.local(rule.approved),
+            [plain(file.path) for file in rule.files],
+            Reach(library.db, library.projects, rule).effect(lesson.tellings),
+            rule.guard,
+            stopped.get(rule.id, 0),
         )
-        for support in listed
-        if (rule := support.candidate.rule) and support.status == "approved"
+        for lesson in lessons
+        if (rule := lesson.rule)
     ]
     return sorted(rules, key=lambda rule: _NEEDS_ATTENTION_FIRST.index(rule.effect.verdict))

@@ -1,15 +1,16 @@
-"""Mistakes and candidates as a report lists them. Their text is redacted and on one line, but not yet escaped."""
+"""Mistakes and lessons as a report lists them. Their text is redacted and on one line, but not yet escaped."""
 
 from datetime import datetime
 from functools import lru_cache
 
 from msgspec import Struct
 
-from extractor.lessons.candidates import Support
-from extractor.lessons.tracking import Effect
+from extractor.lessons.lesson import Lesson
+from extractor.rules.effect import Effect
 from extractor.settings import Settings
 from extractor.sources.clock import local_time
 from extractor.store.findings import Finding
+from extractor.store.rules import Guard
 from extractor.transcript.incidents import Evidence, Severity
 from extractor.transcript.redaction import redact
 from extractor.transcript.text import one_line
@@ -37,8 +38,8 @@ class Mistake(Struct):
     evidence: list[Quote]
 
 
-class Lesson(Struct):
-    """A candidate, a proposal or a rule."""
+class Listed(Struct):
+    """A lesson, a proposal or a rule."""
 
     id: str
     status: str
@@ -47,16 +48,20 @@ class Lesson(Struct):
     project: str
     severity: Severity
     seen: str
+    told: str
     times: int
-    last_day: str
+    sessions: int
+    last_day: str | None
     evidence: list[Quote]  # The latest.
 
 
 class TrackedRule(Struct):
-    lesson: Lesson
+    lesson: Listed
     approved: datetime
     files: list[str]
     effect: Effect
+    guard: Guard | None
+    stopped: int  # Commands, by its guard.
 
 
 @lru_cache(maxsize=4096)
@@ -87,16 +92,19 @@ def mistake_of(settings: Settings, finding: Finding) -> Mistake:
     )
 
 
-def lesson_of(settings: Settings, support: Support) -> Lesson:
-    return Lesson(
-        id=support.candidate.id,
-        status=support.status,
-        tag=support.tag,
-        text=plain(support.text),
-        project=plain(support.project),
-        severity=support.severity,
-        seen=support.seen,
-        times=len(support.sightings),
-        last_day=max(support.days),
-        evidence=_quotes(settings, support.best.session.agent, support.evidence[-MOST_QUOTES:]),
+def listed_of(settings: Settings, lesson: Lesson) -> Listed:
+    latest = lesson.reminders[-1] if lesson.reminders else None
+    return Listed(
+        id=lesson.id,
+        status=lesson.status,
+        tag=lesson.tag,
+        text=plain(lesson.text),
+        project=plain(lesson.project.name),
+        severity=lesson.severity,
+        seen=lesson.seen,
+        told=lesson.told,
+        times=lesson.times,
+        sessions=lesson.sessions,
+        last_day=latest.day if latest else None,
+        evidence=_quotes(settings, latest.session.agent, lesson.evidence[-MOST_QUOTES:]) if latest else [],
     )

@@ -8,10 +8,10 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from extractor.errors import UsageError
-from extractor.lessons.tracking import ENOUGH_BEFORE, ENOUGH_EXCHANGES
 from extractor.report import charts, dates, wording
 from extractor.report.gathering import Report
 from extractor.report.rates import ENOUGH_FOR_SHARE
+from extractor.rules.effect import ENOUGH_BEFORE, ENOUGH_EXCHANGES
 from extractor.settings.times import spoken
 from extractor.transcript.text import clip, counted
 

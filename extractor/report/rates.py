@@ -9,8 +9,9 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
-from extractor.lessons.tracking import ENOUGH_EXCHANGES
 from extractor.report import dates
+from extractor.rules.effect import ENOUGH_EXCHANGES
+from extractor.transcript.incidents import MODEL
 
 ENOUGH_FOR_SHARE = 10
 ENOUGH_FOR_TREND = 20
@@ -122,7 +123,7 @@ def trend_of(counts: list[Count]) -> Trend:
     if before.per_100 is None or after.per_100 is None or mistakes < ENOUGH_FOR_TREND:
         return Trend("too_little_data", "Too little data to speak of a trend.")
     figures = f"{before.per_100:.1f} per 100 before {dates.day(middle)}, and {after.per_100:.1f} from then on"
-    if abs(_claude_share(halves[0]) - _claude_share(halves[1])) > 0.25 and before.mistakes and after.mistakes:
+    if abs(_model_share(halves[0]) - _model_share(halves[1])) > 0.25 and before.mistakes and after.mistakes:
         return Trend("not_comparable", f"The judge changed, so these cannot be compared: {figures}.")
     pooled = mistakes / used.total()
     chance = 100 * sqrt(pooled * (1 - pooled) * (1 / before.exchanges + 1 / after.exchanges))
@@ -133,6 +134,6 @@ def trend_of(counts: list[Count]) -> Trend:
     return Trend("more", f"More mistakes lately: {figures}.")
 
 
-def _claude_share(counts: list[Count]) -> float:
-    by_claude = sum(count.mistakes for count in counts if count.judge == "claude")
-    return by_claude / max(1, sum(count.mistakes for count in counts))
+def _model_share(counts: list[Count]) -> float:
+    by_model = sum(count.mistakes for count in counts if count.judge == MODEL)
+    return by_model / max(1, sum(count.mistakes for count in counts))

@@ -4,12 +4,12 @@ import textwrap
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from extractor.lessons.tracking import ENOUGH_EXCHANGES
 from extractor.report import dates, wording
 from extractor.report.coverage import Coverage, Gap
 from extractor.report.gathering import Report
-from extractor.report.items import Lesson, Mistake, TrackedRule
+from extractor.report.items import Listed, Mistake, TrackedRule
 from extractor.report.rates import Series, Tally
+from extractor.rules.effect import ENOUGH_EXCHANGES
 from extractor.settings.times import spoken
 from extractor.transcript.text import clip, counted
 
@@ -27,12 +27,12 @@ def as_text(report: Report) -> str:
         _wrapped(" · ".join(filter(None, ["Mistakes report", wording.scope(report)]))),
         _wrapped(f"Warning: {report.coverage.alarm} See `extractor status`.") if report.coverage.alarm else [],
         _summary(report) if report.first_day else [reason, f"  {command}"],
-        _over_time(report.total),
-        _breakdown("By project", report.projects),
-        _breakdown("By agent", report.agents),
         _section("What recurs most", report.recurring, _recurring),
         _section("Rules, before and after", report.rules, _rule),
         _section("Proposed rules", report.proposals, _proposal),
+        _over_time(report.total),
+        _breakdown("By project", report.projects),
+        _breakdown("By agent", report.agents),
         _section("Post-mortems", report.postmortems, _postmortem),
         ["Coverage", *_coverage(report.coverage)],
         ["For the evidence, run `extractor show ID` or `extractor report --html FILE`."] if report.latest else [],
@@ -54,6 +54,7 @@ def _summary(report: Report) -> list[str]:
     share = "" if total.documented_share is None else f" ({wording.share(total)})"
     documented = f"The notes already had {total.documented:,} of them{share}."
     return [
+        *_wrapped(report.repeats.words),
         f"{counted(total.mistakes, 'mistake')} found in {counted(total.exchanges, 'exchange')}: {rate}.",
         *([documented] if total.mistakes else []),
         *_wrapped(report.trend.words),
@@ -118,19 +119,19 @@ def _titled(id: str, text: str, project: str, *details: str) -> list[str]:
     return title + [" " * len(lead) + detail for detail in details if detail]
 
 
-def _recurring(lesson: Lesson) -> list[str]:
-    return _titled(
-        lesson.id, lesson.text, lesson.project, f"{lesson.times:,} times, last on {dates.day(lesson.last_day)}."
-    )
+def _recurring(lesson: Listed) -> list[str]:
+    return _titled(lesson.id, lesson.text, lesson.project, f"{lesson.told} Last on {dates.day(lesson.last_day or '')}.")
 
 
 def _rule(rule: TrackedRule) -> list[str]:
-    return _titled(rule.lesson.id, rule.lesson.text, rule.lesson.project, rule.effect.words, rule.effect.counts)
+    details = rule.effect.words, rule.effect.counts, wording.stopped(rule)
+    return _titled(rule.lesson.id, rule.lesson.text, rule.lesson.project, *details)
 
 
-def _proposal(lesson: Lesson) -> list[str]:
-    detail = f"{lesson.seen} To add it: extractor rules approve {lesson.id}"
-    return _titled(lesson.id, lesson.text, lesson.project, detail)
+def _proposal(lesson: Listed) -> list[str]:
+    return _titled(
+        lesson.id, lesson.text, lesson.project, lesson.told, f"To add it: extractor rules approve {lesson.id}"
+    )
 
 
 def _postmortem(mistake: Mistake) -> list[str]:

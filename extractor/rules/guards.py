@@ -5,7 +5,6 @@ import tempfile
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Literal
 
 import msgspec
 from msgspec import Struct
@@ -13,25 +12,10 @@ from msgspec import Struct
 from extractor.errors import UsageError
 from extractor.hook import RULES_FILE, STOPS_FOLDER
 from extractor.hook.folders import names_of
-from extractor.hook.matching import commands_run, matches
-from extractor.hook.shell import simple_commands
 from extractor.rules.suggesting import command_to_block, command_to_remind_at
+from extractor.store.rules import Guard, GuardKind
 from extractor.transcript.redaction import redact
 from extractor.transcript.text import one_line
-
-Kind = Literal["block", "remind"]
-
-
-class Guard(Struct, frozen=True):
-    kind: Kind
-    command: str
-
-    @property
-    def words(self) -> list[str]:
-        return next(filter(None, simple_commands(self.command)), [])
-
-    def matches(self, script: str) -> bool:
-        return matches(self.words, commands_run(script))
 
 
 class Published(Struct, frozen=True):
@@ -44,7 +28,7 @@ class Published(Struct, frozen=True):
     guard: Guard | None = None
 
 
-def checked(kind: Kind, command: str) -> Guard:
+def checked(kind: GuardKind, command: str) -> Guard:
     guard = Guard(kind, one_line(command))
     bare = re.sub(r"""'[^']*'|"[^"]*\"""", "", command.strip())
     if not any(guard.words[:1]):

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from extractor.rules.guards import Guard
 from extractor.sources import shell_command
+from extractor.store.rules import Guard
 from extractor.transcript.redaction import redact
 from extractor.transcript.text import clip, counted, one_line
 from extractor.transcript.turns import Turn

@@ -19,7 +19,7 @@ from extractor.schedule.installers import Scheduled, is_installed, scheduled_job
 from extractor.settings import Settings
 from extractor.setup.judges import with_values
 from extractor.setup.survey import Destination, destinations
-from extractor.store import candidates, cursors, database, findings, ledger, news, waiting
+from extractor.store import cursors, database, findings, ledger, lessons, news, waiting
 from extractor.store.database import Db
 from extractor.store.ledger import Spend, StoredLedger
 from extractor.store.lock import probed
@@ -149,7 +149,7 @@ def _add_counts(overview: Overview, db: Db, reasons: dict[str, str]) -> None:
         dismissed=found["dismissed"],
         unwritten=found["new"] + found["writing"],
         possible=found["possible"],
-        proposals=len(candidates.in_state(db, "proposed")),
+        proposals=lessons.proposals_waiting(db),
     )
     for channel in CHANNELS:
         if items := len(news.waiting_for(db, channel.name)):

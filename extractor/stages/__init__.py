@@ -1,1 +1,1 @@
-"""The steps of a run between the logs and the note, and the `Run` that they share."""
+"""The steps of a run. Each leaves its work in the store, and takes only what it needs."""

@@ -5,15 +5,14 @@ import time
 from msgspec import Struct
 
 from extractor.errors import ExtractorError
-from extractor.outcome import Coverage, Progress
-from extractor.settings.times import HOUR
-from extractor.sources import Log, LogError, Source, find_logs
+from extractor.outcome import Coverage, Reporter, Request
+from extractor.settings import Settings
+from extractor.sources import Batch, Log, LogError, Source, find_logs
 from extractor.sources.chosen import chosen_sources, no_source
-from extractor.stages.context import Run
+from extractor.stages.floors import first_mark, forget_vanished, set_floor, source_key
 from extractor.store import cursors
 from extractor.store.cursors import LogMark, SourceMark
-
-FIRST_LOOK_BACK = 4 * HOUR
+from extractor.store.database import Db
 
 
 class Watched(Struct):
@@ -41,11 +40,35 @@ class Task(Struct):
     log: Log
     mark: LogMark
     watched: Watched
+    since: float | None
     is_unread: bool  # Otherwise only `--since` asks for it.
+    is_done: bool = False
+    unheard: int = 0
 
     @property
     def floor(self) -> float:
         return min(self.mark.floor, self.watched.mark.floor)
+
+    @property
+    def start(self) -> float:
+        return max(self.floor, self.since or 0)
+
+    @property
+    def is_read_whole(self) -> bool:
+        """Whether it is a file that will be read from its start, and not one that a run died on."""
+        is_new = not self.mark.agent or self.since is not None
+        return is_new and not self.mark.strikes and not self.log.session and self.log.changed >= self.floor
+
+    def note(self, batch: Batch, turns: int, last_turn: float | None) -> None:
+        """Count what was read."""
+        watched, coverage = self.watched, self.watched.covered(self.mark.agent)
+        coverage.damaged += batch.damaged
+        coverage.turns += turns
+        self.unheard += batch.unheard if turns else 0
+        watched.grew |= bool(batch.records or batch.damaged)
+        watched.recognised |= bool(batch.recognised)
+        if last_turn:
+            watched.mark.last_turn = min(max(watched.mark.last_turn or 0, last_turn), time.time())
 
 
 class Plan(Struct):
@@ -59,92 +82,83 @@ class Plan(Struct):
         return [tasks[: len(tasks) - len(suspects)], *([suspects] if suspects else [])]
 
 
-def source_key(source: Source) -> str:
-    """An agent's folders share one floor, so that a folder that appears later is read from the same moment."""
-    return source.agent or str(source.root)
-
-
-def plan_reading(run: Run) -> Plan:
-    known_sources, known_logs = cursors.source_marks(run.db), cursors.log_marks(run.db)
+def plan_reading(db: Db, settings: Settings, request: Request, reporter: Reporter) -> Plan:
+    known_sources, known_logs = cursors.source_marks(db), cursors.log_marks(db)
+    listings = {}
+    for source in chosen_sources(settings):
+        reporter.progress(f"listing {source.root}")
+        listings[source] = list(find_logs(source))
+    for warning in forget_vanished(db, listings, known_sources, known_logs, discovered=not settings.config.logs):
+        reporter.warn(warning)
     plan = Plan([], [])
     listed: set[tuple[str, str]] = set()
-    for source in chosen_sources(run.settings):
-        run.tell(Progress(f"listing {source.root}"))
+    for source, logs in listings.items():
         key = source_key(source)
-        first_floor = run.request.floors.get(key, time.time() - FIRST_LOOK_BACK)
-        watched = Watched(source, known_sources.setdefault(key, SourceMark(first_floor)))
-        if run.request.since is not None:
-            watched.mark.floor = min(watched.mark.floor, run.request.since)
-        cursors.save_source(run.db, key, watched.mark)
+        if key not in known_sources:
+            known_sources[key] = first_mark(db, request.floors.get(key), logs, known_sources, known_logs)
+        watched = Watched(source, known_sources[key])
+        set_floor(watched.mark, request.since)
+        cursors.save_source(db, key, watched.mark)
         plan.sources.append(watched)
-        for log in find_logs(source):
-            if isinstance(log, LogError):
-                mark = known_logs.get((log.path, "")) or LogMark(log.path, "", key, floor=watched.mark.floor)
-                listed.add((log.path, ""))
-                watched.logs.append(mark)
-                refuse(run, watched, mark, log)
-            elif (place := (log.path, log.session)) not in listed:
+        for log in logs:
+            place = (log.path, log.session if isinstance(log, Log) else "")
+            if place not in listed:
                 listed.add(place)
                 mark = known_logs.get(place) or LogMark(*place, key, floor=watched.mark.floor)
                 watched.logs.append(mark)
-                plan.tasks += _tasks(run, log, mark, watched)
-    _forget_vanished(run, plan, [mark for place, mark in known_logs.items() if place not in listed])
-    run.db.commit()
+                if isinstance(log, LogError):
+                    refuse(db, watched, mark, log, reporter)
+                else:
+                    plan.tasks += _tasks(log, mark, watched, request.since)
+    db.commit()
     return plan
 
 
-def _tasks(run: Run, log: Log, mark: LogMark, watched: Watched) -> list[Task]:
+def _tasks(log: Log, mark: LogMark, watched: Watched, since: float | None) -> list[Task]:
     changed = mark.stamp != log.stamp
     if not changed and (mark.problem or not mark.agent):
         return []
     is_unread = changed or watched.mark.floor < min(mark.floor, log.changed)
-    since = run.request.since
-    return [Task(log, mark, watched, is_unread)] if is_unread or (since is not None and log.changed >= since) else []
+    is_asked_for = since is not None and log.changed >= since
+    return [Task(log, mark, watched, since, is_unread)] if is_unread or is_asked_for else []
 
 
-def _forget_vanished(run: Run, plan: Plan, marks: list[LogMark]) -> None:
-    """Agents delete old logs, and the last words that we kept of them go too."""
-    fully_listed = {each.key for each in plan.sources} - {each.key for each in plan.sources if each.errors}
-    for mark in marks:
-        if mark.source in fully_listed and mark.due is None:
-            cursors.forget_log(run.db, mark)
-
-
-def refuse(run: Run, watched: Watched, mark: LogMark, error: LogError) -> None:
+def refuse(db: Db, watched: Watched, mark: LogMark, error: LogError, reporter: Reporter) -> None:
     """Warn of a log that cannot be read: every time if trying again may help, and otherwise once."""
     watched.errors.append(error)
     if not (error.permanent and mark.problem):
-        run.warn(error)
+        reporter.warn(error)
     if error.permanent:
         mark.problem = str(error)
     elif not mark.problem:
         watched.covered(mark.agent).unreadable += 1
     mark.strikes = 0
-    cursors.save_log(run.db, mark)
+    cursors.save_log(db, mark)
 
 
-def account_for_sources(run: Run, plan: Plan) -> None:
-    """Report what was read of each source. Raises if that is nothing at all, so that silence means it looked."""
-    any_readable = False
+def account_for_sources(db: Db, plan: Plan) -> list[Coverage]:
+    """What was read of each source. Raises if that is nothing at all, so that silence means it looked."""
+    any_readable = not all(task.is_done for task in plan.tasks)
     for watched in plan.sources:
         mark = watched.mark
         agents = {log.agent for log in watched.logs if log.agent and not log.problem}
         failed = {error.path for error in watched.errors if isinstance(error, LogError)}
         readable = any(log.agent and not log.problem and log.path not in failed for log in watched.logs)
         mark.had_logs |= readable
+        mark.is_gone &= not readable
         mark.blind_runs = 0 if watched.recognised else mark.blind_runs + watched.grew
-        cursors.save_source(run.db, watched.key, mark)
+        cursors.save_source(db, watched.key, mark)
         for log in watched.logs:
             if log.problem:
                 watched.covered(log.agent).unreadable += 1
         for agent in sorted(agents) or [*watched.coverage] or [""]:
             watched.covered(agent).blind_runs = mark.blind_runs
-        run.outcome.sources += watched.coverage.values()
         # A source whose logs have all expired was still looked at.
         any_readable |= readable or (mark.had_logs and not any(each.unreadable for each in watched.coverage.values()))
-    run.db.commit()
-    if not any_readable and not any(problem.code == "backlog" for problem in run.outcome.warnings):
+    db.commit()
+    if not any_readable:
         raise _nothing_readable(plan)
+    return [coverage for watched in plan.sources for coverage in watched.coverage.values()]
 
 
 def _nothing_readable(plan: Plan) -> ExtractorError:

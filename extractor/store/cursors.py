@@ -12,9 +12,11 @@ class SourceMark(Struct):
     had_logs: bool = False
     blind_runs: int = 0  # Runs in which its logs grew, since a turn was last recognised.
     last_turn: float | None = None
+    began: float = 0.0  # When the floor was set. If that is in the future, the clock was ahead.
+    is_gone: bool = False  # All of its logs have vanished, and no other source has taken its place yet.
 
 
-class LogMark(Struct):
+class LogMark(Struct, array_like=True):
     """What every run needs in order to pass over an unchanged log. Its fields are the columns of `logs`."""
 
     path: str
@@ -45,11 +47,15 @@ def save_source(db: Db, key: str, mark: SourceMark) -> None:
 
 
 def log_marks(db: Db) -> dict[tuple[str, str], LogMark]:
-    return {row[:2]: LogMark(*row) for row in db.execute("SELECT * FROM logs")}
+    marks = msgspec.convert(db.execute("SELECT * FROM logs").fetchall(), list[LogMark])
+    return {(mark.path, mark.session): mark for mark in marks}
 
 
-def due(db: Db, now: float) -> list[LogMark]:
-    return [LogMark(*row) for row in db.execute("SELECT * FROM logs WHERE due <= ?", (now,))]
+def due(db: Db, now: float, longest_wait: float) -> list[LogMark]:
+    """Those that have waited long enough. A longer wait was set by a clock that was ahead."""
+    return [
+        LogMark(*row) for row in db.execute("SELECT * FROM logs WHERE due <= ?1 OR due > ?1 + ?2", (now, longest_wait))
+    ]
 
 
 def save_log(db: Db, mark: LogMark) -> None:

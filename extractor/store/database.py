@@ -1,9 +1,8 @@
-"""Opening, migrating and rebuilding `learning.db`."""
+"""Opening and migrating `learning.db`."""
 
 import sqlite3
-import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +14,8 @@ from extractor.store.migrations import MIGRATIONS
 Db = sqlite3.Connection
 
 FILE = "learning.db"
+_PATIENCE = 30  # Seconds to wait for another process. None holds the store while it waits for anything else.
 _DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
-# These say what need not be read again. Kept beside a table that was lost, they would hide what it held.
-_NOT_SALVAGED = ("logs", "cursors", "finding_exchanges", "learned_turns")
 
 
 class DamagedStore(ExtractorError):
@@ -29,17 +27,17 @@ def encoded(record: Any) -> str:
 
 
 @contextmanager
-def opened(state: Path) -> Iterator[Db]:
+def opened(state: Path, format: int = len(MIGRATIONS)) -> Iterator[Db]:
     """The store, created if need be. What the block did is committed if it ends well."""
     state.mkdir(mode=0o700, parents=True, exist_ok=True)
     path = state / FILE
     if not path.exists():
         path.touch(mode=0o600)
-    with _explained(path), closing(sqlite3.connect(path, timeout=10)) as db, db:
+    with _explained(path), closing(sqlite3.connect(path, timeout=_PATIENCE)) as db, db:
         db.execute("PRAGMA journal_mode = WAL")
         db.execute("PRAGMA synchronous = NORMAL")
         db.execute("PRAGMA wal_autocheckpoint = 8000")  # Each one waits for the disk.
-        yield _migrated(db, path)
+        yield _migrated(db, path, format)
 
 
 @contextmanager
@@ -48,7 +46,7 @@ def copied(state: Path) -> Iterator[Db]:
     path = state / FILE
     with _explained(path), closing(sqlite3.connect(":memory:")) as db:
         if path.exists():
-            with closing(sqlite3.connect(path, timeout=10)) as original:
+            with closing(sqlite3.connect(path, timeout=_PATIENCE)) as original:
                 original.backup(db)
         yield _migrated(db, path)
 
@@ -58,11 +56,11 @@ def viewed(state: Path) -> AbstractContextManager[Db]:
     return opened(state) if (state / FILE).exists() else copied(state)
 
 
-def _migrated(db: Db, path: Path) -> Db:
+def _migrated(db: Db, path: Path, format: int = len(MIGRATIONS)) -> Db:
     (version,) = db.execute("PRAGMA user_version").fetchone()
     if version > len(MIGRATIONS):
         raise ExtractorError("store", f"{path} was written by a newer lesson-extractor.", "Upgrade this one.")
-    for number, step in enumerate(MIGRATIONS[version:], version + 1):
+    for number, step in enumerate(MIGRATIONS[version:format], version + 1):
         try:
             db.executescript(f"BEGIN IMMEDIATE; {step} PRAGMA user_version = {number}; COMMIT;")
         except sqlite3.OperationalError:
@@ -82,29 +80,3 @@ def _explained(path: Path) -> Iterator[None]:
             raise DamagedStore("store_damaged", f"{path} is damaged: {error}.", fix) from error
         fix = "Check that the disk has free space and that the folder is yours to write, then try again."
         raise ExtractorError("store", f"Cannot use {path}: {error}.", fix) from error
-
-
-def rebuild(state: Path) -> Path:
-    """Set a damaged store aside, start a new one with what can still be read of it, and say where it went."""
-    aside = state / f"{FILE}.damaged-{time.time():.0f}"
-    for suffix in ("-wal", "-shm", ""):
-        with suppress(FileNotFoundError):
-            (state / f"{FILE}{suffix}").rename(f"{aside}{suffix}")
-    with opened(state) as db, closing(sqlite3.connect(aside)) as old:
-        for (table,) in db.execute("SELECT name FROM sqlite_master WHERE sql LIKE 'CREATE TABLE%'").fetchall():
-            if table not in _NOT_SALVAGED and not table.startswith("learnings_text"):
-                _salvage(old, db, table)
-        db.execute(
-            "INSERT OR IGNORE INTO finding_exchanges"
-            " SELECT value, findings.id FROM findings, json_each(record, '$.incident.exchanges')"
-        )
-    return aside
-
-
-def _salvage(old: Db, new: Db, table: str) -> None:
-    with suppress(sqlite3.DatabaseError):
-        rows = old.execute(f"SELECT * FROM {table}")
-        columns = [column[0] for column in rows.description]
-        check = f"json_valid(?{columns.index('record') + 1})" if "record" in columns else "1"
-        places = ", ".join(f"?{number}" for number in range(1, len(columns) + 1))
-        new.executemany(f"INSERT OR IGNORE INTO {table} SELECT {places} WHERE {check}", rows)

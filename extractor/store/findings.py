@@ -1,10 +1,10 @@
 """Findings: incidents, and what became of each."""
 
 from collections.abc import Iterable
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from extractor.store.database import Db, encoded
 from extractor.transcript.incidents import SEVERITIES, Evidence, Incident
@@ -20,7 +20,7 @@ MOST_EVIDENCE = 12
 class Finding(Struct, omit_defaults=True):
     id: str
     status: Status
-    day: str
+    day: Annotated[str, Meta(pattern=r"^\d{4}-\d\d-\d\d$")]
     incident: Incident
     touched: list[str] = []  # Markdown files that the agent wrote to meanwhile.
     note: str = ""
@@ -28,7 +28,12 @@ class Finding(Struct, omit_defaults=True):
     postmortem: str = ""  # Its path, chosen when the entry that links to it is written.
     has_postmortem: bool = False  # It was written, so if it is gone the user deleted it.
     recovered: bool = False  # Our line was already in the note: the store had been lost.
-    followed: bool = False  # The lessons stage has dealt with it.
+    followed: bool = False  # It has been handed on, to be filed under a lesson.
+
+    def is_marked(self, ids: set[str]) -> bool:
+        """Any of its exchanges may have given the id, if the entry came from the other judge or before a lost store."""
+        short = {key[:8] for key in self.incident.exchanges} if len(self.id) == 8 else set()
+        return not ids.isdisjoint({self.id, *short, *self.incident.exchanges})
 
     def as_json(self, status: str = "") -> dict[str, Any]:
         incident = self.incident
@@ -62,8 +67,9 @@ def with_status(db: Db, *statuses: Status, since: float = 0.0) -> list[Finding]:
     return _select(db, f"status IN ({', '.join('?' * len(statuses))}) AND time >= ?", *statuses, since)
 
 
-def not_followed(db: Db) -> list[Finding]:
-    return _select(db, "status IN ('added', 'documented') AND followed = 0")
+def unfinished(db: Db) -> list[Finding]:
+    """Those that are still to be written, or to be filed under a lesson."""
+    return _select(db, "status IN ('new', 'writing') OR (status IN ('added', 'documented') AND followed = 0)")
 
 
 def with_ids(db: Db, ids: Iterable[str]) -> list[Finding]:
@@ -84,6 +90,15 @@ def flagged(db: Db, exchanges: Iterable[str]) -> set[str]:
     keys = set(exchanges)
     sure = (found for found in shown_by(db, keys) if found.incident.sure) if keys else ()
     return {key for found in sure for key in found.incident.exchanges if key in keys}
+
+
+def in_note(db: Db, note: str) -> list[Finding]:
+    return _select(db, "status = 'added' AND json_extract(record, '$.note') = ?", note)
+
+
+def any_in_folder(db: Db, folder: str) -> bool:
+    query = "SELECT 1 FROM findings WHERE status = 'added' AND instr(json_extract(record, '$.note'), ? || '/') = 1"
+    return bool(db.execute(query, (folder,)).fetchone())
 
 
 def counts(db: Db) -> dict[str, int]:
@@ -131,15 +146,15 @@ def _free_id(db: Db, incident: Incident) -> str:
 
 
 def _absorb(incident: Incident, more: Incident) -> bool:
-    """Add what `more` shows of the same mistake, and say whether it has become graver or gained a rule."""
-    before = (incident.severity, incident.significant, incident.rule)
+    """Add what `more` shows of the same mistake, and say whether it has become graver or gained guidance."""
+    before = (incident.severity, incident.significant, incident.rule, incident.lesson)
     incident.exchanges = list(dict.fromkeys(incident.exchanges + more.exchanges))
     incident.evidence = _joined(incident.evidence, more.evidence)
     incident.severity = max(incident.severity, more.severity, key=SEVERITIES.index)
     incident.significant |= more.significant
     for name in ("lesson", "rule", "cause", "fix"):
         setattr(incident, name, getattr(incident, name) or getattr(more, name))
-    return before != (incident.severity, incident.significant, incident.rule)
+    return before != (incident.severity, incident.significant, incident.rule, incident.lesson)
 
 
 def _joined(evidence: list[Evidence], more: list[Evidence]) -> list[Evidence]:

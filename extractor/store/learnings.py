@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import msgspec
 from msgspec import Struct
 
-from extractor.judges.claude.learning import LearningType
+from extractor.judges.model.learning import LearningType
 from extractor.store.database import Db, encoded
 from extractor.wording.words import terms
 

@@ -63,5 +63,89 @@ MIGRATIONS = [
     """,
     """
     CREATE TABLE projects (folder TEXT PRIMARY KEY, record TEXT NOT NULL);
+    CREATE TABLE note_folders (path TEXT PRIMARY KEY, stamp TEXT NOT NULL);
+    CREATE TABLE new_notes (path TEXT PRIMARY KEY, time REAL NOT NULL, record TEXT NOT NULL);
+
+    CREATE TABLE reminders (
+        id TEXT PRIMARY KEY, lesson TEXT NOT NULL, filer TEXT NOT NULL, exchange TEXT NOT NULL, project TEXT NOT NULL,
+        time REAL NOT NULL, record TEXT NOT NULL
+    );
+    CREATE INDEX reminders_by_lesson ON reminders (lesson, time);
+    CREATE INDEX reminders_by_filer ON reminders (filer, time);
+    CREATE INDEX reminders_by_exchange ON reminders (exchange);
+    CREATE TABLE lessons (id TEXT PRIMARY KEY, state TEXT NOT NULL, changed INTEGER NOT NULL, record TEXT NOT NULL);
+    CREATE INDEX lessons_by_state ON lessons (state);
+    CREATE INDEX changed_lessons ON lessons (changed) WHERE changed;
+    CREATE TABLE rejections (lesson TEXT PRIMARY KEY);
+    CREATE TABLE rules (id TEXT PRIMARY KEY, record TEXT NOT NULL);
+
+    CREATE TEMP TABLE sessions AS
+        SELECT json_extract(record, '$.incident.session') AS session, json_extract(record, '$.incident.exchanges[0]')
+            AS exchange, id FROM findings WHERE json_valid(record)
+        UNION ALL SELECT json_extract(record, '$.tail[#-1].session'), json_extract(record, '$.tail[#-1].turns[0].key'),
+            NULL FROM cursors WHERE json_valid(record)
+        UNION ALL SELECT json_extract(record, '$.session'), NULL, id FROM sightings WHERE json_valid(record);
+    CREATE TEMP TABLE places AS
+        SELECT id, exchange, json_extract(session, '$.project') AS label, json_extract(session, '$.id') AS session,
+            coalesce(json_extract(session, '$.workspace'), json_extract(session, '$.folder'),
+                json_extract(session, '$.project')) AS identity
+        FROM sessions WHERE json_valid(session);
+    CREATE INDEX places_by_id ON places (id);
+    CREATE INDEX places_by_exchange ON places (exchange);
+    CREATE INDEX places_by_label ON places (label);
+
+    ALTER TABLE exchanges ADD COLUMN identity TEXT NOT NULL DEFAULT '';
+    ALTER TABLE exchanges ADD COLUMN session TEXT NOT NULL DEFAULT '';
+    UPDATE exchanges SET identity = coalesce(
+        (SELECT identity FROM places WHERE exchange = key), (SELECT identity FROM places WHERE label = project), project
+    );
+    DROP INDEX exchanges_by_project;
+    CREATE INDEX exchanges_by_identity ON exchanges (identity, agent, time);
+
+    INSERT INTO reminders
+        SELECT id, candidate, 'words', exchange, identity, time, json_set(record, '$.exchange', exchange) FROM (
+            SELECT *, coalesce((SELECT max(exchange) FROM places WHERE places.id = sightings.id), '') AS exchange,
+                coalesce((SELECT identity FROM places WHERE places.id = sightings.id), '') AS identity
+            FROM sightings WHERE json_valid(record)
+        );
+    INSERT INTO lessons
+        SELECT id, state, 0, json_object(
+            'id', id, 'state', state, 'folder', extras, 'lines', json(coalesce(json_extract(record, '$.lines'), '{}')),
+            'was_staged', json(iif(state = 'proposed', 'true', 'false')),
+            'was_undone', json(iif(json_extract(record, '$.was_undone'), 'true', 'false')),
+            'project', coalesce((SELECT project FROM reminders WHERE lesson = old.id), ''),
+            'told_until', coalesce((SELECT max(time) FROM reminders WHERE lesson = old.id), 0)
+        ) FROM (
+            SELECT id, extras, record, iif(state IN ('approved', 'rejected'), 'proposed', state) AS state
+            FROM candidates WHERE json_valid(record)
+        ) AS old;
+    INSERT INTO rejections SELECT id FROM candidates WHERE state = 'rejected';
+    INSERT INTO rules
+        SELECT id, json_object(
+            'id', id, 'text', text, 'approved', approved,
+            'project', coalesce((SELECT nullif(project, '') FROM reminders WHERE lesson = old.id), 'unknown'),
+            'agents', json((
+                SELECT json_group_object(agent, approved) FROM (
+                    SELECT DISTINCT json_extract(record, '$.session.agent') AS agent FROM reminders
+                    WHERE lesson = old.id AND agent NOT NULL
+                )
+            )),
+            'files', json((
+                SELECT json_group_array(
+                    json_object('path', value, 'line', line, 'made_file', json('true'), 'made_heading', json('true'))
+                ) FROM json_each(files)
+            )),
+            'history', json_array(json_object('time', approved, 'what', 'approved', 'text', text))
+        ) FROM (
+            SELECT id, json_extract(record, '$.rule.text') AS text, json_extract(record, '$.rule.line') AS line,
+                json_extract(record, '$.rule.approved') AS approved, json_extract(record, '$.rule.files') AS files
+            FROM candidates WHERE state = 'approved' AND json_valid(record)
+        ) AS old;
+
+    DROP TABLE sessions;
+    DROP TABLE places;
+    DROP TABLE candidates;
+    DROP TABLE sightings;
+    DROP TABLE sighting_terms;
     """,
 ]

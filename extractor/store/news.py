@@ -1,15 +1,17 @@
 """News: what was written and has not been told yet. Rows that belong to a channel are its outbox."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 import msgspec
 from msgspec import Struct
 
 from extractor.store.database import Db, encoded
+from extractor.transcript.turns import Session
 
 UNROUTED = ""
 
-Kind = Literal["entry", "candidate", "postmortem", "proposal", "rule", "relapse", "digest"]
+Kind = Literal["entry", "candidate", "postmortem", "proposal", "rule", "relapse", "ignored", "digest"]
 
 
 class News(Struct, omit_defaults=True):
@@ -18,6 +20,13 @@ class News(Struct, omit_defaults=True):
     path: str = ""  # The file that it went into.
     project: str = ""
     folder: str = ""
+    root: str = ""
+    lesson: str = ""  # The id of the lesson that it is about.
+    times: int = 0  # How often that lesson was told.
+
+    @classmethod
+    def of(cls, session: Session, kind: Kind, text: str, path: str, lesson: str = "", times: int = 0) -> "News":
+        return cls(kind, text, path, session.project, session.folder, session.root, lesson, times)
 
 
 class ChannelMark(Struct):
@@ -28,6 +37,12 @@ class ChannelMark(Struct):
 
 def add(db: Db, item: News, channel: str = UNROUTED) -> None:
     db.execute("INSERT INTO news (channel, record) VALUES (?, ?)", (channel, encoded(item)))
+
+
+def add_all(db: Db, items: Iterable[News]) -> None:
+    for item in items:
+        add(db, item)
+    db.commit()
 
 
 def waiting_for(db: Db, channel: str) -> list[News]:
@@ -49,8 +64,8 @@ def save_channel(db: Db, channel: str, mark: ChannelMark) -> None:
     db.execute("REPLACE INTO channels VALUES (?, ?)", (channel, encoded(mark)))
 
 
-def last_digest(db: Db) -> float | None:
-    time: float | None = db.execute("SELECT max(time) FROM digests").fetchone()[0]
+def last_digest(db: Db, now: float) -> float | None:
+    time: float | None = db.execute("SELECT max(time) FROM digests WHERE time <= ?", (now,)).fetchone()[0]
     return time
 
 

@@ -9,17 +9,16 @@ from extractor.transcript.projects import Facts, Projects
 from extractor.transcript.turns import Session
 
 # Where a store from before projects were remembered names its folders.
-_OLD_SESSIONS = {"findings": "$.incident.session", "sightings": "$.session", "cursors": "$.tail[0].session"}
+_OLD_SESSIONS = {"findings": "$.incident.session", "reminders": "$.session", "cursors": "$.tail[0].session"}
 
 
 def load(db: Db) -> Projects:
     rows = db.execute("SELECT folder, record FROM projects")
     projects = Projects({folder: msgspec.json.decode(record, type=Facts) for folder, record in rows})
     if not projects.known:
-        tables = {name for (name,) in db.execute("SELECT name FROM sqlite_master")}
-        for table in sorted(tables & _OLD_SESSIONS.keys()):
-            query = f"SELECT DISTINCT json_extract(record, ?1) FROM {table} WHERE json_type(record, ?1) = 'object'"
-            for (session,) in db.execute(query, (_OLD_SESSIONS[table],)):
+        for table, path in _OLD_SESSIONS.items():
+            query = f"SELECT DISTINCT json_extract(record, ?) AS s FROM {table} WHERE json_valid(record) AND s NOT NULL"
+            for (session,) in db.execute(query, (path,)):
                 projects.place(msgspec.json.decode(session, type=Session))
     return projects
 

@@ -1,14 +1,25 @@
 """How much the agents were used, and when the extractor ran. No text is kept here."""
 
+import time
+from collections.abc import Iterable
 from typing import NamedTuple
 
-from extractor.store.database import Db
-from extractor.transcript.exchanges import Exchange
+from extractor.store.database import Db, encoded
+from extractor.transcript.turns import Session
+
+
+class Counted(NamedTuple):
+    """One exchange."""
+
+    key: str
+    alias: str
+    time: float
+    day: str
 
 
 class Usage(NamedTuple):
     day: str
-    project: str
+    project: str  # Its identity.
     agent: str
     exchanges: int
 
@@ -19,11 +30,13 @@ class PastRun(NamedTuple):
     turns: int
 
 
-def count_exchange(db: Db, exchange: Exchange, day: str) -> None:
-    """Count an exchange once, however many copies of it there are."""
-    human, session = exchange.human, exchange.session
-    row = (human.key, human.alias or None, human.time, day, session.project, session.agent)
-    db.execute("INSERT OR IGNORE INTO exchanges VALUES (?, ?, ?, ?, ?, ?)", row)
+def count(db: Db, session: Session, exchanges: Iterable[Counted]) -> None:
+    """Count each exchange once, however many copies of it there are."""
+    db.executemany(
+        "INSERT INTO exchanges VALUES (?, nullif(?, ''), ?, ?, ?, ?, ?, ?)"
+        " ON CONFLICT DO UPDATE SET identity = excluded.identity, session = excluded.session WHERE session = ''",
+        [(*each, session.project, session.agent, session.identity, session.id) for each in exchanges],
+    )
 
 
 def key_known_as(db: Db, alias: str) -> str | None:
@@ -32,13 +45,22 @@ def key_known_as(db: Db, alias: str) -> str | None:
     return row[0] if row else None
 
 
-def exchanges_between(db: Db, project: str, start: float, end: float) -> int:
-    query = "SELECT count(*) FROM exchanges WHERE project = ? AND time >= ? AND time < ?"
-    return int(db.execute(query, (project, start, end)).fetchone()[0])
+def agents_by_project(db: Db) -> list[tuple[str, str]]:
+    """Each project's identity, with each agent that was used in it."""
+    return db.execute("SELECT DISTINCT identity, agent FROM exchanges").fetchall()
+
+
+def moments(db: Db, projects: Iterable[str], agents: Iterable[str]) -> list[tuple[str, str, float]]:
+    """The agent, session and time of each exchange in these projects."""
+    query = (
+        "SELECT agent, session, time FROM exchanges"
+        " WHERE identity IN (SELECT value FROM json_each(?)) AND agent IN (SELECT value FROM json_each(?))"
+    )
+    return db.execute(query, (encoded(list(projects)), encoded(list(agents)))).fetchall()
 
 
 def by_day(db: Db, since: float = 0.0) -> list[Usage]:
-    query = "SELECT day, project, agent, count(*) FROM exchanges WHERE time >= ? GROUP BY 1, 2, 3 ORDER BY 1, 2, 3"
+    query = "SELECT day, identity, agent, count(*) FROM exchanges WHERE time >= ? GROUP BY 1, 2, 3 ORDER BY 1, 2, 3"
     return [Usage(*row) for row in db.execute(query, (since,))]
 
 
@@ -46,7 +68,7 @@ def add_run(db: Db, run: PastRun) -> None:
     db.execute("INSERT INTO runs VALUES (?, ?, ?)", run)
 
 
-def runs(db: Db, since: float = 0.0) -> list[PastRun]:
-    """The runs that finished. A run that failed leaves a gap."""
-    rows = db.execute("SELECT * FROM runs WHERE time >= ? ORDER BY time", (since,))
-    return [PastRun(time, bool(complete), turns) for time, complete, turns in rows]
+def runs(db: Db) -> list[PastRun]:
+    """The runs that finished, but for any whose clock was ahead. A run that failed leaves a gap."""
+    rows = db.execute("SELECT * FROM runs WHERE time <= ? ORDER BY time", (time.time(),))
+    return [PastRun(moment, bool(complete), turns) for moment, complete, turns in rows]

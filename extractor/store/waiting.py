@@ -1,8 +1,8 @@
-"""Exchanges that wait for Claude, condensed and redacted, so that they outlast their logs."""
+"""Exchanges that wait for a model, condensed and redacted, so that they outlast their logs."""
 
 import msgspec
 
-from extractor.judges.claude.condense import Question
+from extractor.judges.model.condense import Question
 from extractor.store.database import Db, encoded
 
 PASSED = 6
@@ -38,6 +38,10 @@ def strike(db: Db, questions: list[Question], strikes: int, reason: str) -> None
     rows = [(strikes, reason, question.key) for question in questions]
     db.executemany("UPDATE waiting SET strikes = strikes + ?, reason = ? WHERE exchange = ?", rows)
     db.execute("UPDATE waiting SET record = '{}' WHERE strikes >= ?", (PASSED,))
+
+
+def holds(db: Db, exchange: str) -> bool:
+    return bool(db.execute("SELECT 1 FROM waiting WHERE exchange = ? AND strikes < ?", (exchange, PASSED)).fetchone())
 
 
 def count(db: Db) -> int:

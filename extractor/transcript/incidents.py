@@ -1,6 +1,6 @@
 """What a judge gives back. All text in these records is redacted, plain and not yet escaped."""
 
-from typing import Literal
+from typing import Final, Literal
 
 from msgspec import Struct
 
@@ -10,6 +10,9 @@ from extractor.transcript.turns import Role, Session, Turn
 
 Severity = Literal["low", "medium", "high"]
 SEVERITIES: tuple[Severity, ...] = ("low", "medium", "high")
+
+MODEL: Final = "claude"
+"""What stores and JSON call the model judge, whichever model it was."""
 
 QUOTE_CHARS = 400
 

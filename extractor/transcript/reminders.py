@@ -7,6 +7,8 @@ from msgspec import Struct
 from extractor.transcript.incidents import Evidence, Severity
 from extractor.transcript.turns import Session
 
+_NIGHT = 5 * 3600
+
 
 class Reminder(Struct, omit_defaults=True, kw_only=True):
     """One occasion that teaches a lesson. Incidents and learnings are filed in this form too."""
@@ -22,3 +24,18 @@ class Reminder(Struct, omit_defaults=True, kw_only=True):
     is_stated: bool = False  # The human put it as standing: "always", "from now on".
     severity: Severity = "low"
     is_severe_correction: bool = False
+    by_model: bool = False
+
+    def comes_again(self, first: "Reminder") -> bool:
+        """Whether it is in another session, or on another day. Work that runs past midnight is one day."""
+        return self.session.id != first.session.id or (self.day != first.day and self.time - first.time > _NIGHT)
+
+    @property
+    def quotation(self) -> Evidence | None:
+        """The human's words, or failing those the agent's."""
+        return min(self.evidence, key=lambda one: one.role != "user", default=None)
+
+    @property
+    def words(self) -> str:
+        """What it is compared by."""
+        return self.guidance or (self.quotation.text if self.quotation else "")

@@ -5,13 +5,11 @@ import time
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from itertools import count
-from pathlib import Path
 
-from extractor.lessons.recurrence import record, sighting_of
-from extractor.store import candidates, database, findings, usage
-from extractor.transcript.exchanges import Exchange
+from extractor.lessons.filing import reminder_of
+from extractor.store import database, findings, lessons, reminders, rules, usage
 from extractor.transcript.incidents import Evidence, Incident
-from extractor.transcript.turns import Session, Turn, digest
+from extractor.transcript.turns import Session, digest
 
 HOUR, DAY = 3600, 86_400
 MONDAY = datetime(2026, 3, 2, 12, tzinfo=UTC).timestamp()
@@ -27,7 +25,7 @@ LESSONS = [
 
 class History:
     def __init__(self, db, start):
-        self.db, self.start, self.numbers = db, start, count()
+        self.db, self.start, self.numbers, self.lessons = db, start, count(), {}
 
     def _when(self, day):
         moment = self.start + day * DAY
@@ -35,13 +33,12 @@ class History:
 
     def exchanges(self, number, day=0, project="bakery", agent="codex"):
         moment, date = self._when(day)
-        session = Session(agent, "s", "/logs/s.jsonl", project)
-        for _ in range(number):
-            turn = Turn("user", "", moment, 1, digest(next(self.numbers)))
-            usage.count_exchange(self.db, Exchange(session, [turn]), date)
+        name = f"e{next(self.numbers)}"
+        session = Session(agent, name, "/logs/s.jsonl", project, f"/srv/{project}")
+        usage.count(self.db, session, [usage.Counted(digest(name, n), "", moment, date) for n in range(number)])
 
     def mistake(self, day=0, project="bakery", agent="codex", status="added", lesson="", **details):
-        """Returns its candidate's id. Those with the same lesson recur."""
+        """Returns its lesson's id. Those with the same lesson recur."""
         number, (moment, date) = next(self.numbers), self._when(day)
         path = details.get("path", f"/logs/{number}.jsonl")
         session = Session(agent, details.get("session", f"s{number}"), path, project, f"/srv/{project}")
@@ -56,7 +53,13 @@ class History:
         finding.status, finding.postmortem = status, details.get("postmortem", "")
         finding.has_postmortem = bool(finding.postmortem)
         findings.save(self.db, finding)
-        return record(self.db, sighting_of(finding), Path("/notes")) if status in ("added", "documented") else None
+        if status not in ("added", "documented"):
+            return None
+        if (key := (project, lesson or number)) not in self.lessons:
+            self.lessons[key] = lessons.create(self.db, finding.id, session.identity).id
+        reminders.add(self.db, reminder_of(finding))
+        reminders.file(self.db, finding.id, self.lessons[key], "words")
+        return self.lessons[key]
 
     def use(self, exchanges, mistakes, day=0, project="bakery", agent="codex", **details):
         self.exchanges(exchanges, day, project, agent)
@@ -64,14 +67,14 @@ class History:
             self.mistake(day, project, agent, **details)
 
     def propose(self, id):
-        candidate = candidates.get(self.db, id)
-        candidate.state = "proposed"
-        candidates.save(self.db, candidate)
+        (record,) = lessons.with_ids(self.db, [id])
+        record.state = "proposed"
+        lessons.save(self.db, record)
 
     def approve(self, id, text, day, file="/srv/bakery/AGENTS.md"):
-        candidate = candidates.get(self.db, id)
-        candidate.state, candidate.rule = "approved", candidates.Rule(text, text, [file], self._when(day)[0])
-        candidates.save(self.db, candidate)
+        (record,), (moment, _) = lessons.with_ids(self.db, [id]), self._when(day)
+        agents = dict.fromkeys(["claude-code", "codex", "openclaw"], moment)
+        rules.save(self.db, rules.Rule(id, text, record.project, moment, agents, files=[rules.RuleFile(file, text)]))
 
     def runs(self, *hours_ago, complete=True):
         now = time.time()
@@ -104,7 +107,7 @@ def busy(state, days, projects):
         for (project, lesson), id in ids.items():
             if project == names[0] and lesson in LESSONS[:3]:
                 past.approve(id, lesson, days - 0.5 if lesson == LESSONS[2] else days / 2 + 0.1)
-            elif len(candidates.sightings_of(past.db, id)) > 1:
+            elif len(reminders.by_lesson(past.db, [id])[id]) > 1:
                 past.propose(id)
         for hours in range(0, days * 24, 4):
             if not hours or (chance.random() > 0.03 and not 0.3 < hours / 24 / days < 0.34):

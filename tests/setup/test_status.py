@@ -1,10 +1,10 @@
 import time
 from datetime import datetime
 
-from extractor.judges.claude.condense import Question
+from extractor.judges.model.condense import Question
 from extractor.settings import load_settings
 from extractor.sources.chosen import whole_sessions
-from extractor.store import candidates, database, waiting
+from extractor.store import database, lessons, waiting
 from extractor.store.ledger import StoredLedger
 from extractor.store.lock import locked
 from extractor.transcript.projects import Projects
@@ -57,7 +57,7 @@ def test_it_shows_spend_against_the_cap_and_what_waits(extractor, corrected):
         for question in questions:
             waiting.add(db, question)
         waiting.strike(db, questions[:1], waiting.PASSED, "It refused.")
-        candidates.save(db, candidates.Candidate("c1", "", "proposed"))
+        lessons.save(db, lessons.LessonRecord("c1", "", state="proposed"))
 
     shown = extractor("status").stdout
     assert "Today: $0.0123 of the cap of $2.50; 1 call, 1,200 tokens in and 34 out." in shown

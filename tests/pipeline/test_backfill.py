@@ -1,17 +1,15 @@
-"""A large backfill is decoded by a helper process, which must change nothing but the time."""
+"""A large backfill is spread over processes, which must change nothing but the time."""
 
-import os
 import shutil
 
-from extractor.sources import Log, Source, find_logs, read_log
-from extractor.stages import read_ahead
-from tests.talks import corrected, log
+from extractor.stages.stretches import WORTH_A_POOL
+from tests.talks import corrected, entries, log
 
 CHORES = ["the flour order", "the oven cleaning", "the till roll", "the window sign"]
 
 
 def write_large_logs(extractor):
-    output = ("error", "crumbs " * (read_ahead.WORTHWHILE_BYTES // 15))
+    output = ("error", "crumbs " * (WORTH_A_POOL // 15))
     return [log(extractor, [*corrected(chore), output], session=f"s{n}") for n, chore in enumerate(CHORES)]
 
 
@@ -29,11 +27,11 @@ def test_it_finds_what_reading_one_log_at_a_time_does(extractor):
     assert sorted(together, key=str) == sorted(alone, key=str)
 
 
-def test_when_the_helper_dies_the_rest_is_left_to_the_worker(extractor, monkeypatch):
-    write_large_logs(extractor)
-    found = [each for each in find_logs(Source("local", extractor.logs)) if isinstance(each, Log)]
-    monkeypatch.setattr(
-        read_ahead, "read_log", lambda log, *more: os._exit(1) if log == found[1] else read_log(log, *more)
-    )
-    with read_ahead.reading_ahead(found, ()) as ahead:
-        assert [ahead.take(each) is not None for each in found] == [True, False, False, False]
+def test_a_fork_and_an_excluded_project_add_nothing(extractor):
+    first, *_ = write_large_logs(extractor)
+    first.with_name("fork.jsonl").write_text(first.read_text().replace('"s0"', '"fork"'))
+    log(extractor, corrected("the tulip order"), session="s9", project="florist")
+    extractor.configure("exclude_projects = ['florist']")
+    extractor("run-once")
+    assert len(entries(extractor)) == len(CHORES)
+    assert b"tulip" not in (extractor.state / "learning.db").read_bytes()

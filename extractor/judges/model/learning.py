@@ -1,15 +1,14 @@
-"""Asking Claude to cut a session into episodes, and what those teach."""
+"""Asking a model to cut a session into episodes, and what those teach."""
 
 from collections.abc import Sequence
 from typing import Literal
 
 from msgspec import Struct
 
-from extractor.judges.claude import prompts
-from extractor.judges.claude.client import Claude
-from extractor.judges.claude.condense import as_data
-from extractor.judges.claude.faults import BadAnswer
-from extractor.transcript.episodes import TEXT_CHARS, Episode, Kind, Step, cut
+from extractor.judges.model import prompts
+from extractor.judges.model.condense import as_data
+from extractor.models import Model
+from extractor.transcript.episodes import LONGEST, TEXT_CHARS, Episode, Kind, Step, cut
 from extractor.transcript.text import clip, clip_middle
 
 LearningType = Literal["principle", "convention", "pattern", "howto", "observation"]
@@ -41,13 +40,21 @@ class Teachings(Struct):
     learnings: list[Taught]
 
 
-def episodes_in(claude: Claude, steps: Sequence[Step]) -> list[Episode]:
-    """Cut and triaged by Claude. Every step lands in exactly one, of a lawful size, whatever it answers."""
+def steps_at_once(model: Model) -> int:
+    return max(LONGEST, min(STEPS_AT_ONCE, model.room // (2 * _SKIMMED_CHARS)))
+
+
+def episodes_at_once(model: Model) -> int:
+    return max(1, min(EPISODES_AT_ONCE, model.room // (LONGEST * TEXT_CHARS)))
+
+
+def episodes_in(model: Model, steps: Sequence[Step]) -> list[Episode]:
+    """Cut and triaged by the model. Every step lands in exactly one, of a lawful size, whatever it answers."""
     lines = [_shown(step, _SKIMMED_CHARS, calls=2) for step in steps]
-    answer = claude.ask(prompts.EPISODES, "\n".join(["<transcript>", *lines, "</transcript>"]), Outline)
+    answer = model.ask(prompts.EPISODES, "\n".join(["<transcript>", *lines, "</transcript>"]), Outline)
     starts = {start.first_turn: start for start in answer.episodes}
     if not any(step.number in starts for step in steps):
-        raise BadAnswer.stopped("malformed")
+        raise model.malformed()
     episodes = []
     current = starts[min(starts)]
     for part in cut(steps, list(starts)):
@@ -59,13 +66,13 @@ def episodes_in(claude: Claude, steps: Sequence[Step]) -> list[Episode]:
     return episodes
 
 
-def taught_by(claude: Claude, episodes: Sequence[Episode]) -> list[list[Taught]]:
+def taught_by(model: Model, episodes: Sequence[Episode]) -> list[list[Taught]]:
     """For each episode, what it teaches."""
     lines = []
     for number, episode in enumerate(episodes, 1):
         steps = (_shown(step, TEXT_CHARS, calls=5) for step in episode.steps)
         lines += [f'<episode number="{number}" kind="{episode.kind}">', *steps, "</episode>"]
-    answer = claude.ask(prompts.LEARNINGS, "\n".join(lines), Teachings)
+    answer = model.ask(prompts.LEARNINGS, "\n".join(lines), Teachings)
     whole = [each for each in answer.learnings if each.observation and each.generalisation]
     return [[each for each in whole if each.episode == n][:MOST_PER_EPISODE] for n in range(1, len(episodes) + 1)]
 

@@ -1,0 +1,72 @@
+"""Asking a model which reminders teach the same lesson, and which lessons an agent's instructions already hold."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from extractor.judges.model import prompts
+from extractor.judges.model.condense import as_data, packed
+from extractor.models import Model
+from extractor.transcript.redaction import redact
+from extractor.transcript.reminders import Reminder
+from extractor.transcript.text import clip, one_line
+from extractor.wording.likeness import likeness
+
+MOST_INSTRUCTIONS = 24_000  # Characters.
+
+
+class Group(Struct):
+    """Its numbers count from 1, through the lessons and on through the new reminders."""
+
+    items: list[int]
+    text: str
+    lasting: bool = True
+    contradicts: int = 0
+
+
+class Filing(Struct):
+    groups: list[Group]
+
+
+class Held(Struct):
+    held: list[int]
+
+
+def lesson_line(text: str, other_project: str) -> str:
+    return as_data(text) + (f" [{as_data(clip(other_project, 40))}]" if other_project else "")
+
+
+def reminder_line(reminder: Reminder) -> str:
+    mark = " (standing)" if reminder.is_stated else " (severe)" if reminder.is_severe_correction else ""
+    return as_data(reminder.guidance) + mark
+
+
+def groups_among(model: Model, lessons: Sequence[str], new: Sequence[str]) -> list[Group]:
+    """`lessons` and `new` are lines. In the answer, every number is one of theirs, and is in one group at most."""
+    lines = [f"{number} {line}" for number, line in enumerate([*lessons, *new], 1)]
+    prompt = "\n".join(["<lessons>", *lines[: len(lessons)], "</lessons>", "<new>", *lines[len(lessons) :], "</new>"])
+    free = set(range(1, len(lines) + 1))
+    groups = []
+    for group in model.ask(prompts.FILING, prompt, Filing).groups:
+        if items := sorted(free.intersection(group.items)):
+            free.difference_update(items)
+            contrary = group.contradicts if 0 < group.contradicts <= len(lines) else 0
+            groups.append(Group(items, group.text, group.lasting, contrary))
+    return groups
+
+
+def held_by(model: Model, instructions: str, rules: Sequence[str]) -> set[str]:
+    """Those of `rules` that `instructions` hold. Of long instructions, the lines most like a rule are sent."""
+    room = model.room - len(prompts.INSTRUCTED)
+    lines = list(dict.fromkeys(filter(None, (clip(one_line(line), 600) for line in redact(instructions).splitlines()))))
+    held: set[str] = set()
+    for some in packed(rules, len, room // 4):
+        ranked = sorted(lines, key=lambda line: -max(likeness(line, rule) for rule in some))
+        sent = set(next(packed(ranked, len, min(MOST_INSTRUCTIONS, room // 2)), []))
+        listed = (f"{number} {as_data(rule)}" for number, rule in enumerate(some, 1))
+        quoted = (as_data(line) for line in lines if line in sent)
+        prompt = "\n".join(["<instructions>", *quoted, "</instructions>", "<rules>", *listed, "</rules>"])
+        held |= {
+            some[number - 1] for number in model.ask(prompts.INSTRUCTED, prompt, Held).held if 0 < number <= len(some)
+        }
+    return held

@@ -1,0 +1,172 @@
+"""Adding, changing and retiring rules."""
+
+import time
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from extractor.agents import Placement, agents_here, hidden_by, instructions, loaded_files, place
+from extractor.errors import ExtractorError
+from extractor.notes.editor import Editor
+from extractor.notes.entries import marker
+from extractor.rules.files import as_it_stands, hand_edits, remove_line, write_line
+from extractor.rules.wording import checked_text, line_for
+from extractor.store import rules, usage
+from extractor.store.database import Db
+from extractor.store.rules import EVERYWHERE, Change, Guard, Rule, RuleFile
+from extractor.transcript.projects import Projects
+from extractor.wording.likeness import contradicts, overlaps
+
+
+class Wishes(Struct):
+    """What the owner asks of a rule. What is left out stays as it is, or as it was proposed."""
+
+    text: str | None = None
+    project: str | None = None  # An identity, or EVERYWHERE.
+    agents: list[str] = []
+    file: Path | None = None
+    guard: Guard | None = None
+    drops_guard: bool = False
+    if_contrary: Literal["refuse", "replace", "keep"] = "refuse"
+
+
+class Done(Struct):
+    rule: Rule
+    remarks: list[str]  # Where it went, and all else that the owner should know.
+    unreached: dict[str, str] = {}
+
+
+class Rulebook(Struct):
+    db: Db
+    projects: Projects
+    editor: Editor
+
+    def put(self, draft: Rule, wishes: Wishes, replacing: list[Rule], contrary: list[str]) -> Done:
+        """Bring a rule into force, or change one that is. It is known to replace some rules, and to contradict some."""
+        project = draft.project if wishes.project is None else wishes.project
+        text = checked_text(draft.text if wishes.text is None else wishes.text)
+        rule = replace(
+            draft, text=text, project=project, guard=None if wishes.drops_guard else wishes.guard or draft.guard
+        )
+        others = [each for each in self.beside(rule) if each not in replacing]
+        opposed = [each for each in others if each.id in contrary or contradicts(text, as_it_stands(self.editor, each))]
+        if opposed and wishes.if_contrary == "refuse" and not (draft.files and text == draft.text):
+            message = f"That contradicts the rule {opposed[0].id}: “{opposed[0].text}”"
+            raise ExtractorError("contradiction", message, "Add --replace to take that one out, or --keep-both.")
+        done = self._write(draft, rule, wishes)
+        rule.history = [*draft.history, Change(time.time(), "edited" if draft.files else "approved", text)]
+        rules.save(self.db, rule)
+        for each in [*replacing, *(opposed if wishes.if_contrary == "replace" else [])]:
+            done.remarks += [f"It replaces {each.id}: “{each.text}”", *self.retire(each, "replaced")]
+        if wishes.if_contrary != "replace":
+            done.remarks += [f"It contradicts {each.id}, which stays: “{each.text}”" for each in opposed]
+        close = (each for each in others if each not in opposed and overlaps(text, each.text))
+        done.remarks += [f"It overlaps {each.id}; one rule may do for both: “{each.text}”" for each in close]
+        return done
+
+    def retire(self, rule: Rule, why: Literal["undone", "replaced"]) -> list[str]:
+        """Take it out of its files, and say what became of each."""
+        remarks = self._take_out(rule)
+        history = [*rule.history, Change(time.time(), why, rule.text)]
+        rules.save(self.db, replace(rule, files=[], history=history, retired=time.time()))
+        return remarks
+
+    def beside(self, rule: Rule) -> list[Rule]:
+        """The other rules that an agent may be given together with this one."""
+        return [
+            each
+            for each in rules.active(self.db)
+            if each.id != rule.id
+            and (
+                EVERYWHERE in (each.project, rule.project)
+                or self.projects.of(each.project) == self.projects.of(rule.project)
+            )
+        ]
+
+    def _take_out(self, rule: Rule) -> list[str]:
+        edits, remarks = hand_edits(self.editor, rule), []
+        for file in rule.files:
+            fate = "was edited, so it stays" if edits.get(file.path) != "" else "was deleted by hand already"
+            remarks.append(f"Its line in {file.path} {'is removed' if remove_line(self.editor, file) else fate}.")
+        return remarks
+
+    def _write(self, draft: Rule, rule: Rule, wishes: Wishes) -> Done:
+        """Put `rule` into files, in the place of `draft` if that is in some, and note whom it reaches."""
+        line, root = line_for(rule.id, rule.text), self._root(rule)
+        edits = hand_edits(self.editor, draft)
+        moves = rule.project != draft.project
+        kept = [] if moves else [file for file in draft.files if edits.get(file.path) != ""]
+        agents = wishes.agents or ([] if kept else self._agents_of(rule))
+        reached = [each for each in agents if kept and marker("rule", rule.id) in instructions(each, root)]
+        placement = self._placement(rule, [each for each in agents if each not in reached], wishes.file, line)
+        if not placement.files and not kept:
+            why = " ".join(f"{agent}: {reason}" for agent, reason in placement.unreached.items())
+            message = f"There is no file in which an agent would load it. {why or 'No agent is known here.'}"
+            raise ExtractorError("no_rules_file", message, "Name an agent with --agent, or the file with --file.")
+        added = self._add_lines(
+            rule.id, line, [path for path in placement.files if str(path) not in {file.path for file in kept}]
+        )
+        remarks = self._take_out(draft) if moves else []
+        for file in (file for file in kept if file.line != line):
+            is_ours = self.editor.replace_line(Path(file.path), file.line, line)
+            remarks.append(
+                f"Reworded it in {file.path}."
+                if is_ours
+                else f"Its line in {file.path} was edited by hand, so it stays."
+            )
+            file.line = line if is_ours else file.line
+        remarks += [
+            f"Added the rule to {path}{', for ' * bool(names)}{', '.join(names)}."
+            for path, names in placement.files.items()
+        ]
+        remarks += [f"It does not reach {agent}: {reason}" for agent, reason in placement.unreached.items()]
+        reached += [agent for names in placement.files.values() for agent in names]
+        rule.files = [*kept, *added]
+        rule.only_for = sorted({*draft.only_for, *wishes.agents}) if draft.only_for or not draft.files else []
+        rule.agents = dict.fromkeys(reached or agents, time.time()) | (draft.agents if draft.files else {})
+        return Done(rule, remarks, placement.unreached)
+
+    def _add_lines(self, id: str, line: str, paths: list[Path]) -> list[RuleFile]:
+        """To all of the files, or to none."""
+        added: list[RuleFile] = []
+        try:
+            for path in paths:
+                added.append(write_line(self.editor, path, id, line, rules.active(self.db)))
+        except ExtractorError:
+            for file in added:
+                remove_line(self.editor, file)
+            raise
+        return added
+
+    def _root(self, rule: Rule) -> Path | None:
+        return None if rule.project == EVERYWHERE else Path(self.projects.of(rule.project).root)
+
+    def _agents_of(self, rule: Rule) -> list[str]:
+        """Those that the logs show in its project, or else those of which there is a sign."""
+        root = self._root(rule)
+        used = {
+            agent
+            for each, agent in usage.agents_by_project(self.db)
+            if root in (None, Path(self.projects.of(each).root))
+        }
+        return sorted(used | set(agents_here(root)) if root is None or not used else used)
+
+    def _placement(self, rule: Rule, agents: list[str], file: Path | None, line: str) -> Placement:
+        root = self._root(rule)
+        if file:
+            if not file.exists() and (hidden := hidden_by(file)):
+                message = f"Creating {file} would switch off {hidden[0]}."
+                raise ExtractorError("hides_instructions", message, "Leave --file out, or name that file.")
+            loading = [
+                each
+                for each in agents
+                if not file.exists() or file.resolve() in map(Path.resolve, loaded_files(each, root))
+            ]
+            unreached = dict.fromkeys(set(agents) - set(loading), f"it does not load {file}.")
+            return Placement({file: loading if file.exists() else []}, unreached)
+        if agents and root and not (root.is_absolute() and root.is_dir()):
+            message = f"The folder of {self.projects.of(rule.project).name} is not on this machine."
+            raise ExtractorError("no_rules_file", message, "Name it with --project, or the file with --file.")
+        return place(agents, root, line) if agents else Placement({}, {})
