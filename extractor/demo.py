@@ -82,7 +82,7 @@ class Demo:
                     dict.fromkeys(rule.agents, APPROVED_ON.timestamp()),
                 )
                 rules.save(db, rule)
-            rewrite_pending(library, Editor(), str(self.folder / "notes"))
+            rewrite_pending(library, Editor(), str(self.folder / "notes"), None)
         self._show("`extractor rules approve ID` adds each where the agent loads it", agents_file)
 
     def _run(self, sessions: str = "") -> Outcome:

@@ -49,7 +49,7 @@ def deciding(settings: Settings) -> Iterator[Library]:
             publish_rules(db, library.projects, settings.state)
             for folder in {record.folder for record in [*waiting, *lessons.proposed(db)]} - {""}:
                 with suppress(NoteError):  # It only mirrors the store, and the decision stands.
-                    rewrite_pending(library, Editor(), folder)
+                    rewrite_pending(library, Editor(), folder, Path(folder))
 
 
 def look_up(library: Library, id: str) -> Finding | Lesson:

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from extractor.notes.editor import Editor
 from extractor.notes.errors import NoteError
-from extractor.notes.insert import Section, insert
+from extractor.notes.insert import Section
 from extractor.notes.locate import Notebook, open_notebook
 from extractor.notes.sections import markers
 from extractor.settings import Settings
@@ -63,6 +63,10 @@ class Notebooks:
             notebooks.save_stamp(self._db, str(folder), "")
             return True
         return "notes" not in self._settings.flags and not folder.parent.is_dir()
+
+    def anchor_of(self, extras: str) -> Path | None:
+        """The folder that must not be made anew in order to write in `extras`."""
+        return next((each.anchor for each in self._opened.values() if str(each.extras) == extras), Path(extras))
 
     def day(self, workspace: str, day: str) -> Day:
         return Day(self.of(workspace), date.fromisoformat(day), "" if "notes" in self._settings.flags else workspace)

@@ -30,8 +30,8 @@ def staged_in(editor: Editor, folder: str) -> set[str]:
     return set(_proposals_in(editor.read(pending_file(editor, folder))))
 
 
-def rewrite_pending(library: Library, editor: Editor, folder: str) -> None:
-    """Raises NoteError."""
+def rewrite_pending(library: Library, editor: Editor, folder: str, within: Path | None) -> None:
+    """`within` is the folder that must not be made anew. Raises NoteError."""
     ours = {each.id: _proposal(each) for each in library.proposals() if each.record.folder == folder}
     template = bundled(f"notes_templates/{NAME}").read_text(encoding="utf-8")
 
@@ -42,7 +42,7 @@ def rewrite_pending(library: Library, editor: Editor, folder: str) -> None:
         page = template.format(proposals="\n".join(proposals.values()) or "Nothing is waiting.\n").encode()
         return page if page != old and (old or proposals) else None
 
-    editor.update(pending_file(editor, folder), change, within=Path(folder).parent)
+    editor.update(pending_file(editor, folder), change, within=within)
 
 
 def _proposals_in(page: bytes | None) -> dict[str, str]:

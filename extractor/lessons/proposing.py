@@ -65,7 +65,7 @@ class Proposing(Struct):
             db.commit()
         for folder in sorted(folders - {""}):
             try:
-                rewrite_pending(self.library, self.notebooks.editor, folder)
+                rewrite_pending(self.library, self.notebooks.editor, folder, self.notebooks.anchor_of(folder))
             except NoteError as error:
                 self.reporter.warn(error)
 

@@ -34,9 +34,7 @@ def first_mark(
     floors = [min(now - FIRST_LOOK_BACK, newest + 1) if floor is None else floor]
     for key, old in sources.items():
         paths = [mark.path for mark in known.values() if mark.source == key and mark.agent]
-        if old.is_gone or (
-            paths and not any(on_disk(path).exists() for path in paths)
-        ):
+        if old.is_gone or (paths and not any(on_disk(path).exists() for path in paths)):
             floors.append(max(old.floor, old.last_turn or 0))  # This may be where its logs went.
             old.is_gone = False
             cursors.save_source(db, key, old)

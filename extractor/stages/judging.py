@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from extractor.judges.model.condense import EARLIER, SENTENCES, Question, condensed
 from extractor.judges.offline import OfflineJudge
+from extractor.judges.offline.guards import without_acknowledgements
 from extractor.judges.offline.reminders import reminders_in
 from extractor.settings import Settings
 from extractor.sources.clock import local_time
@@ -68,7 +69,7 @@ class Judge(Struct):
             into.reminders += (told := reminders_in(exchange))
             into.touched[exchange.key] = _written(exchange)
             if self.for_model:
-                clean = exchange.redacted()
+                clean = without_acknowledgements(exchange).redacted()
                 stated = [(clean.human, each.evidence[0].text) for each in told if each.is_stated]
                 short = condensed(clean, [*stated[:SENTENCES], *offline.admissions(clean)[:SENTENCES]])
                 into.questions.append(Question(short, before, into.touched[exchange.key]))

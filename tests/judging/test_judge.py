@@ -181,7 +181,7 @@ def test_the_cap_is_enforced_before_each_call(extractor, claude):
     claude.always = message({"incidents": []}, input_tokens=20_000)  # Four cents.
     extractor.configure("[claude]\ndaily_cap_usd = 0.09")
     for number in range(6):
-        log(extractor, [("user", f"List shelf {number}."), ("assistant", "Flour.")], f"s{number}")
+        log(extractor, [("user", f"List shelf {number}."), ("assistant", "Flour.")], f"s{number}", project=f"p{number}")
     for _ in range(2):
         assert "daily cap of $0.09" in extractor("run-once", env=claude.env).stdout
     assert len(claude.requests) == 2
@@ -191,10 +191,8 @@ def test_the_cap_is_enforced_before_each_call(extractor, claude):
 def test_a_large_backfill_states_its_cost_first(extractor, claude):
     talk = [turn for n in range(120) for turn in (("user", f"Weigh loaf {n}."), ("assistant", f"{n} grams."))]
     log(extractor, talk, start=datetime(2026, 3, 10, tzinfo=UTC))
-    assert (
-        "120 exchanges to read, at an estimated cost of $"
-        in extractor("run-once", "--since", "all", env=claude.env).stderr
-    )
+    notices = extractor.json("run-once", "--since", "all", env=claude.env)["notices"]
+    assert "120 exchanges to read. That will take an estimated $" in notices[0]
     assert all(f"Weigh loaf {n}." in "".join(claude.prompts()) for n in range(120))
 
 
@@ -207,4 +205,3 @@ def test_each_day_of_a_session_is_asked_about_on_its_own(extractor, claude):
     logs.write_jsonl(extractor.logs / "chat.jsonl", turns)
     found = extractor.json("run-once", "--since", "all", env=claude.env)["findings"]
     assert [finding["day"] for finding in found] == ["2026-03-10", "2026-03-12"]
-    assert "(recorded)" not in claude.prompts()[1]

@@ -21,12 +21,6 @@ SENTENCE_CHARS = 220
 SENTENCES = 2  # Of the agent's admissions, and again of the human's standing rules.
 EARLIER = 2
 
-_STOPS = {
-    "rejected": "(the user rejected a tool call)",
-    "interrupted": "(the user interrupted)",
-    "blocked": "(a guard held back a command)",
-}
-
 
 class Question(Struct):
     """A condensed exchange, with the ones just before it in case they are not asked about too."""
@@ -41,20 +35,17 @@ class Question(Struct):
 
 
 def condensed(exchange: Exchange, telling: Sequence[tuple[Turn, str]] = ()) -> Exchange:
-    """The human turn, the first and last reply, `telling` sentences that those leave out, and what stopped it."""
+    """The human turn, the first and last reply, `telling` sentences that those leave out, and the human's stop."""
     replies = exchange.replies
     limits = dict.fromkeys(replies[:1], FIRST_REPLY_CHARS) | dict.fromkeys(replies[-1:], LAST_REPLY_CHARS)
     kept = {turn: _short(turn.text, limit) for turn, limit in ({exchange.human: HUMAN_CHARS} | limits).items()}
     for turn, sentence in telling:
         if (words := _short(sentence, SENTENCE_CHARS))[:40] not in kept.get(turn, ""):
             kept[turn] = f"{kept.get(turn, '')} … {words}".lstrip()
-    stops = [turn for turn in exchange.turns if turn.outcome == "blocked"][:1]
-    stops += [turn for turn in exchange.turns[-1:] if turn.outcome in _STOPS]
-    turns = [
-        replace(turn, text=kept.get(turn, ""), target="")
-        for turn in dict.fromkeys(exchange.turns)
-        if turn in kept or turn in stops
-    ]
+    turns = [replace(turn, text=kept[turn]) for turn in dict.fromkeys(exchange.turns) if turn in kept]
+    last = exchange.turns[-1]
+    if last.outcome in ("rejected", "interrupted"):
+        turns.append(Turn("tool", "", last.time, last.line, outcome=last.outcome))
     return Exchange(exchange.session, turns)
 
 
@@ -72,7 +63,7 @@ def as_data(text: str) -> str:
 
 def shown(turn: Turn) -> str:
     if turn.role == "tool":
-        return _STOPS.get(turn.outcome, "")
+        return f"(the user {'rejected a tool call' if turn.outcome == 'rejected' else 'interrupted'})"
     return f"{'user' if turn.role == 'user' else 'agent'} {as_data(turn.text)}{' +paste' if turn.pasted else ''}"
 
 

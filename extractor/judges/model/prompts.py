@@ -11,10 +11,9 @@ INCIDENTS. Make no noise: a false entry is worse than a missed one, and most ses
 - the user says that something reported as fixed or done is still broken;
 - the agent admits a real error: a wrong claim or diagnosis, a broken instruction, a missed requirement, damage, a \
 bug it delivered.
-Not mistakes: small slips mended in the course of the work (a typo, a failed command, a lint or test error), a command \
-that a guard held back, courtesy apologies, agreeing with a suggestion, new requests, changes of mind or taste, plain \
-questions, a first bug report or review that nobody lays at the agent's door, the user's own errors, outside faults, \
-humour.
+Not mistakes: small slips mended in the course of the work (a typo, a failed command, a lint or test error), courtesy \
+apologies, agreeing with a suggestion, new requests, changes of mind or taste, plain questions, a first bug report or \
+review that nobody lays at the agent's door, the user's own errors, outside faults, humour.
 Give one incident per mistake, however many turns show it; repeated failures to fix one thing are one incident.
 - evidence: numbers of the lines with the corrections and admissions, earlier ones too, not the line that erred.
 - summary: one plain past-tense sentence, under 25 words, saying what the agent got wrong, specific enough to make \
