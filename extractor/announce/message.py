@@ -25,16 +25,16 @@ BEST_FEW = 3
 def compose(news: list[News], most: int, escape: Callable[[str], str], limit: int = 1 << 20) -> str:
     """At most `most` items, and at most `limit` UTF-16 units, which is how the chat services may count.
 
-    What was told most often leads. Where not all fit, each kind gets its best or latest few.
+    What was told most often leads. Of a backfill, each kind gets only its best or latest few.
     """
-    order = [*_NAMES, "digest"]
-    ranked = sorted(news if len(news) <= most else news[::-1], key=lambda item: (order.index(item.kind), -item.times))
-    if len(news) > most:
-        proposed = {item.lesson for item in news if item.kind == "proposal"}
-        worth_a_line = (item for item in ranked if not (item.kind == "candidate" and item.lesson in proposed))
-        ranked = [
-            item for _, items in groupby(worth_a_line, lambda item: item.kind) for item in islice(items, BEST_FEW)
-        ]
+    order, is_backfill = [*_NAMES, "digest"], len(news) > 1.5 * most
+    proposed = {item.lesson for item in news if item.kind == "proposal" and len(news) > most}
+    ranked = [
+        item for item in news[:: -1 if is_backfill else 1] if item.kind != "candidate" or item.lesson not in proposed
+    ]
+    ranked.sort(key=lambda item: (order.index(item.kind), -item.times))
+    if is_backfill:
+        ranked = [item for _, items in groupby(ranked, lambda item: item.kind) for item in islice(items, BEST_FEW)]
     while True:
         text = "\n".join(_lines(news, ranked[:most], escape))
         if not most or len(text.encode("utf-16-le", "replace")) // 2 <= limit:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from extractor.errors import ExtractorError, UsageError
 from extractor.lessons.lesson import Lesson

@@ -56,7 +56,7 @@ class Lesson(Struct, dict=True):
 
     @property
     def sessions(self) -> int:
-        return len({reminder.session.id for reminder in self.reminders})
+        return len({reminder.session.id for reminder in self.tellings})
 
     @property
     def days(self) -> list[str]:
@@ -74,7 +74,7 @@ class Lesson(Struct, dict=True):
     @cached_property
     def projects(self) -> dict[Project, list[Reminder]]:
         found = defaultdict(list)
-        for reminder in self.reminders:
+        for reminder in self.tellings:
             found[Project(reminder.session.identity, reminder.session.project)].append(reminder)
         return found
 

@@ -48,10 +48,10 @@ def lesson_of(db: Db, reminder: str) -> str:
 
 
 def add(db: Db, reminder: Reminder) -> None:
-    """A known one stays where it is filed, unless it now teaches something else."""
+    """A known one stays where it is filed, unless it is an incident that now teaches something else."""
     row = (reminder.id, reminder.exchange, reminder.session.identity, reminder.time, encoded(reminder))
     known = _select(db, "id = ?", reminder.id)
-    if known and known[0][0] == reminder:
+    if known and (known[0][0] == reminder or reminder.origin != "incident"):  # Such as its copy in a fork.
         return
     touch(db, reminder.id)
     db.execute(

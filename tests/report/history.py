@@ -48,7 +48,9 @@ class History:
             Evidence(path, 14, "assistant", "You're right, my mistake.", moment + 20),
         ]
         judge = details.get("judge", "offline")
-        incident = Incident(session, [digest(number)], evidence, [], f"User: “{said}”", "medium", judge, rule=lesson)
+        incident = Incident(
+            session, [digest(self.start, number)], evidence, [], f"User: “{said}”", "medium", judge, rule=lesson
+        )
         finding = findings.add(self.db, incident, date, [])
         finding.status, finding.postmortem = status, details.get("postmortem", "")
         finding.has_postmortem = bool(finding.postmortem)
