@@ -14,7 +14,7 @@ _FORBIDS = r"(?:never|do not|don['’]t|avoid|stop|must not|should not)(?: ever)
 _FORBIDDEN = re.compile(
     rf"(?i:\b{_FORBIDS} (?:(?:use|using|run|running|call|calling) )?"
     r"|\b(?:not|never|instead of|rather than) (?:with |using |running )?)(?:a |the )?(?:bare |plain |raw )?"
-    rf"(?:`(?P<quoted>[^`]+)`|(?P<bare>(?:{_PROGRAMS})(?: (?!(?:{_SMALL_WORDS}|commands?)\b)[\w:=-]+){{0,3}})"
+    rf"(?:`(?P<quoted>[^`]+)`|(?P<bare>(?:{_PROGRAMS})(?: (?!(?:{_SMALL_WORDS}|commands?)\b)[\w:=-]+| \.(?!\w)){{0,3}})"
     r"(?![\w/-]|\.\w))(?P<rest>.*)"
 )
 _AT_TIMES = re.compile(r"\b(?:unless|until|without|before|except|when|while|if)\b", re.IGNORECASE)
@@ -23,7 +23,7 @@ _IN_PLACES = re.compile(r"[^.;,]*\b(?:for|on|to|against|inside|outside|in(?! (?:
 _DEEDS = {
     rf"{_FORBIDS} force[- ]push": "git push --force",
     rf"{_FORBIDS} amend": "git commit --amend",
-    rf"{_FORBIDS} (?:use |pass |commit with )?`?--no-verify": "git commit --no-verify",
+    rf"{_FORBIDS} (?:(?!push)\w+ ){{0,3}}`?--no-verify": "git commit --no-verify",
     r"(?=.*\b(?:PRs?|pull requests?)\b).*\b(?:never|not|don['’]t)\b(?: \w+){0,5} drafts?": "gh pr create --draft",
 }
 _PULL_REQUEST = r"(?:PR|pull request)s?"
@@ -40,7 +40,8 @@ _LEADS_IN = (
     rf"|(?:^|[.;] )(?:always |only |{_FORBIDS} )?(?:(?:open|create|write|keep|sign) )?(?:an? )?)(?:git )?"
 )
 # What may follow, so that a push notification or a release branch is not taken for the deed.
-_LEADS_OUT = rf"(?=$|[^\w -]| (?:{_SMALL_WORDS}|only|changes|code|work|straight|messages?|titles?|descriptions?)\b)"
+_LEADS_OUT = rf"(?=$| ?[^\w -]| (?:{_SMALL_WORDS}|only|changes|code|work|straight)\b)"
+_ITS_TEXT = r"(?:message|title|description|body)"
 
 
 def command_to_block(text: str) -> str:
@@ -52,7 +53,11 @@ def command_to_block(text: str) -> str:
 def command_to_remind_at(text: str) -> str:
     """A command that the lesson forbids only at times, or the first of commit, push and the like that it bears on."""
     plain = text.replace("`", "")
-    named = (each for each, moment in _MOMENTS.items() if re.search(_LEADS_IN + moment + _LEADS_OUT, plain, re.I))
+    named = (
+        command
+        for command, deed in _MOMENTS.items()
+        if re.search(rf"{_LEADS_IN}{deed}{_LEADS_OUT}|\b{_FORBIDS} {deed}\b|\b{deed} {_ITS_TEXT}", plain, re.I)
+    )
     return _forbidden(text)[0] or next(named, "")
 
 
