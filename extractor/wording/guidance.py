@@ -11,7 +11,7 @@ from extractor.transcript.turns import Role
 from extractor.wording.languages import is_english, languages_of
 from extractor.wording.patterns import words_of
 from extractor.wording.rewording import reworded
-from extractor.wording.sentences import BLANK, Sentence, Splitter
+from extractor.wording.sentences import BLANK, SENTENCE_CHARS, Sentence, Splitter
 from extractor.wording.typed import BRIEF_CHARS, INSTRUCTION_FILE, masked, typed
 
 LONGEST = 200
@@ -19,7 +19,7 @@ DOCUMENT_CHARS = 8000
 REMARK_CHARS = 400
 """In a longer turn, an instruction that is not put as standing is a condition of that one task."""
 
-_FURTHER = r" (?=(?i:(?:and|but|so) (?:always|never|don|do not|make sure|remember)))"
+_FURTHER = r" (?=(?i:(?:and|but|so) (?:always|never|don|do not|make sure|remember)|remember th\w+\W*$))"
 _CLAUSE_END = re.compile(rf"[,;:]\s+|[，；：、—–]\s*| -+>? |{_FURTHER}")
 _PAUSE = re.compile(rf"[.!?] |[\n。！？]| -+>? |{_FURTHER}")
 # Headings, tags or a role to play: a plan or a program's prompt, and not somebody talking.
@@ -100,7 +100,7 @@ def _stated_in(sentence: Sentence, before: list[Sentence], is_remark: bool) -> I
 
 
 def _clauses_of(sentence: Sentence) -> list[_Clause]:
-    meant = masked(sentence.text)
+    meant = masked(sentence.text)[:SENTENCE_CHARS]
 
     def read(start: int, end: int | None) -> _Clause:
         part = replace(sentence, words=words_of(re.sub(f"{BLANK}+", " 0 ", meant[start:end])))
@@ -114,6 +114,8 @@ def _clauses_of(sentence: Sentence) -> list[_Clause]:
             break
         if "contrasts" in clause.cues and clauses and "directs" in clauses[-1].cues:
             clause = read(clauses.pop().start, end)  # "Use tabs, never spaces" is one thought.
+        if "commands" in clause.cues and clauses and {"condition", "generalises"} <= clauses[-1].cues:
+            clause.cues.add("directs")  # After "whenever…", any word that may be a verb is taken for one.
         clauses.append(clause)
     return clauses
 
@@ -142,9 +144,10 @@ def _ends(last: _Clause, clause: _Clause) -> bool:
 
 
 def _referred_to(sentence: Sentence, clauses: list[_Clause], before: list[Sentence]) -> Iterator[Guidance]:
-    """What "always do that" or "never do that again" stands for: the words just before it."""
+    """What "always do that" or "never do that again" stands for: the words after a colon, or else just before."""
     pointer = next(clause for clause in clauses if clause.cues & _POINTERS)
-    for referent in [replace(sentence, text=sentence.text[: pointer.start]), *before]:
+    parts = sentence.text[pointer.start :].partition(": ")[2], sentence.text[: pointer.start]
+    for referent in [*(replace(sentence, text=part) for part in parts), *before]:
         acts = [each.start for each in _clauses_of(referent) if each.cues & {"directs", "blames"}]
         act = referent.text[min(acts, default=0) :].rstrip(".!,;:—–- ")
         if "bans" in pointer.cues:

@@ -7,6 +7,7 @@ from extractor.wording.likeness import subject_of
 from extractor.wording.patterns import words_of
 from extractor.wording.sentences import BLANK
 from extractor.wording.typed import masked
+from extractor.wording.words import terms
 
 _INFLECTED = re.compile(r"⟨(\w+)⟩")
 _PUNCTUATION = ".!?,;:—–-。！？，、； "
@@ -23,7 +24,7 @@ def reworded(text: str, languages: list[Language]) -> str:
             text = text.replace(f"⟨{verb}⟩", plain)
     words = words_of(re.sub(f"{BLANK}+", " 0 ", masked(text)))
     leans = any("leans" in language.cues("scope", words) for language in languages)
-    return "" if leans or not subject_of(text) else text
+    return "" if leans or not (subject_of(text) or len(terms(text)) > 1) else text
 
 
 def _plain_form(verb: str, language: Language) -> str:
