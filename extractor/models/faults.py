@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 
 from extractor.errors import ExtractorError
+from extractor.models.backend import Backend
 from extractor.transcript.redaction import redact
 from extractor.transcript.text import clip, one_line
 
@@ -25,10 +26,10 @@ _OUTAGES = {
     "unsafe": ("This version of {} cannot be run without its tools and files", "Update it, or choose another judge."),
     "rate_limit": ("The rate limit of {} was reached", _AGAIN),
     "overloaded": ("{} is overloaded", _AGAIN),
-    "timeout": ("{} timed out: no answer came in time", _AGAIN),
+    "timeout": ("{} timed out: no answer came in time", f"{_AGAIN} If the model is merely slow, raise `timeout`."),
     "error": ("{} answered with an error", _AGAIN),
     "time": ("The run had no time left for {}", "Later runs go on from here."),
-    "cap": ("Another call to {} could pass the daily cap", ""),
+    "cap": ("Another call to {0} could pass the daily cap of {1}", ""),
 }
 _STATUSES = {401: "key", 402: "billing", 403: "key", 404: "model", 429: "rate_limit", 503: "overloaded"}
 _STATUSES |= {413: "model_context_window_exceeded", 529: "overloaded"}
@@ -86,8 +87,14 @@ class Fault(Exception):
             fault.wait = float(asked) if re.fullmatch(r"\d{1,9}(\.\d+)?", asked) else 0
         return fault
 
-    def explained(self, prefix: str, name: str, fixes: Mapping[str, str]) -> BadAnswer | Unavailable:
+    @property
+    def is_outage(self) -> bool:
+        """Or else only this question failed."""
+        return self.kind in _OUTAGES
+
+    def explained(self, backend: Backend) -> tuple[str, str, str]:
+        """An error's code, message and fix."""
         words, fix = _OUTAGES.get(self.kind) or (_BAD_ANSWERS[self.kind], "It will be asked again.")
-        message = words.format(name) + (f" ({self.detail})." if self.detail else ".")
-        error = Unavailable if self.kind in _OUTAGES else BadAnswer
-        return error(f"{prefix}_{self.kind}", message[0].upper() + message[1:], fixes.get(self.kind, fix))
+        aside = f" ({self.detail})" if self.detail and "{1}" not in words else ""
+        message = f"{words.format(backend.name, self.detail)}{aside}."
+        return f"{backend.CODES}_{self.kind}", message[0].upper() + message[1:], backend.FIXES.get(self.kind, fix)

@@ -3,7 +3,6 @@
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
-from contextlib import suppress
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -56,8 +55,7 @@ class Model:
     @property
     def room(self) -> int:
         """How many characters of system and prompt fit. It shrinks when a prompt proves too long."""
-        with suppress(Fault):  # The first question meets it again.
-            self._prepare()
+        self._prepare()
         fits = (self._backend.context - self._backend.most_output) * BYTES_A_TOKEN - SCHEMA_ROOM
         return min(fits, self._shortest_too_long * 2 // 3)
 
@@ -74,8 +72,7 @@ class Model:
         return f"That will take an estimated {cost}. It stops at {self._cap} a day, and later runs go on from there."
 
     def malformed(self) -> BadAnswer:
-        error = self._explained(Fault("malformed"))
-        return BadAnswer(error.code, error.message, error.fix)
+        return self._bad_answer(Fault("malformed"))
 
     def ask(self, system: str, prompt: str, shape: type[T]) -> T:
         """The answer as a `shape`. Raises BadAnswer or Unavailable. The same question is paid for once."""
@@ -94,6 +91,8 @@ class Model:
         questions = (self._question(n, system, prompt, shape, cached) for n, prompt in enumerate(prompts))
         window: deque[_Question] = deque()
         failed = False
+        if self._fault and self._fault.out_of_time:  # The deadline may have been moved since.
+            self._fault = None
         try:
             while True:
                 window.extend(islice(questions, 0 if failed else self._backend.at_once - len(window)))
@@ -125,11 +124,11 @@ class Model:
 
     def _start(self, window: Iterable[_Question]) -> None:
         for question in (each for each in window if each.outcome is None and not each.call):
+            self._prepare()
             # One call goes alone until an answer has come, so that a bad key or a hang is met once.
             if self._fault or (self._flying and self._last_answer_took is None):
                 return
             try:
-                self._prepare()
                 question.call = self._call(question.request)
             except Fault as fault:
                 self._record(question, fault)
@@ -139,12 +138,17 @@ class Model:
             self._flying.append(question)
 
     def _prepare(self) -> None:
+        if self._is_prepared or self._fault:
+            return
         try:
-            if not self._is_prepared:
-                within(self._seconds_left(), self._backend.prepare)
+            within(self._seconds_left(), self._backend.prepare)
+        except Fault as fault:
+            self._fault = self._unavailable(fault)
         except TimeoutError:
-            raise Fault("time" if self._seconds_left() <= 0 else "timeout") from None
-        self._is_prepared = True
+            self._fault = self._unavailable(Fault("time" if self._seconds_left() <= 0 else "timeout"))
+        except Exception as error:  # Such as a certificate file that is gone. The offline judge can still stand in.
+            self._fault = self._unavailable(Fault("network", f"{type(error).__name__}: {error}"))
+        self._is_prepared = not self._fault
 
     def _call(self, request: Request) -> Call | None:
         """A call whose highest possible cost is reserved, or None if those in flight must settle first."""
@@ -159,7 +163,7 @@ class Model:
         if (reservation := self._ledger.book(self.id, most_input, most_output, usd, cap.limit)) is None:
             if self._flying:
                 return None
-            raise Fault("cap")
+            raise Fault("cap", str(cap))
         if is_first:
             ending = 'To stop that, set judge = "offline" in the config.'
             self._notify(f"Judging with {self.name}: {what_is_sent(self._backend, cap)}. {ending}")
@@ -190,16 +194,17 @@ class Model:
         if fault.kind == TOO_LONG:
             length = len(question.request.system) + len(question.request.prompt)
             self._shortest_too_long = min(self._shortest_too_long, length)
-        if isinstance(error := self._explained(fault), BadAnswer):
-            question.outcome = error
+        if fault.is_outage:
+            self._fault = self._fault or self._unavailable(fault)
         else:
-            self._fault = self._fault or error
+            question.outcome = self._bad_answer(fault)
 
-    def _explained(self, fault: Fault) -> BadAnswer | Unavailable:
-        error = fault.explained(self._backend.CODES, self.name, self._backend.FIXES)
-        if fault.kind == "cap":
-            return Unavailable(error.code, f"{error.message[:-1]} of {self._cap}.", self._cap.fix)
-        return error
+    def _bad_answer(self, fault: Fault) -> BadAnswer:
+        return BadAnswer(*fault.explained(self._backend))
+
+    def _unavailable(self, fault: Fault) -> Unavailable:
+        code, message, fix = fault.explained(self._backend)
+        return Unavailable(code, message, self._cap.fix if fault.kind == "cap" else fix)
 
     def _seconds_left(self) -> float:
         return min(self._backend.longest_call, self.deadline - time.monotonic())

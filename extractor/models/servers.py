@@ -17,7 +17,6 @@ _UNREACHED = (
     "ProxyError",
     "UnsupportedProtocol",
     "LocalProtocolError",
-    "UnicodeEncodeError",
 )
 
 
@@ -66,6 +65,11 @@ def error_in(body: str) -> str:
         return str(error)
     words, code = str(error.get("message") or error.get("detail") or ""), error.get("code")
     return f"{code}: {words}" if isinstance(code, str) else words
+
+
+def require_sendable(key: str) -> None:
+    if not (key.isascii() and key.isprintable()):
+        raise Fault("key", "it was not sent, since it holds a character that no key has")
 
 
 def set_up_problems(keys: tuple[str, ...], address: str, url: str) -> Iterator[tuple[str, str]]:

@@ -53,10 +53,6 @@ class Settings(msgspec.Struct):
         return zone_named(self.config.timezone) if self.config.timezone else None
 
     @property
-    def api_key(self) -> str:
-        return os.environ.get("ANTHROPIC_API_KEY", "").strip()
-
-    @property
     def secrets(self) -> list[str]:
         urls = [getattr(self.config.announce, key) for key in URL_VARIABLES]
         return [secret for secret in (*secrets_among(os.environ), *urls, *self.config.secrets) if secret]

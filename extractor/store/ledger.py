@@ -61,12 +61,3 @@ class StoredLedger:
         with self._db:
             query = "UPDATE spend SET input_tokens = ?, output_tokens = ?, usd = ? WHERE id = ?"
             self._db.execute(query, (input_tokens, output_tokens, usd, reservation))
-
-    def is_unused(self) -> bool:
-        return not spend(self._db).calls
-
-    def spent_today(self) -> float:
-        return self.used_today(True)
-
-    def reserve(self, model: str, usd: float, cap: float) -> int | None:
-        return self.book(model, 0, 0, usd, cap)

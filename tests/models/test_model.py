@@ -155,3 +155,23 @@ def test_no_part_of_an_answer_passes_for_one():
     assert [end for end in range(len(text)) if decoded(text[:end], Basket)] == []
     assert decoded('<think>{"items": []}', Basket) is None
     assert decoded('{"a":' * 100_000, Basket) is None
+
+
+def test_time_that_ran_out_is_no_fault_once_the_deadline_is_moved(model_for):
+    model = model_for("openai")
+    model.deadline = 0
+    with pytest.raises(Unavailable, match="no time left"):
+        model.ask("", "#1", Numbers)
+    model.deadline = float("inf")
+    assert model.ask("", "#1", Numbers).numbers == [1]
+
+
+@pytest.mark.parametrize("judge", ["anthropic", "openai"])
+@pytest.mark.parametrize(
+    ("name", "value"), [("{}_API_KEY", "“key”"), ("{}_BASE_URL", "127.0.0.1:9"), ("{}_BASE_URL", "http://[")]
+)
+def test_a_bad_setting_is_an_outage_that_costs_nothing(judge, name, value, model_for, service, db, monkeypatch):
+    monkeypatch.setenv(name.format(judge.upper()), value)
+    with pytest.raises(Unavailable, match=name.format(judge.upper())):
+        model_for(judge).ask("", "#1", Numbers)
+    assert (service.requests, spend(db).output_tokens) == ([], 0)

@@ -8,7 +8,7 @@ import msgspec
 
 from extractor.models.backend import CLAUDE_ALIASES, Answer, Backend, Price, Request, tokens_in
 from extractor.models.faults import TOO_LONG, Fault
-from extractor.models.servers import error_in, fault_of, host_of, proxy_to, set_up_problems
+from extractor.models.servers import error_in, fault_of, host_of, proxy_to, require_sendable, set_up_problems
 from extractor.settings import Settings, variable
 
 # The first prefix that fits decides. A family's general row is the dearest of its recent members, and an unknown
@@ -62,6 +62,7 @@ class Anthropic(Backend):
             yield f"{self.id!r} is not a Claude model.", "Set `model` to sonnet, haiku, opus or a model id."
 
     def prepare(self) -> None:
+        require_sendable(self._key or self._token)
         if (self._key or self._token).startswith("sk-ant-oat"):
             raise Fault("key", "it was not sent, since it is a subscription's login: choose the judge claude-cli")
         import anthropic

@@ -11,7 +11,7 @@ import msgspec
 from extractor.models.backend import Answer, Backend, Request, other_vendors_model, tokens_in
 from extractor.models.faults import TOO_LONG, Fault
 from extractor.models.programs import missing
-from extractor.models.servers import error_in, fault_of, host_of, is_local, proxy_to, set_up_problems
+from extractor.models.servers import error_in, fault_of, host_of, is_local, proxy_to, require_sendable, set_up_problems
 from extractor.settings import Settings, variable
 
 HOSTED = "https://api.openai.com/v1"
@@ -64,11 +64,11 @@ class OpenAI(Backend):
             yield f"No model is named for {self.name}.", "Set `model` in the config."
 
     def prepare(self) -> None:
+        require_sendable(key := variable("OPENAI_API_KEY"))
         if self.needs_model and self._url == HOSTED:
             raise Fault("model", "none is named")
         if not self._is_local:
             return
-        key = variable("OPENAI_API_KEY")
         listed = next((model for model in _models_at(self._url, key) if self._model in ("", model["id"])), {})
         self._model = self._model or listed.get("id", "")
         # As vLLM and llama.cpp tell it.
@@ -118,7 +118,7 @@ def _send(url: str, key: str, seconds: float, body: dict[str, Any] | None = None
         with httpx.Client(transport=httpx.HTTPTransport(proxy=proxy_to(url)), timeout=seconds) as client:
             content = msgspec.json.encode(body) if body else None
             reply = client.request("POST" if body else "GET", url, content=content, headers=headers)
-    except (httpx.HTTPError, UnicodeError) as error:
+    except httpx.HTTPError as error:
         raise fault_of(error) from None
     return reply.status_code, reply.text, reply.headers
 
