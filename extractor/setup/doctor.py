@@ -20,6 +20,7 @@ from extractor.settings.times import spoken
 from extractor.setup.channels import check_channels
 from extractor.setup.checks import Check
 from extractor.setup.judges import check_judge
+from extractor.setup.rule_checks import check_rules
 from extractor.setup.source_checks import check_hearing
 from extractor.setup.survey import KINDS, Destination, destinations, survey_logs, survey_vaults, why_unwritable
 from extractor.sources import LogError
@@ -41,6 +42,7 @@ def examine(manual: Settings, send_test: bool, try_model: bool) -> list[Check]:
         "sessions": lambda: check_hearing(settings),
         "notes": lambda: _notes(settings),
         "store": lambda: _store(settings.state),
+        "rules": lambda: check_rules(settings.state),
         "timer": lambda: _timer(manual, timer),
         "heartbeat": lambda: _heartbeat(settings.state),
         "judge": lambda: check_judge(settings, timer, try_model),
