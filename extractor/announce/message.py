@@ -23,7 +23,7 @@ BEST_FEW = 3
 
 
 def compose(news: list[News], most: int, escape: Callable[[str], str], limit: int = 1 << 20) -> str:
-    """At most `most` items, and at most `limit` UTF-16 units, which is how the chat services may count.
+    """At most `most` items, and at most `limit` UTF-16 units, as the chat services may count.
 
     What was told most often leads. Of a backfill, each kind gets only its best or latest few.
     """
