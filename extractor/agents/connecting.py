@@ -21,6 +21,8 @@ from extractor.agents.hooks import (
 from extractor.agents.known import AGENTS
 from extractor.errors import ExtractorError
 from extractor.notes.safe.files import read_note, update
+from extractor.transcript.redaction import redact
+from extractor.transcript.text import visible
 
 HOOKS = {name: agent.hooks for name, agent in AGENTS.items() if agent.hooks}
 _MADE_ITS_FOLDER = "/"
@@ -37,7 +39,8 @@ class Change(Struct, frozen=True):
     @property
     def diff(self) -> str:
         old, new = ((text or "").splitlines() for text in (self.old, self.new))
-        return "\n".join(difflib.unified_diff(old, new, str(self.path), str(self.path), n=1, lineterm=""))
+        lines = difflib.unified_diff(old, new, str(self.path), str(self.path), n=1, lineterm="")
+        return redact(visible("\n".join(lines)))
 
 
 def connecting(agent: str, state: Path) -> Change:

@@ -8,7 +8,6 @@ from extractor.cli import options
 from extractor.cli.replies import Reply, at_terminal, say
 from extractor.errors import ExtractorError, UsageError
 from extractor.settings import Settings
-from extractor.transcript.redaction import redact
 
 
 @click.command()
@@ -29,13 +28,13 @@ def connect(settings: Settings, agents: tuple[str, ...], dry_run: bool, remove: 
         raise ExtractorError("no_agent", "Neither Claude Code, Codex nor Gemini CLI was found.", fix)
     changes = [disconnecting(name) if remove else connecting(name, settings.state) for name in names]
     notices = [HOOKS[name].notice for name in names if HOOKS[name].notice and not remove]
-    rows = [{"agent": each.agent, "path": each.path, "diff": redact(each.diff)} for each in changes]
+    rows = [{"agent": each.agent, "path": each.path, "diff": each.diff} for each in changes]
     result = {"agents": rows, "dry_run": dry_run, "remove": remove, "notices": notices}
     if not (due := [change for change in changes if change.new != change.old]):
         outcome = "No hook of ours is there." if remove else f"Connected already: {', '.join(names)}."
         return Reply(result, "\n".join([outcome, *notices]))
     if not options.wants_json():
-        say("\n".join(redact(change.diff) for change in due))
+        say("\n".join(change.diff for change in due))
     if dry_run:
         return Reply(result, "\n".join(["Nothing was changed.", *notices]))
     if not yes:

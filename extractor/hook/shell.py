@@ -11,7 +11,10 @@ _PIECE = re.compile(r"""\$'(?:\\.|[^'])*'|'[^']*'?|\$\(\(.*?\)\)|\$\{[^}]*\}|\$\
 def simple_commands(script: str) -> list[list[str]]:
     """The words of each command, without their quotes. Those in `$(…)` count, since the shell runs them."""
     reader = _Reader(script)
-    reader.read(until="")
+    try:
+        reader.read(until="")
+    except RecursionError:  # Hundreds of open brackets are no script.
+        return []
     return reader.commands
 
 
@@ -52,7 +55,7 @@ class _Reader:
     def _end(self, words: list[str], mark: str) -> None:
         self.commands.append(words)
         if mark == "(":
-            is_array, count = self.script[: self.at].endswith("=("), len(self.commands)
+            is_array, count = self.script.endswith("=(", 0, self.at), len(self.commands)
             self.read(until=")")
             if is_array:
                 del self.commands[count:]

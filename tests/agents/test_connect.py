@@ -75,6 +75,12 @@ def test_another_state_folder_replaces_the_command_instead_of_adding_one(state):
     assert change.new.count("extractor.hook") == change.new.count("s new") == 2
 
 
+def test_the_diff_shows_no_secret(home, state):
+    lay_out(home, {".claude/settings.json": json.dumps({"env": {"GH_TOKEN": "ghp_" + "a1B2" * 9}})})
+    diff = connecting("claude-code", state).diff
+    assert "GH_TOKEN" in diff and "a1B2a1B2" not in diff
+
+
 def test_it_shows_the_diff_and_asks_before_it_changes_anything(extractor, home):
     lay_out(home, {".claude/settings.json": "{}", ".codex/config.toml": ""})
     before = everything(home)

@@ -60,6 +60,7 @@ LEFT_ALONE = {
         "cat <<A <<B\na\nA\nnpm install\nB",
         "git commit -m \"$(cat <<'END'\nDon't run `npm install`\nnpm install\nEND\n)\"",
         "steps=(npm install)",
+        "(" * 2000,
         "bash -c 'echo npm install'",
         "echo 'open; npm install",
     ],
