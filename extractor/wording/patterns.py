@@ -70,8 +70,9 @@ class Pattern(Struct, frozen=True):
             return
         for option in first.options if first.kind == "needed" and not first.endings else ("",):
             at = 0
+            steps, past = (self.steps[1:], len(option)) if option.endswith(" ") else (self.steps, 0)
             while at := line.find(" " + option, at) + 1:
-                if _follows(self.steps, line, at):
+                if _follows(steps, line, at + past):
                     yield at
 
 
