@@ -46,15 +46,16 @@ def init(given: Settings, yes: bool, force: bool) -> Reply:
     models = offers(_settings(config, given))
     found = _found(survey, vaults, _settings(config, given))
     usable = [vault for vault in vaults if not vault.problem]
-    if not (yes or keep):
+    outcome = f"Kept {given.file} as it is; --force writes it anew." if keep else f"Wrote {given.file}."
+    if not yes:
         say("\n".join(found))
         found = []
-        config = _asked(config, given, usable, models)
+        if not keep:
+            config = _asked(config, given, usable, models)
+        elif models and _settings(config, given).judge == "offline":
+            config, outcome = _with_model(config, given, models) or (config, outcome)
     elif not (keep or config.notes) and len(vaults) == len(usable) == 1:
         config.notes = str(usable[0].path)
-    outcome = f"Kept {given.file} as it is; --force writes it anew." if keep else f"Wrote {given.file}."
-    if keep and not yes and models and _settings(config, given).judge == "offline":
-        config, outcome = _with_model(config, given, models) or (config, outcome)
     backup = None if keep else write_config(given.file, config)
     settings = _settings(config, given)
     trial = _trial(settings) if "judge" in given.flags and settings.config.judge in BACKENDS else []

@@ -94,7 +94,8 @@ def _apply(library: Library, shown: list[Lesson], new: Sequence[Reminder], group
         id = _merged(library, known) if known else _lesson_for(library, joining[0], listed)
         (record,) = lessons.with_ids(db, [id])
         text = as_sentence(group.text)
-        record.text, record.is_passing = text if text and is_clean(text) else record.text, not group.lasting
+        record.text = text if text and is_clean(text) else record.text
+        record.is_passing, record.is_local = not group.lasting, group.local
         lessons.save(db, record)
         for reminder in joining:
             reminders.file(db, reminder.id, id, "model")

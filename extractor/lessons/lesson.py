@@ -80,10 +80,12 @@ class Lesson(Struct, dict=True):
 
     @property
     def project(self) -> Project:
-        """Where it holds."""
+        """Where it holds. One that is local and yet told in several projects comes from a renamed checkout."""
         if self.rule or not self.projects:
             return self.home
-        return ALL_PROJECTS if len(self.projects) > 1 else next(iter(self.projects))
+        if len(self.projects) > 1 and not self.record.is_local:
+            return ALL_PROJECTS
+        return max(self.projects, key=lambda each: self.projects[each][-1].time)
 
     @property
     def severity(self) -> Severity:

@@ -166,7 +166,7 @@ class Model:
             raise Fault("cap", str(cap))
         if is_first:
             ending = 'To stop that, set judge = "offline" in the config.'
-            self._notify(f"Judging with {self.name}: {what_is_sent(self._backend, cap)}. {ending}")
+            self._notify(f"A model is judging: {what_is_sent(self._backend, cap)}. {ending}")
         return Call(self._backend, replace(request, most_output=most_output, seconds=self._seconds_left()), reservation)
 
     def _land(self) -> None:

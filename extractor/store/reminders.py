@@ -23,7 +23,9 @@ def _select(db: Db, where: str, *values: object) -> list[tuple[Reminder, str]]:
 
 
 def filed_by(db: Db, *filers: Filer) -> list[tuple[Reminder, str]]:
-    return _select(db, "filer IN (SELECT value FROM json_each(?)) ORDER BY time, id", encoded(filers))
+    """Oldest first. A lesson's id comes from its first reminder's, so of one turn's, the incident leads."""
+    found = _select(db, "filer IN (SELECT value FROM json_each(?))", encoded(filers))
+    return sorted(found, key=lambda row: (row[0].time, row[0].origin != "incident", row[0].id))
 
 
 def of_exchange(db: Db, key: str) -> list[tuple[Reminder, str]]:

@@ -14,7 +14,7 @@ from extractor.transcript.turns import Turn
 
 T = TypeVar("T")
 
-HUMAN_CHARS = 520
+HUMAN_CHARS = 640
 FIRST_REPLY_CHARS = 300
 LAST_REPLY_CHARS = 330
 SENTENCE_CHARS = 220

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from extractor.judges.model import prompts
 from extractor.judges.model.condense import as_data, packed
@@ -21,6 +22,7 @@ class Group(Struct):
     items: list[int]
     text: str
     lasting: bool = True
+    local: bool = False
     contradicts: int = 0
 
 
@@ -37,8 +39,12 @@ def lesson_line(text: str, other_project: str) -> str:
 
 
 def reminder_line(reminder: Reminder) -> str:
-    mark = " (standing)" if reminder.is_stated else " (severe)" if reminder.is_severe_correction else ""
-    return as_data(reminder.guidance) + mark
+    marks = {
+        "standing": reminder.is_stated,
+        "severe": reminder.is_severe_correction,
+        "mistake": reminder.origin == "incident",
+    }
+    return as_data(reminder.guidance) + next((f" ({mark})" for mark, applies in marks.items() if applies), "")
 
 
 def groups_among(model: Model, lessons: Sequence[str], new: Sequence[str]) -> list[Group]:
@@ -51,7 +57,7 @@ def groups_among(model: Model, lessons: Sequence[str], new: Sequence[str]) -> li
         if items := sorted(free.intersection(group.items)):
             free.difference_update(items)
             contrary = group.contradicts if 0 < group.contradicts <= len(lines) else 0
-            groups.append(Group(items, group.text, group.lasting, contrary))
+            groups.append(replace(group, items=items, contradicts=contrary))
     return groups
 
 
