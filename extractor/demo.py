@@ -50,7 +50,7 @@ class Demo:
         with database.viewed(self._settings.state) as db:
             report = gather(self._settings, db)
         write_page(report, self.folder / "report.html")
-        self._show("A week later, `extractor report` shows whether the rule worked", as_text(report))
+        self._show("A week later, `extractor report` shows whether the rules worked", as_text(report))
 
     def _first_day(self) -> None:
         note = self.folder / "notes" / f"{FIRST_DAY}.md"
@@ -63,7 +63,7 @@ class Demo:
 
     def _that_week(self) -> None:
         outcome = self._run("2-that-week")
-        self._show("That week, the same mistake comes back, and a worse one happens", outcome.announcement)
+        self._show("That week, a mistake and a plain request come back, and a worse mistake happens", outcome.announcement)
         for postmortem in sorted(self.folder.glob("notes/postmortems/*.md")):
             self._show("A significant failure gets a post-mortem", postmortem)
 
@@ -72,7 +72,7 @@ class Demo:
         self._copy("AGENTS.example.md", agents_file)
         with database.opened(self._settings.state) as db:
             library = Library.of(db, self._settings)
-            proposals = library.proposals()[:2]
+            proposals = [each for each in library.proposals() if each.recurs]
             listed = "\n".join(f"{each.id}  {each.words()}" for each in proposals)
             self._show("What you had to say twice is proposed, whether or not it came with a mistake", listed)
             for proposal in proposals:

@@ -11,7 +11,9 @@ def test_the_demo_tells_the_whole_story_and_touches_nothing_of_the_users(extract
     assert sorted(each["status"] for each in result["findings"]) == ["added"] * 4 + ["documented"]
     assert "[RULE]" in (folder / "notes/2026-03-02.md").read_text()
     assert len(list(folder.glob("notes/postmortems/*.md"))) == 1
-    assert "pnpm" in (folder / "shop/AGENTS.md").read_text()
+    rules = (folder / "shop/AGENTS.md").read_text()
+    assert "pnpm" in rules and "pull requests as drafts" in rules
+    assert not any("drafts" in each["summary"] for each in result["findings"])
     assert "Not seen since" in result["scenes"][-1]["text"]
     assert "pnpm" in (folder / "report.html").read_text()
     assert "not empty" in extractor("demo", "--folder", folder, code=2).stderr
