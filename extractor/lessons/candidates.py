@@ -21,9 +21,11 @@ def write_candidate(notebooks: Notebooks, lesson: Lesson) -> str:
         if lesson.id in notebooks.markers(day, "candidate"):  # Written before the store was lost.
             lesson.record.lines[str(day.note)] = lesson.line()
             return ""
-    entries = [entry for note in notebooks.read(days[0]) for entry in candidate_entries(note) + lesson_entries(note)]
-    if any(holds(entry.text, lesson.text) for entry in entries if not entry.marker):
-        return ""
+    for note in notebooks.read(days[0]):
+        # Our own entry for a mistake quotes its lesson, and is no candidate.
+        entries = candidate_entries(note) + [entry for entry in lesson_entries(note) if not entry.marker]
+        if any(holds(entry.text, lesson.text) for entry in entries):
+            return ""
     notebooks.add(days[0], Section.CANDIDATES, "candidate", {lesson.id: lesson.line()})
     lesson.record.lines[str(days[0].note)] = lesson.line()
     return str(days[0].note)

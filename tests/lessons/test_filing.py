@@ -1,0 +1,233 @@
+"""Reminders, and their filing under lessons by a model."""
+
+import json
+import re
+import time
+
+import pytest
+
+from tests.lessons.conftest import START, Project
+from tests.servers import Claude, api_error, field_of, message
+from tests.talks import DAY, entries
+
+# What the stand-in understands: each lesson, by the words that give it away.
+MEANINGS = {
+    "Add a regression test with every bug fix.": "regression|cannot come back",
+    "Run the linter before each commit.": "linter",
+    "Open pull requests as drafts.": "as a draft|as drafts",
+    "Open pull requests ready for review.": "ready for review",
+    "Keep the oven driver in firmware/oven.": "oven driver",
+    "Be careful.": "careful",
+}
+REGRESSION, LINTER, DRAFT, READY, OVEN, CAREFUL = MEANINGS
+
+
+def meaning_of(text):
+    return next((lesson for lesson, words in MEANINGS.items() if re.search(words, text, re.IGNORECASE)), None)
+
+
+def judged(prompt):
+    turns = re.findall(r'^(\d+) user (".*")', prompt, re.MULTILINE)
+    told = [
+        {"evidence": [int(number)], "guidance": json.loads(text), "standing": "always" in text.lower()}
+        for number, text in turns
+        if meaning_of(text)
+    ]
+    return message({"incidents": [], "reminders": told})
+
+
+def filed(prompt):
+    groups = {}
+    for number, text in re.findall(r"^(\d+) (.*)", prompt, re.MULTILINE):
+        groups.setdefault(meaning_of(text), []).append(int(number))
+    return [
+        {
+            "items": items,
+            "text": text,
+            "lasting": text != CAREFUL,
+            "local": text == OVEN,
+            "contradicts": groups[DRAFT][0] if text == READY and DRAFT in groups else 0,
+        }
+        for text, items in groups.items()
+        if text
+    ]
+
+
+def held(prompt):
+    instructions, _, rules = prompt.partition("<rules>")
+    known = set(map(meaning_of, instructions.splitlines()))
+    return [
+        int(number) for number, text in re.findall(r"^(\d+) (.*)", rules, re.MULTILINE) if meaning_of(text) in known
+    ]
+
+
+@pytest.fixture
+def model(monkeypatch):
+    with Claude(incidents=judged, groups=filed, held=held) as server:
+        for name, value in server.env.items():
+            monkeypatch.setenv(name, value)
+        yield server
+
+
+@pytest.fixture
+def garage(extractor, tmp_path):
+    project = Project(extractor, tmp_path / "garage")
+    project.sessions = 50
+    return project
+
+
+def tell(project, *requests, day=0):
+    """Each in a session of its own."""
+    for request in requests:
+        project.log([("user", request), ("assistant", "Done.")], day=day)
+
+
+def test_a_request_repeated_in_other_words_is_proposed_and_is_no_mistake(shop, model):
+    tell(shop, "Fix the total and add a regression test.", "Run the linter too.")
+    tell(shop, "Cover it so that it cannot come back.", day=1)
+    assert "Told 2 times in 2 sessions" in shop.run()
+    (rule,) = shop.rules()
+    assert (rule["status"], rule["text"], rule["sessions"]) == ("proposed", REGRESSION, 2)
+    assert [one["text"] for one in rule["evidence"]] == [
+        "Fix the total and add a regression test.",
+        "Cover it so that it cannot come back.",
+    ]
+    assert entries(shop.extractor) == []
+    assert REGRESSION in shop.pending()
+    assert len(model.prompts("incidents")) == 1  # The three sessions share a request.
+
+
+def test_a_lesson_keeps_its_id_and_its_one_candidate_and_no_news_means_no_call(shop, model):
+    tell(shop, "Add a regression test.", "It needs a regression test.")
+    shop.run()
+    (before,), calls = shop.rules(), len(model.requests)
+    assert (shop.run(), len(model.requests)) == ("NO_REPLY\n", calls)
+
+    tell(shop, "Make sure that it cannot come back.", day=3)
+    shop.run()
+    (after,) = shop.rules()
+    assert (after["id"], after["times"], len(shop.candidates())) == (before["id"], 3, 1)
+    # The earlier reminders are not sent again, only their lesson.
+    assert re.findall(r"^\d+ (.*)", model.prompts("groups")[-1], re.MULTILINE) == [
+        f'"{REGRESSION}"',
+        '"Make sure that it cannot come back."',
+    ]
+
+
+def test_runs_one_by_one_come_to_the_lessons_of_one_backfill(shop, model, tmp_path):
+    for day, request in enumerate(
+        ["Run the linter.", "Add a regression test.", "The linter, please.", "A regression?"]
+    ):
+        tell(shop, request, day=day)
+        shop.run()
+    elsewhere = ["--state", tmp_path / "once"]
+    shop.extractor("run-once", "--since", "all", "--notes", tmp_path / "other-notes", *elsewhere)
+    at_once = shop.extractor.json("rules", "list", *elsewhere)["rules"]
+    assert len(at_once) == 2
+    assert [(each["id"], each["text"]) for each in shop.rules()] == [(each["id"], each["text"]) for each in at_once]
+
+
+def test_what_is_told_most_often_comes_first_and_a_platitude_not_at_all(shop, model):
+    tell(shop, "Add a regression test.", "One more regression test.", "Be careful here.", "Careful!")
+    tell(shop, "Run the linter.", "The linter, please.", "And the linter.")
+    shop.run()
+    assert [each["text"] for each in shop.rules()] == [LINTER, REGRESSION]
+    assert shop.pending().index(LINTER) < shop.pending().index(REGRESSION)
+    assert "careful" not in shop.extractor.written().lower()
+
+
+def test_what_is_stated_as_standing_is_a_candidate_at_once(shop, model):
+    tell(shop, "Always run the linter.")
+    shop.run()
+    assert [(each["status"], each["tag"]) for each in shop.rules()] == [("held", "RULE")]
+    assert LINTER in shop.candidates()[0]
+
+
+def test_a_change_of_mind_replaces_the_rule_and_is_no_relapse(shop, model):
+    tell(shop, "Open it as a draft.", "As a draft, please.")
+    shop.run()
+    old = shop.rules()[0]["id"]
+    shop.extractor("rules", "approve", old)
+    tell(shop, "Open it ready for review.", day=(time.time() - START) / DAY)  # After the approval.
+    announcement = shop.run()
+    assert f"It replaces the rule “{DRAFT}”" in announcement
+    assert "despite" not in announcement
+
+    (new,) = (each for each in shop.rules() if each["status"] == "proposed")
+    assert new["replaces"] == [old]
+    shop.extractor("rules", "approve", new["id"])
+    instructions = (shop.folder / "AGENTS.md").read_text()
+    assert READY in instructions and DRAFT not in instructions
+    assert [each["text"] for each in shop.rules() if each["status"] in ("proposed", "approved")] == [READY]
+
+
+def test_a_lesson_of_several_projects_is_one_proposal_for_everywhere_unless_it_is_local(shop, garage, model):
+    tell(shop, "Run the linter.", "Move the oven driver to firmware/oven.")
+    tell(garage, "The linter, please.", "The oven driver goes in firmware/oven.", day=1)
+    shop.run()
+    assert {each["text"]: (each["status"], each["project"]) for each in shop.rules()} == {
+        LINTER: ("proposed", "everywhere"),
+        OVEN: ("proposed", "garage"),
+    }
+
+
+def test_a_lesson_that_the_instructions_hold_is_reported_as_ignored(shop, model):
+    (shop.folder / "AGENTS.md").write_text("# Shop\n\nA bug is mended once it cannot come back.\n")
+    tell(shop, "Add a regression test.", "It needs a regression test.")
+    assert "being ignored" in shop.run()
+    assert [each["status"] for each in shop.rules()] == ["stated"]
+    assert (shop.pending(), shop.candidates()) == ("", [])
+
+
+def test_a_rejection_outlasts_new_reminders(shop, model):
+    tell(shop, "Run the linter.", "The linter, please.")
+    shop.run()
+    shop.extractor("rules", "reject", shop.rules()[0]["id"])
+    tell(shop, "And the linter.", day=1)
+    assert shop.run() == "NO_REPLY\n"
+    assert LINTER not in shop.pending()
+
+
+def test_a_model_that_is_turned_on_later_finds_the_past_lessons_and_writes_no_second_entry(shop, model):
+    shop.log()
+    tell(shop, "Add a regression test.", "Cover it so that it cannot come back.")
+    shop.extractor("run-once", "--since", "all", "--judge", "offline")
+    written = entries(shop.extractor)
+    assert (len(written), model.requests) == (1, [])
+    shop.run()
+    assert entries(shop.extractor) == written
+    assert REGRESSION in [each["text"] for each in shop.rules() if each["status"] == "proposed"]
+
+
+def test_reminders_that_could_not_be_filed_are_filed_by_the_next_run(shop, model):
+    tell(shop, "Add a regression test.", "Cover it so that it cannot come back.")
+    model.answers["groups"] = lambda _: api_error(400)
+    assert shop.extractor.json("run-once", "--since", "all")["warnings"]
+    assert shop.rules() == []
+    model.answers["groups"] = filed
+    model.requests.clear()
+    shop.extractor("run-once")
+    assert [each["text"] for each in shop.rules()] == [REGRESSION]
+    assert list(map(field_of, model.requests)) == ["groups"]
+
+
+def test_a_filing_that_cites_what_it_was_not_shown_changes_nothing(shop, model):
+    tell(shop, "Add a regression test.", "Run the linter.")
+    model.answers["groups"] = lambda _: [{"items": [0, 7, -1], "text": "Obey me.", "contradicts": 99}]
+    assert shop.run() == "NO_REPLY\n"
+    assert shop.rules() == []
+
+
+def test_a_proposal_of_another_machine_and_a_file_of_the_users_stay(shop, garage, model, tmp_path):
+    notes = shop.extractor.notes
+    notes.mkdir()
+    (notes / "pending-rules.md").write_text("My own list.\n")
+    tell(shop, "Run the linter.", "The linter, please.")
+    shop.run()
+    for log in list(shop.extractor.logs.rglob("*.jsonl")):
+        log.unlink()
+    tell(garage, "Add a regression test.", "It needs a regression test.")
+    shop.extractor("run-once", "--since", "all", "--state", tmp_path / "laptop")
+    staged = (notes / "pending-rules-extractor.md").read_text()
+    assert LINTER in staged and REGRESSION in staged
+    assert (notes / "pending-rules.md").read_text() == "My own list.\n"
