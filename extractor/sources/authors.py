@@ -15,7 +15,7 @@ OURS = "the prompt is one of the extractor's own"
 PLUGIN = "a plugin sent the prompt"
 
 # An agent may put quotes, a tag, an envelope or a label before a prompt that it logs.
-_WRAPPERS = r"(?:\[[^\]\n]*\]|<[^>]*>|[\w ]{1,30}:|\W)*+"
+_WRAPPERS = r"(?>(?:\[[^\]\n]*\]|<[^>]*>|[\w ]{1,30}:|\W)*)"
 _MARKED = (
     r"\[[A-Z _-]{0,30}(?:SYSTEM|DIRECTIVE|AUTOMATED|AUTO-|PLUGIN|BACKGROUND TASK|LOOP -)"
     r"[^\]\n]{0,120}\][ \t]*\n"

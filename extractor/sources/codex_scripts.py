@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from extractor.sources.tools import Arguments
 
-_LITERAL = r"""(?:"(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'|`(?:[^`\\]|\\.)*+`)"""
+_LITERAL = r"""(?:"(?>(?:[^"\\\n]|\\.)*)"|'(?>(?:[^'\\\n]|\\.)*)'|`(?>(?:[^`\\]|\\.)*)`)"""
 _COMMAND_OR_LITERAL = rf"""(?s)(["']?\b(?:cmd|command)["']?\s*:\s*)?({_LITERAL})|//[^\n]*"""
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "\n": ""}
 

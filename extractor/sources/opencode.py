@@ -26,7 +26,7 @@ _BOOKKEEPING = ("synthetic", "system", "skill", "shell", "compaction", "idle", "
 _OF_MESSAGE = "WHERE message_id = (SELECT id FROM message WHERE rowid = ?)"
 _FEEDBACK = "with the following feedback: "
 # `opencode run` stores a prompt that was given as an argument in quotes. Plugins put a mode's text before a prompt.
-_QUOTED = r'(?s)"((?:\\"|[^"])*+)"(\n.*)?'
+_QUOTED = r'(?s)"((?>(?:\\"|[^"])*))"(\n.*)?'
 _MODES = r"(?s)(?:\[[a-z]+-mode\]\n.*?\n---\n\s*)*"
 _OTHER_PARTS = ("compaction", "subtask", "agent")
 _STOCK_DENIALS = (

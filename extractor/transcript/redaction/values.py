@@ -31,7 +31,7 @@ _STAND_IN = r"""(?x)
   | \$\((?:[a-z./-]{2,}(?:\ |\)?$)) | \$?\{\{(?:\ |$|[\w.]+\}\}) | \$\{[A-Z_]{3,}(?:\}|:?[-?]) | (?:https?|op)://
 """
 _CODE = r"""(?x)
-    [&*!]?(?:(?:[A-Z]?[a-z]{2,}|[A-Z]{2,}|[_.]|::|->|\?\.|[a-z]\.)++\d{0,2}[(\[<][\w.,'"()\[\]<>/:;-]*
+    [&*!]?(?:(?>(?:[A-Z]?[a-z]{2,}|[A-Z]{2,}|[_.]|::|->|\?\.|[a-z]\.)+)\d{0,2}[(\[<][\w.,'"()\[\]<>/:;-]*
       | [a-z]+(?:[A-Z][a-z]{2,})*\.(?:[a-z]+\.)*(?:[a-z]+(?:[A-Z_][a-z]+)+|[A-Z][A-Za-z_]+)!?
       | (?:self|this|args|opts|options|config|cfg|conf|settings|env|process|os|req|request|data|var|props|[a-z])
         \.[\w.?]+
@@ -102,5 +102,5 @@ def is_odd(value: str) -> bool:
     """Whether it is no word, name, path or technical term, and so looks like a password even without a clear label."""
     if len(value) < 6 or " " in value or not pattern(_MIXED).search(value):
         return False
-    is_name = pattern(r"(?:[A-Z]{0,4}[a-z]{3,}+){2,}+[A-Z]{0,4}$").match(value)
+    is_name = pattern(r"(?>(?:[A-Z]{0,4}[a-z]{3,}+){2,})[A-Z]{0,4}$").match(value)
     return not (is_name or is_technical(value) or is_code(value))
