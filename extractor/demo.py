@@ -63,7 +63,7 @@ class Demo:
 
     def _that_week(self) -> None:
         outcome = self._run("2-that-week")
-        self._show("That week, a mistake and a plain request come back, and a worse mistake happens", outcome.announcement)
+        self._show("That week, a mistake and a request come back, and something worse happens", outcome.announcement)
         for postmortem in sorted(self.folder.glob("notes/postmortems/*.md")):
             self._show("A significant failure gets a post-mortem", postmortem)
 

@@ -16,7 +16,7 @@ T = TypeVar("T")
 
 HUMAN_CHARS = 640
 FIRST_REPLY_CHARS = 300
-LAST_REPLY_CHARS = 330
+LAST_REPLY_CHARS = 390
 SENTENCE_CHARS = 220
 SENTENCES = 2  # Of the agent's admissions, and again of the human's standing rules.
 EARLIER = 2
