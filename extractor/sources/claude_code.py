@@ -19,6 +19,7 @@ from extractor.transcript.turns import NO_BRANCH, digest
 _BOOKKEEPING = {
     *("system", "progress", "summary", "attachment", "queue-operation", "file-history-snapshot", "last-prompt"),
     *("ai-title", "custom-title", "agent-name", "mode", "permission-mode", "pr-link", "bridge-session", "tag"),
+    *("api-request", "api-request-blob", "api-request-route", "api-request-shape", "atis-latch", "cost-state"),
 }
 _NOTICES = (
     "<task-notification>",
@@ -114,7 +115,7 @@ class ClaudeCode(Reader):
     def read(self, data: Json) -> None:
         record = decode(_RECORD, data)
         message = record.message
-        if message is None and record.type == "progress":
+        if record.type in _BOOKKEEPING and not record.attachment:
             return
         if record.type in ("user", "assistant") and isinstance(message, Message) and message.content is not None:
             content = [message.content] if isinstance(message.content, str) else message.content
@@ -172,6 +173,7 @@ class ClaudeCode(Reader):
         if not said or (blocks[0].type == "tool_result" and not any(said)):
             return
         text = "\n".join(filter(None, said)).strip()
+        self.state.phase = "busy"  # Whoever wrote it, the agent has something to answer.
         if reason := _why_unattended(record, text):
             self.leave_out(reason)
         elif _is_injected(record):

@@ -47,6 +47,7 @@ class Record(Struct, gc=False):
     messages: list[Raw] | None = None
     changes: "Record | None" = field(default=None, name="$set")
     rewind: Scalar = field(default=None, name="$rewindTo")
+    patch: Raw = field(default=NULL, name="$patch")
 
 
 _RECORD = Decoder(Record)
@@ -73,7 +74,7 @@ class Gemini(Reader):
             self._message(record)
         elif (record.sessionId or record.changes) and not isinstance(data, Raw):
             self._header(record.changes or record, data)
-        elif not record.rewind:
+        elif not record.rewind and record.patch == NULL:
             self.unknown += 1
 
     def _header(self, header: Record, source: bytes | bytearray) -> None:

@@ -46,7 +46,7 @@ class Batch(Struct):
     oversized: int = 0  # Records past the limit on size or nesting.
     records: int = 0  # Not counting known bookkeeping.
     recognised: int = 0  # Records understood as conversation, even if they were then left out.
-    unheard: int = 0  # Records that look like the human's and were answered, but gave no turn for no known reason.
+    unheard: list[float] = []  # When the agent answered what looks like the human's record, but gave no turn.
     left_out: dict[int, str] = {}  # Why a prompt is not the human's, by its line. Line 0 stands for the whole session.
 
 

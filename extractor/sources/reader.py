@@ -5,7 +5,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import ClassVar, Literal
 
-from msgspec import DecodeError, Struct, ValidationError
+from msgspec import DecodeError, Struct, ValidationError, json
 
 from extractor.sources import authors
 from extractor.sources.decoding import Json, seconds
@@ -25,6 +25,9 @@ _REMEMBERED_CALLS = 16
 _BLANK = b"\xef\xbb\xbf \t\r\n"
 _HUMANS = r"(?i:(?:user|human)(?:[-_.]?(?:message|msg|prompt|input|turn|text|query))?|prompt)"
 _NAMES_THE_HUMAN = rf'"(?:type|role|kind|author|speaker|sender|from)":\s*"{_HUMANS}"'.encode()
+_NAMES_THE_AGENT = rb'"role":\s*"(?:assistant|model)"'
+_HOLDS_WORDS = rb'"(?:text|content|prompt|message|input|body)":\s*"[^" ]+ '
+_START = re.compile(rb':\s*"([^"\\]{1,40})')  # Of a string in a JSON object.
 
 
 class State(Struct, omit_defaults=True):
@@ -41,6 +44,8 @@ class State(Struct, omit_defaults=True):
     calls: dict[str, str] = {}  # The latest calls' tools, by call id.
     options: tuple[str, ...] | None = None  # Digests of the answers on offer, while a question is open.
     owed: Literal["", "heard", "missed"] = ""  # What became of the prompt that the agent has yet to answer.
+    phase: Literal["", "busy", "idle"] = ""  # Whether the agent waits for a prompt. Empty until anyone has spoken.
+    said: str = ""  # A digest of how the human's last message starts.
 
 
 class Reader:
@@ -58,7 +63,8 @@ class Reader:
         self.turns: list[Turn] = []
         self.left_out: dict[int, str] = {}
         self._fed = self._held = 0
-        self.damaged = self.oversized = self.unknown = self.recognised = self.unheard = 0
+        self.damaged = self.oversized = self.unknown = self.recognised = 0
+        self.unheard: list[float] = []
 
     def read(self, data: Json) -> None:
         """Make turns of one record, and count it as `recognised` or `unknown` unless it is bookkeeping."""
@@ -87,8 +93,16 @@ class Reader:
         except DecodeError as error:
             self.damaged += bool(bytes(data).strip(_BLANK))
             self.unknown += isinstance(error, ValidationError)
-        if self.unknown > unknown and self.names_the_human(bytes(data)):
+        if self.unknown > unknown and self._may_be_a_prompt(bytes(data)):
             self.missed()
+
+    def _may_be_a_prompt(self, data: bytes) -> bool:
+        """Agents also log their requests, which come in the midst of work or repeat what was said."""
+        if self.state.phase == "busy" or re.search(_NAMES_THE_AGENT, data):
+            return False
+        if self.state.said and self.state.said in map(digest, _START.findall(data)):
+            return False
+        return self.names_the_human(data) or (not self.state.phase and bool(re.search(_HOLDS_WORDS, data)))
 
     def names_the_human(self, data: bytes) -> bool:
         """Whether a record that is not understood looks like the human's."""
@@ -121,9 +135,9 @@ class Reader:
         """Hand over all that was gathered since the last batch."""
         counts = self.damaged, self.oversized, self.recognised + self.unknown, self.recognised, self.unheard
         batch = Batch(self.session(), self.turns, cursor, restarted, *counts, self.left_out)
-        self.turns, self.left_out = [], {}
+        self.turns, self.left_out, self.unheard = [], {}, []
         self._fed = self._held = 0
-        self.damaged = self.oversized = self.unknown = self.recognised = self.unheard = 0
+        self.damaged = self.oversized = self.unknown = self.recognised = 0
         return batch
 
     def at(self, when: object) -> None:
@@ -137,11 +151,13 @@ class Reader:
             return False
         if authors.is_directive(message):
             self.left_out[self.line] = authors.PLUGIN  # The agent's answer carries on the human's work.
+            self.state.phase = "busy"
             return False
         text, pasted = typed_words(message)
         if self.state.subagent or not (text or pasted or acted):
             return False
         self.state.muted, self.state.owed, self.state.options = False, "heard", None
+        self.state.said = "".join(map(digest, _START.findall(b":" + json.encode(message[:40]))[:1]))
         time = self.state.time or self.log.changed
         self._add(Turn("user", text, time, self.line, key or self.key(message), alias, actor[:100], pasted))
         return True
@@ -159,7 +175,7 @@ class Reader:
 
     def leave_out(self, reason: str) -> None:
         """Pass over a prompt that is not the human's, and all that the agent does until the human speaks."""
-        self.state.muted = True
+        self.state.muted, self.state.phase = True, "busy"
         self.left_out[self.line] = reason
 
     def leave_session_out(self, reason: str) -> None:
@@ -200,8 +216,9 @@ class Reader:
 
     def _add(self, turn: Turn) -> None:
         if self.state.owed and turn.role != "user":
-            self.unheard += self.state.owed == "missed"
+            self.unheard += [turn.time] if self.state.owed == "missed" else []
             self.state.owed = ""
+        self.state.phase = "idle" if turn.role == "assistant" or turn.outcome in ("rejected", "interrupted") else "busy"
         if not (self.state.muted or self.state.subagent):
             self.turns.append(turn)
             self._held += len(turn.text) + len(turn.command or turn.target) + _RECORD_COST

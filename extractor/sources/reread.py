@@ -34,15 +34,15 @@ def new_batches(reader: Reader, saved: str | None) -> Iterator[Batch]:
     restarted = check.hexdigest() != cursor.check
     if restarted:
         cursor, check = _Cursor(), blake2b(digest_size=8)
-    damaged, oversized, records, recognised, unheard = (
-        max(0, now - before)
-        for now, before in zip((*counts, whole.unheard), (*cursor.counts, cursor.unheard), strict=True)
+    damaged, oversized, records, recognised = (
+        max(0, now - old) for now, old in zip(counts, cursor.counts, strict=True)
     )
+    unheard = whole.unheard[cursor.unheard :]
     batch = Batch(whole.session, [], "", restarted, damaged, oversized, records, recognised, unheard, whole.left_out)
     for start in range(cursor.turns, max(len(whole.turns), cursor.turns + 1), _BATCH_TURNS):
         turns = whole.turns[start : start + _BATCH_TURNS]
         _add(check, turns)
-        after = json.encode(_Cursor(start + len(turns), check.hexdigest(), counts, whole.unheard)).decode()
+        after = json.encode(_Cursor(start + len(turns), check.hexdigest(), counts, len(whole.unheard))).decode()
         yield replace(batch, turns=turns, cursor=after)
         batch = Batch(whole.session, [], "", restarted=False)
 

@@ -32,9 +32,11 @@ def first_mark(
     # Going back to its last change reads nothing more, and loses nothing later if the clock is ahead.
     newest = max((log.changed for log in logs if isinstance(log, Log)), default=now)
     floors = [min(now - FIRST_LOOK_BACK, newest + 1) if floor is None else floor]
+    names = {(Path(log.path).name, log.session) for log in logs if isinstance(log, Log)}
     for key, old in sources.items():
-        paths = [mark.path for mark in known.values() if mark.source == key and mark.agent]
-        if old.is_gone or (paths and not any(on_disk(path).exists() for path in paths)):
+        marks = [mark for mark in known.values() if mark.source == key and mark.agent]
+        is_copied = any((Path(mark.path).name, mark.session) in names for mark in marks)
+        if old.is_gone or is_copied or (marks and not any(on_disk(mark.path).exists() for mark in marks)):
             floors.append(max(old.floor, old.last_turn or 0))  # This may be where its logs went.
             old.is_gone = False
             cursors.save_source(db, key, old)

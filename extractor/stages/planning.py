@@ -64,7 +64,7 @@ class Task(Struct):
         watched, coverage = self.watched, self.watched.covered(self.mark.agent)
         coverage.damaged += batch.damaged
         coverage.turns += turns
-        self.unheard += batch.unheard if turns else 0
+        self.unheard += sum(moment >= self.start for moment in batch.unheard)
         watched.grew |= bool(batch.records or batch.damaged)
         watched.recognised |= bool(batch.recognised)
         if last_turn:
@@ -107,6 +107,7 @@ def plan_reading(db: Db, settings: Settings, request: Request, reporter: Reporte
                 mark = known_logs.get(place) or LogMark(*place, key, floor=watched.mark.floor)
                 watched.logs.append(mark)
                 if isinstance(log, LogError):
+                    mark.stamp = ""  # It may come back unchanged.
                     refuse(db, watched, mark, log, reporter)
                 else:
                     plan.tasks += _tasks(log, mark, watched, request.since)

@@ -13,6 +13,7 @@ from extractor.budget import Budget
 from extractor.errors import ExtractorError, explained
 from extractor.outcome import Reporter
 from extractor.sources import LogError, identify
+from extractor.sources.logs import dangling, on_disk
 from extractor.stages.judging import Judge, Verdicts
 from extractor.stages.planning import Task, refuse
 from extractor.stages.stretches import LARGEST_IN_POOL, QUIET_WAIT, Place, Stretch, stretches_of, whole_logs
@@ -56,7 +57,7 @@ class Reading(Struct):
         try:
             yield from self._read(task, next(ahead, None))
         except LogError as error:
-            mark.stamp = task.log.stamp if error.permanent else ""
+            mark.stamp = task.log.stamp if error.permanent and not dangling(on_disk(mark.path)) else ""
             refuse(self.db, task.watched, mark, error, self.reporter)
         except (sqlite3.Error, DecodeError):
             raise  # Our own store's: readers turn theirs into LogError.
@@ -99,7 +100,7 @@ class Reading(Struct):
             mark.damaged = batch.damaged + (0 if batch.restarted else mark.damaged)
             mark.oversized = batch.oversized + (0 if batch.restarted else mark.oversized)
             if self.judge.settings.excludes(session):
-                stretch = replace(stretch, batch=replace(batch, unheard=0), last_turn=None, tail=[], due=None)
+                stretch = replace(stretch, batch=replace(batch, unheard=[]), last_turn=None, tail=[], due=None)
             else:
                 yield replace(stretch.verdicts, session=session)
             task.note(stretch.batch, stretch.turns, stretch.last_turn)

@@ -134,7 +134,7 @@ def test_claude_desktops_logs_are_found_once_under_the_folder_that_was_shared(ho
 
 
 def unheard_in(path):
-    return sum(batch.unheard for batch in batches_in(path))
+    return sum(len(batch.unheard) for batch in batches_in(path))
 
 
 @pytest.mark.parametrize("format", FORMATS)
