@@ -9,6 +9,9 @@ from extractor.errors import ExtractorError
 from extractor.transcript.redaction import redact
 from extractor.transcript.text import one_line
 
+FIRST_USE = "A model is judging"
+"""How the notice starts that is given only once for each model."""
+
 
 class Request(Struct):
     """One run, as asked for."""

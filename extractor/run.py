@@ -19,7 +19,7 @@ from extractor.lessons.filing import file_reminders
 from extractor.lessons.library import Library
 from extractor.lessons.notebooks import Notebooks
 from extractor.lessons.proposing import Proposing
-from extractor.models import Model, connect
+from extractor.models import Model, connect, lack_of
 from extractor.notes.editor import Editor
 from extractor.outcome import Event, Outcome, Reporter, Request
 from extractor.rules.publishing import publish_rules
@@ -113,4 +113,6 @@ def _run(settings: Settings, request: Request, reporter: Reporter) -> Outcome:
         real = stack.enter_context(database.opened(settings.state)) if request.dry_run and settings.uses_model() else db
         ledger = StoredLedger(real, settings.day(time.time()).isoformat())
         pipeline(db, settings, request, connect(settings, ledger, reporter.notify), reporter)
+    if lack := lack_of(settings):  # Also when there was nothing to ask.
+        reporter.fell_back(lack, "The offline judge stands in.")
     return reporter.outcome

@@ -9,6 +9,26 @@ from pathlib import Path
 import pytest
 
 KEPT_VARIABLES = ("PATH", "LANG", "TMPDIR", "PYTHONPATH", "PYTEST_CURRENT_TEST", "PYTEST_XDIST_WORKER")
+MODEL_PROGRAMS = {"claude", "codex", "llm", "ollama", "llama-server", "lms"}
+
+
+def without_models(path, scratch):
+    """A PATH in which each folder that holds a model's program has given way to links to all its other programs."""
+    folders = [Path(each).absolute() for each in path.split(os.pathsep)]
+    for number, folder in enumerate(folders):
+        if any(os.path.lexists(folder / name) for name in MODEL_PROGRAMS):
+            folders[number] = scratch / str(number)
+            folders[number].mkdir()
+            for program in (each for each in folder.iterdir() if each.name not in MODEL_PROGRAMS):
+                (folders[number] / program.name).symlink_to(program)
+    return os.pathsep.join(map(str, folders))
+
+
+@pytest.fixture(autouse=True, scope="session")
+def no_real_model(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PATH", without_models(os.environ["PATH"], tmp_path_factory.mktemp("path")))
+        yield
 
 
 @pytest.fixture(autouse=True)

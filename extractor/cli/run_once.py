@@ -11,7 +11,7 @@ import msgspec
 from extractor.cli import options
 from extractor.cli.replies import Reply, say
 from extractor.outcome import Event, Notice, Outcome, Progress
-from extractor.schedule.supervisor import supervise
+from extractor.schedule.supervisor import UNSEEN, supervise
 from extractor.settings import Settings
 from extractor.settings.times import parse_since
 
@@ -38,20 +38,26 @@ def run_once(settings: Settings, dry_run: bool, since: str | None) -> Reply:
     Prints what it added, or NO_REPLY if every source was read and nothing was missing.
     """
     start = None if since is None else parse_since(since, settings.zone)
-    is_offline = not settings.uses_model()  # A judge that lacks its key is bad usage, and no failed run.
+    is_typed = "judge" in settings.flags and not click.get_current_context().params["environment"]
+    if is_typed or dry_run or since is not None or sys.stderr.isatty():
+        settings.uses_model()  # From a person, a judge that lacks its key is bad usage. A scheduled run falls back.
     with _display() as on_event:
         outcome = supervise(settings, start, dry_run, on_event)
     text = describe(outcome, dry_run)
     is_by_hand = sys.stderr.isatty() or ((dry_run or since is not None) and text != NO_REPLY)
-    if is_offline and is_by_hand and not options.wants_json():
+    if is_by_hand and not options.wants_json():
         _mention_models(settings, dry_run)
     return Reply(msgspec.structs.asdict(outcome) | {"dry_run": dry_run}, text)
 
 
 def _mention_models(settings: Settings, dry_run: bool) -> None:
-    """Once, and not to someone who has chosen to stay offline."""
-    told = settings.state / "told-of-models"
-    if settings.config.judge == "auto" and not told.exists():
+    """Once each: that a scheduled run has used one, and what one would add unless the user chose to stay offline."""
+    unseen, told = settings.state / UNSEEN, settings.state / "told-of-models"
+    if unseen.exists():
+        say(unseen.read_text("utf-8", errors="replace").strip(), err=True)
+        if not dry_run:
+            unseen.unlink(missing_ok=True)
+    elif (settings.config.judge, settings.judge) == ("auto", "offline") and not told.exists():
         say(WITH_A_MODEL, err=True)
         if not dry_run:
             told.touch(mode=0o600)

@@ -16,6 +16,7 @@ from extractor.models.calls import Call
 from extractor.models.cap import Cap, Ledger, what_is_sent
 from extractor.models.faults import TOO_LONG, BadAnswer, Fault, Unavailable
 from extractor.models.shapes import decoded, schema_of
+from extractor.outcome import FIRST_USE
 from extractor.transcript.turns import digest
 
 T = TypeVar("T")
@@ -37,12 +38,14 @@ class _Question(Struct):
 class Model:
     """Prompts must be redacted. Only the thread that asks touches the ledger."""
 
-    def __init__(self, backend: Backend, cap: Cap, ledger: Ledger, notify: Callable[[str], None]) -> None:
+    def __init__(
+        self, backend: Backend, cap: Cap, ledger: Ledger, notify: Callable[[str], None], lack: Unavailable | None = None
+    ) -> None:
         self.id, self.name = backend.id, backend.name
         self.recall, self.remember = ledger.recall, ledger.remember
         self.deadline = float("inf")  # On the monotonic clock.
         self._backend, self._cap, self._ledger, self._notify = backend, cap, ledger, notify
-        self._fault: Unavailable | None = None
+        self._fault = lack
         self._is_prepared = False
         self._flying: deque[_Question] = deque()
         self._last_answer_took: float | None = None
@@ -166,7 +169,7 @@ class Model:
             raise Fault("cap", str(cap))
         if is_first:
             ending = 'To stop that, set judge = "offline" in the config.'
-            self._notify(f"A model is judging: {what_is_sent(self._backend, cap)}. {ending}")
+            self._notify(f"{FIRST_USE}: {what_is_sent(self._backend, cap)}. {ending}")
         return Call(self._backend, replace(request, most_output=most_output, seconds=self._seconds_left()), reservation)
 
     def _land(self) -> None:

@@ -10,13 +10,16 @@ from typing import Literal
 
 from extractor.announce.ping import ping
 from extractor.errors import ExtractorError, explained
-from extractor.outcome import Event, Notice, Outcome, Problem, Request
+from extractor.outcome import FIRST_USE, Event, Notice, Outcome, Problem, Request
 from extractor.schedule.beats import beat_at_end, beat_at_start
 from extractor.schedule.heartbeat import Heartbeat, is_stuck, last_heartbeat, write_heartbeat
 from extractor.schedule.worker import Stopped, Worker
 from extractor.settings import Settings
 from extractor.store.lock import locked
 from extractor.transcript.redaction import always_redact
+
+UNSEEN = "unseen-notices"
+"""In the state folder: what a scheduled run had to say, kept for the next run that a person starts."""
 
 
 def supervise(settings: Settings, since: float | None, dry_run: bool, on_event: Callable[[Event], None]) -> Outcome:
@@ -57,7 +60,7 @@ def _watch(
     log.info("run_started", worker=worker.pid, timeout=beat.timeout_seconds)
     outcome, failure = Outcome(), None
     try:
-        outcome = worker.wait(on_event) if is_by_hand else _wait_unwatched(worker, on_event)
+        outcome = worker.wait(on_event) if is_by_hand else _wait_unwatched(settings, worker, on_event)
     except Exception as error:
         failure = explained(error)
     counts = {
@@ -87,9 +90,15 @@ def _watch(
     return outcome
 
 
-def _wait_unwatched(worker: Worker, on_event: Callable[[Event], None]) -> Outcome:
+def _wait_unwatched(settings: Settings, worker: Worker, on_event: Callable[[Event], None]) -> Outcome:
     """Schedulers pass on all that is printed, so a notice goes out only with a run that has more to say."""
-    outcome = worker.wait(lambda _: None)
+
+    def keep(event: Event) -> None:
+        if isinstance(event, Notice) and event.text.startswith(FIRST_USE):
+            with suppress(OSError), (settings.state / UNSEEN).open("a", encoding="utf-8") as file:
+                file.write(f"From a scheduled run on {settings.day(time.time())}: {event.text}\n")
+
+    outcome = worker.wait(keep)
     if outcome.announcement or outcome.warnings:
         for text in outcome.notices:
             on_event(Notice(text))

@@ -8,7 +8,7 @@ from extractor.settings import settings_from
 from extractor.settings.config import Config
 from extractor.store import database
 from extractor.store.ledger import StoredLedger
-from tests.models.service import Service, path_without_models
+from tests.models.service import Service
 
 DAY = "2026-03-10"
 
@@ -21,7 +21,7 @@ class Numbers(Struct):
 @pytest.fixture
 def service(tmp_path, home, monkeypatch):
     with Service(tmp_path / "bin") as server:
-        monkeypatch.setenv("PATH", f"{server.folder}{os.pathsep}{path_without_models()}")
+        monkeypatch.setenv("PATH", f"{server.folder}{os.pathsep}{os.environ['PATH']}")
         yield server
 
 

@@ -1,7 +1,6 @@
 """One loopback model behind every back end: the two APIs, and the stand-in programs."""
 
 import json
-import os
 import re
 import shlex
 import sys
@@ -10,13 +9,6 @@ from pathlib import Path
 from tests.servers import KEY, Response, Server, message
 
 JUDGES = ["anthropic", "openai", "claude-cli", "codex-cli", "command"]
-OWN_PROGRAMS = ("claude", "codex", "llm", "ollama", "llama-server", "lms")
-
-
-def path_without_models():
-    """PATH, without any folder in which this machine has a real model's program."""
-    folders = os.environ["PATH"].split(os.pathsep)
-    return os.pathsep.join(each for each in folders if not any(Path(each, name).exists() for name in OWN_PROGRAMS))
 
 
 def prompt_of(request):
