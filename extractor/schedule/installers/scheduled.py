@@ -22,6 +22,11 @@ class Scheduled(Struct):
     variables: dict[str, str]
     next_firing: float | None  # None unless the timer follows today's schedule.
 
+    @property
+    def uses_claude(self) -> bool:
+        """Whether a model judges, under the name that earlier releases gave it."""
+        return self.judge != "offline"
+
 
 def scheduled_job(settings: Settings) -> Scheduled | None:
     """None unless a timer is installed that works on this state folder. The service manager is not asked."""
