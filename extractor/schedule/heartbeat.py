@@ -70,7 +70,7 @@ class Heartbeat(Struct, kw_only=True):
 
 
 def now() -> datetime:
-    return datetime.now(UTC)
+    return datetime.fromtimestamp(time.time(), UTC)
 
 
 def read_heartbeat(state: Path) -> Heartbeat | None:

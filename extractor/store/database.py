@@ -75,7 +75,8 @@ def _explained(path: Path) -> Iterator[None]:
     try:
         yield
     except (sqlite3.DatabaseError, msgspec.DecodeError) as error:
-        if isinstance(error, msgspec.DecodeError) or getattr(error, "sqlite_errorname", "").startswith(_DAMAGE):
+        is_garbled = isinstance(error, msgspec.DecodeError) or str(error).startswith("Could not decode")
+        if is_garbled or getattr(error, "sqlite_errorname", "").startswith(_DAMAGE):
             fix = "`extractor run-once` sets it aside and rebuilds it from the logs and the notes."
             raise DamagedStore("store_damaged", f"{path} is damaged: {error}.", fix) from error
         fix = "Check that the disk has free space and that the folder is yours to write, then try again."

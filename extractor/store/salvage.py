@@ -38,6 +38,7 @@ def rebuild(state: Path) -> Path:
         with suppress(FileNotFoundError):
             (state / f"{FILE}{suffix}").rename(f"{aside}{suffix}")
     with closing(sqlite3.connect(aside)) as old, opened(state, _format_of(old)) as db:
+        old.text_factory = lambda text: text.decode(errors="replace")  # One bad byte must not end a table's copy.
         for (table,) in db.execute("SELECT name FROM sqlite_master WHERE sql LIKE 'CREATE TABLE%'").fetchall():
             if table not in _NOT_SALVAGED and not table.startswith("learnings_text"):
                 _copy(old, db, table)

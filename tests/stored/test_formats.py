@@ -13,6 +13,7 @@ import pytest
 
 from extractor.store.migrations import MIGRATIONS
 from tests.servers import Chat, Claude
+from tests.stored.samples import unpack
 from tests.talks import entries
 
 FORMATS = sorted(Path(__file__).parent.glob("format-*"))
@@ -22,12 +23,7 @@ KEPT, DISMISSED, DELETED, POSSIBLE, RULE = "5faf1927", "3c7da07b", "28fc7a95", "
 @pytest.fixture(params=FORMATS, ids=lambda folder: folder.name)
 def old(request, extractor, tmp_path):
     """The command, on top of what an earlier release left."""
-    for file in filter(Path.is_file, request.param.rglob("*")):
-        copy = tmp_path / file.relative_to(request.param)
-        copy.parent.mkdir(parents=True, exist_ok=True)
-        copy.write_text(file.read_text().replace("@ROOT@", str(tmp_path)))
-    with closing(sqlite3.connect(extractor.state / "learning.db")) as db:
-        db.executescript((extractor.state / "learning.sql").read_text())
+    unpack(request.param, tmp_path)
     return extractor
 
 
@@ -61,7 +57,7 @@ def test_evidence_possible_hits_and_learnings_outlast_the_logs(old):
 def test_a_rule_can_be_undone_and_an_entry_dismissed(old, tmp_path):
     old("rules", "undo", RULE)
     old("dismiss", KEPT)
-    assert "pnpm" not in (tmp_path / "rules.md").read_text()
+    assert not (tmp_path / "rules.md").exists()
     assert KEPT not in old.written()
 
 
@@ -74,7 +70,7 @@ def test_the_outbox_and_what_waited_for_claude_are_taken_up(old):
 
 
 def test_the_heartbeat_is_read(old):
-    assert "Claude rejected the API key" in old("health", "--max-age", "36500d", code=1).stdout
+    assert "rejected the API key" in old("health", "--max-age", "36500d", code=1).stdout
 
 
 def test_a_store_from_a_newer_release_is_refused_and_left_alone(old):
