@@ -43,9 +43,11 @@ def first_mark(
     return SourceMark(min(floors), began=now)
 
 
-def set_floor(mark: SourceMark, since: float | None) -> None:
+def set_floor(mark: SourceMark, since: float | None, logs: Listing) -> None:
     now = time.time()
-    if max(mark.floor, mark.began) > now + MINUTE:
+    # A mark in the future was set by a clock that was ahead. If every log is there too, the clock is behind now.
+    is_ahead = max(mark.floor, mark.began) > now + MINUTE
+    if is_ahead and min((log.changed for log in logs if isinstance(log, Log)), default=now) <= now + MINUTE:
         mark.floor, mark.began = min(mark.floor, now) - FIRST_LOOK_BACK, now
     if since is not None:
         mark.floor = min(mark.floor, since)

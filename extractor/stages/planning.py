@@ -97,7 +97,7 @@ def plan_reading(db: Db, settings: Settings, request: Request, reporter: Reporte
         if key not in known_sources:
             known_sources[key] = first_mark(db, request.floors.get(key), logs, known_sources, known_logs)
         watched = Watched(source, known_sources[key])
-        set_floor(watched.mark, request.since)
+        set_floor(watched.mark, request.since, logs)
         cursors.save_source(db, key, watched.mark)
         plan.sources.append(watched)
         for log in logs:

@@ -35,7 +35,7 @@ def test_an_answer_is_booked_announced_once_and_paid_for_once(judge, model_for, 
     assert schema_of(service.requests[0])["required"] == ["numbers", "remark"]
     model_for(judge).ask("Count.", "#3", Numbers)
     (notice,) = service.notices
-    assert NAMES[judge] in notice
+    assert NAMES[judge].replace("Claude at", "by way of") in notice
     assert ("$1.00 a day" if judge == "anthropic" else "1,000,000 tokens a day") in notice
 
 

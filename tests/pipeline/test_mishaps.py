@@ -65,6 +65,12 @@ def test_a_first_run_with_the_clock_ahead_skips_nothing_that_a_right_one_would_r
     assert ["flour" in entry for entry in entries(extractor)] == [True]
 
 
+def test_a_run_before_the_clock_is_set_starts_no_backfill(extractor, ahead):
+    log(extractor, ago=20 * DAY)
+    for env in ({}, ahead(-3000 * DAY), {}):
+        assert is_quiet(extractor("run-once", env=env))
+
+
 def test_money_spent_with_the_clock_ahead_is_not_todays(extractor, ahead, claude):
     log(extractor, logs.UNEVENTFUL)
     extractor("run-once", "--since", "all", env=claude.env | ahead(30 * DAY))
