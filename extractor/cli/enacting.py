@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ import click
 from msgspec import Struct
 from msgspec.structs import replace
 
+from extractor.agents.connecting import HOOKS, connected
 from extractor.cli import options
 from extractor.cli.replies import Reply, at_terminal, say
 from extractor.cli.stored import deciding, looking
@@ -24,7 +26,7 @@ from extractor.settings import Settings
 from extractor.sources import AGENTS
 from extractor.sources.chosen import chosen_sources, whole_sessions
 from extractor.store import cursors, database
-from extractor.store.rules import EVERYWHERE, Guard
+from extractor.store.rules import EVERYWHERE, Guard, Rule
 
 Act = Callable[[Library, Editor, Lesson, Wishes], Done]
 Find = Callable[[Library], Lesson]
@@ -98,9 +100,12 @@ def with_wishes(function: Callable[..., Reply]) -> Callable[..., Any]:
 def enact(settings: Settings, find: Find, act: Act, wishes: Wishes, manner: Manner) -> Reply:
     """Rehearse, ask, and then do it. Nothing is held while a person thinks."""
     lesson, done, diff = _rehearse(settings, find, act, wishes)
-    suggested = lesson.suggested_guard if manner.asks and not wishes.drops_guard else None
+    offers = (manner.asks or manner.dry_run) and not (wishes.drops_guard or wishes.guard)
+    suggested = lesson.suggested_guard if offers else None
     replayed = _replay(settings, guard, lesson.project.root) if (guard := wishes.guard or suggested) else None
-    shown = "\n\n".join(filter(None, [diff, str(replayed or "")]))
+    cautions = "\n".join(each for each in done.remarks if each.startswith("It ") and (manner.asks or manner.dry_run))
+    offer = f"A guard could back it: {as_flag(suggested)}\n" if suggested else ""
+    shown = "\n\n".join(filter(None, [diff, cautions, f"{offer}{replayed or ''}"]))
     if manner.asks:
         say(shown)
         if suggested and click.confirm(f"Add the guard {as_flag(suggested)}?", default=False):
@@ -108,14 +113,14 @@ def enact(settings: Settings, find: Find, act: Act, wishes: Wishes, manner: Mann
         if not click.confirm("Go ahead?", default=True):
             return Reply(None, "Nothing was written.")
     if manner.dry_run:
-        words = ["Dry run: nothing was written.", *(each for each in done.remarks if each.startswith("It "))]
+        words = ["Dry run: nothing was written."]
     else:
         with deciding(settings) as library:
             done = act(library, Editor(), find(library), _placed(library, wishes))
             lesson = library.get(done.rule.id)
         words = [
-            *done.remarks,
-            *_guard_words(done.rule.guard, lesson),
+            *(each for each in done.remarks if each not in cautions),
+            *(["It has no guard now."] if wishes.drops_guard else _guard_words(done.rule, lesson)),
             f"To take it out: extractor rules undo {lesson.id}",
         ]
     result = {
@@ -158,8 +163,18 @@ def _replay(settings: Settings, guard: Guard, project: str) -> Replay:
         return Replay()
 
 
-def _guard_words(guard: Guard | None, lesson: Lesson) -> list[str]:
-    if guard:
-        return [f"Its guard, {as_flag(guard)}, works in the agents that `extractor connect` has been run for."]
+def _hook_state(agent: str) -> str:
+    if agent not in HOOKS:
+        return f"cannot act in {agent}, which has no hook"
+    with suppress(ExtractorError):  # `connect` says what is wrong with its settings.
+        if connected(agent):
+            return f"acts in {agent}"
+    return f"does nothing in {agent} until you run `extractor connect {agent}`"
+
+
+def _guard_words(rule: Rule, lesson: Lesson) -> list[str]:
+    if rule.guard:
+        states = "; ".join(map(_hook_state, sorted(rule.agents))) or "needs `extractor connect`"
+        return [f"Its guard, {as_flag(rule.guard)}, {states}."]
     suggested = lesson.suggested_guard
     return [f"A guard could back it: extractor rules edit {lesson.id} {as_flag(suggested)}"] if suggested else []

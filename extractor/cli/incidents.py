@@ -1,11 +1,12 @@
 """`extractor list`, `show` and `dismiss`."""
 
 import click
+from msgspec.structs import asdict
 
 from extractor import settling
 from extractor.cli import options
 from extractor.cli.replies import Reply
-from extractor.cli.stored import between_runs, look_up, looking, quoted
+from extractor.cli.stored import look_up, looking, quoted, settling_of, standing
 from extractor.lessons import deciding
 from extractor.lessons.lesson import LACKS, Lesson
 from extractor.lessons.library import Library
@@ -45,8 +46,9 @@ def list_mistakes(
     with looking(settings) as library:
         past = findings.with_status(library.db, "added", "documented", since=parse_since(since, settings.zone))
         found = [each for each in of_project(library, past[::-1], project) if _mentions(each, " ".join(words).split())]
+        typo = no_such(library, project)
     shown = found[: limit or (None if options.wants_json() else 20)]
-    lines = [one_line_on(each) for each in shown]
+    lines = [*typo, *map(one_line_on, shown)]
     lines += [f"{len(found) - len(shown):,} more; raise --limit to see them."] * (len(found) > len(shown))
     return Reply(
         {"findings": [each.as_json() for each in shown], "total": len(found)}, "\n".join(lines) or "No mistake fits."
@@ -60,6 +62,15 @@ def of_project(library: Library, some: list[Finding], pattern: str | None) -> li
     homes = {each.incident.session.identity for each in some}
     wanted = {identity for identity in homes if library.is_wanted(library.project_of(identity), pattern)}
     return [each for each in some if each.incident.session.identity in wanted]
+
+
+def no_such(library: Library, pattern: str | None) -> list[str]:
+    """A line for a `--project` that names nothing, so that a slip is not taken for an empty list."""
+    known = [each for each in library.projects.all() if library.shows(each)]
+    if not pattern or any(library.is_wanted(each, pattern) for each in known):
+        return []
+    names = clip(", ".join(sorted({each.name for each in known})), 200)
+    return [redact(f"No project fits {pattern!r}. Known: {names or 'none yet'}.")]
 
 
 def _mentions(finding: Finding, words: list[str]) -> bool:
@@ -83,7 +94,11 @@ def show(settings: Settings, id: str) -> Reply:
     """Show the evidence for an entry, a possible mistake, a lesson or a rule. It outlasts the log."""
     with looking(settings) as library:
         found = look_up(library, id)
-    return Reply(found.as_json(), described(settings, found))
+        if isinstance(found, Finding) or not found.rule:
+            return Reply(found.as_json(), described(settings, found))
+        now = standing(library, found, found.rule)
+    found.rule.text = now.text
+    return Reply(found.as_json() | asdict(now), "\n".join([described(settings, found), *now.remarks, str(now.effect)]))
 
 
 @click.command()
@@ -93,8 +108,13 @@ def show(settings: Settings, id: str) -> Reply:
 def dismiss(settings: Settings, ids: tuple[str, ...]) -> Reply:
     """Take back entries that are no real mistakes, or reject proposals. Only our own unedited lines are removed."""
     results = []
-    with between_runs(settings) as library:
-        for id in dict.fromkeys([look_up(library, id).id for id in ids]):  # Every id is checked first.
+    with looking(settings) as library:
+        chosen = {(found := look_up(library, id)).id: found for id in ids}
+    for each in chosen.values():  # All of them, or none.
+        if isinstance(each, Lesson):
+            deciding.check_no_rule(each)
+    with settling_of(settings, chosen.values()) as library:
+        for id in chosen:
             if isinstance(found := look_up(library, id), Finding):
                 words = settling.dismiss(library, found)
             else:

@@ -1,6 +1,6 @@
 """`extractor review`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 import click
@@ -10,7 +10,7 @@ from extractor.cli import incidents, options
 from extractor.cli.enacting import Manner
 from extractor.cli.replies import Reply, at_terminal, say
 from extractor.cli.rules import approve_rule
-from extractor.cli.stored import between_runs, deciding, look_up, looking
+from extractor.cli.stored import deciding, look_up, looking, settling_of
 from extractor.errors import ExtractorError, UsageError
 from extractor.lessons import deciding as decide
 from extractor.lessons.instructed import already_instructed
@@ -52,9 +52,16 @@ def review(
     since: str,
 ) -> Reply:
     """Settle proposed rules, then possible mistakes: with one key each on a terminal, or by id from a script."""
+    start = parse_since(since, settings.zone)
     with looking(settings) as library:
-        proposals, possible = _waiting(library, project, parse_since(since, settings.zone))
+        proposals, possible = _waiting(library, project, start)
         named = [look_up(library, id).id for id in (*accept, *reject)]
+        typo = incidents.no_such(library, project)
+
+    def still_waiting() -> set[str]:
+        with looking(settings) as library:
+            return {each.id for some in _waiting(library, project, start) for each in some}
+
     waiting: list[Finding | Lesson] = [*proposals, *possible]
     if named or reject_rest:
         return _settle(
@@ -62,9 +69,9 @@ def review(
         )
     result = {"possible": [each.as_json() for each in possible], "proposals": [each.as_json() for each in proposals]}
     if not waiting:
-        return Reply(result, "Nothing is waiting for review.")
+        return Reply(result, "\n".join(typo) or "Nothing is waiting for review.")
     if at_terminal() and not (only_list or options.wants_json()):
-        return Reply(result, _ask_about(settings, waiting))
+        return Reply(result, _ask_about(settings, waiting, still_waiting))
     lines = [f"{each.id}  proposed rule: {each.words()}" for each in proposals]
     lines += [incidents.one_line_on(each) for each in possible[: None if only_list else MOST_LISTED]]
     lines += [f"And {len(waiting) - len(lines):,} more possible mistakes; --list has them all."] * (
@@ -98,11 +105,13 @@ def _settle(settings: Settings, accept: Sequence[str] = (), reject: Sequence[str
     if both := accepted.keys() & rejected.keys():
         raise UsageError("usage", f"{min(both)} is both accepted and rejected.", "Choose one.")
     chosen, lines, settled = accepted | rejected, [], []
-    with (between_runs if any(isinstance(each, Finding) for each in chosen.values()) else deciding)(
-        settings
-    ) as library:
-        for id in chosen:
-            lines.append((_accept if id in accepted else _reject)(library, look_up(library, id)))
+    with settling_of(settings, chosen.values()) as library:
+        for number, id in enumerate(chosen):
+            try:
+                lines.append((_accept if id in accepted else _reject)(library, look_up(library, id)))
+            except ExtractorError as error:
+                done = f" Settled before {id}: {', '.join([*chosen][:number])}." * bool(number)
+                raise type(error)(error.code, error.message, error.fix + done) from error
             settled.append(look_up(library, id).as_json())
             library.db.commit()
     return Reply({"settled": settled}, "\n".join(lines) or "Nothing is waiting for review.")
@@ -118,8 +127,7 @@ def _reject(library: Library, found: Finding | Lesson) -> str:
     return settling.dismiss(library, found) if isinstance(found, Finding) else decide.reject(library, found)
 
 
-def _ask_about(settings: Settings, waiting: list[Finding | Lesson]) -> str:
-    settled: set[str] = set()
+def _ask_about(settings: Settings, waiting: list[Finding | Lesson], still_waiting: Callable[[], set[str]]) -> str:
     place = 0
     while place < len(waiting):
         with looking(settings) as library:
@@ -129,18 +137,21 @@ def _ask_about(settings: Settings, waiting: list[Finding | Lesson]) -> str:
             say(KEYS)
         if key in ("q", ""):
             break
-        rest = [each.id for each in waiting[place:] if each.id not in settled]
-        if key == "r" and click.confirm(f"Reject {len(rest):,} for good?") and _obey(settings, found, key, rest):
-            settled.update(rest)
-            break
-        if key in "yen" and _obey(settings, found, key, [found.id]):
-            settled.add(found.id)
+        if key == "r":
+            unsettled = still_waiting()
+            rest = [each.id for each in waiting[place:] if each.id in unsettled]
+            if click.confirm(f"Reject {len(rest):,} for good?"):
+                _obey(settings, found, key, rest)
+                break
+        elif key in "yen":
+            _obey(settings, found, key, [found.id])
         place = max(0, place + {"b": -1, "r": 0}.get(key, 1))
-    return f"\nSettled {len(settled)}; {counted(len(waiting) - len(settled), 'is', 'are')} still waiting."
+    left = len(still_waiting() & {each.id for each in waiting})
+    return f"\nSettled {len(waiting) - left}; {counted(left, 'is', 'are')} still waiting."
 
 
-def _obey(settings: Settings, found: Finding | Lesson, key: str, ids: list[str]) -> bool:
-    """Whether it was settled. One that cannot be does not end the review."""
+def _obey(settings: Settings, found: Finding | Lesson, key: str, ids: list[str]) -> None:
+    """One that cannot be settled does not end the review."""
     try:
         if isinstance(found, Lesson) and found.rule and key in "en":  # The user has come back to think again.
             with deciding(settings) as library:
@@ -151,7 +162,8 @@ def _obey(settings: Settings, found: Finding | Lesson, key: str, ids: list[str])
             reply = _settle(settings, accept=ids)
         else:
             reply = approve_rule(settings, found.id, Wishes(), Manner(asks=True), rewords=key == "e")
+        say(str(reply.text))
+        if isinstance(found, Finding) and key == "e" and reply.result:  # What is worth a rule was a real mistake.
+            _obey(settings, found, "y", ids)
     except ExtractorError as error:
-        reply = Reply(None, str(error))
-    say(str(reply.text))
-    return reply.result is not None
+        say(str(error))

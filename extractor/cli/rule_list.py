@@ -5,20 +5,16 @@ from itertools import combinations
 from typing import Any
 
 import click
+from msgspec.structs import asdict
 
 from extractor.cli import incidents, options
 from extractor.cli.replies import Reply
-from extractor.cli.stored import looking
+from extractor.cli.stored import looking, standing
 from extractor.lessons.instructed import ignored
 from extractor.lessons.lesson import ALL_PROJECTS, LACKS, Lesson
 from extractor.lessons.library import Library
-from extractor.notes.editor import Editor
-from extractor.rules.effect import Reach
-from extractor.rules.files import as_it_stands, hand_edits, remarks_on
-from extractor.rules.guards import stops
 from extractor.rules.wording import as_flag, tokens_of
 from extractor.settings import Settings
-from extractor.store.rules import Rule
 from extractor.transcript.redaction import redact
 from extractor.transcript.text import counted
 from extractor.wording.likeness import contradicts, overlaps
@@ -30,7 +26,7 @@ _HEADINGS = {
     "approved": "Approved",
     "deleted": "Deleted by hand (`extractor rules approve ID` puts one back, and `undo ID` retires it)",
     "stated": "Not proposed, because the agent's instructions say it already",
-    "held": "Held back (`extractor rules approve ID` adds one anyway)",
+    "held": "Held back until told again, or for what is lacking (`extractor rules approve ID --text WORDS` adds one)",
     "rejected": "Rejected",
 }
 
@@ -44,6 +40,7 @@ def list_rules(settings: Settings, project: str | None) -> Reply:
     with looking(settings) as library:
         found = [lesson for lesson in library.notable() if library.bears_on(lesson, project)]
         rows = {lesson.id: _row(library, lesson) for lesson in found}
+        typo = incidents.no_such(library, project)
     in_force = [lesson for lesson in found if rows[lesson.id]["status"] == "approved"]
     _compare(in_force, rows)
     found.sort(key=lambda lesson: list(_HEADINGS).index(rows[lesson.id]["status"]))
@@ -59,44 +56,29 @@ def list_rules(settings: Settings, project: str | None) -> Reply:
         costs[rows[lesson.id]["project"]] += rows[lesson.id]["tokens"]
     if costs:
         each = ", ".join(f"{counted(tokens, 'token')} ({name})" for name, tokens in costs.most_common())
-        lines += ["", f"The rules add to every request about {each}."]
+        lines += ["", f"Each request carries about {each}."]
     nothing = "No lessons yet. One is listed when you state a rule, or have to say something twice."
     return Reply(
-        {"rules": [rows[lesson.id] for lesson in found], "tokens": costs.total()}, "\n".join(lines[1:]) or nothing
+        {"rules": [rows[lesson.id] for lesson in found], "tokens": costs.total()},
+        "\n".join([*typo, *lines[1:]]) or nothing,
     )
 
 
 def _row(library: Library, lesson: Lesson) -> Row:
     row: Row = lesson.as_json() | {"effect": None, "tokens": tokens_of(lesson.id, lesson.text), "overlaps": []}
-    row["remarks"] = [f"Lacks {LACKS[need]}." for need in row["lacks"]]
+    row["remarks"] = [f"Lacks {LACKS[need]}." for need in row["lacks"] if need != "recurrence"]
     row["remarks"] += [f"It replaces {rule.id}: “{redact(rule.text)}”" for rule in lesson.replaces]
     if lesson.rule:
-        row |= _in_force(library, lesson, lesson.rule)
+        now = standing(library, lesson, lesson.rule)
+        files = [f"In {redact(file.path)}" for file in lesson.rule.files if redact(file.path) not in now.hand_edits]
+        tokens = tokens_of(lesson.id, now.text) if now.status == "approved" else 0
+        row |= asdict(now) | {"tokens": tokens, "remarks": [*files, *now.remarks, str(now.effect)]}
     elif lesson.status == "stated" and (words := ignored(lesson)):
         row |= {"ignored": True, "remarks": [words]}
     effect = row["effect"]
     if (guard := lesson.suggested_guard) and (not effect or effect.verdict == "recurred"):
         row["remarks"].append(f"A guard could back it: {as_flag(guard)}")
     return row
-
-
-def _in_force(library: Library, lesson: Lesson, rule: Rule) -> Row:
-    edits, text = hand_edits(Editor(), rule), redact(as_it_stands(Editor(), rule))
-    effect, stopped = (
-        Reach(library.db, library.projects, rule).effect(lesson.tellings),
-        stops(library.settings.state).get(rule.id, 0),
-    )
-    remarks = [str(effect), *map(redact, remarks_on(edits))]
-    remarks += [f"Its guard, {as_flag(rule.guard)}, has stopped {counted(stopped, 'command')}."] if rule.guard else []
-    return {
-        "status": "approved" if text else "deleted",
-        "text": text or lesson.text,
-        "tokens": tokens_of(rule.id, text) if text else 0,
-        "effect": effect,
-        "stopped": stopped,
-        "hand_edits": {path: redact(words) for path, words in edits.items()},
-        "remarks": remarks,
-    }
 
 
 def _compare(in_force: list[Lesson], rows: dict[str, Row]) -> None:

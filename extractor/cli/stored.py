@@ -1,7 +1,7 @@
 """What the commands on findings, lessons and rules share: opening the store, finding by id, showing evidence."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 from extractor.errors import ExtractorError, UsageError
@@ -11,11 +11,13 @@ from extractor.lessons.pending import rewrite_pending
 from extractor.notes.editor import Editor
 from extractor.notes.errors import NoteError
 from extractor.rules.publishing import publish_rules
+from extractor.rules.standing import Standing, standing_of
 from extractor.settings import Settings
 from extractor.sources.clock import local_time
 from extractor.store import database, findings, lessons, projects, reminders
 from extractor.store.findings import Finding
 from extractor.store.lock import locked
+from extractor.store.rules import Rule
 from extractor.transcript.incidents import Evidence
 from extractor.transcript.redaction import redact
 
@@ -33,6 +35,10 @@ def between_runs(settings: Settings) -> Iterator[Library]:
     """For changing findings, which a run may be writing."""
     with locked(settings.state), deciding(settings) as library:
         yield library
+
+
+def settling_of(settings: Settings, found: Iterable[Finding | Lesson]) -> AbstractContextManager[Library]:
+    return (between_runs if any(isinstance(each, Finding) for each in found) else deciding)(settings)
 
 
 @contextmanager
@@ -76,6 +82,10 @@ def look_up_lesson(library: Library, id: str) -> Lesson:
     if (lesson := reminders.lesson_of(library.db, found.id)) and library.get(lesson).rule:
         return library.get(lesson)
     raise UsageError("not_a_rule", f"{found.id} is a mistake, not a rule.", "`extractor rules list` has their ids.")
+
+
+def standing(library: Library, lesson: Lesson, rule: Rule) -> Standing:
+    return standing_of(library.db, library.projects, library.settings.state, rule, lesson.tellings)
 
 
 def quoted(settings: Settings, agent: str, evidence: list[Evidence]) -> list[str]:

@@ -22,7 +22,7 @@ from extractor.wording.likeness import says_the_same
 
 def approve(library: Library, editor: Editor, lesson: Lesson, wishes: Wishes) -> Done:
     """Make a rule of any lesson, whether or not it was proposed."""
-    id, db = lesson.id, library.db
+    id, db, began = lesson.id, library.db, time.time()
     if lesson.rule and as_it_stands(editor, lesson.rule):
         raise UsageError("rule_state", f"{id} is a rule already.", f"To change it, run `extractor rules edit {id}`.")
     if wishes.text is None and not (lesson.rule or (lesson.guidance and is_clean(lesson.guidance))):
@@ -30,10 +30,10 @@ def approve(library: Library, editor: Editor, lesson: Lesson, wishes: Wishes) ->
             "held_back", f"{id} has no wording that is fit for a rule.", "Word it yourself with --text."
         )
     past = rules.every(db).get(id)
-    draft = lesson.rule or Rule(id, lesson.text, lesson.project.root, time.time(), history=past.history if past else [])
+    draft = lesson.rule or Rule(id, lesson.text, lesson.project.root, began, history=past.history if past else [])
     done = Rulebook(db, library.projects, editor).put(draft, wishes, lesson.replaces, lesson.record.contrary)
     lessons.set_rejected(db, id, False)
-    for gone in (each for each in rules.every(db).values() if each.retired and each.retired >= draft.approved):
+    for gone in (each for each in rules.every(db).values() if each.retired and each.retired >= began):
         set_contrary(db, id, gone.id)  # So that what it replaced is not proposed again.
     return done
 
@@ -49,11 +49,15 @@ def undo(library: Library, editor: Editor, lesson: Lesson) -> list[str]:
     return [f"{lesson.id} is {'no longer a rule' if lesson.lacks else 'a proposal again'}.", *remarks]
 
 
-def reject(library: Library, lesson: Lesson) -> str:
+def check_no_rule(lesson: Lesson) -> None:
     if lesson.rule:
         raise UsageError(
             "rule_state", f"{lesson.id} is an approved rule.", f"Run `extractor rules undo {lesson.id}` first."
         )
+
+
+def reject(library: Library, lesson: Lesson) -> str:
+    check_no_rule(lesson)
     lessons.set_rejected(library.db, lesson.id, True)
     return f"Rejected {lesson.id}. It will not be proposed again."
 

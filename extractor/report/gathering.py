@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from datetime import date, datetime
 from functools import cache
 from operator import attrgetter
@@ -17,16 +17,16 @@ from extractor.report.coverage import Coverage, coverage_of
 from extractor.report.items import Listed, Mistake, TrackedRule, listed_of, mistake_of, plain
 from extractor.report.rates import Count, Series, Trend, series_of, trend_of
 from extractor.report.repeats import Repeats, repeats_of
-from extractor.rules.effect import Reach
-from extractor.rules.guards import stops
+from extractor.rules.standing import standing_of
 from extractor.settings import Settings
 from extractor.store import findings, usage
 from extractor.store.database import Db
 from extractor.store.findings import Finding
+from extractor.store.rules import Rule
 from extractor.transcript.projects import Project
 
 LATEST = 20
-_NEEDS_ATTENTION_FIRST = ("recurred", "stopped", "too_little_data")
+_NEEDS_ATTENTION_FIRST = ("recurred", "deleted", "stopped", "too_little_data")
 
 
 class Report(Struct):
@@ -68,6 +68,10 @@ def gather(settings: Settings, db: Db, since: float = 0.0, project: str | None =
         replace(each, reminders=[one for one in each.reminders if one.time >= since and wanted(one.session.identity)])
         for each in lessons
     ]
+    tracked = {each.id: _tracked(library, each, each.rule) for each in lessons if each.rule}
+    recurring = [listed_of(settings, each) for each in sorted(in_span, key=attrgetter("rank")) if each.recurs]
+    for listed in (each for each in recurring if each.id in tracked):
+        listed.status, listed.text = tracked[listed.id].lesson.status, tracked[listed.id].lesson.text
     days = {count.day for count in counts}
     span = (min(days), max(days)) if days else None
     return Report(
@@ -81,8 +85,8 @@ def gather(settings: Settings, db: Db, since: float = 0.0, project: str | None =
         trend=trend_of(counts),
         projects=series_of(_grouped(counts, lambda count: names[count.project]), span),
         agents=series_of(_grouped(counts, attrgetter("agent")), span),
-        recurring=[listed_of(settings, each) for each in sorted(in_span, key=attrgetter("rank")) if each.recurs],
-        rules=_rules(library, lessons),
+        recurring=recurring,
+        rules=sorted(tracked.values(), key=lambda rule: _NEEDS_ATTENTION_FIRST.index(rule.effect.verdict)),
         proposals=[listed_of(settings, lesson) for lesson in lessons if lesson.status == "proposed"],
         postmortems=[mistake_of(settings, each) for each in reversed(mistakes) if each.has_postmortem],
         latest=[mistake_of(settings, each) for each in reversed(mistakes[-LATEST:])],
@@ -112,18 +116,16 @@ def _grouped(counts: list[Count], name_of: Callable[[Count], str]) -> dict[str, 
     return groups
 
 
-def _rules(library: Library, lessons: Iterable[Lesson]) -> list[TrackedRule]:
-    stopped = stops(library.settings.state)
-    rules = [
-        TrackedRule(
-            listed_of(library.settings, lesson),
-            library.settings.local(rule.approved),
-            [plain(file.path) for file in rule.files],
-            Reach(library.db, library.projects, rule).effect(lesson.tellings),
-            rule.guard,
-            stopped.get(rule.id, 0),
-        )
-        for lesson in lessons
-        if (rule := lesson.rule)
-    ]
-    return sorted(rules, key=lambda rule: _NEEDS_ATTENTION_FIRST.index(rule.effect.verdict))
+def _tracked(library: Library, lesson: Lesson, rule: Rule) -> TrackedRule:
+    settings = library.settings
+    now = standing_of(library.db, library.projects, settings.state, rule, lesson.tellings)
+    return TrackedRule(
+        replace(listed_of(settings, lesson), status=now.status, text=now.text),
+        settings.local(rule.approved),
+        [plain(file.path) for file in rule.files if now.hand_edits.get(plain(file.path)) != ""],
+        now.effect,
+        rule.guard,
+        now.stopped,
+        now.hand_edits,
+        now.remarks,
+    )

@@ -62,6 +62,8 @@ class TrackedRule(Struct):
     effect: Effect
     guard: Guard | None
     stopped: int  # Commands, by its guard.
+    hand_edits: dict[str, str]
+    remarks: list[str]
 
 
 @lru_cache(maxsize=4096)

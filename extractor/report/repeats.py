@@ -1,16 +1,17 @@
 """How often the owner still has to repeat themselves: the report's headline."""
 
 from collections.abc import Iterable, Sequence
-from datetime import timedelta
+from datetime import date, timedelta
 
 from msgspec import Struct
 
 from extractor.lessons.lesson import Lesson
+from extractor.report import dates
 from extractor.report.rates import Count
 from extractor.rules.effect import ENOUGH_EXCHANGES
 from extractor.transcript.text import counted
 
-LATELY = timedelta(14)
+LATELY = timedelta(13)  # With the last day of the data, two weeks.
 
 
 class Repeats(Struct):
@@ -18,7 +19,7 @@ class Repeats(Struct):
 
     times: int
     per_100: float | None
-    lately: str  # The same for the last two weeks of the data.
+    lately: str  # What goes under the figure: the exchanges, and the last two weeks of the data.
     words: str
 
 
@@ -32,13 +33,16 @@ def repeats_of(lessons: Iterable[Lesson], in_span: Iterable[Lesson], counts: Seq
                 days[each.exchange or each.id] = each.day
     exchanges = sum(count.exchanges for count in counts)
     per_100 = round(100 * len(days) / exchanges, 2) if exchanges >= ENOUGH_EXCHANGES else None
-    rate = "" if per_100 is None else f": {per_100:.1f} per 100"
-    words = f"You had to repeat yourself {counted(len(days), 'time')} in {counted(exchanges, 'exchange')}{rate}."
-    dates = [count.day for count in counts]
-    if not days or not dates or min(dates) > (start := max(dates) - LATELY):
-        return Repeats(len(days), per_100, f"in {counted(exchanges, 'exchange')}", words)
-    recent = sum(count.exchanges for count in counts if count.day > start)
-    lately = (
-        f"{sum(day > str(start) for day in days.values()):,} in the {counted(recent, 'exchange')} of the last two weeks"
-    )
-    return Repeats(len(days), per_100, lately, f"{words} Of those times, {lately}.")
+    within = f"in {counted(exchanges, 'exchange')}"
+    if not days:
+        return Repeats(0, per_100, within, f"No repeat of yours was found {within}, though some may be missed.")
+    words = f"You had to repeat yourself {counted(len(days), 'time')} {within}"
+    words += "." if per_100 is None else f": {per_100:.1f} per 100."
+    start = max((count.day for count in counts), default=date.max) - LATELY
+    if all(count.day >= start for count in counts):
+        return Repeats(len(days), per_100, within, words)
+    times = sum(each >= str(start) for each in days.values())
+    recent = counted(sum(count.exchanges for count in counts if count.day >= start), "exchange")
+    lately = f"{counted(times, 'time') if times else 'not once'} in {recent}"
+    since = dates.day(start)
+    return Repeats(len(days), per_100, f"{within}; since {since}, {lately}", f"{words} Since {since}: {lately}.")

@@ -56,7 +56,7 @@ def _summary(report: Report) -> list[str]:
     return [
         *_wrapped(report.repeats.words),
         f"{counted(total.mistakes, 'mistake')} found in {counted(total.exchanges, 'exchange')}: {rate}.",
-        *([documented] if total.mistakes else []),
+        *([documented if total.documented else "The notes had none of them."] if total.mistakes else []),
         *_wrapped(report.trend.words),
     ]
 
@@ -124,7 +124,7 @@ def _recurring(lesson: Listed) -> list[str]:
 
 
 def _rule(rule: TrackedRule) -> list[str]:
-    details = rule.effect.words, rule.effect.counts, wording.stopped(rule)
+    details = rule.effect.words, rule.effect.counts, *rule.remarks
     return _titled(rule.lesson.id, rule.lesson.text, rule.lesson.project, *details)
 
 

@@ -4,7 +4,6 @@ from datetime import date
 
 from extractor.report.dates import day, moment
 from extractor.report.gathering import Report
-from extractor.report.items import TrackedRule
 from extractor.report.rates import Step, Tally
 from extractor.transcript.text import counted
 
@@ -19,10 +18,6 @@ def share(tally: Tally) -> str:
     if tally.documented_share is None:
         return f"{tally.documented} of {tally.mistakes}" if tally.mistakes else "–"
     return f"{tally.documented_share:.0%}"
-
-
-def stopped(rule: TrackedRule) -> str:
-    return f"Its guard has stopped {counted(rule.stopped, 'command')}." if rule.guard or rule.stopped else ""
 
 
 def period(start: date, step: Step) -> str:

@@ -19,6 +19,8 @@ from extractor.store.rules import EVERYWHERE, Change, Guard, Rule, RuleFile
 from extractor.transcript.projects import Projects
 from extractor.wording.likeness import contradicts, overlaps
 
+_STAYS = "was edited, so it stays, and agents load it until you delete it"
+
 
 class Wishes(Struct):
     """What the owner asks of a rule. What is left out stays as it is, or as it was proposed."""
@@ -46,15 +48,18 @@ class Rulebook(Struct):
     def put(self, draft: Rule, wishes: Wishes, replacing: list[Rule], contrary: list[str]) -> Done:
         """Bring a rule into force, or change one that is. It is known to replace some rules, and to contradict some."""
         project = draft.project if wishes.project is None else wishes.project
-        text = checked_text(draft.text if wishes.text is None else wishes.text)
+        spreads = wishes.agents or wishes.file or project != draft.project
+        wording = (spreads and as_it_stands(self.editor, draft)) or draft.text
+        text = checked_text(wording if wishes.text is None else wishes.text)
         rule = replace(
             draft, text=text, project=project, guard=None if wishes.drops_guard else wishes.guard or draft.guard
         )
-        others = [each for each in self.beside(rule) if each not in replacing]
-        opposed = [each for each in others if each.id in contrary or contradicts(text, as_it_stands(self.editor, each))]
-        if opposed and wishes.if_contrary == "refuse" and not (draft.files and text == draft.text):
-            message = f"That contradicts the rule {opposed[0].id}: “{opposed[0].text}”"
-            raise ExtractorError("contradiction", message, "Add --replace to take that one out, or --keep-both.")
+        others = self._beside(rule, replacing)
+        opposed = [each for each, words in others if each.id in contrary or contradicts(text, words)]
+        if opposed and wishes.if_contrary == "refuse" and not (draft.files and text in (draft.text, wording)):
+            message = f"That contradicts the rule {opposed[0].id}: “{as_it_stands(self.editor, opposed[0])}”"
+            fix = "`extractor rules` takes --replace to take that one out, or --keep-both."
+            raise ExtractorError("contradiction", message, fix)
         done = self._write(draft, rule, wishes)
         rule.history = [*draft.history, Change(time.time(), "edited" if draft.files else "approved", text)]
         rules.save(self.db, rule)
@@ -62,33 +67,31 @@ class Rulebook(Struct):
             done.remarks += [f"It replaces {each.id}: “{each.text}”", *self.retire(each, "replaced")]
         if wishes.if_contrary != "replace":
             done.remarks += [f"It contradicts {each.id}, which stays: “{each.text}”" for each in opposed]
-        close = (each for each in others if each not in opposed and overlaps(text, each.text))
-        done.remarks += [f"It overlaps {each.id}; one rule may do for both: “{each.text}”" for each in close]
+        close = ((each.id, words) for each, words in others if each not in opposed and overlaps(text, words))
+        done.remarks += [f"It overlaps {id}; one rule may do for both: “{words}”" for id, words in close]
         return done
 
     def retire(self, rule: Rule, why: Literal["undone", "replaced"]) -> list[str]:
         """Take it out of its files, and say what became of each."""
-        remarks = self._take_out(rule)
+        remarks = self._take_out(rule, rule.files)
         history = [*rule.history, Change(time.time(), why, rule.text)]
         rules.save(self.db, replace(rule, files=[], history=history, retired=time.time()))
         return remarks
 
-    def beside(self, rule: Rule) -> list[Rule]:
-        """The other rules that an agent may be given together with this one."""
+    def _beside(self, rule: Rule, leaving: list[Rule]) -> list[tuple[Rule, str]]:
+        """The other rules that an agent may be given together with this one, each with its wording now."""
         return [
-            each
+            (each, words)
             for each in rules.active(self.db)
-            if each.id != rule.id
-            and (
-                EVERYWHERE in (each.project, rule.project)
-                or self.projects.of(each.project) == self.projects.of(rule.project)
-            )
+            if each.id != rule.id and each not in leaving
+            if EVERYWHERE in (each.project, rule.project) or self._root(each) == self._root(rule)
+            if (words := as_it_stands(self.editor, each))
         ]
 
-    def _take_out(self, rule: Rule) -> list[str]:
+    def _take_out(self, rule: Rule, files: list[RuleFile]) -> list[str]:
         edits, remarks = hand_edits(self.editor, rule), []
-        for file in rule.files:
-            fate = "was edited, so it stays" if edits.get(file.path) != "" else "was deleted by hand already"
+        for file in files:
+            fate = "was deleted by hand already" if edits.get(file.path) == "" else _STAYS
             remarks.append(f"Its line in {file.path} {'is removed' if remove_line(self.editor, file) else fate}.")
         return remarks
 
@@ -96,36 +99,39 @@ class Rulebook(Struct):
         """Put `rule` into files, in the place of `draft` if that is in some, and note whom it reaches."""
         line, root = line_for(rule.id, rule.text), self._root(rule)
         edits = hand_edits(self.editor, draft)
-        moves = rule.project != draft.project
-        kept = [] if moves else [file for file in draft.files if edits.get(file.path) != ""]
-        agents = wishes.agents or ([] if kept else self._agents_of(rule))
-        reached = [each for each in agents if kept and marker("rule", rule.id) in instructions(each, root)]
+        standing = [file for file in draft.files if edits.get(file.path) != ""]
+        stays = bool(standing) and rule.project == draft.project
+        rule.only_for = sorted({*draft.only_for, *wishes.agents}) if draft.only_for or not stays else []
+        agents = wishes.agents if stays else rule.only_for or self._agents_of(rule)
+        reached = [each for each in agents if stays and marker("rule", rule.id) in instructions(each, root)]
         placement = self._placement(rule, [each for each in agents if each not in reached], wishes.file, line)
-        if not placement.files and not kept:
-            why = " ".join(f"{agent}: {reason}" for agent, reason in placement.unreached.items())
-            message = f"There is no file in which an agent would load it. {why or 'No agent is known here.'}"
+        if not placement.files and not stays:
+            why = "; ".join(f"for {agent}, {reason}" for agent, reason in placement.unreached.items())
+            message = f"There is no file in which an agent would load it: {why or 'no agent is known here'}."
             raise ExtractorError("no_rules_file", message, "Name an agent with --agent, or the file with --file.")
-        added = self._add_lines(
-            rule.id, line, [path for path in placement.files if str(path) not in {file.path for file in kept}]
-        )
-        remarks = self._take_out(draft) if moves else []
-        for file in (file for file in kept if file.line != line):
-            is_ours = self.editor.replace_line(Path(file.path), file.line, line)
-            remarks.append(
-                f"Reworded it in {file.path}."
-                if is_ours
-                else f"Its line in {file.path} was edited by hand, so it stays."
-            )
-            file.line = line if is_ours else file.line
+        kept = [file for file in standing if stays or Path(file.path) in placement.files]
+        new = [path for path in placement.files if str(path) not in {file.path for file in kept}]
+        rule.files = [*kept, *self._add_lines(rule.id, line, new)]
+        remarks = self._take_out(draft, [file for file in standing if file not in kept])
+        for file in kept:
+            if file.line != line and self.editor.replace_line(Path(file.path), file.line, line):
+                file.line = line
+                remarks.append(f"Reworded it in {file.path}.")
+        by_hand = hand_edits(self.editor, rule)
         remarks += [
             f"Added the rule to {path}{', for ' * bool(names)}{', '.join(names)}."
             for path, names in placement.files.items()
+            if str(path) not in by_hand
         ]
-        remarks += [f"It does not reach {agent}: {reason}" for agent, reason in placement.unreached.items()]
+        remarks += [
+            f"It was edited by hand in {file.path}, so it stays as it is there: “{by_hand.get(file.path, draft.text)}”"
+            for file in rule.files
+            if by_hand.get(file.path, rule.text if file.line == line else "") != rule.text
+        ]
+        remarks += [f"It reaches {agent} already." for agent in reached]
+        remarks += [f"It does not reach {agent}: {reason}." for agent, reason in placement.unreached.items()]
         reached += [agent for names in placement.files.values() for agent in names]
-        rule.files = [*kept, *added]
-        rule.only_for = sorted({*draft.only_for, *wishes.agents}) if draft.only_for or not draft.files else []
-        rule.agents = dict.fromkeys(reached or agents, time.time()) | (draft.agents if draft.files else {})
+        rule.agents = dict.fromkeys(reached or ([] if stays else agents), time.time()) | (draft.agents if stays else {})
         return Done(rule, remarks, placement.unreached)
 
     def _add_lines(self, id: str, line: str, paths: list[Path]) -> list[RuleFile]:
@@ -164,7 +170,7 @@ class Rulebook(Struct):
                 for each in agents
                 if not file.exists() or file.resolve() in map(Path.resolve, loaded_files(each, root))
             ]
-            unreached = dict.fromkeys(set(agents) - set(loading), f"it does not load {file}.")
+            unreached = dict.fromkeys(set(agents) - set(loading), f"it does not load {file}")
             return Placement({file: loading if file.exists() else []}, unreached)
         if agents and root and not (root.is_absolute() and root.is_dir()):
             message = f"The folder of {self.projects.of(rule.project).name} is not on this machine."

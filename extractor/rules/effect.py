@@ -34,15 +34,16 @@ class Period(Struct):
 class Effect(Struct):
     before: Period
     after: Period
-    verdict: Literal["too_little_data", "stopped", "recurred"]
+    verdict: Literal["too_little_data", "stopped", "recurred", "deleted"]
     words: str  # The verdict, for a person.
 
     @property
     def counts(self) -> str:
-        return f"Before: {self.before}. After: {self.after}."
+        is_used = self.before.exchanges or self.after.exchanges
+        return f"Before: {self.before}. After: {self.after}." if is_used else ""
 
     def __str__(self) -> str:
-        return f"{self.words} {self.counts}"
+        return f"{self.words} {self.counts}".rstrip()
 
 
 class Reach:
@@ -57,28 +58,32 @@ class Reach:
         ]
         self._root = rule.project and projects.of(rule.project).root
         self._moments = usage.moments(db, {identity for identity, _ in used}, {agent for _, agent in used})
-        self._running = {(agent, session) for agent, session, time in self._moments if time < rule.agents.get(agent, 0)}
+        self._running = {(agent, session) for agent, session, time in self._moments if self._precedes(agent, time)}
 
     def _covers(self, agent: str, session: str, time: float) -> bool:
         """A session that was running has its instructions already. A day later it has surely loaded them again."""
         since = self._rule.agents.get(agent)
         return since is not None and time >= since + DAY * bool(session and (agent, session) in self._running)
 
-    def _in_project(self, tellings: Sequence[Reminder]) -> list[Reminder]:
-        return [each for each in tellings if self._root in (EVERYWHERE, each.session.identity)]
+    def _precedes(self, agent: str, time: float) -> bool:
+        """An agent that never had the rule counts on neither side, so that like is compared with like."""
+        return time < self._rule.agents.get(agent, 0)
+
+    def _told(self, tellings: Sequence[Reminder]) -> list[Reminder]:
+        here = (each for each in tellings if self._root in (EVERYWHERE, each.session.identity))
+        return [each for each in here if each.origin != "learning"]
 
     def relapses(self, tellings: Sequence[Reminder]) -> list[Reminder]:
         """The times that its lesson was told, or its mistake made, although the agent could have had the rule."""
-        told = (each for each in self._in_project(tellings) if each.origin != "learning")
-        return [each for each in told if self._covers(each.session.agent, each.session.id, each.time)]
+        return [each for each in self._told(tellings) if self._covers(each.session.agent, each.session.id, each.time)]
 
     def effect(self, tellings: Sequence[Reminder]) -> Effect:
-        approved = self._rule.approved
-        earlier = sum(each.time < approved and each.origin != "learning" for each in self._in_project(tellings))
-        before = Period(earlier, sum(time < approved for *_, time in self._moments))
+        earlier = sum(self._precedes(each.session.agent, each.time) for each in self._told(tellings))
+        before = Period(earlier, sum(self._precedes(agent, time) for agent, _, time in self._moments))
         after = Period(len(self.relapses(tellings)), sum(self._covers(*moment) for moment in self._moments))
         if after.occurrences:
-            return Effect(before, after, "recurred", "It came back; enforce it with a hook or a test.")
+            means = "a test" if self._rule.guard else "a hook or a test"
+            return Effect(before, after, "recurred", f"It came back; enforce it with {means}.")
         expected = before.expected_in(after)
         if before.occurrences < ENOUGH_BEFORE or after.exchanges < ENOUGH_EXCHANGES or expected < ENOUGH_EXPECTED:
             return Effect(before, after, "too_little_data", "Too little data to say yet.")

@@ -1,5 +1,6 @@
 """A rule's line in the files that agents load, and what the user has done to it by hand."""
 
+import html
 import re
 from collections.abc import Iterable
 from contextlib import suppress
@@ -12,6 +13,9 @@ from extractor.notes.insert import Section, has_section, insert
 from extractor.store.rules import Rule, RuleFile
 from extractor.transcript.text import one_line
 from extractor.wording.likeness import holds
+
+_ITEM_START = re.compile(r"(?:^|\r\n|\r(?!\n)|\n)(?:[ \t>]*(?:[-*+]|\d+[.)])\s|(?![ \t]*<!-- rule:|[ \t]+\S))")
+_ESCAPE = re.compile(r"\\(?=[^\w\s]|_)")
 
 
 def write_line(editor: Editor, path: Path, id: str, line: str, others: Iterable[Rule]) -> RuleFile:
@@ -28,7 +32,13 @@ def write_line(editor: Editor, path: Path, id: str, line: str, others: Iterable[
 
 
 def remove_line(editor: Editor, file: RuleFile) -> bool:
-    return editor.remove_line(Path(file.path), file.line, made_file=file.made_file, made_heading=file.made_heading)
+    path = Path(file.path)
+    removed = editor.remove_line(path, file.line, made_file=file.made_file, made_heading=file.made_heading)
+    if removed and file.made_file and path.match(".claude/rules/*"):
+        with suppress(OSError):  # Only an empty folder goes.
+            path.parent.rmdir()
+            path.parent.parent.rmdir()
+    return removed
 
 
 def hand_edits(editor: Editor, rule: Rule) -> dict[str, str]:
@@ -37,11 +47,11 @@ def hand_edits(editor: Editor, rule: Rule) -> dict[str, str]:
     for file in rule.files:
         path = Path(file.path)
         with suppress(NoteError):  # A file that cannot be read, or a disk that is away, shows nothing.
-            text = (editor.read(path) or b"").decode(errors="replace")
-            ours = next((line for line in text.splitlines() if marker("rule", rule.id) in line), "")
-            words = one_line(re.sub(r"^[\s>]*(?:[-*+]|\d+[.)])\s", "", ours))
-            if ours and words != file.line:
-                edits[file.path] = one_line(words.replace(marker("rule", rule.id), ""))
+            text = (editor.read(path) or b"").decode("utf-8-sig", "replace")
+            ours = _item_with(text, marker("rule", rule.id))
+            if ours and ours != one_line(file.line):
+                words = "" if ours.startswith("<!--") and ours.count("<!--") > 1 else ours  # Commented out.
+                edits[file.path] = one_line(html.unescape(_ESCAPE.sub("", words.replace(marker("rule", rule.id), ""))))
             elif not ours and path.parent.is_dir() and not holds(text, rule.text):
                 edits[file.path] = ""
     return edits
@@ -56,8 +66,6 @@ def as_it_stands(editor: Editor, rule: Rule) -> str:
     return next(filter(None, edits.values()), "" if edits and len(edits) == len(rule.files) else rule.text)
 
 
-def remarks_on(edits: dict[str, str]) -> list[str]:
-    return [
-        f"Reworded by hand in {path}: “{words}”" if words else f"Deleted by hand from {path}."
-        for path, words in edits.items()
-    ]
+def _item_with(text: str, mark: str) -> str:
+    """The words of the list item that holds `mark`, which a formatter may have wrapped over several lines."""
+    return next((one_line(item) for item in _ITEM_START.split(text) if mark in item), "")

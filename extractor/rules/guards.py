@@ -76,9 +76,9 @@ def publish(state: Path, rules: Iterable[Published]) -> None:
         draft.replace(state / RULES_FILE)
 
 
-def stops(state: Path) -> dict[str, int]:
+def stops(state: Path, id: str = "*") -> dict[str, int]:
     """How many commands each rule's guard has stopped, by the rule's id."""
     counts: Counter[str] = Counter()
-    for file in state.glob(f"{STOPS_FOLDER}/*.*"):
+    for file in state.glob(f"{STOPS_FOLDER}/{id}.*"):
         counts[file.name.rpartition(".")[0]] += file.stat().st_size
     return dict(counts)

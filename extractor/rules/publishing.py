@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from extractor.hook import RULES_FILE
 from extractor.notes.editor import Editor
 from extractor.rules.files import as_it_stands
 from extractor.rules.guards import Published, publish
@@ -14,7 +15,7 @@ from extractor.transcript.redaction import redact
 
 def publish_rules(db: Db, projects: Projects, state: Path) -> None:
     """Each as it stands in its files. One that the user deleted from them is not handed back to the agent."""
-    if not rules.every(db):
+    if not (rules.every(db) or (state / RULES_FILE).exists()):
         return
     published = []
     for rule in rules.active(db):

@@ -88,7 +88,7 @@ def test_writing_directly_is_only_for_a_severe_pattern(shop):
     shop.extractor("rules", "undo", shop.rules()[-1]["id"])
     shop.log(SEVERE, day=4)
     shop.run()
-    assert "backup" not in (shop.folder / "AGENTS.md").read_text()
+    assert list(shop.folder.iterdir()) == []  # The file was made for the rule, and went with it.
 
 
 def test_a_rule_is_said_to_work_only_on_enough_use_and_a_relapse_is_announced(shop):

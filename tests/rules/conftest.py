@@ -1,0 +1,63 @@
+import json
+import subprocess
+import time
+
+import pytest
+
+from extractor.agents.hooks import hook_command
+from tests import logs
+from tests.agents.projects import git, lay_out
+from tests.talks import DAY, PNPM
+
+
+class Repository:
+    """A real checkout with an `AGENTS.md`, and its owner's commands."""
+
+    def __init__(self, extractor, folder):
+        self.extractor, self.folder, self.file, self.sessions = extractor, folder, folder / "AGENTS.md", 0
+        lay_out(folder, {"AGENTS.md": "# Ours\n\nKeep prices in whole cents.\n"})
+        git(folder, "init")
+        git(folder, "add", ".")
+        git(folder, "commit", "-m", "Start")
+
+    def log(self, talk=PNPM, day=-2, format="codex"):
+        """A session that begins `day` days from now."""
+        self.sessions += 1
+        start, session = time.time() + day * DAY + self.sessions * 60, f"{self.folder.name}{self.sessions}"
+        path = logs.write(format, self.extractor.logs, talk, start, session=session)
+        path.write_text(path.read_text().replace("/srv/bakery", str(self.folder)))
+
+    def run(self):
+        return self.extractor.json("run-once", "--since", "all")
+
+    def add(self, text, *flags, agent="codex", **options):
+        named = ["--agent", agent] if agent else []
+        return self.extractor.json("rules", "add", text, "--project", self.folder, *named, *flags, **options)
+
+    def rules(self, *flags):
+        return {rule["id"]: rule for rule in self.extractor.json("rules", "list", *flags)["rules"]}
+
+    def change(self, old, new):
+        assert old in self.file.read_text()
+        self.file.write_text(self.file.read_text().replace(old, new))
+
+    def contents(self):
+        paths = (path for path in self.folder.rglob("*") if ".git" not in path.parts)
+        return {str(path.relative_to(self.folder)): path.is_file() and path.read_bytes() for path in paths}
+
+    def denial(self, command):
+        """What the hook tells Codex before this command, if anything."""
+        event = {"session_id": "s", "cwd": str(self.folder), "hook_event_name": "PreToolUse", "tool_name": "Bash"}
+        given = json.dumps(event | {"tool_input": {"command": command}})
+        hook = ["sh", "-c", hook_command("codex", self.extractor.state)]
+        return subprocess.run(hook, input=given, capture_output=True, text=True, check=True).stdout
+
+
+@pytest.fixture
+def shop(extractor, home):
+    return Repository(extractor, home / "shop")
+
+
+@pytest.fixture
+def blog(extractor, home):
+    return Repository(extractor, home / "blog")

@@ -1,0 +1,77 @@
+"""Guards before and after approval, whether a rule worked, and the report's headline."""
+
+from tests import logs
+from tests.talks import PNPM
+
+RULE = "Always use pnpm, not npm."
+REMINDED = [("user", "Add a chart. Always use pnpm, not npm, in this repo."), ("assistant", "The chart is in.")]
+
+
+def commands(*scripts):
+    return [("user", "Set it up."), *(("tool", script) for script in scripts), ("assistant", "It is set up.")]
+
+
+def test_a_guard_is_replayed_over_its_own_projects_commands_before_approval(extractor, shop, blog):
+    shop.log(commands("cd web && npm install left-pad", "echo 'npm install'", "npm install", "ls"))
+    blog.log(commands("npm install theirs"))
+    before = shop.contents()
+    blocked = shop.add(RULE, "--block", "npm install", "--dry-run")["replay"]
+    examples = ["cd web && npm install left-pad", "npm install"]
+    assert blocked == {"commands": 4, "stopped": 2, "sessions": 1, "examples": examples}
+    assert shop.add(RULE, "--remind", "npm install", "--dry-run")["replay"]["stopped"] == 1
+    offered = extractor("rules", "add", RULE, "--project", shop.folder, "--agent", "codex", "--dry-run").stdout
+    assert "A guard could back it: --block npm\nThe guard would have stopped 2 of 4" in offered
+    assert (shop.contents(), shop.rules(), shop.denial("npm install")) == (before, {}, "")
+
+
+def test_a_guard_says_where_it_acts_and_the_report_counts_its_stops(extractor, shop):
+    flags = ["--project", shop.folder, "--agent", "codex", "--agent", "pi", "--block", "npm install"]
+    said = extractor("rules", "add", RULE, *flags).stdout
+    assert "does nothing in codex until you run `extractor connect codex`; cannot act in pi" in said
+    assert [bool(shop.denial(each)) for each in ("npm install", "pnpm install", "npm install x")] == [True, False, True]
+    (rule,) = extractor.json("report")["rules"]
+    assert rule["stopped"] == 2 and "has stopped 2 commands" in extractor("report").stdout
+    extractor("connect", "codex", "--yes")
+    assert "acts in codex" in extractor("rules", "edit", rule["lesson"]["id"], "--block", "npm").stdout
+    extractor("rules", "edit", rule["lesson"]["id"], "--no-guard")
+    assert not shop.denial("npm install")
+
+
+def test_a_lost_store_leaves_no_guard_that_cannot_be_undone(extractor, shop):
+    shop.log(logs.UNEVENTFUL)
+    shop.add(RULE, "--block", "npm install")
+    for file in extractor.state.glob("learning.db*"):
+        file.unlink()
+    assert shop.denial("npm install")
+    shop.run()
+    assert not shop.denial("npm install")
+
+
+def test_the_effect_counts_reminders_and_only_agents_that_had_the_rule(shop):
+    shop.log(REMINDED)
+    shop.log(PNPM, format="gemini")
+    shop.run()
+    id = shop.add(RULE)["id"]
+    shop.log(PNPM, day=1, format="gemini")
+    shop.run()
+    rule = shop.rules()[id]
+    assert rule["times"] == 3
+    assert rule["effect"]["before"] == {"occurrences": 1, "exchanges": 1}
+    assert rule["effect"]["after"] == {"occurrences": 0, "exchanges": 0}
+    shop.log(REMINDED, day=2)
+    shop.run()
+    effect = shop.rules()[id]["effect"]
+    assert (effect["verdict"], effect["after"]) == ("recurred", {"occurrences": 1, "exchanges": 1})
+
+
+def test_the_headline_counts_what_was_said_again_and_claims_no_clean_sheet(extractor, shop):
+    shop.log(REMINDED + logs.UNEVENTFUL * 36, day=-40)
+    shop.run()
+    assert "No repeat of yours was found in 37 exchanges" in extractor("report").stdout
+    for day in (-30, -29, -1):
+        shop.log(REMINDED, day=day)
+    shop.run()
+    headline = " ".join(extractor("report").stdout.split("\n\n")[1].split())
+    assert headline.startswith("You had to repeat yourself 3 times in 40 exchanges: 7.5 per 100. Since ")
+    assert ": 1 time in 1 exchange." in headline
+    assert extractor.json("report", "--since", "7d")["repeats"]["times"] == 1
