@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from extractor.errors import ExtractorError, UsageError
 from extractor.lessons.changes import set_contrary
 from extractor.lessons.filing import reminder_of
-from extractor.lessons.lesson import Lesson
+from extractor.lessons.lesson import ALL_PROJECTS, Lesson
 from extractor.lessons.library import Library
 from extractor.notes.editor import Editor
 from extractor.rules.changing import Done, Rulebook, Wishes
@@ -65,7 +65,11 @@ def reject(library: Library, lesson: Lesson) -> str:
 def own_lesson(library: Library, text: str, project: str) -> Lesson:
     """The lesson behind a rule of the owner's own: one that says the same already, or a new one."""
     text, home = checked_text(text), library.project_of(project)
-    known = (each for each in library.load(lessons.every(library.db)) if each.project == home)
+    known = (
+        each
+        for each in library.load(lessons.every(library.db))
+        if each.project == home or (not each.rule and (home == ALL_PROJECTS or home in each.projects))
+    )
     same = (each for each in known if each.text == text or says_the_same(each.text, text))
     if lesson := min(same, key=lambda each: (not each.rule, each.rank), default=None):
         return lesson

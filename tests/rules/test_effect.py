@@ -49,10 +49,10 @@ def test_a_lost_store_leaves_no_guard_that_cannot_be_undone(extractor, shop):
 
 def test_the_effect_counts_reminders_and_only_agents_that_had_the_rule(shop):
     shop.log(REMINDED)
-    shop.log(PNPM, format="gemini")
+    shop.log(PNPM, format="claude-code")
     shop.run()
     id = shop.add(RULE)["id"]
-    shop.log(PNPM, day=1, format="gemini")
+    shop.log(PNPM, day=1, format="claude-code")
     shop.run()
     rule = shop.rules()[id]
     assert rule["times"] == 3
@@ -62,6 +62,13 @@ def test_the_effect_counts_reminders_and_only_agents_that_had_the_rule(shop):
     shop.run()
     effect = shop.rules()[id]["effect"]
     assert (effect["verdict"], effect["after"]) == ("recurred", {"occurrences": 1, "exchanges": 1})
+
+
+def test_a_rule_for_everywhere_takes_over_what_was_told_in_one_project(extractor, shop):
+    shop.log(REMINDED)
+    shop.run()
+    rule = extractor.json("rules", "add", RULE, "--everywhere")
+    assert (rule["project"], rule["times"], list(shop.rules())) == ("everywhere", 1, [rule["id"]])
 
 
 def test_the_headline_counts_what_was_said_again_and_claims_no_clean_sheet(extractor, shop):
