@@ -116,7 +116,8 @@ class Lesson(Struct, dict=True):
     def is_notable(self) -> bool:
         """Whether it is more than something said once in passing."""
         is_sought = any(reminder.origin in ("learning", "signal") for reminder in self.reminders)
-        is_weighty = self.recurs or self.is_stated or self.is_severe or is_sought or bool(self.replaces)
+        is_warning = self.is_severe and bool(self.guidance)
+        is_weighty = self.recurs or self.is_stated or is_warning or is_sought or bool(self.replaces)
         return self.status != "held" or (is_weighty and (self.is_stated or not self.record.is_passing))
 
     @property

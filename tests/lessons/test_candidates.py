@@ -88,6 +88,7 @@ def test_only_a_significant_failure_gets_a_post_mortem_and_edits_to_it_stay(shop
     headings = [line for line in page.content.splitlines() if line.startswith("## ")]
     assert headings == ["## What happened", "## Root cause", "## Fix", "## Prevention"]
     assert "Open question" in page.content
+    assert shop.rules() == []  # It happened once, and nobody said what to do instead.
     assert path.name in announcement
     assert sum(str(Path("postmortems", path.name)) in entry for entry in entries(shop.extractor)) == 1
 
