@@ -45,14 +45,6 @@ class Notebook(Struct, frozen=True, dict=True):
     def template(self) -> Path | None:
         return self.series[0].template
 
-    @property
-    def is_empty(self) -> bool:
-        """Whether the folder holds nothing at all, as a bare mount point does."""
-        try:
-            return not any((self.anchor or self.folder).iterdir())
-        except OSError as error:
-            return isinstance(error, FileNotFoundError)
-
     def note_for(self, day: date) -> Path:
         """The day's note, wherever it is kept, or where its app would create it. Raises rather than name a twin."""
         note = next(iter(self._existing(day)), None) or self._in_use(day).new_path(day, self.suffix)

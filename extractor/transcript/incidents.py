@@ -1,8 +1,8 @@
 """What a judge gives back. All text in these records is redacted, plain and not yet escaped."""
 
-from typing import Final, Literal
+from typing import Annotated, Final, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from extractor.transcript.redaction import redact
 from extractor.transcript.text import clip, one_line
@@ -49,8 +49,8 @@ class Incident(Struct, omit_defaults=True):
     """One mistake, with every turn that shows it."""
 
     session: Session
-    exchanges: list[str]  # The keys of the exchanges that show it, earliest first.
-    evidence: list[Evidence]  # Corrections and admissions, earliest first. Never empty, and never tool output.
+    exchanges: Annotated[list[str], Meta(min_length=1)]  # The keys of the exchanges that show it, earliest first.
+    evidence: Annotated[list[Evidence], Meta(min_length=1)]  # Corrections and admissions, earliest first.
     context: list[Evidence]  # The request, the turn that erred, and others nearby.
     summary: str  # One line that makes sense with the log gone.
     severity: Severity

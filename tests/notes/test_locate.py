@@ -149,7 +149,6 @@ def test_an_org_day_gets_headlines_that_can_be_read_and_removed(tmp_path, note):
 def test_a_folder_that_is_away_is_never_made_anew(tmp_path):
     (folder := tmp_path / "disk").mkdir()
     notebook = open_notebook(folder, must_exist=True)
-    assert notebook.is_empty and not open_notebook(tmp_path).is_empty
     folder.rmdir()
     for step in (
         lambda: open_notebook(folder, must_exist=True),

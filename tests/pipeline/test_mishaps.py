@@ -158,8 +158,9 @@ RECORDS = ["sources", "cursors", "findings", "reminders", "lessons", "rules", "w
         ["""UPDATE findings SET followed = 0, record = replace(record, '"role":"user"', '"role":"usex"')"""],
         ["""UPDATE cursors SET record = replace(record, '"role":"user"', '"role":"usex"')"""],
         ["UPDATE logs SET floor = 'soon'"],
+        ["UPDATE findings SET record = json_set(record, '$.incident.evidence', json('[]'))"],
     ],
-    ids=["lists", "cut off", "not UTF-8", "numbers", "a finding", "a cursor", "a column"],
+    ids=["lists", "cut off", "not UTF-8", "numbers", "a finding", "a cursor", "a column", "no evidence"],
 )
 def test_records_of_the_wrong_shape_are_dropped_and_nothing_is_lost_or_repeated(extractor, claude, slack, damage):
     start, env = time.time() - HOUR, claude.env | slack.env
