@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from extractor.judges.model import prompts
 from extractor.judges.model.condense import packed
-from extractor.judges.model.filing import Group, groups_among, lesson_line, reminder_line
+from extractor.judges.model.filing import Group, case_for, groups_among, lesson_line, reminder_line, vetted
 from extractor.lessons.by_words import may_join
 from extractor.lessons.changes import first_among, may_merge, merge, set_contrary
 from extractor.lessons.lesson import Lesson
@@ -54,6 +54,19 @@ def file_by_meaning(library: Library, model: Model, unfiled: Sequence[Reminder])
             groups = []
         _apply(library, [lesson for lesson, _ in listed], new, groups)
         library.db.commit()
+
+
+def vet_by_meaning(library: Library, model: Model) -> None:
+    """Have the lessons that are about to be proposed worded, or held back until they are told again."""
+    by_project = defaultdict(list)
+    for lesson in sorted(library.load(lessons.changed(library.db)), key=lambda each: each.rank):
+        if lesson.status == "held" and not lesson.lacks:
+            by_project[lesson.home].append((lesson, case_for(lesson.text, lesson.told, lesson.evidence)))
+    room = min(LIST_CHARS, (model.room - len(prompts.VETTING)) // 2)
+    for cases in by_project.values():
+        for lot in packed(cases, lambda each: len(each[1]) + _NUMBER_CHARS, room):
+            _apply(library, [lesson for lesson, _ in lot], [], vetted(model, [case for _, case in lot]))
+            library.db.commit()
 
 
 def _ranked(library: Library, new: Sequence[Reminder], waiting: set[str]) -> list[tuple[Lesson, str]]:

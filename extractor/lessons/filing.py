@@ -1,7 +1,7 @@
 """Filing what is new under lessons: reminders, settled mistakes and learnings alike."""
 
 from extractor.errors import ExtractorError
-from extractor.lessons.by_meaning import file_by_meaning
+from extractor.lessons.by_meaning import file_by_meaning, vet_by_meaning
 from extractor.lessons.by_words import file_by_words
 from extractor.lessons.library import Library
 from extractor.models import Model, Unavailable
@@ -43,6 +43,7 @@ def file_reminders(library: Library, model: Model | None, reporter: Reporter) ->
             if ready := [each for each in worded if not waiting.holds(db, each.exchange)]:
                 reporter.progress("filing reminders")
                 file_by_meaning(library, model, ready)
+            vet_by_meaning(library, model)
         except ExtractorError as fault:
             if isinstance(fault, Unavailable) and fault.out_of_time:
                 return reporter.out_of_time("reminders still to file")

@@ -1,4 +1,4 @@
-"""Asking a model which reminders teach the same lesson, and which lessons an agent's instructions already hold."""
+"""Asking a model which reminders teach the same lesson, and which lessons are worth a rule or are one already."""
 
 from collections.abc import Sequence
 
@@ -8,12 +8,15 @@ from msgspec.structs import replace
 from extractor.judges.model import prompts
 from extractor.judges.model.condense import as_data, packed
 from extractor.models import Model
+from extractor.transcript.incidents import Evidence
 from extractor.transcript.redaction import redact
 from extractor.transcript.reminders import Reminder
 from extractor.transcript.text import clip, one_line
 from extractor.wording.likeness import likeness
 
 MOST_INSTRUCTIONS = 24_000  # Characters.
+QUOTES = 4
+QUOTE_CHARS = 220
 
 
 class Group(Struct):
@@ -48,15 +51,31 @@ def reminder_line(reminder: Reminder) -> str:
 
 
 def groups_among(model: Model, lessons: Sequence[str], new: Sequence[str]) -> list[Group]:
-    """`lessons` and `new` are lines. In the answer, every number is one of theirs, and is in one group at most."""
+    """`lessons` and `new` are lines."""
     lines = [f"{number} {line}" for number, line in enumerate([*lessons, *new], 1)]
     prompt = "\n".join(["<lessons>", *lines[: len(lessons)], "</lessons>", "<new>", *lines[len(lessons) :], "</new>"])
-    free = set(range(1, len(lines) + 1))
+    return _checked(model.ask(prompts.FILING, prompt, Filing), len(lines))
+
+
+def case_for(text: str, told: str, evidence: Sequence[Evidence]) -> str:
+    said = (f"  {one.role} {as_data(clip(one.text, QUOTE_CHARS))}" for one in evidence[-QUOTES:])
+    return "\n".join([f"{as_data(text)} {told}", *said])
+
+
+def vetted(model: Model, cases: Sequence[str]) -> list[Group]:
+    """Filing sees only each reminder's gist. Here a lesson is held against the words that it came from."""
+    prompt = "\n".join(["<lessons>", *(f"{number} {case}" for number, case in enumerate(cases, 1)), "</lessons>"])
+    return _checked(model.ask(prompts.VETTING, prompt, Filing), len(cases))
+
+
+def _checked(filing: Filing, count: int) -> list[Group]:
+    """Every number is one that was shown, and is in one group at most."""
+    free = set(range(1, count + 1))
     groups = []
-    for group in model.ask(prompts.FILING, prompt, Filing).groups:
+    for group in filing.groups:
         if items := sorted(free.intersection(group.items)):
             free.difference_update(items)
-            contrary = group.contradicts if 0 < group.contradicts <= len(lines) else 0
+            contrary = group.contradicts if 0 < group.contradicts <= count else 0
             groups.append(replace(group, items=items, contradicts=contrary))
     return groups
 

@@ -17,6 +17,8 @@ from extractor.transcript.reminders import Reminder
 from extractor.transcript.text import clip
 from extractor.transcript.turns import Turn, digest
 from extractor.wording.guidance import LONGEST, as_sentence
+from extractor.wording.sentences import cut
+from extractor.wording.words import terms
 
 # For estimates: about what real sessions come to, with the prompts, the filing and thinking.
 INPUT_TOKENS_EACH = 220
@@ -167,8 +169,15 @@ def _reminder(told: Told, line: _Line) -> Reminder:
         session=exchange.session,
         time=line.turn.time,
         exchange=exchange.key,
-        evidence=[quote(exchange.session, line.turn)],
+        evidence=[quote(exchange.session, line.turn, _from_the_point(line.turn.text, told.guidance))],
         guidance=as_sentence(told.guidance),
         is_stated=told.standing,
         by_model=True,
     )
+
+
+def _from_the_point(text: str, guidance: str) -> str:
+    """A reminder is often one clause of a long request, so that is quoted from the sentence that is most like it."""
+    wanted = set(terms(guidance))
+    at, _, _ = max(cut(text), key=lambda sentence: len(wanted.intersection(terms(sentence[1]))), default=(0, "", ""))
+    return f"… {text[at:]}" if at and len(text) > LONGEST else text
