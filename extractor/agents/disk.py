@@ -68,6 +68,11 @@ def in_checkout(folder: Path | None) -> list[Path]:
     return folders[max(tops, default=-1) :]
 
 
+def is_bare(root: Path) -> bool:
+    """Whether it is, or only holds, a repository with no working files. No agent starts there."""
+    return any(os.path.isfile(each / "HEAD") and os.path.isdir(each / "objects") for each in (root, root / ".bare"))
+
+
 def json_settings(path: Path) -> dict[str, Any]:
     try:
         settings = pyjson5.decode(Disk().text(path) or "{}")

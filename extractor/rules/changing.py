@@ -8,6 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from extractor.agents import Placement, agents_here, hidden_by, instructions, loaded_files, place
+from extractor.agents.disk import is_bare
 from extractor.errors import ExtractorError
 from extractor.notes.editor import Editor
 from extractor.notes.entries import marker
@@ -92,6 +93,7 @@ class Rulebook(Struct):
         edits, remarks = hand_edits(self.editor, rule), []
         for file in files:
             fate = "was deleted by hand already" if edits.get(file.path) == "" else _STAYS
+            fate = fate if Path(file.path).parent.is_dir() else "was not removed, since that folder is not there"
             remarks.append(f"Its line in {file.path} {'is removed' if remove_line(self.editor, file) else fate}.")
         return remarks
 
@@ -161,6 +163,11 @@ class Rulebook(Struct):
 
     def _placement(self, rule: Rule, agents: list[str], file: Path | None, line: str) -> Placement:
         root = self._root(rule)
+        if root and is_bare(root):
+            if agents and not file:
+                message = f"{root} is a bare repository, and has no worktree named after its main branch."
+                raise ExtractorError("no_rules_file", message, "Name an instruction file in a worktree with --file.")
+            root = file.parent if file else root
         if file:
             if not file.exists() and (hidden := hidden_by(file)):
                 message = f"Creating {file} would switch off {hidden[0]}."

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from extractor.agents import hidden_by, instructions
 from extractor.agents.connecting import HOOKS, connected
-from extractor.agents.disk import Disk, real
+from extractor.agents.disk import Disk, is_bare, real
 from extractor.agents.hooks import program_and_state
 from extractor.hook import RULES_FILE
 from extractor.notes.editor import Editor
@@ -68,6 +68,7 @@ def _unloaded(rule: Rule, root: Path | None) -> Iterator[Check]:
     elif not as_it_stands(Editor(), rule):
         yield Check("warning", f"{name} was deleted from its files, so no agent loads it.", undo)
     else:
+        root = Path(rule.files[0].path).parent if root and rule.files and is_bare(root) else root
         for agent in rule.agents:
             if marker("rule", rule.id) not in (given := instructions(agent, root)) and not holds(given, rule.text):
                 fix = f"`extractor rules edit {rule.id} --agent {agent}` puts it where it is loaded, or says why not."

@@ -20,6 +20,22 @@ def test_a_rule_added_in_a_worktree_lands_in_the_checkout_for_the_agents_in_use(
     assert "pnpm" not in (home / "dark-mode/AGENTS.md").read_text()
 
 
+def test_a_rule_never_lands_in_a_bare_repository(extractor, shop, home):
+    git(home, "clone", "--bare", shop.folder, bare := home / "till.git")
+    git(bare, "worktree", "add", worktree := home / "receipts")
+    command = ["rules", "add", RULE, "--project", worktree, "--agent", "codex"]
+    assert "--file" in extractor.json(*command, code=1)["fix"]
+    assert extractor.json(*command, "--file", worktree / "AGENTS.md")["unreached"] == {}
+    assert RULE in (worktree / "AGENTS.md").read_text() and not (bare / "AGENTS.md").exists()
+    assert "no longer loaded" not in extractor("doctor", code=None, env={"PATH": str(home)}).stdout
+
+
+def test_undo_says_so_when_the_project_has_been_moved_away(extractor, shop, home):
+    id = shop.add(RULE)["id"]
+    shop.folder.rename(home / "store")
+    assert "was not removed, since that folder is not there" in extractor("rules", "undo", id).stdout
+
+
 def test_a_rule_for_everywhere_names_the_agent_that_it_cannot_reach(extractor, home):
     assert "--everywhere" in extractor.json("rules", "add", RULE, code=2)["fix"]
     said = extractor("rules", "add", RULE, "--everywhere", "--agent", "codex", "--agent", "hermes").stdout
