@@ -108,7 +108,7 @@ def _apply(library: Library, shown: list[Lesson], new: Sequence[Reminder], group
         (record,) = lessons.with_ids(db, [id])
         text = as_sentence(group.text)
         record.text = text if text and is_clean(text) else record.text
-        record.is_passing, record.is_local = not group.lasting, group.local
+        record.is_passing, record.is_local = not group.lasting, record.is_local or group.local
         lessons.save(db, record)
         for reminder in joining:
             reminders.file(db, reminder.id, id, "model")
