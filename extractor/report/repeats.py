@@ -39,7 +39,7 @@ def repeats_of(lessons: Iterable[Lesson], in_span: Iterable[Lesson], counts: Seq
     words = f"You had to repeat yourself {counted(len(days), 'time')} {within}"
     words += "." if per_100 is None else f": {per_100:.1f} per 100."
     start = max((count.day for count in counts), default=date.max) - LATELY
-    if all(count.day >= start for count in counts):
+    if all(start - count.day < LATELY for count in counts):  # Too short a history to set its end apart.
         return Repeats(len(days), per_100, within, words)
     times = sum(each >= str(start) for each in days.values())
     recent = counted(sum(count.exchanges for count in counts if count.day >= start), "exchange")
