@@ -15,7 +15,7 @@ def test_a_standing_rule_is_a_candidate_at_once_but_no_proposal(shop):
     (line,) = shop.candidates()
     assert line.startswith("- [RULE] Always use pnpm, not npm")
     assert [(rule["status"], rule["lacks"]) for rule in shop.rules()] == [("held", ["recurrence"])]
-    assert "Lacks a repeat" in shop.extractor("rules", "list").stdout
+    assert "Held back until told again" in shop.extractor("rules", "list").stdout
     assert shop.pending() == ""
 
 

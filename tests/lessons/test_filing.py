@@ -136,6 +136,42 @@ def test_what_is_told_most_often_comes_first_and_a_platitude_not_at_all(shop, mo
     assert "careful" not in shop.extractor.written().lower()
 
 
+def vetting(**verdict):
+    """Files as usual, and answers so when it is shown a lesson's evidence."""
+    return lambda prompt: filed(prompt) if "<new>" in prompt else [group | verdict for group in filed(prompt)]
+
+
+def test_a_proposal_is_worded_from_what_was_said(shop, model):
+    model.answers["groups"] = vetting(text="Run the linter after editing templates.")
+    tell(shop, "You edited a template, so run the linter.", "The linter, please: a template changed.")
+    shop.run()
+    assert '"You edited a template, so run the linter."' in model.prompts("groups")[-1]
+    assert "Run the linter after editing templates." in shop.pending()
+
+
+def test_a_request_that_suited_its_moment_is_proposed_only_once_it_proves_a_habit(shop, model):
+    model.answers["groups"] = vetting(lasting=False)
+    tell(shop, "Run the linter.", "The linter, please.")
+    assert (shop.run(), shop.rules()) == ("NO_REPLY\n", [])
+    calls = len(model.requests)
+    assert (shop.run(), len(model.requests)) == ("NO_REPLY\n", calls)
+
+    model.answers["groups"] = filed
+    tell(shop, "And the linter.", day=1)
+    assert "Told 3 times in 3 sessions" in shop.run()
+
+
+def test_a_reminder_deep_in_a_long_request_is_quoted_from_there(shop, model):
+    def asked(prompt):
+        numbers = re.findall(r"^(\d+) user ", prompt, re.MULTILINE)
+        return message({"incidents": [], "reminders": [{"evidence": [int(n)], "guidance": LINTER} for n in numbers]})
+
+    model.answers["incidents"] = asked
+    tell(shop, "The basket shows a stale total. " * 12 + "Run the linter before you commit.", "The linter, please.")
+    shop.run()
+    assert shop.rules()[0]["evidence"][0]["text"] == "… Run the linter before you commit."
+
+
 def test_what_is_stated_as_standing_is_a_candidate_at_once(shop, model):
     tell(shop, "Always run the linter.")
     shop.run()
@@ -208,7 +244,7 @@ def test_reminders_that_could_not_be_filed_are_filed_by_the_next_run(shop, model
     model.requests.clear()
     shop.extractor("run-once")
     assert [each["text"] for each in shop.rules()] == [REGRESSION]
-    assert list(map(field_of, model.requests)) == ["groups"]
+    assert list(map(field_of, model.requests)) == ["groups", "groups"]  # Filing and vetting, and no second judging.
 
 
 def test_a_filing_that_cites_what_it_was_not_shown_changes_nothing(shop, model):

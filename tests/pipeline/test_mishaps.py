@@ -6,6 +6,7 @@ import shutil
 import sqlite3
 import time
 from contextlib import closing
+from datetime import datetime
 from pathlib import Path
 
 import pytest
@@ -54,7 +55,8 @@ def test_one_run_with_the_clock_ahead_leaves_nothing_in_the_future(extractor, ah
     extractor("run-once")
     assert len(entries(extractor)) == 1
     extractor("health")
-    extractor("health", code=2, env=ahead(DAY))
+    beat = json.loads((extractor.state / "heartbeat.json").read_text())
+    assert datetime.fromisoformat(beat["last_success"]).timestamp() <= time.time()
 
 
 def test_a_first_run_with_the_clock_ahead_skips_nothing_that_a_right_one_would_read(extractor, ahead):
