@@ -57,13 +57,12 @@ class Series(Struct, frozen=True, dict=True):
 
     def existing(self, day: date) -> list[Path]:
         """The day's notes, even if filed away since. Any word will do for a weekday only if no language fits at all."""
-        spoken = self.languages(day)
-        found = self._by_day.get(day, [])
-        if spoken and UNKNOWN not in self.name_format:
-            known = {_stem(self._name(day, language)).casefold() for language in [*spoken, *languages()] if found}
-            found = [name for name in found if _stem(name).casefold() in known]
-        names = dict.fromkeys([*(self._name(day, language) for language in spoken), *found])
-        return [self.files[name] for name in names if name in self.files]
+        expected = [self._name(day, language) for language in self.languages(day)]
+        others = [name for name in self._by_day.get(day, []) if name not in expected]
+        if others and expected and UNKNOWN not in self.name_format:
+            known = {_stem(name).casefold() for name in expected + [self._name(day, each) for each in languages()]}
+            others = [name for name in others if _stem(name).casefold() in known]
+        return [self.files[name] for name in dict.fromkeys(expected + others) if name in self.files]
 
     def new_path(self, day: date, suffix: str | None) -> Path:
         """Where the app would create the day's note. With no `suffix`, it gets that of the latest."""
