@@ -1,6 +1,7 @@
 """Whether a rule worked: how often its lesson was told before and after, against how much the agents were used."""
 
 from collections.abc import Sequence
+from math import inf
 from typing import Literal
 
 from msgspec import Struct
@@ -17,6 +18,7 @@ from extractor.transcript.text import counted
 ENOUGH_EXPECTED = 3
 ENOUGH_BEFORE = 2
 ENOUGH_EXCHANGES = 20
+_LONGEST_PAUSE = 7 * DAY  # A session that was silent for longer has been closed.
 
 
 class Period(Struct):
@@ -50,20 +52,21 @@ class Reach:
     """Where and when an agent could have had a rule."""
 
     def __init__(self, db: Db, projects: Projects, rule: Rule) -> None:
-        self._rule = rule
-        used = [
-            (identity, agent)
-            for identity, agent in usage.agents_by_project(db)
-            if rule.project == EVERYWHERE or projects.of(identity) == projects.of(rule.project)
-        ]
-        self._root = rule.project and projects.of(rule.project).root
-        self._moments = usage.moments(db, {identity for identity, _ in used}, {agent for _, agent in used})
-        self._running = {(agent, session) for agent, session, time in self._moments if self._precedes(agent, time)}
+        self._rule, self._root = rule, rule.project and projects.of(rule.project).root
+        used = [each for each in usage.identities(db) if self._root in (EVERYWHERE, projects.of(each).root)]
+        self._running: dict[str, set[str]] = {}  # By agent, the sessions that were open when it got the rule.
+        self._before = self._after = 0
+        for agent, since in rule.agents.items():
+            self._running[agent] = set(usage.by_session(db, used, agent, since - _LONGEST_PAUSE, since))
+            first_day = usage.by_session(db, used, agent, since, since + DAY)
+            self._before += usage.between(db, used, agent, -inf, since)
+            self._after += usage.between(db, used, agent, since, inf)
+            self._after -= sum(first_day.get(session, 0) for session in self._running[agent])
 
     def _covers(self, agent: str, session: str, time: float) -> bool:
         """A session that was running has its instructions already. A day later it has surely loaded them again."""
         since = self._rule.agents.get(agent)
-        return since is not None and time >= since + DAY * bool(session and (agent, session) in self._running)
+        return since is not None and time >= since + DAY * (session in self._running[agent])
 
     def _precedes(self, agent: str, time: float) -> bool:
         """An agent that never had the rule counts on neither side, so that like is compared with like."""
@@ -79,8 +82,8 @@ class Reach:
 
     def effect(self, tellings: Sequence[Reminder]) -> Effect:
         earlier = sum(self._precedes(each.session.agent, each.time) for each in self._told(tellings))
-        before = Period(earlier, sum(self._precedes(agent, time) for agent, _, time in self._moments))
-        after = Period(len(self.relapses(tellings)), sum(self._covers(*moment) for moment in self._moments))
+        before = Period(earlier, self._before)
+        after = Period(len(self.relapses(tellings)), self._after)
         if after.occurrences:
             means = "a test" if self._rule.guard else "a hook or a test"
             return Effect(before, after, "recurred", f"It came back; enforce it with {means}.")

@@ -7,6 +7,8 @@ from typing import NamedTuple
 from extractor.store.database import Db, encoded
 from extractor.transcript.turns import Session
 
+_BETWEEN = "FROM exchanges WHERE identity IN (SELECT value FROM json_each(?)) AND agent = ? AND time >= ? AND time < ?"
+
 
 class Counted(NamedTuple):
     """One exchange."""
@@ -50,13 +52,20 @@ def agents_by_project(db: Db) -> list[tuple[str, str]]:
     return db.execute("SELECT DISTINCT identity, agent FROM exchanges").fetchall()
 
 
-def moments(db: Db, projects: Iterable[str], agents: Iterable[str]) -> list[tuple[str, str, float]]:
-    """The agent, session and time of each exchange in these projects."""
-    query = (
-        "SELECT agent, session, time FROM exchanges"
-        " WHERE identity IN (SELECT value FROM json_each(?)) AND agent IN (SELECT value FROM json_each(?))"
-    )
-    return db.execute(query, (encoded(list(projects)), encoded(list(agents)))).fetchall()
+def identities(db: Db) -> list[str]:
+    """Of the projects that agents were used in."""
+    return [identity for (identity,) in db.execute("SELECT DISTINCT identity FROM exchanges")]
+
+
+def between(db: Db, projects: list[str], agent: str, start: float, end: float) -> int:
+    """How many exchanges `agent` had in these projects."""
+    return int(db.execute(f"SELECT count(*) {_BETWEEN}", (encoded(projects), agent, start, end)).fetchone()[0])
+
+
+def by_session(db: Db, projects: list[str], agent: str, start: float, end: float) -> dict[str, int]:
+    """The same for each session that is known."""
+    query = f"SELECT session, count(*) {_BETWEEN} AND session != '' GROUP BY session"
+    return dict(db.execute(query, (encoded(projects), agent, start, end)))
 
 
 def by_day(db: Db, since: float = 0.0) -> list[Usage]:

@@ -91,18 +91,24 @@ def _paragraphs(document: str) -> list[tuple[frozenset[str], list[str]]]:
 
 def _gives(given: Demand, wanted: Demand) -> bool:
     """Whether somebody who was told `given` need not be told `wanted`."""
+    return (
+        _leaves_out_little(given, wanted)
+        and not _differ(given, wanted)
+        and not any(map(str.isdigit, wanted.terms - given.terms))
+    )
+
+
+def _leaves_out_little(given: Demand, wanted: Demand) -> bool:
     shared, missing, extra = wanted.terms & given.terms, wanted.terms - given.terms, given.terms - wanted.terms
-    told = len(shared - {"run"})
-    if not told or _differ(given, wanted) or any(term.isdigit() for term in missing):
+    if not (told := len(shared - {"run"})):
         return False
     if not missing or (missing == {"run"} and not extra):
         return len(extra) <= (4 * told if told > 1 else 1)
     if wanted.is_choice and wanted.asked and missing <= wanted.refused and not given.refused:
         return len(extra) < told  # "Use pnpm" is enough for "Use pnpm, not npm".
-    if any(part and part <= missing for part in (wanted.asked - {"run"}, wanted.refused, wanted.occasion)):
-        return False
-    # A word left out may be a detail. A word swapped for another makes it a different rule.
-    return told >= len(missing) * (8 if extra else 3)
+    if told < len(missing) * (8 if extra else 3):
+        return False  # A word left out may be a detail. A word swapped for another makes it a different rule.
+    return not any(part and part <= missing for part in (wanted.asked - {"run"}, wanted.refused, wanted.occasion))
 
 
 def _differ(one: Demand, other: Demand) -> bool:
