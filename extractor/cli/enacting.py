@@ -168,7 +168,8 @@ def _hook_state(agent: str) -> str:
         return f"cannot act in {agent}, which has no hook"
     with suppress(ExtractorError):  # `connect` says what is wrong with its settings.
         if connected(agent):
-            return f"acts in {agent}"
+            is_idle = HOOKS[agent].why_idle()
+            return f"does nothing in {agent} yet (`extractor doctor` says why)" if is_idle else f"acts in {agent}"
     return f"does nothing in {agent} until you run `extractor connect {agent}`"
 
 

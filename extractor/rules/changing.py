@@ -59,7 +59,9 @@ class Rulebook(Struct):
         opposed = [each for each, words in others if each.id in contrary or contradicts(text, words)]
         if opposed and wishes.if_contrary == "refuse" and not (draft.files and text in (draft.text, wording)):
             message = f"That contradicts the rule {opposed[0].id}: “{as_it_stands(self.editor, opposed[0])}”"
-            fix = "`extractor rules` takes --replace to take that one out, or --keep-both."
+            fix = (
+                "With `extractor rules add`, `approve` or `edit`, pass --replace to take that one out, or --keep-both."
+            )
             raise ExtractorError("contradiction", message, fix)
         done = self._write(draft, rule, wishes)
         rule.history = [*draft.history, Change(time.time(), "edited" if draft.files else "approved", text)]

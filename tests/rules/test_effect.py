@@ -31,8 +31,9 @@ def test_a_guard_says_where_it_acts_and_the_report_counts_its_stops(extractor, s
     assert [bool(shop.denial(each)) for each in ("npm install", "pnpm install", "npm install x")] == [True, False, True]
     (rule,) = extractor.json("report")["rules"]
     assert rule["stopped"] == 2 and "has stopped 2 commands" in extractor("report").stdout
-    extractor("connect", "codex", "--yes")
-    assert "acts in codex" in extractor("rules", "edit", rule["lesson"]["id"], "--block", "npm").stdout
+    extractor("connect", "codex", "claude-code", "--yes")
+    said = extractor("rules", "edit", rule["lesson"]["id"], "--block", "npm", "--agent", "claude-code").stdout
+    assert "acts in claude-code; does nothing in codex yet" in said  # Codex has not been told to trust the hook.
     extractor("rules", "edit", rule["lesson"]["id"], "--no-guard")
     assert not shop.denial("npm install")
 
