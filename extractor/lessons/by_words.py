@@ -15,32 +15,39 @@ _LATEST_PER_TERM = 40
 
 
 class _Index:
-    """Wordings and their lessons, by the terms in them."""
+    """The latest `size` wordings and their lessons, by the terms in them."""
 
-    def __init__(self) -> None:
-        self._by_term: dict[str, list[tuple[str, str]]] = defaultdict(list)
+    def __init__(self, size: int) -> None:
+        self._size = size
+        self._added = 0
+        self._by_term: dict[str, dict[tuple[str, str], int]] = defaultdict(dict)  # Each with its place in the order.
 
     def add(self, words: str, lesson: str) -> None:
+        self._added += 1
         for term in subject_of(words):
-            if (words, lesson) not in self._by_term[term][-_LATEST_PER_TERM:]:
-                self._by_term[term].append((words, lesson))
+            latest = self._by_term[term]
+            latest[words, lesson] = self._added
+            if len(latest) > _LATEST_PER_TERM:
+                del latest[min(latest, key=latest.__getitem__)]
 
     def near(self, words: str) -> list[tuple[str, str]]:
-        return list(
-            dict.fromkeys(each for term in subject_of(words) for each in self._by_term[term][-_LATEST_PER_TERM:])
-        )
+        forgotten = self._added - self._size
+        found = (each for term in subject_of(words) for each, nth in self._by_term[term].items() if nth > forgotten)
+        return list(dict.fromkeys(found))
 
 
 def file_by_words(library: Library, unfiled: Sequence[Reminder]) -> None:
-    db, index = library.db, _Index()
+    db, index = library.db, _Index(REMEMBERED)
     for reminder, lesson in reversed(reminders.latest_filed(db, REMEMBERED)):
         index.add(reminder.words, lesson)
     decided = {each.id: each for each in library.load(lessons.with_ids(db, {*lessons.rejected(db), *rules.every(db)}))}
+    decisions = _Index(len(decided))
     for each in decided.values():
-        index.add(each.text, each.id)
+        decisions.add(each.text, each.id)
     for reminder in unfiled:
         words = reminder.words
-        near = [(said, id) for said, id in index.near(words) if id not in decided or may_join(reminder, decided[id])]
+        known = [*index.near(words), *decisions.near(words)]
+        near = [(said, id) for said, id in known if id not in decided or may_join(reminder, decided[id])]
         same = [(likeness(words, said), id) for said, id in near if says_the_same(words, said)]
         id = max(same, key=lambda pair: pair[0])[1] if same else _own_lesson(library, reminder)
         reminders.file(db, reminder.id, id, "words")

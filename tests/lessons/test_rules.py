@@ -63,6 +63,17 @@ def test_a_rejected_proposal_does_not_come_back(shop):
     assert "pnpm" not in shop.pending()
 
 
+def test_a_rejection_outlasts_many_other_lessons_in_its_words(shop):
+    shop.extractor("rules", "reject", shop.proposal())
+    for n in range(45):
+        told = f"Always list what pnpm and npm use in repo number {n + 10}."
+        shop.log([("user", told), ("assistant", "Noted.")], day=3)
+    shop.log(day=5)
+    shop.log(day=6)
+    assert "Proposed" not in shop.run()
+    assert len(shop.rules()) == 46
+
+
 def test_a_rule_that_the_file_states_is_not_proposed(shop):
     (shop.folder / "AGENTS.md").write_text("# Tools\n\n* Use `pnpm`, never `npm`.\n")
     shop.proposal()
