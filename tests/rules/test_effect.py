@@ -24,7 +24,7 @@ def test_a_guard_is_replayed_over_its_own_projects_commands_before_approval(extr
     assert (shop.contents(), shop.rules(), shop.denial("npm install")) == (before, {}, "")
 
 
-def test_a_guard_says_where_it_acts_and_the_report_counts_its_stops(extractor, shop):
+def test_a_guard_says_where_it_acts_and_the_report_counts_its_stops(extractor, shop, home):
     flags = ["--project", shop.folder, "--agent", "codex", "--agent", "pi", "--block", "npm install"]
     said = extractor("rules", "add", RULE, *flags).stdout
     assert "does nothing in codex until you run `extractor connect codex`; cannot act in pi" in said
@@ -34,6 +34,9 @@ def test_a_guard_says_where_it_acts_and_the_report_counts_its_stops(extractor, s
     extractor("connect", "codex", "claude-code", "--yes")
     said = extractor("rules", "edit", rule["lesson"]["id"], "--block", "npm", "--agent", "claude-code").stdout
     assert "acts in claude-code; does nothing in codex yet" in said  # Codex has not been told to trust the hook.
+    trust = f'[hooks.state."{home}/.codex/hooks.json:pre_tool_use:0:0"]\ntrusted_hash = "sha256:00"'
+    (home / ".codex" / "config.toml").write_text(trust)
+    assert "acts in codex" in extractor("rules", "edit", rule["lesson"]["id"], "--block", "npm").stdout
     extractor("rules", "edit", rule["lesson"]["id"], "--no-guard")
     assert not shop.denial("npm install")
 
