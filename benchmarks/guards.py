@@ -36,17 +36,19 @@ def lessons_of(history: str, labels: list[dict], rules: Path | None) -> list[tup
 
 
 def tried(guard: Guard, told: Told, sessions: dict[str, list[Turn]]) -> Counter[str]:
-    tellings: dict[str, Turn] = {}
+    one_per_exchange: dict[str, Turn] = {}
     for name, line in sorted(told):
-        tellings.setdefault(name, next((turn for turn in sessions[name] if turn.line >= line), sessions[name][-1]))
-    start = min(turn.time for turn in tellings.values())
+        one_per_exchange.setdefault(
+            name, next((turn for turn in sessions[name] if turn.line >= line), sessions[name][-1])
+        )
+    start = min(turn.time for turn in one_per_exchange.values())
     counts: Counter[str] = Counter()
     for name, turns in sessions.items():
         met = [turn.line for turn in turns if turn.time > start and guard.matches(shell_command(turn))]
         stops = met if guard.kind == "block" else met[:1]
-        if name not in tellings:
+        if name not in one_per_exchange:
             counts.update({"idle stops": len(stops), "other sessions": any(turn.time > start for turn in turns)})
-        elif (repeat := tellings[name]).time > start:
+        elif (repeat := one_per_exchange[name]).time > start:
             previous = max((turn.line for turn in turns if turn.role == "user" and turn.line < repeat.line), default=0)
             counts["repeats"] += 1
             counts["repeats in time"] += any(line < repeat.line for line in stops)

@@ -17,7 +17,7 @@ from itertools import accumulate, product
 from pathlib import Path
 
 from extractor.lessons.filing import file_reminders, reminder_of
-from extractor.lessons.library import Library
+from extractor.lessons.lesson import LessonStore
 from extractor.outcome import Reporter
 from extractor.settings import Settings
 from extractor.settings.config import Config
@@ -66,12 +66,12 @@ def fill(state, number):
     with database.opened(state) as db:
         found = list(incidents(db, number, start))
         began = time.process_time()
-        library = Library.of(db, Settings(Config(), state, {}))
+        lesson_store = LessonStore.of(db, Settings(Config(), state, {}))
         for finding in found:
             reminders.add(db, reminder_of(finding))
-        file_reminders(library, None, Reporter())
+        file_reminders(lesson_store, None, Reporter())
         seconds = time.process_time() - began
-        for place, lesson in enumerate(library.notable()):
+        for place, lesson in enumerate(lesson_store.notable()):
             lesson.record.state = "proposed"
             lessons.save(db, lesson.record)
             if place < number // 500:

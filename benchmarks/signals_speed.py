@@ -8,8 +8,7 @@ import time
 from datetime import UTC, datetime
 
 from extractor.signals import Hit, clusters_of
-from extractor.signals.kinds import signals_in
-from extractor.signals.reading import read
+from extractor.signals.kinds import read, signals_in
 from extractor.transcript.incidents import Evidence
 from extractor.transcript.turns import Session
 

@@ -1,13 +1,16 @@
-"""What passes between a run and its supervisor: the request, events while it works, and its outcome."""
+"""What passes between a run and its supervisor: the request, its time budget, events and the outcome."""
 
+import time
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import Struct
 
 from extractor.errors import ExtractorError
 from extractor.transcript.redaction import redact
 from extractor.transcript.text import one_line
+
+# What passes between a run and its supervisor: the request, events while it works, and its outcome.
 
 FIRST_USE = "A model is judging"
 """How the notice starts that is given only once for each model."""
@@ -103,3 +106,31 @@ class Reporter:
     def out_of_time(self, left: str) -> None:
         fix = "The next run goes on from here; --timeout allows longer."
         self.warn(ExtractorError("backlog", f"Time ran out with {left}.", fix))
+
+
+# A run's time. Each stage stops early enough for the later ones to have theirs.
+
+Stage = Literal["read", "judge", "cross-check", "write", "file", "propose", "announce"]
+
+_ENDS: dict[Stage, float] = {
+    "read": 0.6,
+    "judge": 0.68,
+    "cross-check": 0.74,
+    "write": 0.8,
+    "file": 0.9,
+    "propose": 0.94,
+    "announce": 0.97,
+}
+
+
+class Budget(Struct, frozen=True):
+    """By default there is no limit."""
+
+    started: float = 0.0  # On the monotonic clock.
+    seconds: float = float("inf")
+
+    def end_of(self, stage: Stage) -> float:
+        return self.started + _ENDS[stage] * self.seconds
+
+    def is_spent(self, stage: Stage) -> bool:
+        return time.monotonic() > self.end_of(stage)

@@ -11,25 +11,22 @@ import time
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 
+from extractor.announce.digest import weekly_digest
 from extractor.announce.outbox import Outbox
-from extractor.budget import Budget, Stage
+from extractor.daily_notes import Notebooks
 from extractor.errors import ExtractorError
-from extractor.lessons.digest import weekly_digest
 from extractor.lessons.filing import file_reminders
-from extractor.lessons.library import Library
-from extractor.lessons.notebooks import Notebooks
-from extractor.lessons.proposing import Proposing
+from extractor.lessons.lesson import LessonStore
+from extractor.lessons.proposals import Proposing
 from extractor.models import Model, connect, lack_of
 from extractor.notes.editor import Editor
-from extractor.outcome import Event, Outcome, Reporter, Request
-from extractor.rules.publishing import publish_rules
+from extractor.outcome import Budget, Event, Outcome, Reporter, Request, Stage
+from extractor.rules.guards import publish_rules
 from extractor.settings import Settings
-from extractor.stages.asking import Asking
-from extractor.stages.judging import Judge, Verdicts, keep
-from extractor.stages.planning import account_for_sources, plan_reading
-from extractor.stages.reading import Reading
-from extractor.stages.rechecking import follow_new_folder, restore_replaced, status_now
-from extractor.stages.writing import Writing
+from extractor.stages.judge import Asking, Judge, Verdicts, keep
+from extractor.stages.plan import account_for_sources, plan_reading
+from extractor.stages.read import Reading
+from extractor.stages.write import Writing, follow_new_folder, restore_replaced, status_now
 from extractor.store import database, findings, news, salvage, usage
 from extractor.store import projects as stored_projects
 from extractor.store.database import Db
@@ -38,11 +35,11 @@ from extractor.store.ledger import StoredLedger
 
 def pipeline(db: Db, settings: Settings, request: Request, model: Model | None, reporter: Reporter) -> None:
     budget = Budget(request.started, settings.timeout(settings.job()))
-    library = Library.of(db, settings)
-    projects, notes = library.projects, Notebooks(db, settings, Editor(request.dry_run))
+    lesson_store = LessonStore.of(db, settings)
+    projects, notes = lesson_store.projects, Notebooks(db, settings, Editor(request.dry_run))
     judge, writing = Judge(settings, for_model=bool(model)), Writing(db, settings, notes, reporter)
     proposing = Proposing(
-        library, notes, reporter, writes_candidates=True, writes_rules=settings.config.rules.write_directly
+        lesson_store, notes, reporter, writes_candidates=True, writes_rules=settings.config.rules.write_directly
     )
     met: set[str] = set()
 
@@ -63,9 +60,9 @@ def pipeline(db: Db, settings: Settings, request: Request, model: Model | None, 
         ]
         news.add_all(db, writing.news(pending, model_for("cross-check"), budget))
 
-        file_reminders(library, model_for("file"), reporter)
+        file_reminders(lesson_store, model_for("file"), reporter)
         news.add_all(db, proposing.news(model_for("propose"), budget))
-        news.add_all(db, weekly_digest(library))
+        news.add_all(db, weekly_digest(lesson_store))
         if not request.dry_run:
             publish_rules(db, projects, settings.state)
         Outbox(db, settings, projects, reporter).announce(budget.end_of("announce"), posts=not request.dry_run)

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from extractor.sources import Log, Source, find_logs, read_log
-from extractor.transcript.exchanges import Exchange, exchanges_of
-from extractor.transcript.turns import Session, Turn
+from extractor.transcript.turns import Exchange, Session, Turn, exchanges_of
 
 INVENTED = Path(__file__).with_name("invented.txt")
 UNLABELLED = {"label": "none"}

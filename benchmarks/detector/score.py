@@ -15,7 +15,7 @@ from pathlib import Path
 from benchmarks.detector.corpus import Labelled, held_out, labelled_sessions, row_at
 from benchmarks.detector.train import Example, examples_in, fit
 from extractor.judges.offline import OfflineJudge
-from extractor.judges.offline.model import Model
+from extractor.judges.offline.verdict import Model
 from extractor.transcript.incidents import Incident
 
 FOLDS = 10

@@ -13,10 +13,9 @@ from sklearn.feature_extraction import DictVectorizer
 from sklearn.linear_model import LogisticRegression
 
 from benchmarks.detector.corpus import INVENTED, Labelled, invented, labelled_sessions
-from extractor.judges.offline.features import facts_of, words_by_side
-from extractor.judges.offline.model import WEIGHTS, Model, word_share
-from extractor.judges.offline.reading import Reading, read
-from extractor.transcript.exchanges import LOOKBACK, Exchange
+from extractor.judges.offline.features import Reading, facts_of, read, words_by_side
+from extractor.judges.offline.verdict import WEIGHTS, Model, word_share
+from extractor.transcript.turns import LOOKBACK, Exchange
 from extractor.wording.sentences import Splitter
 
 SEED = 0

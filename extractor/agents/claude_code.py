@@ -3,8 +3,7 @@
 import re
 from pathlib import Path
 
-from extractor.agents.agent import Agent, Hooks, folder_from
-from extractor.agents.disk import Disk, Loaded, down_to, json_settings
+from extractor.agents.agent import Agent, Disk, Hooks, Loaded, down_to, folder_from, json_settings
 
 _OWN = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
 _SHARED = ("AGENTS.md", ".claude/AGENTS.md")

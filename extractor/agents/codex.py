@@ -5,8 +5,7 @@ from pathlib import Path
 
 import msgspec
 
-from extractor.agents.agent import Agent, Hooks, folder_from
-from extractor.agents.disk import Disk, Loaded, in_checkout, real
+from extractor.agents.agent import Agent, Disk, Hooks, Loaded, folder_from, in_checkout, real
 from extractor.agents.hooks import our_positions
 
 _NAMES = ["AGENTS.override.md", "AGENTS.md"]

@@ -2,8 +2,7 @@
 
 from pathlib import Path
 
-from extractor.agents.agent import Agent, Hooks, folder_from
-from extractor.agents.disk import Disk, Loaded, in_checkout, json_settings
+from extractor.agents.agent import Agent, Disk, Hooks, Loaded, folder_from, in_checkout, json_settings
 
 
 def _home() -> Path:

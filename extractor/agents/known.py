@@ -5,8 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from extractor.agents import claude_code, codex, gemini, hermes, openclaw, opencode, pi
-from extractor.agents.agent import Agent
-from extractor.agents.disk import Disk, Loaded, real
+from extractor.agents.agent import Agent, Disk, Loaded, real
 from extractor.errors import ExtractorError
 
 AGENTS = {module.AGENT.name: module.AGENT for module in (claude_code, codex, gemini, opencode, openclaw, pi, hermes)}

@@ -2,8 +2,7 @@
 
 from pathlib import Path
 
-from extractor.agents.agent import Agent, folder_from
-from extractor.agents.disk import Disk, Loaded
+from extractor.agents.agent import Agent, Disk, Loaded, folder_from
 from extractor.sources import openclaw_workspaces
 
 _NAMES = ("AGENTS.md", "SOUL.md", "IDENTITY.md", "USER.md", "MEMORY.md")

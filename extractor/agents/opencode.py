@@ -2,8 +2,7 @@
 
 from pathlib import Path
 
-from extractor.agents.agent import Agent, folder_from
-from extractor.agents.disk import Disk, Loaded, in_checkout
+from extractor.agents.agent import Agent, Disk, Loaded, folder_from, in_checkout
 
 
 def _home() -> Path:

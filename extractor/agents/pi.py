@@ -2,8 +2,7 @@
 
 from pathlib import Path
 
-from extractor.agents.agent import Agent, folder_from
-from extractor.agents.disk import Disk, Loaded, down_to
+from extractor.agents.agent import Agent, Disk, Loaded, down_to, folder_from
 
 
 def _home() -> Path:

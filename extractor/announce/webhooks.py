@@ -4,7 +4,7 @@ import re
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from typing import Any, Literal
 from urllib.parse import urlsplit
 
 import msgspec
@@ -13,6 +13,7 @@ from msgspec import Struct
 from extractor import __version__
 from extractor.deadline import within
 from extractor.errors import ExtractorError
+from extractor.outcome import Problem
 from extractor.settings.times import DAY, HOUR
 
 LONGEST_CALL = 10.0
@@ -118,3 +119,25 @@ def _fields(answer: str) -> dict[str, Any]:
     with suppress(msgspec.DecodeError, RecursionError):
         return msgspec.json.decode(answer, type=dict[str, Any])
     return {}
+
+
+# Pings in the style of healthchecks.io. Their bodies are stored over there, so they hold counts and no text.
+
+PING_FAILED = "ping_failed"
+SECONDS = 4
+
+
+def ping(
+    url: str, event: Literal["start", "success", "fail", "log"], run_id: str, counts: dict[str, int]
+) -> Problem | None:
+    """What kept it from arriving, if anything."""
+    if not url:
+        return None
+    address, question_mark, query = url.partition("?")
+    address = address.rstrip("/") + ("" if event == "success" else f"/{event}")
+    try:
+        post("the ping URL", f"{address}{question_mark}{query}", counts, {"rid": run_id} if run_id else {}, SECONDS)
+    except Undelivered as error:
+        fix = "Check the network, and `ping_url` under [announce] in the config, or EXTRACTOR_PING_URL."
+        return Problem(PING_FAILED, f"A ping did not arrive ({error.reason}).", fix)
+    return None

@@ -18,11 +18,11 @@ COMMANDS = {
     "serve": ("serve", "Run the job on its schedule until stopped."),
     "health": ("health", "One line and an exit code, for a monitor."),
     "status": ("status", "Recent runs, the next one, coverage and spend."),
-    "list": ("incidents", "List or search past mistakes."),
-    "show": ("incidents", "Show the evidence for an entry or a proposal."),
+    "list": ("mistakes", "List or search past mistakes."),
+    "show": ("mistakes", "Show the evidence for an entry or a proposal."),
     "explain": ("explain", "Say why a turn was kept or dropped."),
     "review": ("review", "Settle possible mistakes and proposed rules."),
-    "dismiss": ("incidents", "Take back entries that are not real mistakes."),
+    "dismiss": ("mistakes", "Take back entries that are not real mistakes."),
     "signals": ("signals", "Find friction, preferences, decisions and praise."),
     "friction": ("signals", "Short for `signals --kind friction`."),
     "learn": ("learn", "Draw learnings from whole sessions."),
@@ -70,7 +70,7 @@ def main() -> None:
     except click.Abort:
         code = 130
     except click.ClickException as error:
-        from extractor.cli.replies import report_bad_usage
+        from extractor.cli.options import report_bad_usage
 
         code = report_bad_usage(error)
     sys.exit(code)

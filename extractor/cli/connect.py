@@ -3,9 +3,9 @@
 import click
 
 from extractor.agents import agents_here
-from extractor.agents.connecting import HOOKS, carry_out, connecting, disconnecting
+from extractor.agents.connect import HOOKS, carry_out, connecting, disconnecting
 from extractor.cli import options
-from extractor.cli.replies import Reply, at_terminal, say
+from extractor.cli.options import Reply, at_terminal, say
 from extractor.errors import ExtractorError, UsageError
 from extractor.settings import Settings
 

@@ -1,15 +1,112 @@
 """`extractor demo`."""
 
+import shutil
 import tempfile
+from datetime import UTC, datetime
 from pathlib import Path
 from textwrap import indent
 
 import click
+from msgspec import Struct
 
+from extractor.bundled import bundled
 from extractor.cli import options
-from extractor.cli.replies import Reply, say
-from extractor.demo import Demo
-from extractor.errors import UsageError
+from extractor.cli.options import Reply, say
+from extractor.errors import ExtractorError, UsageError
+from extractor.lessons.decisions import approve
+from extractor.lessons.lesson import LessonStore
+from extractor.lessons.proposals import rewrite_pending
+from extractor.notes.editor import Editor
+from extractor.outcome import Outcome
+from extractor.report import gather
+from extractor.report.page import write_page
+from extractor.report.terminal import as_text
+from extractor.rules.rulebook import RuleChange
+from extractor.schedule.supervisor import supervise
+from extractor.settings import Settings
+from extractor.settings.config import Config
+from extractor.store import database, rules
+
+# The whole story, told by running the real pipeline on the invented sessions in `examples/`.
+
+FIRST_DAY = "2026-03-02"
+APPROVED_ON = datetime(2026, 3, 8, tzinfo=UTC)  # Between the second folder of sessions and the third.
+
+
+class Scene(Struct):
+    title: str
+    text: str
+
+
+class Demo:
+    """It uses nothing outside `folder`: no config, key or webhook of the user's."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.scenes: list[Scene] = []
+        self.outcomes: list[Outcome] = []
+        logs, notes, state = (str(folder / name) for name in ("logs", "notes", "state"))
+        config = Config(logs=[logs], notes=notes, state=state, timezone="UTC", judge="offline")
+        self._settings = Settings(config, folder / "config.toml", {"notes": notes})
+
+    def play(self) -> None:
+        self._first_day()
+        self._that_week()
+        self._approve()
+        self._run("3-after-the-rule")
+        with database.viewed(self._settings.state) as db:
+            report = gather(self._settings, db)
+        write_page(report, self.folder / "report.html")
+        self._show("A week later, `extractor report` shows whether the rules worked", as_text(report))
+
+    def _first_day(self) -> None:
+        note = self.folder / "notes" / f"{FIRST_DAY}.md"
+        self._copy(f"notes/{note.name}", note)
+        self._show("The day's note, before. The agents made two mistakes, and wrote down one", note)
+        outcome = self._run("1-first-day")
+        self._show("`extractor run-once` writes in the one that was missed", outcome.announcement)
+        self._show("The note, after. The documented mistake was left alone", note)
+        self._show("With nothing new, the next run says", self._run().announcement or "NO_REPLY")
+
+    def _that_week(self) -> None:
+        outcome = self._run("2-that-week")
+        self._show("That week, a mistake and a request come back, and something worse happens", outcome.announcement)
+        for postmortem in sorted(self.folder.glob("notes/postmortems/*.md")):
+            self._show("A significant failure gets a post-mortem", postmortem)
+
+    def _approve(self) -> None:
+        agents_file = self.folder / "shop" / "AGENTS.md"
+        self._copy("AGENTS.example.md", agents_file)
+        with database.opened(self._settings.state) as db:
+            lesson_store = LessonStore.of(db, self._settings)
+            proposals = [each for each in lesson_store.proposals() if each.recurs]
+            listed = "\n".join(f"{each.id}  {each.words()}" for each in proposals)
+            self._show("What you had to say twice is proposed, whether or not it came with a mistake", listed)
+            for proposal in proposals:
+                rule = approve(lesson_store, Editor(), proposal, RuleChange(file=agents_file)).rule
+                rule.approved, rule.agents = (
+                    APPROVED_ON.timestamp(),
+                    dict.fromkeys(rule.agents, APPROVED_ON.timestamp()),
+                )
+                rules.save(db, rule)
+            rewrite_pending(lesson_store, Editor(), str(self.folder / "notes"), None)
+        self._show("`extractor rules approve ID` adds each where the agent loads it", agents_file)
+
+    def _run(self, sessions: str = "") -> Outcome:
+        for log in sorted(bundled(f"examples/sessions/{sessions}").glob("*.jsonl")):
+            self._copy(f"sessions/{sessions}/{log.name}", self.folder / "logs" / log.name)
+        outcome = supervise(self._settings, None if self.outcomes else 0.0, False, lambda _: None)
+        if outcome.warnings:
+            raise ExtractorError(outcome.warnings[0].code, outcome.warnings[0].message, outcome.warnings[0].fix)
+        self.outcomes.append(outcome)
+        return outcome
+
+    def _copy(self, example: str, target: Path) -> None:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(bundled(f"examples/{example}"), target)
+
+    def _show(self, title: str, what: str | Path) -> None:
+        self.scenes.append(Scene(title, what.read_text(encoding="utf-8").rstrip() if isinstance(what, Path) else what))
 
 
 @click.command()

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from extractor.cli import options
-from extractor.cli.replies import Reply
+from extractor.cli.options import Reply
 from extractor.errors import ExtractorError
 from extractor.settings import Settings, load_settings
 from extractor.setup.checks import Check

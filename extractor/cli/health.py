@@ -7,12 +7,12 @@ import click
 
 from extractor.announce.channels import configured
 from extractor.cli import options
-from extractor.cli.replies import Reply
+from extractor.cli.options import Reply
 from extractor.errors import ExtractorError, UsageError
 from extractor.schedule import alerts
+from extractor.schedule.alerts import salvaged
 from extractor.schedule.health import Health, check
-from extractor.schedule.installers.variables import read_variables
-from extractor.schedule.salvage import salvaged
+from extractor.schedule.installers.install import read_variables
 from extractor.settings import Settings, load_settings
 from extractor.settings.times import parse_duration
 from extractor.setup.config_file import config_unread

@@ -3,23 +3,76 @@
 import re
 import shlex
 from pathlib import Path
+from typing import Any
 
 import click
 from msgspec.structs import replace
 
+from extractor.announce.channels import configured
 from extractor.cli import options
-from extractor.cli.choose_judge import ask_for_judge
-from extractor.cli.replies import Reply, at_terminal, say
+from extractor.cli.options import Reply, at_terminal, say
 from extractor.errors import ExtractorError, UsageError
 from extractor.models.backends import BACKENDS
 from extractor.notes.locate import open_notebook
 from extractor.settings import Settings, default_config_file, settings_from
 from extractor.settings.config import Config, read_config
 from extractor.setup.config_file import change_config, config_unread, is_written, write_config
-from extractor.setup.judges import Offer, offers, try_model
-from extractor.setup.privacy import what_leaves
+from extractor.setup.judges import Offer, offers, sent_by, try_model, with_values
 from extractor.setup.survey import KINDS, Survey, Vault, destinations, survey_logs, survey_vaults, why_unwritable
 from extractor.transcript.text import one_line
+
+# The question of `init` that decides whether anything goes to a model.
+
+
+def ask_for_judge(settings: Settings, offers: list[Offer]) -> dict[str, Any]:
+    """The config values of the judge that the user picks. The default sends nothing new anywhere."""
+    say("\nA model finds about twice as many mistakes as the offline judge, and writes them as plain sentences.")
+    say("Redacted excerpts of your sessions, notes and agent instructions would go to:")
+    for number, offer in enumerate(offers, 1):
+        say(one_line(f"{number}. {offer.judge}{' (recommended)' * (number == 1)}: {offer.words}."))
+    say(
+        f"{len(offers) + 1}. offline: nowhere.\nYour vendor's terms apply to its program; docs/models.md has the links."
+    )
+    chosen = {offer.judge: offer for offer in reversed(offers)}
+    choices: dict[str, Offer | None] = {str(number): offer for number, offer in enumerate([*offers, None], 1)}
+    default = settings.config.judge if settings.config.judge in chosen else "offline"
+    choices |= chosen | {"y": offers[0], "yes": offers[0], "n": None, "no": None, "offline": None}
+    while True:
+        if (answer := click.prompt("Which judge?", default=default).strip().lower()) not in choices:
+            say("That is not on the list.")
+        elif not (choice := choices[answer]):
+            return {"judge": "offline"}
+        else:
+            values = choice.config | ({"model": click.prompt("The model's name").strip()} if choice.needs_model else {})
+            say("Trying it on an invented conversation…")
+            try:
+                say(try_model(with_values(settings, **values)))
+            except ExtractorError as error:
+                say(str(error))
+                if not click.confirm("Use it all the same?", default=False):
+                    default = "offline"
+                    continue
+            return values
+
+
+# What leaves the machine, in plain words.
+
+
+def what_leaves(settings: Settings) -> list[str]:
+    """Each way out, and whether it is open."""
+    model = "The judge is offline, so nothing goes to a model."
+    if settings.judge != "offline":
+        why = ", since its key is set" * (settings.config.judge == "auto")
+        model = f'The judge is `{settings.judge}`{why}: {sent_by(settings)}. judge = "offline" stops it.'
+    names = " and ".join(channel.name for channel, _ in configured(settings))
+    channels = f"Set: {names}." if names else "None is set."
+    return [
+        model,
+        f"A Slack or Discord webhook gets the new entries, and alerts. {channels}",
+        f"A ping URL gets counts, and no text. {'One' if settings.config.announce.ping_url else 'None'} is set.",
+        "Otherwise nothing leaves this machine.",
+    ]
+
 
 MOST_ERRORS = 5
 

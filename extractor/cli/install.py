@@ -8,15 +8,25 @@ import click
 
 from extractor.cli import options
 from extractor.cli.connect import remove_hooks
-from extractor.cli.replies import Reply, at_terminal, say
+from extractor.cli.options import Reply, at_terminal, say
 from extractor.errors import UsageError
 from extractor.models.backend import Backend
 from extractor.models.backends import chosen_backend
 from extractor.schedule.installers import scheduled_job
-from extractor.schedule.installers.changes import Plan, earlier_variables, plan_install, plan_uninstall, require_usable
-from extractor.schedule.installers.installed import PLATFORMS, platform_in_use
-from extractor.schedule.installers.plan import Remove, Run, Step, Write
-from extractor.schedule.installers.variables import FOR_EVERY_RUN, as_the_job, from_shell, judge_given
+from extractor.schedule.installers.install import (
+    FOR_EVERY_RUN,
+    PLATFORMS,
+    Plan,
+    as_the_job,
+    earlier_variables,
+    from_shell,
+    judge_given,
+    plan_install,
+    plan_uninstall,
+    platform_in_use,
+    require_usable,
+)
+from extractor.schedule.installers.steps import Remove, Run, Step, Write
 from extractor.settings import KEY_VARIABLES, Settings, load_settings
 from extractor.setup.config_file import config_unread
 from extractor.setup.judges import sent_by

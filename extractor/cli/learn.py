@@ -10,24 +10,23 @@ from typing import get_args
 import click
 
 from extractor.cli import options
-from extractor.cli.replies import Reply, say
+from extractor.cli.options import Reply, say
 from extractor.errors import ExtractorError
-from extractor.judges.model.learning import LearningType
 from extractor.judges.offline import OfflineJudge
-from extractor.learn.choosing import FEWEST_MESSAGES, Transcript, latest_sessions, one_session
-from extractor.learn.studying import Study, keep, study
-from extractor.lessons.library import Library
+from extractor.learn.episodes import Kind
+from extractor.learn.learnings import FEWEST_MESSAGES, Study, Transcript, keep, latest_sessions, one_session, study
+from extractor.lessons.lesson import LessonStore
 from extractor.models import connect
 from extractor.outcome import Reporter
+from extractor.review import catch_up
 from extractor.settings import Settings
 from extractor.settings.times import parse_since
-from extractor.settling import catch_up
-from extractor.sources.clock import local_time
+from extractor.sources.openclaw_settings import local_time
 from extractor.store import database, learnings
 from extractor.store.learnings import Learning
 from extractor.store.ledger import StoredLedger
 from extractor.store.lock import locked
-from extractor.transcript.episodes import Kind
+from extractor.transcript.incidents import LearningType
 from extractor.transcript.redaction import redact
 from extractor.transcript.text import counted
 
@@ -82,7 +81,7 @@ def _learn(
             keep(db, settings, studies[-1])
         if not dry_run and any(each.found for each in studies):
             with suppress(ExtractorError), locked(settings.state):  # Otherwise the next run files them.
-                news = catch_up(Library.of(db, settings), model)
+                news = catch_up(LessonStore.of(db, settings), model)
     for problem in problems:
         reporter.warn(problem)
     kinds = Counter(episode.kind for each in studies for episode in each.episodes)

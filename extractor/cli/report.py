@@ -6,7 +6,7 @@ import click
 import msgspec
 
 from extractor.cli import options
-from extractor.cli.replies import Reply
+from extractor.cli.options import Reply
 from extractor.report import gather
 from extractor.report.terminal import as_text
 from extractor.settings import Settings

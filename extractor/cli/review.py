@@ -5,24 +5,22 @@ from contextlib import suppress
 
 import click
 
-from extractor import settling
-from extractor.cli import incidents, options
-from extractor.cli.enacting import Manner
-from extractor.cli.replies import Reply, at_terminal, say
-from extractor.cli.rules import approve_rule
-from extractor.cli.stored import deciding, look_up, looking, settling_of
+from extractor.cli import mistakes, options
+from extractor.cli.options import Reply, at_terminal, say
+from extractor.cli.rules import Prompting, approve_rule
+from extractor.cli.stored import look_up, read_only, settling_of, transaction
+from extractor.daily_notes import Notebooks
 from extractor.errors import ExtractorError, UsageError
-from extractor.lessons import deciding as decide
-from extractor.lessons.instructed import already_instructed
-from extractor.lessons.lesson import Lesson
-from extractor.lessons.library import Library
-from extractor.lessons.notebooks import Notebooks
+from extractor.lessons import decisions
+from extractor.lessons.lesson import Lesson, LessonStore
+from extractor.lessons.proposals import already_instructed
 from extractor.notes.editor import Editor
 from extractor.outcome import Reporter
-from extractor.rules.changing import Wishes
+from extractor.review import accept, dismiss
+from extractor.rules.rulebook import RuleChange
 from extractor.settings import Settings
 from extractor.settings.times import parse_since
-from extractor.stages.crosscheck import covers
+from extractor.stages.write import covers
 from extractor.store import findings
 from extractor.store.findings import Finding
 from extractor.transcript.incidents import SEVERITIES
@@ -37,8 +35,8 @@ MOST_LISTED = 15
 @click.option("--reject", "--dismiss", multiple=True, metavar="ID", help="Turn this one down.")
 @click.option("--reject-rest", is_flag=True, help="Turn down all the others that wait, within the filters.")
 @click.option("--list", "only_list", is_flag=True, help="List what is waiting, and ask nothing.")
-@incidents.project
-@incidents.since
+@mistakes.project
+@mistakes.since
 @options.notes
 @options.timezone
 @options.with_settings()
@@ -53,14 +51,14 @@ def review(
 ) -> Reply:
     """Settle proposed rules, then possible mistakes: with one key each on a terminal, or by id from a script."""
     start = parse_since(since, settings.zone)
-    with looking(settings) as library:
-        proposals, possible = _waiting(library, project, start)
-        named = [look_up(library, id).id for id in (*accept, *reject)]
-        typo = incidents.no_such(library, project)
+    with read_only(settings) as lesson_store:
+        proposals, possible = _waiting(lesson_store, project, start)
+        named = [look_up(lesson_store, id).id for id in (*accept, *reject)]
+        typo = mistakes.no_such(lesson_store, project)
 
     def still_waiting() -> set[str]:
-        with looking(settings) as library:
-            return {each.id for some in _waiting(library, project, start) for each in some}
+        with read_only(settings) as lesson_store:
+            return {each.id for some in _waiting(lesson_store, project, start) for each in some}
 
     waiting: list[Finding | Lesson] = [*proposals, *possible]
     if named or reject_rest:
@@ -73,18 +71,20 @@ def review(
     if at_terminal() and not (only_list or options.wants_json()):
         return Reply(result, _ask_about(settings, waiting, still_waiting))
     lines = [f"{each.id}  proposed rule: {each.words()}" for each in proposals]
-    lines += [incidents.one_line_on(each) for each in possible[: None if only_list else MOST_LISTED]]
+    lines += [mistakes.one_line_on(each) for each in possible[: None if only_list else MOST_LISTED]]
     lines += [f"And {len(waiting) - len(lines):,} more possible mistakes; --list has them all."] * (
         len(waiting) > len(lines)
     )
     return Reply(result, "\n".join([*lines, "", "Settle each with `extractor review --accept ID` or `--reject ID`."]))
 
 
-def _waiting(library: Library, project: str | None, since: float) -> tuple[list[Lesson], list[Finding]]:
+def _waiting(lesson_store: LessonStore, project: str | None, since: float) -> tuple[list[Lesson], list[Finding]]:
     """What was told most often comes first, then the gravest and newest. What is written down already is left out."""
-    proposals = [each for each in library.proposals() if each.last_told >= since and library.bears_on(each, project)]
+    proposals = [
+        each for each in lesson_store.proposals() if each.last_told >= since and lesson_store.bears_on(each, project)
+    ]
     instructed = already_instructed(proposals, None, Reporter())
-    notebooks = Notebooks(library.db, library.settings, Editor())
+    notebooks = Notebooks(lesson_store.db, lesson_store.settings, Editor())
 
     def is_recorded(finding: Finding) -> bool:
         with suppress(ExtractorError):
@@ -92,7 +92,9 @@ def _waiting(library: Library, project: str | None, since: float) -> tuple[list[
             return any(covers([finding], notebooks.read(day), day.note, None, Reporter()))
         return False
 
-    possible = incidents.of_project(library, findings.with_status(library.db, "possible", since=since), project)
+    possible = mistakes.of_project(
+        lesson_store, findings.with_status(lesson_store.db, "possible", since=since), project
+    )
     possible.sort(key=lambda each: (SEVERITIES.index(each.incident.severity), each.incident.time), reverse=True)
     return [each for each in proposals if each.id not in instructed], [
         each for each in possible if not is_recorded(each)
@@ -100,39 +102,41 @@ def _waiting(library: Library, project: str | None, since: float) -> tuple[list[
 
 
 def _settle(settings: Settings, accept: Sequence[str] = (), reject: Sequence[str] = ()) -> Reply:
-    with looking(settings) as library:
-        accepted, rejected = ({(found := look_up(library, id)).id: found for id in ids} for ids in (accept, reject))
+    with read_only(settings) as lesson_store:
+        accepted, rejected = (
+            {(found := look_up(lesson_store, id)).id: found for id in ids} for ids in (accept, reject)
+        )
     if both := accepted.keys() & rejected.keys():
         raise UsageError("usage", f"{min(both)} is both accepted and rejected.", "Choose one.")
     chosen, lines, settled = accepted | rejected, [], []
-    with settling_of(settings, chosen.values()) as library:
+    with settling_of(settings, chosen.values()) as lesson_store:
         for number, id in enumerate(chosen):
             try:
-                lines.append((_accept if id in accepted else _reject)(library, look_up(library, id)))
+                lines.append((_accept if id in accepted else _reject)(lesson_store, look_up(lesson_store, id)))
             except ExtractorError as error:
                 done = f" Settled before {id}: {', '.join([*chosen][:number])}." * bool(number)
                 raise type(error)(error.code, error.message, error.fix + done) from error
-            settled.append(look_up(library, id).as_json())
-            library.db.commit()
+            settled.append(look_up(lesson_store, id).as_json())
+            lesson_store.db.commit()
     return Reply({"settled": settled}, "\n".join(lines) or "Nothing is waiting for review.")
 
 
-def _accept(library: Library, found: Finding | Lesson) -> str:
+def _accept(lesson_store: LessonStore, found: Finding | Lesson) -> str:
     if isinstance(found, Finding):
-        return settling.accept(library, found)
-    return "\n".join(decide.approve(library, Editor(), found, Wishes()).remarks)
+        return accept(lesson_store, found)
+    return "\n".join(decisions.approve(lesson_store, Editor(), found, RuleChange()).remarks)
 
 
-def _reject(library: Library, found: Finding | Lesson) -> str:
-    return settling.dismiss(library, found) if isinstance(found, Finding) else decide.reject(library, found)
+def _reject(lesson_store: LessonStore, found: Finding | Lesson) -> str:
+    return dismiss(lesson_store, found) if isinstance(found, Finding) else decisions.reject(lesson_store, found)
 
 
 def _ask_about(settings: Settings, waiting: list[Finding | Lesson], still_waiting: Callable[[], set[str]]) -> str:
     place = 0
     while place < len(waiting):
-        with looking(settings) as library:
-            found = look_up(library, waiting[place].id)
-        say(f"\n({place + 1} of {len(waiting)}) {incidents.described(settings, found, quotes=3)}\n{KEYS}")
+        with read_only(settings) as lesson_store:
+            found = look_up(lesson_store, waiting[place].id)
+        say(f"\n({place + 1} of {len(waiting)}) {mistakes.described(settings, found, quotes=3)}\n{KEYS}")
         while (key := click.getchar().lower()) not in ("y", "e", "n", "s", "b", "r", "q", ""):
             say(KEYS)
         if key in ("q", ""):
@@ -154,14 +158,14 @@ def _obey(settings: Settings, found: Finding | Lesson, key: str, ids: list[str])
     """One that cannot be settled does not end the review."""
     try:
         if isinstance(found, Lesson) and found.rule and key in "en":  # The user has come back to think again.
-            with deciding(settings) as library:
-                decide.undo(library, Editor(), found)
+            with transaction(settings) as lesson_store:
+                decisions.undo(lesson_store, Editor(), found)
         if key in "nr":
             reply = _settle(settings, reject=ids)
         elif isinstance(found, Finding) and key == "y":
             reply = _settle(settings, accept=ids)
         else:
-            reply = approve_rule(settings, found.id, Wishes(), Manner(asks=True), rewords=key == "e")
+            reply = approve_rule(settings, found.id, RuleChange(), Prompting(asks=True), rewords=key == "e")
         say(str(reply.text))
         if isinstance(found, Finding) and key == "e" and reply.result:  # What is worth a rule was a real mistake.
             _obey(settings, found, "y", ids)

@@ -9,7 +9,7 @@ import click
 import msgspec
 
 from extractor.cli import options
-from extractor.cli.replies import Reply, say
+from extractor.cli.options import Reply, say
 from extractor.outcome import Event, Notice, Outcome, Progress
 from extractor.schedule.supervisor import UNSEEN, supervise
 from extractor.settings import Settings

@@ -5,7 +5,7 @@ import time
 import click
 
 from extractor.cli import options
-from extractor.cli.replies import Reply, say
+from extractor.cli.options import Reply, say
 from extractor.schedule.daemon import Daemon
 from extractor.settings import Settings
 

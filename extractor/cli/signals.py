@@ -8,21 +8,21 @@ import click
 import msgspec
 
 from extractor.cli import options
-from extractor.cli.replies import Reply, say
-from extractor.cli.stored import between_runs
+from extractor.cli.options import Reply, say
+from extractor.cli.stored import locked_transaction
 from extractor.errors import ExtractorError, UsageError
 from extractor.lessons.from_signals import remember as remember_hits
 from extractor.lessons.lesson import LACKS
-from extractor.lessons.pending import pending_file
+from extractor.lessons.proposals import pending_file
 from extractor.notes.editor import Editor
+from extractor.review import catch_up
 from extractor.settings import Settings
 from extractor.settings.times import parse_since
-from extractor.settling import catch_up
 from extractor.signals import KINDS, Cluster, Hit, clusters_of, find_hits
 from extractor.signals.hits import PAIN
 from extractor.sources import agent_names, agent_names_near
 from extractor.sources.chosen import whole_sessions
-from extractor.sources.clock import local_time
+from extractor.sources.openclaw_settings import local_time
 from extractor.store import lessons, projects, reminders
 from extractor.transcript.incidents import Evidence
 from extractor.transcript.redaction import redact
@@ -107,11 +107,11 @@ def _report(
 
 def _remember(settings: Settings, hits: list[Hit], limit: int) -> tuple[dict[str, Any], str]:
     """Stage proposals, and say what became of the hits, as JSON and in words."""
-    with between_runs(settings) as library:
-        turns, without_guidance = remember_hits(library, hits)
-        catch_up(library)
-        ids = {id for key in turns for _, id in reminders.of_exchange(library.db, key)}
-        found = library.load(lessons.with_ids(library.db, ids))
+    with locked_transaction(settings) as lesson_store:
+        turns, without_guidance = remember_hits(lesson_store, hits)
+        catch_up(lesson_store)
+        ids = {id for key in turns for _, id in reminders.of_exchange(lesson_store.db, key)}
+        found = lesson_store.load(lessons.with_ids(lesson_store.db, ids))
     groups: dict[str, list[dict[str, Any]]] = {"proposed": [], "held": [], "settled": []}
     lines = []
     for lesson in sorted(found, key=lambda each: (each.status != "proposed", each.rank)):

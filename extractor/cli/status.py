@@ -1,20 +1,185 @@
 """`extractor status`."""
 
 import time
+from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime
+from pathlib import Path
 
 import click
+from msgspec import Struct, field
 
+from extractor.announce.channels import CHANNELS
 from extractor.cli import options
-from extractor.cli.replies import Reply
-from extractor.models.cap import dollars
-from extractor.schedule.heartbeat import PastRun
+from extractor.cli.options import Reply
+from extractor.errors import ExtractorError, explained
+from extractor.models.backends import chosen_backend
+from extractor.models.model import Cap, dollars
+from extractor.outcome import Coverage, Problem
+from extractor.schedule import health
+from extractor.schedule.health import next_run
+from extractor.schedule.heartbeat import Heartbeat, PastRun
+from extractor.schedule.installers import Scheduled, is_installed, scheduled_job
 from extractor.settings import Settings
 from extractor.settings.times import spoken
-from extractor.setup.overview import Counts, ModelUse, Overview, gather
-from extractor.store.ledger import Spend
+from extractor.setup.judges import with_values
+from extractor.setup.survey import Destination, destinations
+from extractor.store import cursors, database, findings, ledger, lessons, news, waiting
+from extractor.store.database import Db
+from extractor.store.ledger import Spend, StoredLedger
+from extractor.store.lock import probed
 from extractor.transcript.text import counted, one_line
+
+# What `status` shows, gathered from the heartbeat, the store and the timer. One that is broken hides no other.
+
+
+class SourceStatus(Struct):
+    last_run: Coverage  # What the last run that finished read of it.
+    read_from: datetime | None  # None stands for the very beginning.
+    logs: int | None = None
+    last_turn: datetime | None = None
+
+
+class Unreadable(Struct):
+    path: str
+    session: str
+    problem: str
+
+
+class Counts(Struct):
+    added: int
+    documented: int
+    dismissed: int
+    unwritten: int  # Found, but their note could not be written yet.
+    possible: int
+    proposals: int
+
+
+class ModelUse(Struct):
+    judge: str
+    daily_cap_usd: float
+    daily_cap_tokens: int
+    cap: str  # How much of the one that holds for this judge is used.
+    today: Spend
+    total: Spend
+    waiting: int
+    passed: dict[str, int]  # Exchanges that were given up on, by reason.
+
+
+class Undelivered(Struct):
+    channel: str
+    items: int
+    reason: str
+
+
+class Overview(Struct, kw_only=True):
+    status: str = ""
+    health: str = ""
+    running_since: datetime | None = None
+    runs: list[PastRun] = []  # The newest first.
+    timer: str = "none"  # Or "installed", or "mismatched": it has another state folder or schedule.
+    next_run: datetime | None = None  # With no timer, when one is due.
+    sources: list[SourceStatus] = []
+    unreadable: list[Unreadable] = []
+    config: Path | None
+    state: Path
+    notes: list[Destination]
+    counts: Counts | None = None  # These two are None if the store cannot be read.
+    model: ModelUse | None = field(default=None, name="claude")  # Scripts know it by that name.
+    undelivered: list[Undelivered] = []
+    problems: list[Problem] = []  # What kept a part of this from being known.
+
+
+def gather(manual: Settings) -> tuple[Overview, Settings]:
+    """The overview, and the settings that it holds for."""
+    timer = scheduled_job(manual)
+    settings = timer.settings if timer else manual
+    overview = Overview(
+        config=settings.file if settings.file.exists() else None,
+        state=settings.state,
+        notes=destinations(settings),
+    )
+    beat = _add_heartbeat(overview, settings)
+    try:
+        _add_next_run(overview, settings, timer)
+    except ExtractorError as error:
+        overview.problems.append(Problem.of(error))
+    try:
+        with database.viewed(settings.state) as db:
+            _add_coverage(overview, settings, db)
+            _add_counts(overview, db, beat.undelivered if beat else {})
+            overview.model = _model_use(settings, timer, db)
+    except (ExtractorError, OSError) as error:
+        overview.problems.append(Problem.of(explained(error)))
+    return overview, settings
+
+
+def _add_heartbeat(overview: Overview, settings: Settings) -> Heartbeat | None:
+    verdict, beat = health.check(settings.state)
+    overview.status, overview.health = verdict.level.name.lower(), str(verdict)
+    if beat:
+        overview.runs = beat.recent[::-1]
+        overview.sources = [
+            SourceStatus(each, settings.local(each.floor) if each.floor else None) for each in beat.sources
+        ]
+        with probed(settings.state) as is_running:
+            overview.running_since = beat.started if is_running and beat.outcome == "running" else None
+    return beat
+
+
+def _add_next_run(overview: Overview, settings: Settings, timer: Scheduled | None) -> None:
+    if timer and timer.next_firing:
+        overview.timer, overview.next_run = "installed", settings.local(timer.next_firing)
+    elif is_installed():
+        overview.timer = "mismatched"
+    else:
+        overview.next_run = settings.local(next_run(settings, settings.job()))
+
+
+def _add_coverage(overview: Overview, settings: Settings, db: Db) -> None:
+    marks, logs = cursors.source_marks(db), cursors.log_marks(db).values()
+    overview.unreadable = [Unreadable(log.path, log.session, log.problem) for log in logs if log.problem]
+    sharing = Counter(source.last_run.key for source in overview.sources)
+    for source in overview.sources:
+        read = source.last_run
+        ours = (log for log in logs if (log.source, log.agent) == (read.key, read.agent))
+        source.logs = sum(log.path == read.path or log.path.startswith(f"{read.path}/") for log in ours)
+        # Agents that share a mark would each seem as alive as the busiest of them.
+        if (mark := marks.get(read.key)) and mark.last_turn and sharing[read.key] == 1:
+            source.last_turn = settings.local(mark.last_turn)
+
+
+def _add_counts(overview: Overview, db: Db, reasons: dict[str, str]) -> None:
+    found = Counter(findings.counts(db))
+    overview.counts = Counts(
+        added=found["added"],
+        documented=found["documented"],
+        dismissed=found["dismissed"],
+        unwritten=found["new"] + found["writing"],
+        possible=found["possible"],
+        proposals=lessons.proposals_waiting(db),
+    )
+    for channel in CHANNELS:
+        if items := len(news.waiting_for(db, channel.name)):
+            overview.undelivered.append(Undelivered(channel.name, items, reasons.get(channel.name, "")))
+
+
+def _model_use(settings: Settings, timer: Scheduled | None, db: Db) -> ModelUse:
+    if timer and timer.judge != "offline":
+        settings = with_values(settings, judge=timer.judge)
+    day = settings.day(time.time()).isoformat()
+    cap = Cap.of(chosen_backend(settings), settings)
+    return ModelUse(
+        judge=settings.judge,
+        daily_cap_usd=settings.config.claude.daily_cap_usd,
+        daily_cap_tokens=settings.config.daily_cap_tokens,
+        cap=f"{cap.words(cap.limit - cap.left(StoredLedger(db, day)))} of the cap of {cap}",
+        today=ledger.spend(db, day),
+        total=ledger.spend(db),
+        waiting=waiting.count(db),
+        passed=waiting.passed(db),
+    )
+
 
 MOST_RUNS = 8
 MOST_UNREADABLE = 10

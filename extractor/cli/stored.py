@@ -5,15 +5,14 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 from extractor.errors import ExtractorError, UsageError
-from extractor.lessons.lesson import Lesson
-from extractor.lessons.library import Library
-from extractor.lessons.pending import rewrite_pending
+from extractor.lessons.lesson import Lesson, LessonStore
+from extractor.lessons.proposals import rewrite_pending
 from extractor.notes.editor import Editor
 from extractor.notes.errors import NoteError
-from extractor.rules.publishing import publish_rules
-from extractor.rules.standing import Standing, standing_of
+from extractor.rules.effect import RuleStatus, status_of_rule
+from extractor.rules.guards import publish_rules
 from extractor.settings import Settings
-from extractor.sources.clock import local_time
+from extractor.sources.openclaw_settings import local_time
 from extractor.store import database, findings, lessons, projects, reminders
 from extractor.store.findings import Finding
 from extractor.store.lock import locked
@@ -25,47 +24,47 @@ SHORTEST_ID = 4
 
 
 @contextmanager
-def looking(settings: Settings) -> Iterator[Library]:
+def read_only(settings: Settings) -> Iterator[LessonStore]:
     with database.viewed(settings.state) as db:
-        yield Library.of(db, settings)
+        yield LessonStore.of(db, settings)
 
 
 @contextmanager
-def between_runs(settings: Settings) -> Iterator[Library]:
+def locked_transaction(settings: Settings) -> Iterator[LessonStore]:
     """For changing findings, which a run may be writing."""
-    with locked(settings.state), deciding(settings) as library:
-        yield library
+    with locked(settings.state), transaction(settings) as lesson_store:
+        yield lesson_store
 
 
-def settling_of(settings: Settings, found: Iterable[Finding | Lesson]) -> AbstractContextManager[Library]:
-    return (between_runs if any(isinstance(each, Finding) for each in found) else deciding)(settings)
+def settling_of(settings: Settings, found: Iterable[Finding | Lesson]) -> AbstractContextManager[LessonStore]:
+    return (locked_transaction if any(isinstance(each, Finding) for each in found) else transaction)(settings)
 
 
 @contextmanager
-def deciding(settings: Settings) -> Iterator[Library]:
+def transaction(settings: Settings) -> Iterator[LessonStore]:
     """For changing lessons and rules, beside a run if need be. Then the hook and `pending-rules.md` are told."""
     with database.opened(settings.state) as db:
         db.execute("BEGIN IMMEDIATE")
-        library, waiting = Library.of(db, settings), lessons.proposed(db)
+        lesson_store, waiting = LessonStore.of(db, settings), lessons.proposed(db)
         try:
-            yield library
-            projects.save(db, library.projects)
+            yield lesson_store
+            projects.save(db, lesson_store.projects)
             db.commit()
         finally:
             db.rollback()
-            publish_rules(db, library.projects, settings.state)
+            publish_rules(db, lesson_store.projects, settings.state)
             for folder in {record.folder for record in [*waiting, *lessons.proposed(db)]} - {""}:
                 with suppress(NoteError):  # It only mirrors the store, and the decision stands.
-                    rewrite_pending(library, Editor(), folder, Path(folder))
+                    rewrite_pending(lesson_store, Editor(), folder, Path(folder))
 
 
-def look_up(library: Library, id: str) -> Finding | Lesson:
+def look_up(lesson_store: LessonStore, id: str) -> Finding | Lesson:
     """The finding or lesson with this id, which may be shortened or copied with its marker's prefix."""
     prefix = id.strip().lower().rpartition(":")[2]
     found: dict[str, Finding | Lesson] = {}
     if len(prefix) >= SHORTEST_ID:
-        found |= {each.id: library.get(each.id) for each in lessons.starting_with(library.db, prefix)}
-        found |= {each.id: each for each in findings.starting_with(library.db, prefix)}
+        found |= {each.id: lesson_store.get(each.id) for each in lessons.starting_with(lesson_store.db, prefix)}
+        found |= {each.id: each for each in findings.starting_with(lesson_store.db, prefix)}
     if prefix in found or len(found) == 1:
         return found.get(prefix) or found.popitem()[1]
     if found:
@@ -74,18 +73,20 @@ def look_up(library: Library, id: str) -> Finding | Lesson:
     raise ExtractorError("not_found", f"Nothing has the id {id!r}.", fix)
 
 
-def look_up_lesson(library: Library, id: str) -> Lesson:
+def look_up_lesson(lesson_store: LessonStore, id: str) -> Lesson:
     """A mistake's id leads to the rule that was made of it."""
-    found = look_up(library, id)
+    found = look_up(lesson_store, id)
     if isinstance(found, Lesson):
         return found
-    if (lesson := reminders.lesson_of(library.db, found.id)) and library.get(lesson).rule:
-        return library.get(lesson)
+    if (lesson := reminders.lesson_of(lesson_store.db, found.id)) and lesson_store.get(lesson).rule:
+        return lesson_store.get(lesson)
     raise UsageError("not_a_rule", f"{found.id} is a mistake, not a rule.", "`extractor rules list` has their ids.")
 
 
-def standing(library: Library, lesson: Lesson, rule: Rule) -> Standing:
-    return standing_of(library.db, library.projects, library.settings.state, rule, lesson.tellings)
+def standing(lesson_store: LessonStore, lesson: Lesson, rule: Rule) -> RuleStatus:
+    return status_of_rule(
+        lesson_store.db, lesson_store.projects, lesson_store.settings.state, rule, lesson.one_per_exchange
+    )
 
 
 def quoted(settings: Settings, agent: str, evidence: list[Evidence]) -> list[str]:

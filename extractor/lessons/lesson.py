@@ -1,20 +1,25 @@
 """What a lesson's reminders add up to. It is worked out each time, so a dismissal can never leave it stale."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
 
 from extractor.notes.entries import escape, marker
 from extractor.rules.guards import suggested
-from extractor.rules.wording import is_clean
+from extractor.rules.rulebook import is_clean
+from extractor.settings import Settings, is_listed
+from extractor.store import lessons, reminders, rules
+from extractor.store import projects as stored_projects
+from extractor.store.database import Db
 from extractor.store.lessons import LessonRecord
 from extractor.store.rules import EVERYWHERE, Guard, Rule
-from extractor.transcript.incidents import SEVERITIES, Evidence, Severity
-from extractor.transcript.projects import Project
+from extractor.transcript.incidents import SEVERITIES, Evidence, Reminder, Severity
+from extractor.transcript.projects import Project, Projects
 from extractor.transcript.redaction import redact
-from extractor.transcript.reminders import Reminder
 from extractor.transcript.text import clip, counted
 
 LACKS = {
@@ -45,18 +50,18 @@ class Lesson(Struct, dict=True):
         return self.record.id
 
     @cached_property
-    def tellings(self) -> list[Reminder]:
+    def one_per_exchange(self) -> list[Reminder]:
         """One reminder for each exchange, though an exchange may show both a mistake and a reminder."""
         incidents_last = sorted(self.reminders, key=lambda each: each.origin == "incident")
         return sorted({each.exchange or each.id: each for each in incidents_last}.values(), key=lambda each: each.time)
 
     @property
     def times(self) -> int:
-        return len(self.tellings)
+        return len(self.one_per_exchange)
 
     @property
     def sessions(self) -> int:
-        return len({reminder.session.id for reminder in self.tellings})
+        return len({reminder.session.id for reminder in self.one_per_exchange})
 
     @property
     def days(self) -> list[str]:
@@ -74,7 +79,7 @@ class Lesson(Struct, dict=True):
     @cached_property
     def projects(self) -> dict[Project, list[Reminder]]:
         found = defaultdict(list)
-        for reminder in self.tellings:
+        for reminder in self.one_per_exchange:
             found[Project(reminder.session.identity, reminder.session.project)].append(reminder)
         return found
 
@@ -92,8 +97,8 @@ class Lesson(Struct, dict=True):
         return max((reminder.severity for reminder in self.reminders), key=SEVERITIES.index, default="low")
 
     @property
-    def is_stated(self) -> bool:
-        return any(reminder.is_stated for reminder in self.reminders)
+    def is_standing(self) -> bool:
+        return any(reminder.is_standing for reminder in self.reminders)
 
     @property
     def is_severe(self) -> bool:
@@ -117,21 +122,21 @@ class Lesson(Struct, dict=True):
         """Whether it is more than something said once in passing."""
         is_sought = any(reminder.origin in ("learning", "signal") for reminder in self.reminders)
         is_warning = self.is_severe and bool(self.guidance)
-        is_weighty = self.recurs or self.is_stated or is_warning or is_sought or bool(self.replaces)
-        return self.status != "held" or (is_weighty and (self.is_stated or not self.record.is_passing))
+        is_weighty = self.recurs or self.is_standing or is_warning or is_sought or bool(self.replaces)
+        return self.status != "held" or (is_weighty and (self.is_standing or not self.record.is_one_off))
 
     @property
     def tag(self) -> str:
         """The human's standing rule, advice drawn from what went wrong, or what the human keeps asking for."""
-        if self.is_stated or not self.reminders:
+        if self.is_standing or not self.reminders:
             return "RULE"
-        is_advice = self.guidance and all(reminder.origin != "reminder" for reminder in self.tellings)
+        is_advice = self.guidance and all(reminder.origin != "reminder" for reminder in self.one_per_exchange)
         return "HEURISTIC" if is_advice else "PATTERN"
 
     @cached_property
     def guidance(self) -> str:
         worded = (each for each in self.reminders if each.guidance)
-        best = max(worded, key=lambda each: (is_clean(each.guidance), each.is_stated), default=None)
+        best = max(worded, key=lambda each: (is_clean(each.guidance), each.is_standing), default=None)
         return redact(self.record.text or (best.guidance if best else ""))
 
     @property
@@ -143,7 +148,7 @@ class Lesson(Struct, dict=True):
     @property
     def evidence(self) -> list[Evidence]:
         """The latest."""
-        return [quotation for each in self.tellings[-MOST_EVIDENCE:] if (quotation := each.quotation)]
+        return [quotation for each in self.one_per_exchange[-MOST_EVIDENCE:] if (quotation := each.quotation)]
 
     @property
     def lacks(self) -> list[str]:
@@ -154,7 +159,7 @@ class Lesson(Struct, dict=True):
                 each.session.agent and each.session.project not in ("", "unknown") for each in self.reminders
             ),
             "evidence": bool(self.evidence),
-            "guidance": bool(self.guidance) and not self.record.is_passing,
+            "guidance": bool(self.guidance) and not self.record.is_one_off,
             "clean text": is_clean(self.guidance),
             "the last word": not self.is_overruled,
         }
@@ -197,7 +202,7 @@ class Lesson(Struct, dict=True):
             "project": redact(self.project.name),
             "root": redact(self.project.root) or None,
             "agents": sorted(self.rule.agents if self.rule else {each.session.agent for each in self.reminders}),
-            "origins": sorted({reminder.origin for reminder in self.tellings}),
+            "origins": sorted({reminder.origin for reminder in self.one_per_exchange}),
             "severity": self.severity,
             "times": self.times,
             "sessions": self.sessions,
@@ -210,3 +215,87 @@ class Lesson(Struct, dict=True):
             "history": self.rule.history if self.rule else [],
             "evidence": self.evidence,
         }
+
+
+# The lessons in a store, each put together from its record, its reminders and the user's decision.
+
+
+class LessonStore(Struct):
+    """What was said in excluded projects is left out."""
+
+    db: Db
+    settings: Settings
+    projects: Projects
+
+    @classmethod
+    def of(cls, db: Db, settings: Settings) -> "LessonStore":
+        return cls(db, settings, stored_projects.load(db))
+
+    def get(self, id: str) -> Lesson:
+        """The lesson that has this id, or that it was merged into."""
+        (record,) = lessons.with_ids(self.db, [id])
+        return self.get(record.merged_into) if record.merged_into else self.load([record])[0]
+
+    def notable(self) -> list[Lesson]:
+        """Most often told first."""
+        found = (each for each in self.load(lessons.every(self.db)) if each.is_notable)
+        return sorted((each for each in found if self.bears_on(each, None)), key=lambda each: each.rank)
+
+    def proposals(self) -> list[Lesson]:
+        """Most often told first."""
+        found = self.load(lessons.proposed(self.db))
+        return sorted((each for each in found if each.status == "proposed"), key=lambda each: each.rank)
+
+    def load(self, records: Iterable[LessonRecord]) -> list[Lesson]:
+        records = list(records)
+        told = reminders.by_lesson(self.db, {id for record in records for id in (record.id, *record.contrary)})
+        in_force, rejected = {rule.id: rule for rule in rules.active(self.db)}, lessons.rejected(self.db)
+
+        def last_word(id: str) -> float:
+            return max(told[id][-1].time if told[id] else 0, in_force[id].approved if id in in_force else 0)
+
+        found = []
+        for record in records:
+            rule = in_force.get(record.id)
+            earlier = [id for id in record.contrary if last_word(id) <= last_word(record.id)]
+            found.append(
+                Lesson(
+                    record,
+                    self.placed(told[record.id]),
+                    self.project_of(rule.project if rule else record.project),
+                    rule,
+                    is_rejected=record.id in rejected,
+                    is_overruled=any(id not in rejected for id in record.contrary if id not in earlier),
+                    replaces=[in_force[id] for id in earlier if id in in_force and not rule],
+                )
+            )
+        return found
+
+    def placed(self, some: Iterable[Reminder]) -> list[Reminder]:
+        """Each in its project as that is known now."""
+        some = list(some)
+        for reminder in some:
+            reminder.session = self.projects.place(reminder.session)
+        return [reminder for reminder in some if not self.settings.excludes(reminder.session)]
+
+    def project_of(self, identity: str) -> Project:
+        return ALL_PROJECTS if identity == EVERYWHERE else self.projects.of(identity)
+
+    def shows(self, project: Project) -> bool:
+        return project == ALL_PROJECTS or not self.is_among(self.settings.config.exclude_projects, project)
+
+    def is_among(self, patterns: list[str], project: Project) -> bool:
+        """`patterns` are names, wildcards or folders, as in `exclude_projects`."""
+        return bool(patterns) and is_listed(patterns, project.name, project.root, *self.projects.aliases(project.root))
+
+    def is_wanted(self, project: Project, pattern: str | None) -> bool:
+        """Whether it is shown, and is the one that `--project` names, if that names one."""
+        if not pattern or project == ALL_PROJECTS:
+            return self.shows(project)
+        is_folder = pattern.startswith(("/", "~", ".")) or "/" in pattern
+        is_named = self.is_among([pattern], project) or project.root.endswith(f"/{pattern}")
+        return self.shows(project) and (is_named or (is_folder and self.projects.of(Path(pattern)) == project))
+
+    def bears_on(self, lesson: Lesson, pattern: str | None) -> bool:
+        concerned = [lesson.project] if lesson.rule or not lesson.projects else list(lesson.projects)
+        return any(self.is_wanted(project, pattern) for project in concerned)

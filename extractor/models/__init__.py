@@ -3,10 +3,9 @@
 from collections.abc import Callable
 
 from extractor.errors import UsageError
+from extractor.models.backend import BadAnswer, Unavailable
 from extractor.models.backends import chosen_backend
-from extractor.models.cap import Cap, Ledger
-from extractor.models.faults import BadAnswer, Unavailable
-from extractor.models.model import Model
+from extractor.models.model import Cap, Ledger, Model
 from extractor.settings import Settings
 
 __all__ = ["BadAnswer", "Model", "Unavailable", "connect", "lack_of"]

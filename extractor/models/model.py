@@ -4,20 +4,117 @@ import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from itertools import islice
-from typing import Any, TypeVar
+from threading import Thread
+from typing import Any, Protocol, TypeVar
 
 import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
 from extractor.deadline import within
-from extractor.models.backend import Answer, Backend, Request
-from extractor.models.calls import Call
-from extractor.models.cap import Cap, Ledger, what_is_sent
-from extractor.models.faults import TOO_LONG, BadAnswer, Fault, Unavailable
+from extractor.models.backend import TOO_LONG, Answer, Backend, BadAnswer, Fault, Price, Request, Unavailable
 from extractor.models.shapes import decoded, schema_of
 from extractor.outcome import FIRST_USE
+from extractor.settings import Settings
 from extractor.transcript.turns import digest
+
+# One call to a back end, on a thread of its own: retried, and never past its time.
+
+ATTEMPTS = 3
+LONGEST_WAIT = 20
+
+
+class Call(Thread):
+    result: Answer | Fault
+
+    def __init__(self, backend: Backend, request: Request, reservation: int) -> None:
+        super().__init__(daemon=True)
+        self.request = request
+        self.reservation = reservation
+        self.seconds = 0.0
+        self._backend = backend
+        self.start()
+
+    def run(self) -> None:
+        started = time.monotonic()
+        end = started + self.request.seconds
+        for attempt in range(1, ATTEMPTS + 1):
+            self.result = self._attempt(replace(self.request, seconds=end - time.monotonic()))
+            if isinstance(self.result, Answer) or self.result.wait is None or attempt == ATTEMPTS:
+                break
+            wait = self.result.wait or 0.25 * 2**attempt
+            if wait > LONGEST_WAIT or time.monotonic() + wait + 1 > end:
+                break
+            time.sleep(wait)
+        self.seconds = time.monotonic() - started
+
+    def _attempt(self, request: Request) -> Answer | Fault:
+        try:
+            # A little longer than the back end's own limit, so that it can end its program first.
+            return within(request.seconds + 0.3, lambda: self._backend.answer(request))
+        except Fault as fault:
+            return fault
+        except TimeoutError:
+            return Fault("timeout", served=True)
+        except Exception as error:  # Whatever a server or a program says, the run goes on.
+            return Fault("error", f"its reply could not be read: {type(error).__name__}", served=True)
+
+
+# The daily cap: in dollars where the price is known, and in tokens where it is not.
+
+
+class Ledger(Protocol):
+    """Its amounts are dollars if `priced`, else the tokens of calls that have no price."""
+
+    def recall(self, key: str) -> str | None: ...
+    def remember(self, answers: dict[str, str]) -> None: ...
+    def has_used(self, model: str) -> bool: ...
+    def used_today(self, priced: bool) -> float: ...
+    def book(self, model: str, input_tokens: int, output_tokens: int, usd: float, cap: float) -> int | None: ...
+    def settle(self, reservation: int, input_tokens: int, output_tokens: int, usd: float) -> None: ...
+
+
+class Cap(Struct, frozen=True):
+    limit: float
+    price: Price | None
+
+    @classmethod
+    def of(cls, backend: Backend, settings: Settings) -> "Cap":
+        config = settings.config
+        return cls(config.claude.daily_cap_usd if backend.price else config.daily_cap_tokens, backend.price)
+
+    def usd(self, input_tokens: float, output_tokens: float) -> float:
+        return (input_tokens * self.price.input + output_tokens * self.price.output) / 1e6 if self.price else 0
+
+    def amount(self, input_tokens: float, output_tokens: float) -> float:
+        """How much of the cap a call takes."""
+        return self.usd(input_tokens, output_tokens) if self.price else input_tokens + output_tokens
+
+    def left(self, ledger: Ledger) -> float:
+        return self.limit - ledger.used_today(bool(self.price))
+
+    def words(self, amount: float) -> str:
+        return dollars(amount) if self.price else f"{amount:,.0f} tokens"
+
+    @property
+    def fix(self) -> str:
+        key = "`daily_cap_usd` under [claude]" if self.price else "`daily_cap_tokens`"
+        return f"It goes on tomorrow, or raise {key} in the config."
+
+    def __str__(self) -> str:
+        return self.words(self.limit)
+
+
+def dollars(usd: float) -> str:
+    return f"${usd:.{4 if usd < 0.1 and round(usd, 2) != round(usd, 4) else 2}f}"
+
+
+def what_is_sent(backend: Backend, cap: Cap) -> str:
+    return (
+        f"redacted excerpts of your sessions, notes and agent instructions go to {backend.destination}, "
+        f"{backend.allowance}, for at most {cap} a day"
+    )
+
 
 T = TypeVar("T")
 

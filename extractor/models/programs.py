@@ -10,7 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 from typing import IO, NamedTuple
 
-from extractor.models.faults import Fault
+from extractor.models.backend import Fault
 from extractor.settings import URL_VARIABLES
 
 MOST_BYTES = 8 << 20

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from ipaddress import ip_address
 
 from extractor.errors import ExtractorError
-from extractor.models.faults import Fault
+from extractor.models.backend import Fault
 from extractor.settings import variable
 
 _ADDRESS = re.compile(r"(?i)https?://(?:[^/\s]*@)?([^/?#\s@]+)\S*")

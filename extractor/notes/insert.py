@@ -10,9 +10,8 @@ from msgspec import Struct
 
 from extractor.notes.blocks import Block
 from extractor.notes.errors import NoteError
-from extractor.notes.headings import Section, title_of
+from extractor.notes.headings import Section, Span, spans_of, title_of
 from extractor.notes.parsing import blocks_of, lines_of
-from extractor.notes.spans import Span, spans_of
 
 __all__ = ["Section", "has_section", "insert", "remove"]
 

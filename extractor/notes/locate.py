@@ -3,22 +3,80 @@
 import os
 import re
 from collections.abc import Sequence
-from datetime import date
-from functools import cached_property
+from datetime import date, timedelta
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from extractor.notes import obsidian
-from extractor.notes.apps import discover_vaults, is_graph, is_vault, is_workspace, logseq_journals
+from extractor.bundled import bundled
+from extractor.notes.apps import (
+    daily_notes,
+    discover_vaults,
+    has_template_plugin,
+    is_graph,
+    is_vault,
+    is_workspace,
+    logseq_journals,
+)
 from extractor.notes.errors import NoteError, away, os_failure
-from extractor.notes.habits import habits_in
 from extractor.notes.insert import Section, has_section, insert, insert_in_org
+from extractor.notes.moment import ISO_DAY, Language, format_day
 from extractor.notes.safe.files import read_note
-from extractor.notes.series import Series
-from extractor.notes.templates import default_template, fill, with_front_matter
+from extractor.notes.series import Series, habits_in
+
+# The text of a new note, from a template.
+
+_PLACEHOLDER = (
+    r"(?i)\{\{ *(date|time|title|note_name|yesterday|tomorrow) *(?:([+-]\d{1,3})([dw]))? *(?::([^{}\n]{1,80}))?\}\}"
+)
+_TEMPLATER = r"(?s)<%(.*?)(?:%>|\Z)"
+_TEMPLATER_DATE = (
+    r"(?:tp\.date\.(now|yesterday|tomorrow)|tp\.file\.creation_date|moment\([^()]*\)\.format)"
+    r"""\((?:["']([^"']*)["'](?:, *(-?\d{1,3})(?:,[^()]*)?)?)?\)"""
+)
+_DAYS_AWAY = {"yesterday": -1, "tomorrow": 1}
+
+
+@cache
+def default_template(*, outline: bool) -> str:
+    template = bundled("notes_templates/daily.md").read_text(encoding="utf-8")
+    if outline:  # Logseq shows the date itself.
+        return "".join(f"- {line}\n" for line in template.splitlines() if line.startswith("## "))
+    return template
+
+
+def fill(template: str, day: date, title: str, language: Language | None = None) -> str:
+    """`template` with its dates and title filled in. Other Templater code is dropped: only Obsidian can run it."""
+
+    def dated(name: str, shift: int, pattern: str | None) -> str:
+        return format_day(day + timedelta(shift + _DAYS_AWAY.get(name, 0)), (pattern or ISO_DAY).strip(), language)
+
+    def templater(match: re.Match[str]) -> str:
+        code = match[1].strip("-_ \t\r\n")
+        if call := re.fullmatch(_TEMPLATER_DATE, code):
+            return dated(call[1], int(call[3] or 0), call[2])
+        return title if code == "tp.file.title" else ""
+
+    def placeholder(match: re.Match[str]) -> str:
+        name, shift = match[1].lower(), int(match[2] or 0) * (7 if match[3] in ("w", "W") else 1)
+        return {"title": title, "note_name": title, "time": ""}.get(name, dated(name, shift, match[4]))
+
+    text = re.sub(_PLACEHOLDER, placeholder, re.sub(_TEMPLATER, templater, template))
+    # A script above the front matter leaves blank lines, under which it would no longer be front matter.
+    return text.lstrip() if template.startswith("<%") else text
+
+
+def with_front_matter(note: str, fields: str) -> str:
+    """`note` with those of the lines in `fields` whose keys it lacks."""
+    missing = "".join(line for line in fields.splitlines(keepends=True) if f"\n{line.partition(':')[0]}:" not in note)
+    opening = re.match(r"---\r?\n", note)
+    if opening:
+        return opening[0] + missing + note[opening.end() :]
+    return f"---\n{missing}---\n{note}" if missing else note
+
 
 __all__ = ["Notebook", "discover_vaults", "open_notebook"]
 
@@ -29,12 +87,12 @@ class Notebook(Struct, frozen=True, dict=True):
     """A folder of daily notes, and how they are named. It lists each folder once, so open it anew for each run."""
 
     kind: Kind
-    extras: Path  # Where pending-rules.md and postmortems/ go.
+    side_folder: Path  # Where pending-rules.md and postmortems/ go.
     series: tuple[Series, ...]  # By the app's settings, the one in force first.
     follows_habits: bool = False  # No setting says how notes are named, so the ones that are there do.
     suffix: str | None = ".md"  # Of a new note, if an app decides it.
     may_replace_new_notes: bool = False  # Its app may put a template of its own over a note that we have just made.
-    anchor: Path | None = None  # The folder that must never be made anew, for `Editor.update`.
+    required_folder: Path | None = None  # The folder that must never be made anew, for `Editor.update`.
 
     @property
     def folder(self) -> Path:
@@ -60,7 +118,7 @@ class Notebook(Struct, frozen=True, dict=True):
         return [path for path in dict.fromkeys(self._existing(day) + named) if path != note and _is_written_note(path)]
 
     def new_note(self, day: date) -> bytes:
-        _require(self.anchor)
+        _require(self.required_folder)
         if self._is_org(day):
             return b""
         series = self._in_use(day)
@@ -108,12 +166,13 @@ class Notebook(Struct, frozen=True, dict=True):
 def open_notebook(folder: Path, *, workspace: bool = False, must_exist: bool = False) -> Notebook:
     """The notebook at `folder`, told by what is in and around it. `workspace` says that it is OpenClaw's."""
     folder = Path(os.path.normpath(folder.expanduser().absolute()))
-    anchor = folder if must_exist else None
+    required_folder = folder if must_exist else None
     try:
-        _require(anchor)
+        _require(required_folder)
         found = _openclaw(folder) if workspace else _logseq(folder) or _obsidian(folder) or _in_workspace(folder)
         return replace(
-            found or Notebook("plain", folder, (Series(folder),), follows_habits=True, suffix=None), anchor=anchor
+            found or Notebook("plain", folder, (Series(folder),), follows_habits=True, suffix=None),
+            required_folder=required_folder,
         )
     except OSError as error:
         raise os_failure("read", folder, error) from error
@@ -134,11 +193,11 @@ def _logseq(folder: Path) -> Notebook | None:
 
 def _obsidian(folder: Path) -> Notebook | None:
     vault = next(filter(is_vault, (folder, *folder.parents)), None)
-    if not vault or not (found := [each for each in obsidian.daily_notes(vault) if folder in (vault, each.folder)]):
+    if not vault or not (found := [each for each in daily_notes(vault) if folder in (vault, each.folder)]):
         return None
     if found[0].folder == vault and (agent := _in_workspace(folder)):
         return agent  # An agent's workspace is often opened as a vault just for reading.
-    is_unset, may_replace = found == [Series(vault)], obsidian.has_template_plugin(vault)
+    is_unset, may_replace = found == [Series(vault)], has_template_plugin(vault)
     return Notebook("obsidian", found[0].folder, tuple(found), is_unset, may_replace_new_notes=may_replace)
 
 

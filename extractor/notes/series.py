@@ -6,15 +6,61 @@ import re
 import unicodedata
 from contextlib import suppress
 from datetime import date, timedelta
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import product
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from extractor.notes.errors import NoteError
-from extractor.notes.moment import ISO_DAY, UNKNOWN, Language, format_day, languages, shape_of
-from extractor.notes.naming import day_of, languages_behind
+from extractor.notes.moment import ISO_DAY, UNKNOWN, Language, format_day, languages, shape_of, spellings
+
+# Which day a note is for, and what the next one will be called. The app's language is told from the notes at hand.
+
+_WEEKS = [(1, 4), (1, 1), (0, 1), (1, 2), (6, 1), (0, 4)]  # Calendar plugins set these apart from the language.
+_ENOUGH_NOTES = 100
+
+
+@cache
+def day_of(name: str, pattern: str) -> date | None:
+    """The day that `name` stands for, if it follows `pattern` and spells out a whole date."""
+    for match in filter(None, (shape_of(spelling).fullmatch(name) for spelling in spellings(pattern))):
+        parts = match.groupdict()
+        with suppress(KeyError, ValueError):
+            month = int(parts["month"]) if "month" in parts else _months()[parts["month_name"].casefold().rstrip(".")]
+            return date(int(parts["year"]) + (2000 if len(parts["year"]) == 2 else 0), month, int(parts["day"]))
+    return None
+
+
+def languages_behind(notes: list[tuple[date, str]], pattern: str) -> list[Language]:
+    """The languages that give most of these names, of which the nearest come first. English alone, if it will do."""
+    # One of each weekday and month: "April" is spelled alike in many languages, and weeks differ only on Sundays.
+    nearest_last = notes[:_ENOUGH_NOTES][::-1]
+    by_weekday = {day.weekday(): (day, name) for day, name in nearest_last}
+    by_month = {day.month: (day, name) for day, name in nearest_last}
+    notes = list({*by_weekday.values(), *by_month.values()})
+    english = {(day, name) for day, name in notes if format_day(day, pattern) == name}
+    if len(english) == len(notes):
+        return languages()[:1]
+    weeks = _WEEKS if re.search("[wge]", re.sub(r"\[.*?\]", "", pattern)) else []
+    ranked = []
+    for language in [*languages(), *(replace(language, week=week) for week in weeks for language in languages())]:
+        given = {(day, name) for day, name in notes if format_day(day, pattern, language) == name}
+        # On a tie the other language wins: a program that knew only English may have made twins.
+        ranked.append(((len(given), bool(given - english)), language))
+    best = max(rank for rank, _ in ranked)
+    found = [language for rank, language in ranked if rank == best and rank[0]]
+    if found and found[0].code.startswith("en"):
+        return found[:1]
+    return [language for language in found if language in languages()] or found
+
+
+@cache
+def _months() -> dict[str, int]:
+    tables = [names for language in reversed(languages()) for token, names in language.names.items() if "MMM" in token]
+    return {name.casefold().rstrip("."): month for names in tables for month, name in enumerate(names.split("|"), 1)}
+
 
 _NOTE = re.compile(r"\.(?P<evicted>.+)\.md\.icloud|(?P<stem>[^.].*)\.(?:md|markdown|org)", re.IGNORECASE)
 _OF_DAYS = re.compile(r"daily|archive[sd]?|(?:19|20)\d\d(?:\W?\d\d|\W[WQ]\d+)?|\d\d?", re.IGNORECASE)
@@ -120,3 +166,37 @@ def _notes_in(folder: Path, inner: list[str], depth: int = 0) -> dict[str, Path]
                 deeper = _notes_in(Path(entry), inner[1:], depth + 1)
                 notes |= {f"{name}/{path}": file for path, file in deeper.items()}
     return notes
+
+
+# How the user names daily notes where no setting says so.
+
+_FOLDERS = re.compile(r"(?i)[\d\W_]*(?:daily(?:\W?notes)?|dailies|journals?|diary|tagebuch|diario|дневник|日[记記誌])")
+_FILINGS = ("", "YYYY/", "YYYY-MM/", "YYYY/MM/", "YYYY/YYYY-MM/", "YYYY/MM-MMMM/")
+_DATES = (
+    "YYYY-MM-DD",
+    "YYYY_MM_DD",
+    "YYYYMMDD",
+    "YYYY.MM.DD",
+    "YYYY年MM月DD日",
+    "DD-MM-YYYY",
+    "DD.MM.YYYY",
+    "MM-DD-YYYY",
+)
+_WITH_WEEKDAY = ["YYYY-MM-DD" + "".join(parts) for parts in product(" -_", ("dddd", "ddd"))]
+_NAMES = (*_DATES, *_WITH_WEEKDAY, "MMM Do, YYYY", "MMMM D, YYYY", "[daily.journal.]YYYY.MM.DD")
+_FORMATS = (*map("".join, product(_FILINGS, _NAMES)), "YYYY/MM/DD", "YYYY/MM-DD")
+
+
+def habits_in(usual: Series) -> list[Series]:
+    """The other common series that have notes in or right under `usual`'s folder."""
+    inner = [Series(folder) for folder in subfolders(usual.folder) if _FOLDERS.fullmatch(folder.name)]
+    taken = {usual.files[name] for _, name in usual.days}
+    found = []
+    for place in (usual, *inner):
+        others = [name for name, path in place.files.items() if path not in taken and re.search(r"\d{4}", name)]
+        for name_format in _FORMATS if others else ():
+            shaped = list(filter(shape_of(name_format).fullmatch, others))
+            series = Series(place.folder, name_format)
+            if shaped and series.explains(shaped):
+                found.append(series)
+    return found

@@ -8,7 +8,7 @@ from itertools import pairwise
 from msgspec import Struct
 
 from extractor.errors import ExtractorError
-from extractor.report.dates import moment
+from extractor.report.rates import moment
 from extractor.schedule.heartbeat import read_heartbeat
 from extractor.settings import Settings
 from extractor.settings.times import spoken

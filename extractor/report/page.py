@@ -8,8 +8,8 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from extractor.errors import UsageError
-from extractor.report import charts, dates, wording
-from extractor.report.gathering import Report
+from extractor.report import charts, rates, wording
+from extractor.report.data import Report
 from extractor.report.rates import ENOUGH_FOR_SHARE
 from extractor.rules.effect import ENOUGH_BEFORE, ENOUGH_EXCHANGES
 from extractor.settings.times import spoken
@@ -28,7 +28,7 @@ def as_html(report: Report) -> str:
         lstrip_blocks=True,
     )
     environment.filters.update(clip=clip, counted=counted, spoken=spoken, number="{:,}".format, pc="{:.2f}%".format)
-    environment.filters.update(day=dates.day, moment=dates.moment, basename=os.path.basename)
+    environment.filters.update(day=rates.day, moment=rates.moment, basename=os.path.basename)
     environment.globals.update(
         charts=charts,
         wording=wording,

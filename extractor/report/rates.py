@@ -2,14 +2,13 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 from itertools import accumulate
 from math import sqrt
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
-from extractor.report import dates
 from extractor.rules.effect import ENOUGH_EXCHANGES
 from extractor.transcript.incidents import MODEL
 
@@ -122,7 +121,7 @@ def trend_of(counts: list[Count]) -> Trend:
     mistakes = before.mistakes + after.mistakes
     if before.per_100 is None or after.per_100 is None or mistakes < ENOUGH_FOR_TREND:
         return Trend("too_little_data", "Too little data to speak of a trend.")
-    figures = f"{before.per_100:.1f} per 100 before {dates.day(middle)}, and {after.per_100:.1f} from then on"
+    figures = f"{before.per_100:.1f} per 100 before {day(middle)}, and {after.per_100:.1f} from then on"
     if abs(_model_share(halves[0]) - _model_share(halves[1])) > 0.25 and before.mistakes and after.mistakes:
         return Trend("not_comparable", f"The judge changed, so these cannot be compared: {figures}.")
     pooled = mistakes / used.total()
@@ -137,3 +136,15 @@ def trend_of(counts: list[Count]) -> Trend:
 def _model_share(counts: list[Count]) -> float:
     by_model = sum(count.mistakes for count in counts if count.judge == MODEL)
     return by_model / max(1, sum(count.mistakes for count in counts))
+
+
+# One way to write a date, throughout the report.
+
+
+def day(when: date | str) -> str:
+    when = date.fromisoformat(when) if isinstance(when, str) else when
+    return f"{when.day} {when:%b %Y}"
+
+
+def moment(when: datetime) -> str:
+    return f"{day(when)} at {when:%H:%M}"

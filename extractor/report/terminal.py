@@ -4,10 +4,9 @@ import textwrap
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from extractor.report import dates, wording
+from extractor.report import rates, wording
 from extractor.report.coverage import Coverage, Gap
-from extractor.report.gathering import Report
-from extractor.report.items import Listed, Mistake, TrackedRule
+from extractor.report.data import Listed, Mistake, Report, TrackedRule
 from extractor.report.rates import Series, Tally
 from extractor.rules.effect import ENOUGH_EXCHANGES
 from extractor.settings.times import spoken
@@ -120,7 +119,7 @@ def _titled(id: str, text: str, project: str, *details: str) -> list[str]:
 
 
 def _recurring(lesson: Listed) -> list[str]:
-    return _titled(lesson.id, lesson.text, lesson.project, f"{lesson.told} Last on {dates.day(lesson.last_day or '')}.")
+    return _titled(lesson.id, lesson.text, lesson.project, f"{lesson.told} Last on {rates.day(lesson.last_day or '')}.")
 
 
 def _rule(rule: TrackedRule) -> list[str]:
@@ -135,7 +134,7 @@ def _proposal(lesson: Listed) -> list[str]:
 
 
 def _postmortem(mistake: Mistake) -> list[str]:
-    text = f"{dates.day(mistake.day)}: {clip(mistake.summary, 160)}"
+    text = f"{rates.day(mistake.day)}: {clip(mistake.summary, 160)}"
     return _titled(mistake.id, text, mistake.project, mistake.postmortem or "")
 
 
@@ -144,4 +143,4 @@ def _coverage(coverage: Coverage) -> list[str]:
 
 
 def _gap(gap: Gap) -> list[str]:
-    return [f"  No run for {spoken(gap.seconds)} from {dates.moment(gap.start)}; {gap.outcome}."]
+    return [f"  No run for {spoken(gap.seconds)} from {rates.moment(gap.start)}; {gap.outcome}."]

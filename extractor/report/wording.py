@@ -2,9 +2,8 @@
 
 from datetime import date
 
-from extractor.report.dates import day, moment
-from extractor.report.gathering import Report
-from extractor.report.rates import Step, Tally
+from extractor.report.data import Report
+from extractor.report.rates import Step, Tally, day, moment
 from extractor.transcript.text import counted
 
 TOO_FEW = "too few"

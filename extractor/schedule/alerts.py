@@ -3,16 +3,18 @@
 import re
 import time
 from contextlib import suppress
+from difflib import get_close_matches
 from pathlib import Path
 
 import msgspec
 
-from extractor.announce.channels import configured
+from extractor.announce.channels import CHANNELS, configured
 from extractor.announce.message import SIGNATURE
 from extractor.announce.webhooks import Channel, Undelivered, send
 from extractor.schedule.health import Health, Level
 from extractor.schedule.heartbeat import write_json
-from extractor.settings import Settings
+from extractor.settings import Settings, settings_from
+from extractor.settings.config import Announce, Config
 from extractor.settings.times import DAY
 from extractor.transcript.redaction import redact
 from extractor.transcript.text import clip, one_line
@@ -85,3 +87,23 @@ def _post(channel: Channel, url: str, words: str, last: Told) -> str:
         return error.message
     last.dead = ""
     return SENT
+
+
+# Reading just enough of a broken config to send the alert about it.
+
+_ASSIGNMENT = re.compile(r"""#.*|([\w-]+)["']?[ \t]*=[ \t]*(?:"([^"\n]*)|'([^'\n]*)|([^\s{]*))""")
+
+
+def salvaged(unread: Settings) -> Settings:
+    """With the webhooks and the state folder of a config that is not valid, even if theirs is the misspelt key."""
+    values: dict[str, str] = {}
+    with suppress(OSError):
+        found = _ASSIGNMENT.findall(unread.file.read_text("utf-8", errors="replace"))
+        values = {key.lower(): "".join(value) for key, *value in reversed(found)}
+
+    def value_of(key: str) -> str:
+        return "".join(values[close] for close in get_close_matches(key, values, n=1, cutoff=0.8))
+
+    announce = msgspec.convert({each.setting: value_of(each.setting) for each in CHANNELS}, Announce)
+    config = Config(state=value_of("state"), announce=announce).with_paths_from(unread.file.parent)
+    return settings_from(config, unread.file, unread.flags)

@@ -15,7 +15,7 @@ from extractor.errors import UsageError
 from extractor.settings.config import Config, read_config
 from extractor.settings.job import Job, read_job
 from extractor.settings.times import zone_named
-from extractor.transcript.folders import label_of
+from extractor.transcript.projects import label_of
 
 if TYPE_CHECKING:
     from extractor.transcript.turns import Session

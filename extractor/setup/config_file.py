@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from extractor.errors import UsageError
-from extractor.schedule.installers.plan import Write
+from extractor.schedule.installers.steps import Write
 from extractor.settings import Settings, default_config_file, settings_from
 from extractor.settings.config import Config, read_settings_file
 

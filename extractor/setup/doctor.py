@@ -1,33 +1,230 @@
 """Every check, in the order in which a run needs things. None changes anything, or calls a model unasked."""
 
+import json
 import os
+import re
 import shlex
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
-from extractor.errors import explained
-from extractor.models.faults import LASTING
+from extractor.agents import hidden_by, instructions
+from extractor.agents.agent import Disk, is_bare, real
+from extractor.agents.connect import HOOKS, connected
+from extractor.agents.hooks import program_and_state
+from extractor.announce.channels import configured
+from extractor.announce.message import SIGNATURE
+from extractor.announce.webhooks import PING_FAILED, Channel, Undelivered, is_web_address, ping, send
+from extractor.errors import ExtractorError, explained
+from extractor.hook import RULES_FILE
+from extractor.models.backend import LASTING
+from extractor.notes.editor import Editor
+from extractor.notes.entries import marker
+from extractor.notes.headings import Section
 from extractor.notes.locate import open_notebook
 from extractor.notes.safe.files import read_note
-from extractor.schedule import health
+from extractor.rules.rulebook import as_it_stands
+from extractor.schedule import alerts, health
 from extractor.schedule.health import Level
+from extractor.schedule.heartbeat import last_heartbeat
 from extractor.schedule.installers import Scheduled, platform_in_use, scheduled_job, timer_problems
-from extractor.settings import Settings
+from extractor.schedule.installers.steps import ask
+from extractor.settings import URL_VARIABLES, Settings
 from extractor.settings.config import read_config
 from extractor.settings.job import Every
 from extractor.settings.times import spoken
-from extractor.setup.channels import check_channels
 from extractor.setup.checks import Check
 from extractor.setup.judges import check_judge
-from extractor.setup.rule_checks import check_rules
-from extractor.setup.source_checks import check_hearing
 from extractor.setup.survey import KINDS, Destination, destinations, survey_logs, survey_vaults, why_unwritable
-from extractor.sources import LogError
-from extractor.sources.chosen import no_source
-from extractor.store import database
+from extractor.sources import LogError, read_log
+from extractor.sources.chosen import chosen_sources, logs_of, no_source
+from extractor.store import database, news, projects, rules
+from extractor.store.news import ChannelMark
+from extractor.store.rules import EVERYWHERE, Rule
 from extractor.transcript.redaction import redact
 from extractor.transcript.text import counted, one_line
+from extractor.transcript.turns import digest
+from extractor.wording.likeness import holds
+
+# Checking the webhooks and the ping URL. Each is named by its setting, never by its address.
+
+TEST_MESSAGE = f"{SIGNATURE}: this is a test. New entries and alerts will arrive here."
+_UNTRIED = "is set. `extractor doctor --send-test` tries it."
+
+
+def check_channels(settings: Settings, send_test: bool) -> Iterator[Check]:
+    channels, ping_url = configured(settings), settings.config.announce.ping_url
+    for channel, url in channels:
+        yield from _webhook(settings, channel, url, send_test)
+    if ping_url:
+        yield _ping_url(settings, ping_url, send_test)
+    if not channels and not ping_url:
+        fix = f"Set {_setting('slack_webhook')}; or the same for Discord, or a ping URL."
+        if send_test:
+            yield Check("problem", "There is no webhook to send a test to.", fix)
+        else:
+            yield Check("warning", "No webhook or ping URL is set, so a failure reaches nobody by itself.", fix)
+    elif channels and settings.job().delivery.mode == "none":
+        fix = 'To have entries posted, set `delivery.mode` to "announce".'
+        yield Check("warning", "The job file turns announcements off, so the webhooks get only alerts.", fix)
+
+
+def _setting(key: str) -> str:
+    return f"`{key}` under [announce] in the config, or {URL_VARIABLES[key]}"
+
+
+def _webhook(settings: Settings, channel: Channel, url: str, send_test: bool) -> Iterator[Check]:
+    name, replace_it = f"The {channel.name} webhook", f"Copy its URL again into {_setting(channel.setting)}."
+    if not is_web_address(url):
+        yield Check("problem", f"{name} is not a web address.", replace_it)
+        return
+    mark, waiting = ChannelMark(digest(url)), 0
+    with suppress(ExtractorError, OSError), database.copied(settings.state) as db:  # The store has its own check.
+        mark, waiting = news.channel_mark(db, channel.name, mark.address), len(news.waiting_for(db, channel.name))
+    told = alerts.read_told(settings.state)
+    dead_for_alerts = channel.name in told and told[channel.name].dead == mark.address
+    if send_test:
+        try:
+            send(channel, url, channel.escape(TEST_MESSAGE))
+        except Undelivered as error:
+            yield Check("problem", error.message, replace_it if error.dead else "Check its URL and the network.")
+            return
+        if mark.dead or mark.retry_at > time.time():
+            with database.opened(settings.state) as db:
+                news.save_channel(db, channel.name, ChannelMark(mark.address))
+        if dead_for_alerts:
+            told[channel.name].dead = ""
+            alerts.save_told(settings.state, told)
+        yield Check("ok", f"{name} took a test message{', and is in use again' * bool(mark.dead or dead_for_alerts)}.")
+    elif mark.dead or dead_for_alerts:
+        fix = f"{replace_it} If it works again as it is, run `extractor doctor --send-test`."
+        yield Check("problem", mark.dead or f"{name} is dead: it refused an alert.", fix)
+    else:
+        yield Check("ok", f"{name} {_UNTRIED}")
+    if waiting:
+        message = f"Not yet delivered to {channel.name}: {counted(waiting, 'item')}."
+        yield Check("warning", message, "The next run posts what is waiting, if the webhook works.")
+
+
+def _ping_url(settings: Settings, url: str, send_test: bool) -> Check:
+    if not is_web_address(url):
+        return Check("problem", "The ping URL is not a web address.", f"Copy it again into {_setting('ping_url')}.")
+    if send_test:
+        missed = ping(url, "log", "", {})  # Any other ping would tell the monitor that a run took place.
+    else:
+        beat = last_heartbeat(settings.state)
+        missed = next((problem for problem in beat.warnings if problem.code == PING_FAILED), None) if beat else None
+    if missed:
+        return Check("problem", f"The ping URL does not work. {missed.message}", missed.fix)
+    return Check("ok", "The ping URL took a test, as a log entry." if send_test else f"The ping URL {_UNTRIED}")
+
+
+# Whether approved rules still reach the agents, and cost them nothing.
+
+_OUR_LINES = re.compile(rf"^(?:#+ {Section.RULES.value}|.*<!-- rule:\w+ -->)\s*$", re.MULTILINE)
+
+
+def check_rules(state: Path) -> Iterator[Check]:
+    with database.copied(state) as db:
+        active, known = rules.active(db), projects.load(db)
+    roots = [Path(project.root) for project in known.all() if project.root.startswith("/")]
+    made = {Path(file.path) for rule in active for file in rule.files if file.made_file}
+    others = [*(Path(file.path) for rule in active for file in rule.files), *(root / "CLAUDE.md" for root in roots)]
+    faults = [check for file in sorted({*made, *filter(_is_all_ours, others)}) for check in _hiding(file)]
+    for rule in active:
+        faults += _unloaded(rule, None if rule.project == EVERYWHERE else Path(known.of(rule.project).root))
+    yield from faults
+    if active and not faults:
+        yield Check("ok", f"{counted(len(active), 'rule')} in force, and loaded by the agents.")
+    if (guarded := [rule for rule in active if rule.guard]) and not _is_published(state):
+        yield Check(
+            "problem", f"{state / RULES_FILE} is gone or damaged, so no guard acts.", "Run `extractor run-once`."
+        )
+    for agent in HOOKS:
+        yield from _hook(agent, state, [rule.id for rule in guarded if agent in rule.agents])
+    if without := sorted({agent for rule in guarded for agent in rule.agents} - set(HOOKS)):
+        yield Check("ok", f"Guards do not act on {', '.join(without)}, for which there is no hook.")
+
+
+def _is_all_ours(file: Path) -> bool:
+    text = (Disk().text(file) or "").strip()
+    return bool(text) and not _OUR_LINES.sub("", text).strip()
+
+
+def _hiding(file: Path) -> Iterator[Check]:
+    for hidden in hidden_by(file) if file.exists() else []:
+        if not _is_all_ours(hidden):
+            fix = f"Move its lines into {hidden}, and delete it."
+            if file.name == "CLAUDE.md" and hidden.is_relative_to(real(file.parent)):
+                fix = f"Add the line `@{hidden.relative_to(real(file.parent))}` to it."
+            yield Check("problem", f"{file}, which was made for a rule, switches off {hidden}.", fix)
+
+
+def _unloaded(rule: Rule, root: Path | None) -> Iterator[Check]:
+    name = f"The rule {rule.id} (“{rule.text}”)"
+    undo = f"`extractor rules undo {rule.id}` retires it."
+    if root and not (root.is_absolute() and root.is_dir()):
+        yield Check("warning", f"{name} is for {root}, which is not on this machine.", undo)
+    elif not as_it_stands(Editor(), rule):
+        yield Check("warning", f"{name} was deleted from its files, so no agent loads it.", undo)
+    else:
+        root = Path(rule.files[0].path).parent if root and rule.files and is_bare(root) else root
+        for agent in rule.agents:
+            if marker("rule", rule.id) not in (given := instructions(agent, root)) and not holds(given, rule.text):
+                fix = f"`extractor rules edit {rule.id} --agent {agent}` puts it where it is loaded, or says why not."
+                yield Check("problem", f"{name} is no longer loaded by {agent}.", fix)
+
+
+def _is_published(state: Path) -> bool:
+    try:
+        return isinstance(json.loads((state / RULES_FILE).read_bytes()), list)
+    except (OSError, ValueError):
+        return False
+
+
+def _hook(agent: str, state: Path, guarded: list[str]) -> Iterator[Check]:
+    again = f"Run `extractor connect {agent}`."
+    if not (command := connected(agent).get(HOOKS[agent].before_shell)):
+        if guarded:
+            yield Check(
+                "warning", f"{agent} is not connected, so the guard of {', '.join(guarded)} does nothing there.", again
+            )
+        return
+    program, its_state = program_and_state(command)
+    if not ask([str(program), "-EP", "-c", "import extractor.hook"]).ok:
+        yield Check("problem", f"The hook in {agent} needs lesson-extractor in {program}, and it is gone.", again)
+    elif real(its_state) != real(state):
+        yield Check("warning", f"The hook in {agent} takes its rules from {its_state}, not {state}.", again)
+    elif fix := HOOKS[agent].why_idle():
+        yield Check("warning", f"{agent} is connected, but does not run the hook.", fix)
+    else:
+        yield Check("ok", f"{agent} is connected.")
+
+
+# What `doctor` says of the latest sessions in which no human was heard.
+
+LATEST_LOGS = 100
+
+
+def check_hearing(settings: Settings) -> Iterator[Check]:
+    left_out, unheard = defaultdict(list), defaultdict(list)
+    for log in logs_of(chosen_sources(settings), [])[-LATEST_LOGS:]:
+        with suppress(LogError):  # Another check reports it.
+            batch = next(read_log(log, trusted=settings.config.trusted_senders), None)
+            place = f"{log.path}#{log.session}".rstrip("#")
+            if batch and batch.unheard:
+                unheard[batch.session.agent].append(place)
+            elif batch and batch.left_out and not any(turn.role == "user" for turn in batch.turns):
+                left_out[batch.session.agent, batch.left_out[min(batch.left_out)]].append(place)
+    for (agent, reason), places in left_out.items():
+        sessions = counted(len(places), "recent session")
+        yield Check("ok", f"{agent}: {sessions} left out, because {reason}. The latest is {places[-1]}.")
+    for agent, places in unheard.items():
+        message = f"{agent}: your own turns are not understood in {counted(len(places), 'recent session')}."
+        yield Check("warning", f"{message} The latest is {places[-1]}.", "Upgrade lesson-extractor.")
+
 
 MOST_UNREADABLE = 10
 
@@ -117,7 +314,7 @@ def _notebook(settings: Settings, destination: Destination) -> Iterator[Check]:
     notebook = open_notebook(destination.folder, workspace=destination.is_workspace)
     note = notebook.note_for(settings.day(time.time()))
     fix = "Make it a folder that you can write to, or name another as `notes` in the config."
-    if reason := why_unwritable(note.parent) or why_unwritable(notebook.extras):
+    if reason := why_unwritable(note.parent) or why_unwritable(notebook.side_folder):
         yield Check("problem", f"Entries cannot be written: {reason}", fix)
     elif read_note(note) is not None and not (os.access(note, os.W_OK) and note.stat().st_mode & 0o222):
         yield Check("problem", f"{note} is read-only.", f"Run `chmod u+w {shlex.quote(str(note))}`.")

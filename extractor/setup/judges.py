@@ -10,9 +10,9 @@ from msgspec.structs import replace
 from extractor.errors import ExtractorError, UsageError
 from extractor.models import connect
 from extractor.models.backends import BACKENDS, chosen_backend
-from extractor.models.cap import Cap, what_is_sent
+from extractor.models.model import Cap, what_is_sent
 from extractor.schedule.installers import Scheduled
-from extractor.schedule.installers.variables import as_the_job
+from extractor.schedule.installers.install import as_the_job
 from extractor.settings import Settings
 from extractor.setup.checks import Check
 from extractor.store import database

@@ -4,18 +4,13 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 
 from msgspec.structs import replace
 
-from extractor.signals.choices import chosen
-from extractor.signals.clusters import grouped
-from extractor.signals.context import CONTEXT_CHARS, Surroundings, surroundings_of
-from extractor.signals.hits import KINDS, PAIN, Hit
-from extractor.signals.kinds import Signal, signals_in
-from extractor.signals.reading import Said, read, topic_of
-from extractor.transcript.exchanges import Exchange
+from extractor.signals.hits import CONTEXT_CHARS, KINDS, PAIN, Hit, Surroundings, grouped, surroundings_of
+from extractor.signals.kinds import Said, Signal, chosen, read, signals_in, topic_of
 from extractor.transcript.incidents import SEVERITIES, quote
 from extractor.transcript.redaction import redact
 from extractor.transcript.text import clip, one_line, visible
-from extractor.transcript.turns import Session
-from extractor.wording.typed import masked
+from extractor.transcript.turns import Exchange, Session
+from extractor.wording.sentences import masked
 
 TELLING_SENTENCES = 3
 TOPIC_TERMS = 12

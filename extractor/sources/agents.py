@@ -7,9 +7,9 @@ from sqlite3 import Connection
 
 from extractor.sources import claude_code, codex, gemini, generic, hermes, openclaw, opencode, pi
 from extractor.sources.databases import connect
+from extractor.sources.files import sniff
 from extractor.sources.formats import DatabaseFormat, FileFormat
 from extractor.sources.logs import Batch, Log, Source, dangling
-from extractor.sources.sniffing import sniff
 
 # The first format to claim a log gets it.
 FORMATS: list[FileFormat | DatabaseFormat] = [

@@ -6,8 +6,8 @@ from pathlib import Path
 from extractor.errors import ExtractorError, UsageError
 from extractor.settings import Settings, is_listed
 from extractor.sources import AGENTS, Batch, Log, LogError, Source, discover, find_logs, identify, read_log
-from extractor.transcript.exchanges import Exchange, exchanges_of
 from extractor.transcript.projects import Projects
+from extractor.transcript.turns import Exchange, exchanges_of
 
 LOCAL = "local"
 

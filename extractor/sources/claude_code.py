@@ -1,5 +1,7 @@
 """Claude Code: one JSONL file for each session."""
 
+import re
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -7,13 +9,12 @@ from typing import Any
 from msgspec import Raw, Struct
 from msgspec.json import Decoder
 
-from extractor.sources import authors, claude_desktop
 from extractor.sources.appended import read_appended
 from extractor.sources.decoding import NULL, Json, decode, decode_or, dig, string, text_of
 from extractor.sources.formats import FileFormat, Sample, env_path
-from extractor.sources.questions import is_asking
 from extractor.sources.reader import Reader
-from extractor.sources.tools import ToolInput, guard_reason
+from extractor.sources.tools import ToolInput, guard_reason, is_asking
+from extractor.sources.typed import OBSERVER, SCHEDULE, SCRIPT, is_observer
 from extractor.transcript.turns import NO_BRANCH, digest
 
 _BOOKKEEPING = {
@@ -146,11 +147,11 @@ class ClaudeCode(Reader):
         state = self.state
         state.id, state.folder = state.id or string(record.sessionId), state.folder or string(record.cwd)
         state.branch = NO_BRANCH if record.gitBranch == "" else string(record.gitBranch)
-        if f"/{claude_desktop.FOLDER}/" in self.log.path:
-            state.folder, state.branch = claude_desktop.shared_folder(self.log.path), ""
+        if f"/{FOLDER}/" in self.log.path:
+            state.folder, state.branch = shared_folder(self.log.path), ""
             state.project = "" if state.folder else "claude-desktop"
-        if authors.is_observer(state.folder):
-            self.leave_session_out(authors.OBSERVER)
+        if is_observer(state.folder):
+            self.leave_session_out(OBSERVER)
 
     def _assistant(self, blocks: list[Block]) -> None:
         for block in blocks:
@@ -236,15 +237,15 @@ def _is_injected(record: Record) -> bool:
 
 def _why_unattended(record: Record, text: str) -> str:
     if record.scheduledTaskId or text.startswith("<scheduled-task"):
-        return authors.SCHEDULE
+        return SCHEDULE
     if dig(record.origin, "kind") == "channel":
         return "the prompt was relayed from a chat, where anyone may have sent it"
     if "<observed_from_primary_session>" in text[:1_000] and record.entrypoint != "cli":
-        return authors.OBSERVER
+        return OBSERVER
     # Editors and desktop apps also use the SDK, for a human. Older releases give only the entry point.
     headless = record.entrypoint in ("sdk-cli", "sdk-py") and record.promptSource in (None, "sdk")
     scripted = headless or (record.promptSource == "sdk" and record.entrypoint in (None, "cli"))
-    return authors.SCRIPT if scripted and not record.origin else ""
+    return SCRIPT if scripted and not record.origin else ""
 
 
 def _alias(record: Record, uuid: object, text: str) -> str:
@@ -259,7 +260,7 @@ def _tagged(tag: str, text: str) -> str:
 
 
 def _places() -> list[Path]:
-    return [env_path("CLAUDE_CONFIG_DIR", Path.home() / ".claude") / "projects", *claude_desktop.places()]
+    return [env_path("CLAUDE_CONFIG_DIR", Path.home() / ".claude") / "projects", *places()]
 
 
 def _claims(sample: Sample) -> bool:
@@ -274,3 +275,28 @@ FORMAT = FileFormat(
     partial(read_appended, ClaudeCode),
     usual_path=r"/(?:\.claude/projects/[^/]+/[^/]+|projects/-[^/]*/[0-9a-f-]{36})\.jsonl$",
 )
+
+
+# Claude Desktop, which runs Claude Code for each task in a sandbox with logs of its own.
+
+FOLDER = "local-agent-mode-sessions"
+# Beside a task's logs lie a second copy of its conversation, and the user's own files.
+NO_LOGS = rf"/{FOLDER}/(?:skills-plugin|.*/local_[^/]+/(?:audit\.jsonl|outputs|uploads))$"
+
+
+class _Task(Struct):
+    userSelectedFolders: list[str] = []
+
+
+def places() -> list[Path]:
+    bases = [Path.home() / "Library" / "Application Support", env_path("XDG_CONFIG_HOME", Path.home() / ".config")]
+    return [base / "Claude" / FOLDER for base in bases]
+
+
+def shared_folder(log: str) -> str:
+    """The first folder that the user gave the task. Its working folder is only the sandbox."""
+    if task := re.match(r".*/local_[^/]+(?=/)", log):
+        with suppress(OSError):
+            about = decode_or(Decoder(_Task), Path(f"{task[0]}.json").read_bytes(), _Task())
+            return next(iter(about.userSelectedFolders), "")
+    return ""

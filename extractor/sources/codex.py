@@ -1,22 +1,135 @@
 """Codex CLI: one JSONL rollout for each thread, in any of its three generations."""
 
 import re
-from functools import partial
+from collections.abc import Callable, Iterator
+from functools import cache, partial
 from pathlib import Path
+from typing import Any
 
-from msgspec import Raw
+from msgspec import Raw, Struct, field
+from msgspec.json import Decoder
 
-from extractor.sources import authors
 from extractor.sources.appended import read_appended
-from extractor.sources.codex_lines import BARE, LINE, Payload, script_error, time_in, typed_blocks, without_turn
-from extractor.sources.codex_scripts import calls_in
-from extractor.sources.decoding import Json, decode, decode_or, dig, has_media, string, text_of
+from extractor.sources.decoding import CONTENT, NULL, Json, decode, decode_or, dig, has_media, seconds, string, text_of
 from extractor.sources.formats import FileFormat, Sample, env_path
-from extractor.sources.questions import is_asking
 from extractor.sources.reader import Reader, State
-from extractor.sources.tools import Arguments, command_of
-from extractor.transcript.checkouts import remote_name
+from extractor.sources.tools import Arguments, ToolInput, command_of, is_asking
+from extractor.sources.typed import IMPORTED, SCHEDULE, SCRIPT, SUBAGENT
+from extractor.transcript.projects import remote_name
 from extractor.transcript.turns import digest
+
+# The lines of a Codex rollout.
+
+_ADDED_BLOCK = r"\s*(?:# AGENTS\.md instructions|</?(?:skill|image|permissions|[a-z]+_\w+)\b)"
+_WITHOUT_TURN = (
+    rb'\{"timestamp":"[^"]{0,40}",(?:"ordinal":\d{1,9},)?"type":"(?:compacted"|(?:event_msg|response_item)","payload":'
+    rb'\{"type":"(?:reasoning"|\w{1,30}_end"|\w{1,20}_call_output","call_id":"[^"]{0,80}","output":"'
+    rb"(?:Chunk ID: \w{1,20}\\nWall time: [\d.]{1,20} seconds\\n)?(?:Process exited with code|Exit code:) 0\\n))"
+)
+
+
+class Payload(Struct, gc=False):
+    """The fields of every kind of payload and item. Anything that can be long stays undecoded."""
+
+    type: str = ""
+    id: Any = None
+    role: Any = None
+    message: Raw = NULL
+    content: Raw = NULL
+    item: "Payload | None" = None
+    turn_id: Any = None
+    reason: Any = None
+    labels: Any = field(default=None, name="internal_chat_message_metadata_passthrough")
+    # Tools.
+    name: Any = None
+    tool: Any = None
+    call_id: Any = None
+    arguments: ToolInput = None
+    input: ToolInput = None
+    action: ToolInput = None
+    command: Any = None
+    changes: dict[str, Raw] | list[Raw] | None = None
+    status: Any = None
+    exit_code: Any = None
+    output: Raw = NULL
+    aggregated_output: Raw = NULL
+    # The session.
+    cwd: Any = None
+    git: Any = None
+    source: Any = None
+    thread_source: Any = None
+    originator: Any = None
+    forked_from_id: Any = None
+    history_base: Any = None
+    subagent_history_start_ordinal: Any = None
+
+
+class Line(Struct, gc=False):
+    type: str = ""
+    timestamp: Any = None
+    payload: Payload | None = None
+    ordinal: Any = None
+    record_type: Any = None
+    id: Any = None
+
+
+LINE = Decoder(Line)
+BARE = Decoder(Payload)
+
+
+@cache
+def without_turn() -> Callable[[bytes], object]:
+    """Matches the start of a line that holds no turn: bookkeeping, or the output of a command that succeeded."""
+    return re.compile(_WITHOUT_TURN).match
+
+
+def time_in(uuid: str) -> float:
+    """When a version 7 UUID was made; 0 for any other id."""
+    match = re.match(r"([0-9a-f]{8})-([0-9a-f]{4})-7", uuid)
+    return seconds(int(match[1] + match[2], 16)) if match else 0.0
+
+
+def script_error(output: Raw) -> str:
+    """Why a script failed, or why a hook denied a call."""
+    if not re.search(rb'"(?:Script failed|Command blocked by)', memoryview(output)[:60]):
+        return ""
+    return text_of(output).rpartition("Script error:")[2].strip()
+
+
+def typed_blocks(item: Payload) -> str:
+    """The text of a user's response item, without the blocks that Codex added."""
+    content = decode(CONTENT, item.content)
+    texts = [text_of(block) for block in (content if isinstance(content, list) else [content])]
+    kinds = dig(item.labels, "content_item_kinds")
+    if isinstance(kinds, list) and len(kinds) == len(texts):
+        texts = [text for text, kind in zip(texts, kinds, strict=True) if kind in ("user.text", "unknown")]
+    return "\n".join(text for text in texts if text and not re.match(_ADDED_BLOCK, text))
+
+
+# Codex's code mode, where the model's one tool runs JavaScript that calls the others.
+
+_LITERAL = r"""(?:"(?>(?:[^"\\\n]|\\.)*)"|'(?>(?:[^'\\\n]|\\.)*)'|`(?>(?:[^`\\]|\\.)*)`)"""
+_COMMAND_OR_LITERAL = rf"""(?s)(["']?\b(?:cmd|command)["']?\s*:\s*)?({_LITERAL})|//[^\n]*"""
+_ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "\n": ""}
+
+
+def calls_in(script: str) -> Iterator[tuple[str, Arguments]]:
+    """The commands and patches that `script` spells out. Those that it works out as it runs cannot be known here."""
+    uses_shell = "tools.exec_command" in script or "tools.shell" in script
+    for is_command, literal in re.findall(_COMMAND_OR_LITERAL, script):
+        if is_command and uses_shell and not (literal[0] == "`" and re.search(r"(?<!\\)\$\{", literal)):
+            yield "exec_command", Arguments(cmd=_text(literal))
+        elif literal[1:].lstrip().startswith("*** Begin Patch"):
+            yield "apply_patch", Arguments(patch=_text(literal))
+
+
+def _text(literal: str) -> str:
+    def unescaped(escape: re.Match[str]) -> str:
+        return chr(int(escape[1], 16)) if escape[1] else _ESCAPES.get(escape[2], escape[2])
+
+    text = re.sub(r"(?s)\\(?:u([0-9a-fA-F]{4})|(.))", unescaped, literal[1:-1])
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")  # An emoji is escaped as two halves.
+
 
 _TYPES = {"session_meta", "turn_context", "event_msg", "response_item", "compacted", "world_state"}
 _BOOKKEEPING = {
@@ -98,9 +211,9 @@ class Codex(Reader):
             delegated = meta.thread_source == "subagent" and meta.source != "vscode"
             state.own_from = start if isinstance(start := meta.subagent_history_start_ordinal, int) else 0
             if delegated or dig(meta.source, "subagent"):
-                self.leave_session_out(authors.SUBAGENT)
+                self.leave_session_out(SUBAGENT)
             elif meta.source == "exec" or meta.originator in _PROGRAMS:
-                self.leave_session_out(authors.SCRIPT)
+                self.leave_session_out(SCRIPT)
         if not state.prompts and (not state.lineage or meta.id != state.id):
             # A file that only refers to its history starts counting prompts afresh.
             own = f"{meta.id}/{digest(meta.history_base)}" if meta.history_base else ""
@@ -160,12 +273,12 @@ class Codex(Reader):
         if role == "assistant":
             self.reply(text)
             return True
-        self.state.owed = "heard"  # Even if it is then left out.
+        self.state.pending_prompt = "heard"  # Even if it is then left out.
         if self.state.turn_id.startswith("external-import-turn"):
-            self.leave_out(authors.IMPORTED)
+            self.leave_out(IMPORTED)
             return False
         if text.startswith(_UNATTENDED):
-            self.leave_out(authors.SCHEDULE)
+            self.leave_out(SCHEDULE)
             return False
         words = text.rpartition(_REQUEST)[2].strip()
         if words.startswith(_INJECTED):

@@ -6,8 +6,8 @@ from contextlib import closing, contextmanager
 from typing import Any
 from zlib import crc32
 
-from extractor.sources.abridging import abridged
 from extractor.sources.decoding import seconds
+from extractor.sources.files import abridged
 from extractor.sources.logs import MAX_ABRIDGED_BYTES, MAX_RECORD_BYTES, Log, LogError, corrupt, on_disk
 from extractor.transcript.turns import digest
 

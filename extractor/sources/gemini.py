@@ -8,17 +8,15 @@ from typing import Any
 from msgspec import Raw, Struct, field
 from msgspec.json import Decoder
 
-from extractor.sources import authors
 from extractor.sources.appended import is_whole
 from extractor.sources.decoding import NULL, Json, decode, decode_or, dig, has_media, string, text_of
-from extractor.sources.files import open_log
+from extractor.sources.files import open_log, records
 from extractor.sources.formats import FileFormat, Sample, env_path
 from extractor.sources.logs import MAX_ABRIDGED_BYTES, MAX_SNAPSHOT_BYTES, Batch, Log, on_disk
-from extractor.sources.questions import is_asking
 from extractor.sources.reader import Reader
 from extractor.sources.reread import Message, new_batches, with_aliases, without_copies
-from extractor.sources.sniffing import records
-from extractor.sources.tools import ToolInput
+from extractor.sources.tools import ToolInput, is_asking
+from extractor.sources.typed import SUBAGENT
 
 _NOT_TYPED = ("/", "?", "System: ", "<state_snapshot>")
 
@@ -81,7 +79,7 @@ class Gemini(Reader):
         self.at(header.startTime)
         self.state.id = self.state.id or string(header.sessionId)
         if header.kind == "subagent":
-            self.leave_session_out(authors.SUBAGENT)
+            self.leave_session_out(SUBAGENT)
         self.in_snapshot, position = bool(self.messages), 0
         for message in header.messages or ():
             # In an indented JSON file, each message has a line of its own.

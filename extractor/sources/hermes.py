@@ -10,16 +10,15 @@ from typing import Any
 from msgspec import Raw, Struct
 from msgspec.json import Decoder
 
-from extractor.sources import authors
 from extractor.sources.databases import Records, columns, connect, select, session_log
 from extractor.sources.decoding import NULL, Json, decode, decode_or, has_media, string, text_of
 from extractor.sources.formats import DatabaseFormat, env_path
 from extractor.sources.logs import Batch, Log, LogError
 from extractor.sources.openclaw_chat import is_trusted
-from extractor.sources.questions import is_asking
 from extractor.sources.reader import Reader
 from extractor.sources.reread import Message, new_batches, times_said, with_aliases, without_copies
-from extractor.sources.tools import ToolInput
+from extractor.sources.tools import ToolInput, is_asking
+from extractor.sources.typed import STRANGER, SUBAGENT
 
 _SUMMARIES = ("[CONTEXT COMPACTION", "[CONTEXT SUMMARY]", "[PRIOR CONTEXT")
 _INJECTED = (*_SUMMARIES, "[Your active task list", "[Continuing toward your standing goal]")
@@ -95,7 +94,7 @@ class Hermes(Reader):
             text, name = _without_notes(text[sender.end() :]), sender[1]
         # Hermes does not mark its owner, so in a shared chat only those who are trusted count.
         if name and self.in_group and not is_trusted(self.trusted, name):
-            self.leave_out(authors.STRANGER)
+            self.leave_out(STRANGER)
         else:
             self.human(text, actor=name)
 
@@ -168,7 +167,7 @@ def _read(log: Log, cursor: str | None, trusted: Collection[str]) -> Iterator[Ba
         source, config, folder, repository, chat_type, parent = map(string, about or [None] * 6)
         reader.state.folder = repository or folder
         if source in ("cron", "subagent") or '"_delegate_from"' in config:
-            reader.leave_session_out(authors.SUBAGENT)
+            reader.leave_session_out(SUBAGENT)
         reader.in_chat = source not in ("", "cli")
         reader.in_group = chat_type not in ("", "dm", "direct", "private")
         if parent:

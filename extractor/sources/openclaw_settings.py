@@ -4,11 +4,16 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from datetime import datetime, tzinfo
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
 
+from extractor.errors import UsageError
+from extractor.settings import Settings
+from extractor.settings.times import zone_named
 from extractor.sources.decoding import dig, string
 from extractor.sources.formats import env_path, user_path
 from extractor.transcript.turns import Session
@@ -191,3 +196,21 @@ def _list(value: object) -> list[Any]:
 
 def _dict(value: object) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
+
+
+# The time on the human's clock. OpenClaw may know a zone of its own, which names its notes' days.
+
+
+def local_time(settings: Settings, agent: str, moment: float) -> datetime:
+    local = settings.local(moment)
+    if agent == "openclaw" and not settings.zone and (zone := _openclaw_zone()):
+        return local.astimezone(zone)
+    return local
+
+
+@cache
+def _openclaw_zone() -> tzinfo | None:
+    try:
+        return zone_named(name) if (name := openclaw_timezone()) else None
+    except UsageError:
+        return None  # OpenClaw too falls back on the machine's zone.

@@ -11,16 +11,14 @@ from typing import Any
 from msgspec import Raw, Struct
 from msgspec.json import Decoder
 
-from extractor.sources import authors
 from extractor.sources.databases import Records, columns, connect, select, session_log
 from extractor.sources.decoding import NULL, Json, decode, decode_or, dig, seconds, string, text_of
 from extractor.sources.formats import DatabaseFormat, env_path
 from extractor.sources.logs import Batch, Log
-from extractor.sources.questions import is_asking
 from extractor.sources.reader import Reader
 from extractor.sources.reread import new_batches
-from extractor.sources.shortening import TEXT_CHARS
-from extractor.sources.tools import ToolInput
+from extractor.sources.tools import TEXT_CHARS, ToolInput, is_asking
+from extractor.sources.typed import SUBAGENT
 
 _BOOKKEEPING = ("synthetic", "system", "skill", "shell", "compaction", "idle", "-switched")
 _OF_MESSAGE = "WHERE message_id = (SELECT id FROM message WHERE rowid = ?)"
@@ -192,7 +190,7 @@ def _read(log: Log, cursor: str | None, _trusted: Collection[str]) -> Iterator[B
         for folder, parent in about:
             reader.state.folder = string(folder)
             if parent:
-                reader.leave_session_out(authors.SUBAGENT)
+                reader.leave_session_out(SUBAGENT)
         table, order = ("session_message", "seq") if current else ("message", "time_created, id")
         messages, parts = Records(database, table, "type time_created data*"), Records(database, "part", "data*")
         parts_of = defaultdict(list)

@@ -8,15 +8,14 @@ from typing import Any
 from msgspec import Raw, Struct, field
 from msgspec.json import Decoder
 
-from extractor.sources import authors
 from extractor.sources import openclaw_chat as chat
 from extractor.sources.appended import read_appended
 from extractor.sources.decoding import NULL, Json, decode, decode_or, dig, has_media, string, text_of
 from extractor.sources.formats import FileFormat, Sample, env_path, user_path
 from extractor.sources.openclaw_settings import read_settings
-from extractor.sources.questions import is_asking
 from extractor.sources.reader import Reader, State
-from extractor.sources.tools import ToolInput
+from extractor.sources.tools import ToolInput, is_asking
+from extractor.sources.typed import SCHEDULE, STRANGER, SUBAGENT
 
 _BOOKKEEPING = {
     *("compaction", "branch_summary", "custom", "custom_message", "context_edit", "usage", "model_change"),
@@ -108,7 +107,7 @@ class Pi(Reader):
         # A rewrite gives an entry a new time, but leaves its message alone.
         self.at(message.timestamp)
         if self.room.unattended:
-            self.leave_session_out(authors.SUBAGENT)
+            self.leave_session_out(SUBAGENT)
         elif message.role == "user":
             self._user(message)
         elif self._is_copy():
@@ -131,7 +130,7 @@ class Pi(Reader):
         text = text_of(message.content)
         origin = chat.origin(text, message.provenance, self.room)
         if origin == "machine":
-            self.leave_out(authors.SCHEDULE)
+            self.leave_out(SCHEDULE)
         if origin != "human" or message.display is False:
             return
         said = chat.unwrap(text, message.openclaw)
@@ -143,7 +142,7 @@ class Pi(Reader):
         if heard:
             self._heard("\n\n".join(each.text for each in heard), self.key(text), heard[0].sender.name)
         elif said:
-            self.leave_out(authors.STRANGER)
+            self.leave_out(STRANGER)
 
     def _heard(self, words: str, key: str, actor: str) -> None:
         state = self.state

@@ -5,16 +5,24 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import ClassVar, Literal
 
-from msgspec import DecodeError, Struct, ValidationError, json
+from msgspec import DecodeError, Struct, ValidationError, field, json
 
-from extractor.sources import authors
 from extractor.sources.decoding import Json, seconds
 from extractor.sources.logs import MAX_ABRIDGED_BYTES, MAX_HELD_CHARS, MB, Batch, Log, too_large
-from extractor.sources.questions import is_asking, options_of, typed_answers
-from extractor.sources.shortening import ERROR_CHARS, head
-from extractor.sources.tools import ToolInput, command_of, decoded, guard_reason, target_of
-from extractor.sources.typed import agent_words, typed_words
-from extractor.transcript.folders import label_of
+from extractor.sources.tools import (
+    ERROR_CHARS,
+    ToolInput,
+    command_of,
+    decoded,
+    guard_reason,
+    head,
+    is_asking,
+    options_of,
+    target_of,
+    typed_answers,
+)
+from extractor.sources.typed import OURS, PLUGIN, agent_words, is_directive, is_ours, typed_words
+from extractor.transcript.projects import label_of
 from extractor.transcript.turns import Session, Turn, digest
 
 BATCH_BYTES = 32 * MB
@@ -43,7 +51,8 @@ class State(Struct, omit_defaults=True):
     muted: bool = False  # The agent is answering a schedule or a stranger, not the human.
     calls: dict[str, str] = {}  # The latest calls' tools, by call id.
     options: tuple[str, ...] | None = None  # Digests of the answers on offer, while a question is open.
-    owed: Literal["", "heard", "missed"] = ""  # What became of the prompt that the agent has yet to answer.
+    # What became of the prompt that the agent has yet to answer.
+    pending_prompt: Literal["", "heard", "missed"] = field(default="", name="owed")
     phase: Literal["", "busy", "idle"] = ""  # Whether the agent waits for a prompt. Empty until anyone has spoken.
     said: str = ""  # A digest of how the human's last message starts.
 
@@ -146,17 +155,17 @@ class Reader:
 
     def human(self, message: str, *, acted: bool = False, key: str = "", alias: str = "", actor: str = "") -> bool:
         """Add the human's turn, unless a program wrote all of `message` and the human has not otherwise `acted`."""
-        if authors.is_ours(message):
-            self.leave_out(authors.OURS)
+        if is_ours(message):
+            self.leave_out(OURS)
             return False
-        if authors.is_directive(message):
-            self.left_out[self.line] = authors.PLUGIN  # The agent's answer carries on the human's work.
+        if is_directive(message):
+            self.left_out[self.line] = PLUGIN  # The agent's answer carries on the human's work.
             self.state.phase = "busy"
             return False
         text, pasted = typed_words(message)
         if self.state.subagent or not (text or pasted or acted):
             return False
-        self.state.muted, self.state.owed, self.state.options = False, "heard", None
+        self.state.muted, self.state.pending_prompt, self.state.options = False, "heard", None
         self.state.said = "".join(map(digest, _START.findall(b":" + json.encode(message[:40]))[:1]))
         time = self.state.time or self.log.changed
         self._add(Turn("user", text, time, self.line, key or self.key(message), alias, actor[:100], pasted))
@@ -171,7 +180,7 @@ class Reader:
     def missed(self) -> None:
         """Note a record of the human's that gave no words. It counts as unheard once the agent answers it."""
         if not self.state.subagent:
-            self.state.owed = self.state.owed or "missed"
+            self.state.pending_prompt = self.state.pending_prompt or "missed"
 
     def leave_out(self, reason: str) -> None:
         """Pass over a prompt that is not the human's, and all that the agent does until the human speaks."""
@@ -215,9 +224,9 @@ class Reader:
         self._add(Turn("tool", "", self.state.time or self.log.changed, self.line, tool=tool, outcome=outcome))
 
     def _add(self, turn: Turn) -> None:
-        if self.state.owed and turn.role != "user":
-            self.unheard += [turn.time] if self.state.owed == "missed" else []
-            self.state.owed = ""
+        if self.state.pending_prompt and turn.role != "user":
+            self.unheard += [turn.time] if self.state.pending_prompt == "missed" else []
+            self.state.pending_prompt = ""
         self.state.phase = "idle" if turn.role == "assistant" or turn.outcome in ("rejected", "interrupted") else "busy"
         if not (self.state.muted or self.state.subagent):
             self.turns.append(turn)

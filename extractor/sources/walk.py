@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from operator import attrgetter
 from pathlib import Path
 
-from extractor.sources import claude_desktop
+from extractor.sources import claude_code
 from extractor.sources.agents import FORMATS, database_format
 from extractor.sources.databases import SQLITE_MAGIC, connect
 from extractor.sources.files import ZSTD_MAGIC
@@ -49,8 +49,8 @@ def _walk(root: str, by_name_only: bool) -> Iterator[Log | LogError]:
         except OSError as error:
             yield inaccessible(folder, error)
             continue
-        if claude_desktop.FOLDER in folder:
-            entries = [entry for entry in entries if not re.search(claude_desktop.NO_LOGS, entry.path)]
+        if claude_code.FOLDER in folder:
+            entries = [entry for entry in entries if not re.search(claude_code.NO_LOGS, entry.path)]
         inner = []
         for entry in entries:
             name = entry.name.lower()

@@ -4,7 +4,7 @@ import msgspec
 from msgspec import Struct
 
 from extractor.store.database import Db, encoded
-from extractor.transcript.exchanges import Exchange
+from extractor.transcript.turns import Exchange
 
 
 class SourceMark(Struct):

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 import msgspec
 from msgspec import Struct
 
-from extractor.judges.model.learning import LearningType
 from extractor.store.database import Db, encoded
+from extractor.transcript.incidents import LearningType
 from extractor.wording.words import terms
 
 

@@ -17,7 +17,7 @@ class LessonRecord(Struct, omit_defaults=True):
     id: str
     project: str  # The identity of the project in which it first came up.
     text: str = ""  # A model's wording, or the owner's. Otherwise its reminders word it.
-    is_passing: bool = False  # A model found that it would not help in a later task.
+    is_one_off: bool = msgspec.field(default=False, name="is_passing")  # No help in a later task.
     is_local: bool = False  # A model found that it makes sense in one project only.
     contrary: list[str] = []  # Lessons that cannot be followed together with it.
     merged_into: str = ""

@@ -7,7 +7,7 @@ from typing import Literal
 import msgspec
 
 from extractor.store.database import Db, encoded
-from extractor.transcript.reminders import Reminder
+from extractor.transcript.incidents import Reminder
 
 Filer = Literal["", "words", "model", "user"]
 """Who filed it, if anyone has. What was filed by its words is filed again once there is a model."""

@@ -5,8 +5,7 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
-from extractor.hook.matching import commands_run, matches
-from extractor.hook.shell import simple_commands
+from extractor.hook.commands import commands_run, matches, simple_commands
 from extractor.store.database import Db, encoded
 
 EVERYWHERE = ""

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import msgspec
 
-from extractor.judges.model.condense import Question
 from extractor.store import cursors, findings, learnings, lessons, news, notebooks, rules, waiting
 from extractor.store.database import FILE, Db, opened
 from extractor.store.migrations import MIGRATIONS
+from extractor.transcript.incidents import Reminder
 from extractor.transcript.projects import Facts
-from extractor.transcript.reminders import Reminder
+from extractor.transcript.turns import Question
 
 # These say what need not be read again. Kept beside a table that was lost, they would hide what it held.
 _NOT_SALVAGED = ("logs", "cursors", "finding_exchanges", "learned_turns")

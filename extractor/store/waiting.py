@@ -2,8 +2,8 @@
 
 import msgspec
 
-from extractor.judges.model.condense import Question
 from extractor.store.database import Db, encoded
+from extractor.transcript.turns import Question
 
 PASSED = 6
 """The strikes at which an exchange is given up on. Its row stays as the record of that."""

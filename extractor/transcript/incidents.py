@@ -1,15 +1,18 @@
-"""What a judge gives back. All text in these records is redacted, plain and not yet escaped."""
+"""What a judge finds in exchanges: incidents and reminders."""
 
 from typing import Annotated, Final, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 
 from extractor.transcript.redaction import redact
 from extractor.transcript.text import clip, one_line
 from extractor.transcript.turns import Role, Session, Turn
 
+# What a judge gives back. All text in these records is redacted, plain and not yet escaped.
+
 Severity = Literal["low", "medium", "high"]
 SEVERITIES: tuple[Severity, ...] = ("low", "medium", "high")
+LearningType = Literal["principle", "convention", "pattern", "howto", "observation"]
 
 MODEL: Final = "claude"
 """What stores and JSON call the model judge, whichever model it was."""
@@ -65,3 +68,39 @@ class Incident(Struct, omit_defaults=True):
     @property
     def time(self) -> float:
         return self.evidence[0].time
+
+
+# Reminders: what the human told the agent that would apply again. All text is redacted, plain and not yet escaped.
+
+_NIGHT = 5 * 3600
+
+
+class Reminder(Struct, omit_defaults=True, kw_only=True):
+    """One occasion that teaches a lesson. Incidents and learnings are filed in this form too."""
+
+    id: str
+    origin: Literal["reminder", "incident", "learning", "signal"] = "reminder"
+    session: Session
+    time: float
+    day: str = ""  # On the human's clock. It is filled in when the reminder is stored.
+    exchange: str = ""  # The key of the exchange in which it was said.
+    evidence: list[Evidence]
+    guidance: str = ""  # One sentence that could stand in an instruction file. An incident may have none.
+    is_standing: bool = field(default=False, name="is_stated")  # As in "always" or "from now on".
+    severity: Severity = "low"
+    is_severe_correction: bool = False
+    by_model: bool = False
+
+    def comes_again(self, first: "Reminder") -> bool:
+        """Whether it is in another session, or on another day. Work that runs past midnight is one day."""
+        return self.session.id != first.session.id or (self.day != first.day and self.time - first.time > _NIGHT)
+
+    @property
+    def quotation(self) -> Evidence | None:
+        """The human's words, or failing those the agent's."""
+        return min(self.evidence, key=lambda one: one.role != "user", default=None)
+
+    @property
+    def words(self) -> str:
+        """What it is compared by."""
+        return self.guidance or (self.quotation.text if self.quotation else "")

@@ -1,25 +1,161 @@
 """Projects: a repository with its sub-folders and worktrees, or an OpenClaw workspace."""
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from extractor.transcript.checkouts import repository_of
-from extractor.transcript.folders import (
-    is_folder,
-    is_home,
-    is_shelf,
-    last_part,
-    on_another_system,
-    tidied,
-    without_branch,
-    worktree_of,
-)
 from extractor.transcript.turns import NO_BRANCH, Session
+
+# The repository that a folder is in, as told by git's files on this disk. Git itself is never run.
+
+_MARKS = (".git", ".jj", ".hg")
+_MAIN_BRANCHES = ("main", "master", "trunk", "develop")
+
+
+class Repository(Struct, frozen=True):
+    root: str  # The main checkout.
+    name: str
+    remote: str
+    worktrees: list[str]  # Also those that were deleted and not yet pruned.
+
+
+def remote_name(address: str) -> str:
+    """`owner/name`: the same over SSH and HTTPS, and without the password that an address may hold."""
+    path = re.split(r"[?#]", address.strip().rpartition("@")[2])[0].rstrip("/").removesuffix(".git")
+    return "/".join(re.split(r"[/:]", path)[-2:]).casefold()
+
+
+def repository_of(folder: str) -> Repository | None:
+    """The repository that holds `folder`, or that lies beside a deleted one and still lists it as a worktree."""
+    with suppress(OSError, ValueError):
+        path, home = Path(os.path.realpath(folder)), Path(os.path.realpath(Path.home()))
+        for each in (path, *path.parents):
+            if each != path and home.is_relative_to(each):
+                break  # A repository of dotfiles is not the project of everything below it.
+            if any((each / mark).exists() for mark in _MARKS):
+                return _repository(each)
+        if not path.exists():
+            gone = next(each for each in (path, *path.parents) if each.parent.exists())
+            beside = (_repository(store.parents[1]) for store in gone.parent.glob("*/.git/worktrees"))
+            return next((each for each in beside if any(map(path.is_relative_to, each.worktrees))), None)
+    return None
+
+
+def _repository(checkout: Path) -> Repository:
+    own = _followed(checkout / ".git") or checkout / ".git"
+    # A worktree keeps its files, and its submodules', inside those of the main checkout.
+    store = _followed(own / "commondir") or Path(re.sub(r"(?<=\.git)/worktrees/[^/]+(?=$|/modules/)", "", str(own)))
+    config = _text(store / "config")
+    worktrees = [link.parent for file in sorted(store.glob("worktrees/*/gitdir")) if (link := _followed(file))]
+    if store.name == ".git" and not re.search(r"(?m)^\s*bare\s*=\s*true", config):
+        root = named = store.parent
+    elif submodule := re.search(r"(?m)^\s*worktree\s*=\s*(.+)", config):
+        root = named = Path(os.path.realpath(store / submodule[1].strip()))
+    elif store == own and not worktrees:
+        root = named = checkout
+    else:
+        # A bare repository has no main checkout, so the worktree of its main branch stands in.
+        named = store.parent if store.name.startswith(".") else store
+        root = next((each for each in worktrees if each.name in (*_MAIN_BRANCHES, named.stem)), named)
+    origin = re.search(r'\[remote "origin"\][^\[]*?\burl\s*=\s*(.+)', config)
+    remote = remote_name(origin[1]) if origin else ""
+    return Repository(_shown(root), _shown(named.name).removesuffix(".git"), remote, [*map(_shown, worktrees)])
+
+
+def _shown(path: Path | str) -> str:
+    """As an agent would log it: neither SQLite nor JSON takes bytes that are not UTF-8."""
+    return os.fsencode(path).decode(errors="replace")
+
+
+def _followed(file: Path) -> Path | None:
+    """The path that `file` holds."""
+    target = _text(file).removeprefix("gitdir:").strip()
+    return Path(os.path.realpath(file.parent / target)) if target else None
+
+
+def _text(file: Path) -> str:
+    try:
+        return file.read_text(errors="replace")
+    except OSError:
+        return ""
+
+
+# What a folder's path alone says of its project, for folders that are not on this disk.
+
+_HOME = re.compile(r"(?:[A-Z]:|/mnt/\w|/var)?(?:/(?:Users|home)(?:/[^/]+)?|/root)?/?")
+# Folders that people keep many projects in.
+_SHELVES = """
+apps clients code codes coding desktop dev developer development documents downloads git github github.com gitlab mnt
+opt oss personal project projects repos repositories sandbox sessions sites source sources src srv temp tmp var volumes
+work workspace workspaces www
+"""
+_IN_A_TOOLS_FOLDER = re.compile(
+    r"/(?:\.codex/worktrees/[^/]+|conductor/workspaces|\.(?!claude/|git/)[\w-]+[/-]worktrees)/([^/]+)"
+)
+_IN_OR_BESIDE = re.compile(r"/\.(?:claude/|git/)?(?:worktrees?|trees|conductor)/|(?<=\w)[._-]worktrees/")
+_SORTED_BY_PROJECT = re.compile(r"/\.?worktrees/([^/]+)/")
+
+
+def tidied(folder: str) -> str:
+    """One spelling for a folder, also when it is Windows'."""
+    if re.match(r"[A-Za-z]:[\\/]", folder):
+        folder = folder[0].upper() + folder[1:].replace("\\", "/")
+    return folder.rstrip("/") or folder
+
+
+def is_folder(identity: str) -> bool:
+    """Otherwise it is only a project's name."""
+    return identity.startswith("/") or identity[1:3] == ":/"
+
+
+def last_part(folder: str) -> str:
+    return folder.rpartition("/")[2] or folder
+
+
+def is_home(folder: str) -> bool:
+    return bool(_HOME.fullmatch(folder)) or Path.home().is_relative_to(folder)
+
+
+def is_shelf(folder: str) -> bool:
+    return last_part(folder).casefold() in _SHELVES.split()
+
+
+def on_another_system(folder: str) -> str:
+    """The same person's same folder on macOS if `folder` is on Linux, and the other way round."""
+    return re.sub(r"^/(home|Users)/", lambda top: "/Users/" if top[1] == "home" else "/home/", folder)
+
+
+@cache
+def worktree_of(folder: str) -> str:
+    """If `folder` lies where tools put worktrees: its main checkout, or only the project's name."""
+    if match := _IN_A_TOOLS_FOLDER.search(folder):
+        return match[1]
+    if (match := _IN_OR_BESIDE.search(folder)) and not is_home(checkout := folder[: match.start()]):
+        return checkout
+    if match := _SORTED_BY_PROJECT.search(folder):
+        return match[1]
+    return ""
+
+
+def without_branch(folder: str, branch: str) -> str:
+    """A worktree that is made by hand is often named after the checkout beside it and its own branch."""
+    for ending in (branch.replace("/", "-"), last_part(branch)):
+        if ending and (match := re.fullmatch(rf"(.*\w)[._-]{re.escape(ending)}", folder)):
+            return match[1]
+    return ""
+
+
+def label_of(folder: str) -> str:
+    """The likeliest name of the project, before anything else is known."""
+    folder = tidied(folder)
+    return last_part(worktree_of(folder) or folder).strip("/")
 
 
 class Project(Struct, frozen=True):

@@ -8,11 +8,48 @@ from msgspec.structs import replace
 
 from extractor.transcript.text import clip, one_line
 from extractor.transcript.turns import Role
-from extractor.wording.languages import is_english, languages_of
-from extractor.wording.patterns import words_of
-from extractor.wording.rewording import reworded
-from extractor.wording.sentences import BLANK, SENTENCE_CHARS, Sentence, Splitter
-from extractor.wording.typed import BRIEF_CHARS, INSTRUCTION_FILE, masked, typed
+from extractor.wording.cue_files import Language, is_english, languages_of, words_of
+from extractor.wording.likeness import subject_of
+from extractor.wording.sentences import (
+    BLANK,
+    BRIEF_CHARS,
+    INSTRUCTION_FILE,
+    SENTENCE_CHARS,
+    Sentence,
+    Splitter,
+    masked,
+    typed,
+)
+from extractor.wording.words import terms
+
+# Turning an instruction, as it was said, into one that makes sense with the conversation gone.
+
+_INFLECTED = re.compile(r"⟨(\w+)⟩")
+_PUNCTUATION = ".!?,;:—–-。！？，、； "
+
+
+def reworded(text: str, languages: list[Language]) -> str:
+    """ "I told you not to push to main!" as "Do not push to main", or "" if it leans on what came before."""
+    for language in languages:
+        for pattern, replacement in language.file.rewordings.items():
+            text = re.sub(pattern, replacement, text.strip(_PUNCTUATION[1:]).rstrip(_PUNCTUATION), flags=re.IGNORECASE)
+        for verb in _INFLECTED.findall(text):
+            if not (plain := _plain_form(verb.casefold(), language)):
+                return ""
+            text = text.replace(f"⟨{verb}⟩", plain)
+    words = words_of(re.sub(f"{BLANK}+", " 0 ", masked(text)))
+    leans = any("leans" in language.cues("scope", words) for language in languages)
+    return "" if leans or not (subject_of(text) or len(terms(text)) > 1) else text
+
+
+def _plain_form(verb: str, language: Language) -> str:
+    """ "Checked" or "checking" as "check". A verb that the language's file does not list is not guessed at."""
+    for plain in language.listed("verb"):
+        stems = (plain, plain + plain[-1], plain.removesuffix("e"), plain.removesuffix("y") + "i")
+        if verb == plain or any(verb in (f"{stem}ed", f"{stem}ing") for stem in stems):
+            return plain
+    return language.file.irregular.get(verb, "")
+
 
 LONGEST = 200
 DOCUMENT_CHARS = 8000
@@ -33,7 +70,7 @@ _SPLITTER = Splitter()
 class Guidance(Struct, frozen=True):
     text: str
     said: str  # The words that it was taken from.
-    is_stated: bool  # It was put as standing.
+    is_standing: bool  # It was put as standing.
 
 
 class _Clause(Struct):
@@ -44,7 +81,7 @@ class _Clause(Struct):
 def guidance_in(text: str, role: Role) -> str:
     """What to do next time, or "" if nothing in `text` would hold beyond this once."""
     if role == "user":
-        found = sorted(instructions_in(text), key=lambda guidance: not guidance.is_stated)
+        found = sorted(instructions_in(text), key=lambda guidance: not guidance.is_standing)
         return found[0].text if found else ""
     sentences = _SPLITTER.split(text, "work") if role == "assistant" else []
     lessons = (one for family in ("lesson", "lapse") for one in sentences if family in one.cues)

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from extractor.agents.connecting import HOOKS, carry_out, connected, connecting, disconnecting
+from extractor.agents.connect import HOOKS, carry_out, connected, connecting, disconnecting
 from extractor.agents.hooks import our_commands, with_hooks, without_hooks
 from tests.agents.projects import lay_out
 from tests.install.terminal import at_terminal

@@ -5,9 +5,9 @@ import sys
 
 import pytest
 
-from extractor.agents.connecting import carry_out, connecting
+from extractor.agents.connect import carry_out, connecting
 from extractor.hook import RULES_FILE
-from extractor.setup.rule_checks import check_rules
+from extractor.setup.doctor import check_rules
 from tests.agents.projects import lay_out
 
 

@@ -7,9 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from extractor.errors import UsageError
-from extractor.hook.shell import simple_commands
-from extractor.rules.guards import Guard, checked, suggested
-from extractor.rules.replay import replay
+from extractor.hook.commands import simple_commands
+from extractor.rules.guards import Guard, checked, replay, suggested
 from extractor.transcript.turns import Turn
 
 MATCHED = {

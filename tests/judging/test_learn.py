@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from extractor.transcript.episodes import cut, steps_of
+from extractor.learn.episodes import cut, steps_of
 from extractor.transcript.turns import Turn
 from tests.servers import api_error, message
 from tests.talks import DAY, log

@@ -8,10 +8,9 @@ import pytest
 from extractor.notes.editor import Editor
 from extractor.notes.errors import NoteError
 from extractor.notes.insert import Section, insert, remove
-from extractor.notes.locate import discover_vaults, open_notebook
+from extractor.notes.locate import discover_vaults, fill, open_notebook
 from extractor.notes.moment import format_day
 from extractor.notes.sections import lesson_entries
-from extractor.notes.templates import fill
 
 DAY = date(2026, 5, 3)
 CORE, PERIODIC = ".obsidian/daily-notes.json", ".obsidian/plugins/periodic-notes/data.json"
@@ -153,7 +152,7 @@ def test_a_folder_that_is_away_is_never_made_anew(tmp_path):
     for step in (
         lambda: open_notebook(folder, must_exist=True),
         lambda: Editor().update(notebook.note_for(DAY), lambda _: notebook.new_note(DAY)),
-        lambda: Editor().update(folder / "postmortems/a.md", lambda _: b"text", within=notebook.anchor),
+        lambda: Editor().update(folder / "postmortems/a.md", lambda _: b"text", within=notebook.required_folder),
     ):
         with pytest.raises(NoteError) as refusal:
             step()
@@ -175,7 +174,7 @@ def test_related_notes_leave_out_saved_chats_and_unreadable_files(tmp_path):
     make(tmp_path / "memory", {f"2026-05-03{slug}.md": text for slug, text in files.items()})
     notebook = open_notebook(tmp_path, workspace=True)
     assert [path.name for path in notebook.related(DAY)] == ["2026-05-03-oven.md"]
-    assert notebook.extras == tmp_path
+    assert notebook.side_folder == tmp_path
 
 
 @pytest.mark.parametrize("settings", ["{not json", {"folder": "../out"}, {"format": "[..]/YYYY"}, {"folder": 3}])

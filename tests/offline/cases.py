@@ -6,8 +6,7 @@ import pytest
 
 from benchmarks.detector.corpus import invented
 from extractor.judges.offline import OfflineJudge
-from extractor.transcript.exchanges import exchanges_of
-from extractor.transcript.turns import Session, Turn
+from extractor.transcript.turns import Session, Turn, exchanges_of
 
 SESSION = Session("invented", "s1", "/logs/s1.jsonl", "bakery")
 

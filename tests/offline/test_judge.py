@@ -5,8 +5,7 @@ import random
 import pytest
 
 from extractor.judges.offline import OfflineJudge
-from extractor.transcript.exchanges import LOOKBACK, exchanges_of
-from extractor.transcript.turns import Turn
+from extractor.transcript.turns import LOOKBACK, Turn, exchanges_of
 from tests.offline.cases import SESSION, cases, talk, written
 
 CONVERSATIONS = cases("conversations.txt", "everyday.txt", "languages.txt")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from extractor.judges.offline.reminders import reminders_in
+from extractor.judges.offline.judge import reminders_in
 from extractor.wording.guidance import LONGEST, guidance_in, instructions_in
 from tests.offline.cases import talk
 
@@ -15,7 +15,7 @@ CASES = [[part.replace("\v", "\n") for part in line.split(" | ")] for line in LI
 
 def test_each_turn_gives_its_reminders_and_no_others():
     def found(said):
-        return [("! " if each.is_stated else "") + each.text for each in instructions_in(said)]
+        return [("! " if each.is_standing else "") + each.text for each in instructions_in(said)]
 
     assert [(said, found(said)) for said, *expected in CASES if found(said) != expected] == []
 
@@ -51,7 +51,7 @@ def test_the_conditions_of_a_long_request_are_no_reminders():
 def test_a_reminder_quotes_its_sentence_and_holds_no_secret():
     secret = "ghp_" + "a1B2" * 9
     (reminder,) = reminders_in(talk(f"Hello. Always deploy the shop with {secret}. Thanks.", "Noted.")[-1])
-    assert reminder.is_stated
+    assert reminder.is_standing
     assert reminder.evidence[0].text.startswith("Always deploy the shop with")
     assert secret not in repr(reminder)
 

@@ -1,13 +1,13 @@
 import time
 from datetime import datetime
 
-from extractor.judges.model.condense import Question
 from extractor.settings import load_settings
 from extractor.sources.chosen import whole_sessions
 from extractor.store import database, lessons, waiting
 from extractor.store.ledger import StoredLedger
 from extractor.store.lock import locked
 from extractor.transcript.projects import Projects
+from extractor.transcript.turns import Question
 from tests.install.units import schedule, snapshot
 from tests.servers import Response
 

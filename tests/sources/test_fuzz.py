@@ -9,8 +9,8 @@ import sys
 import pytest
 
 from extractor.sources import LogError
-from extractor.sources.abridging import abridged
 from extractor.sources.decoding import CONTENT, decode
+from extractor.sources.files import abridged
 from tests.logs import CORRECTED, FORMATS, JSONL_FORMATS, START, open_database, write
 from tests.sources import happenings
 from tests.sources.reading import Follower, turns_in

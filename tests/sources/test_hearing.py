@@ -8,8 +8,7 @@ from sqlite3 import connect
 import pytest
 
 from extractor.sources import Source, discover, find_logs, shell_command
-from extractor.transcript.exchanges import redacted
-from extractor.transcript.turns import GUARD_SIGNATURE, PROMPT_SIGNATURE
+from extractor.transcript.turns import GUARD_SIGNATURE, PROMPT_SIGNATURE, redacted
 from tests.logs import CORRECTED, FORMATS, JSONL_FORMATS, UNEVENTFUL, write, write_jsonl
 from tests.sources.reading import batches_in, outcomes_in, spoken, turns_in, typed_in
 from tests.sources.test_claude_code import assistant, result, user

@@ -9,8 +9,7 @@ import msgspec
 import pytest
 
 from extractor.store import database, projects
-from extractor.transcript.checkouts import remote_name
-from extractor.transcript.projects import Project, Projects
+from extractor.transcript.projects import Project, Projects, remote_name
 from extractor.transcript.turns import Session
 from tests.logs import CORRECTED, Talk, claude_code_records, write_jsonl
 

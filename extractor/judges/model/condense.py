@@ -4,13 +4,11 @@ import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
-from msgspec import Struct
 from msgspec.structs import replace
 
-from extractor.transcript.exchanges import Exchange
 from extractor.transcript.redaction import redact
 from extractor.transcript.text import clip_middle, one_line
-from extractor.transcript.turns import Turn
+from extractor.transcript.turns import Exchange, Turn
 
 T = TypeVar("T")
 
@@ -20,18 +18,6 @@ LAST_REPLY_CHARS = 390
 SENTENCE_CHARS = 220
 SENTENCES = 2  # Of the agent's admissions, and again of the human's standing rules.
 EARLIER = 2
-
-
-class Question(Struct):
-    """A condensed exchange, with the ones just before it in case they are not asked about too."""
-
-    exchange: Exchange
-    earlier: list[Exchange]
-    touched: list[str] = []  # Markdown files that the agent wrote to. Not sent.
-
-    @property
-    def key(self) -> str:
-        return self.exchange.key
 
 
 def condensed(exchange: Exchange, telling: Sequence[tuple[Turn, str]] = ()) -> Exchange:

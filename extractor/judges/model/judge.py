@@ -8,14 +8,12 @@ import msgspec
 from msgspec import Struct
 
 from extractor.judges.model import prompts
-from extractor.judges.model.condense import Question, shown
+from extractor.judges.model.condense import shown
 from extractor.models import BadAnswer, Model
-from extractor.transcript.exchanges import Exchange
-from extractor.transcript.incidents import MODEL, Incident, Severity, quote
+from extractor.transcript.incidents import MODEL, Incident, Reminder, Severity, quote
 from extractor.transcript.redaction import redact
-from extractor.transcript.reminders import Reminder
 from extractor.transcript.text import clip
-from extractor.transcript.turns import Turn, digest
+from extractor.transcript.turns import Exchange, Question, Turn, digest
 from extractor.wording.guidance import LONGEST, as_sentence
 from extractor.wording.sentences import cut
 from extractor.wording.words import terms
@@ -171,7 +169,7 @@ def _reminder(told: Told, line: _Line) -> Reminder:
         exchange=exchange.key,
         evidence=[quote(exchange.session, line.turn, _from_the_point(line.turn.text, told.guidance))],
         guidance=as_sentence(told.guidance),
-        is_stated=told.standing,
+        is_standing=told.standing,
         by_model=True,
     )
 

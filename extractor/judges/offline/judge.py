@@ -3,20 +3,37 @@
 from collections.abc import Collection, Sequence
 from typing import Self
 
-from extractor.judges.offline.entries import incident_of
-from extractor.judges.offline.guards import without_acknowledgements
-from extractor.judges.offline.model import Model, shipped
-from extractor.judges.offline.passages import force
-from extractor.judges.offline.reading import Reading, read
-from extractor.judges.offline.reasons import observations
-from extractor.judges.offline.summary import first_and_last
-from extractor.judges.offline.topics import continued
-from extractor.judges.offline.verdicts import Explanation, weigh
+from msgspec.structs import replace
+
+from extractor.judges.offline.features import Reading, continued, read
+from extractor.judges.offline.quotes import first_and_last, force, incident_of
+from extractor.judges.offline.verdict import Explanation, Model, observations, shipped, weigh
 from extractor.settings.config import Offline
-from extractor.transcript.exchanges import LOOKBACK, Exchange, redacted
-from extractor.transcript.incidents import Incident
-from extractor.transcript.turns import Turn
+from extractor.transcript.incidents import Incident, Reminder, quote
+from extractor.transcript.redaction import redact
+from extractor.transcript.turns import LOOKBACK, Exchange, Turn, digest, redacted
+from extractor.wording.guidance import instructions_in
+from extractor.wording.likeness import subject_of
 from extractor.wording.sentences import Splitter
+
+# What an agent says when one of our guards holds a command back. The rule worked, so that is no mistake.
+
+
+def without_acknowledgements(exchange: Exchange) -> Exchange:
+    """`exchange` less the reply to each guard's message, and any later line on the subject of its rule."""
+    turns, rules, is_answer = [], set[str](), False
+    for turn in exchange.turns:
+        if turn.outcome == "blocked":
+            rules.update(subject_of(turn.text))
+            is_answer = True
+        if turn.role != "assistant" or not (rules or is_answer):
+            turns.append(turn)
+        elif is_answer:
+            is_answer = False
+        else:
+            lines = [line for line in turn.text.splitlines() if rules.isdisjoint(subject_of(line))]
+            turns.append(replace(turn, text="\n".join(lines)))
+    return Exchange(exchange.session, turns)
 
 
 class OfflineJudge:
@@ -96,3 +113,25 @@ class OfflineJudge:
 
 def _redacted(exchange: Exchange, turns: list[Turn]) -> Exchange:
     return Exchange(exchange.session, [redacted(turn) for turn in turns])
+
+
+# Reminders, as far as cues can find them: what the human stated as standing, and plain reusable instructions.
+
+
+def reminders_in(exchange: Exchange) -> list[Reminder]:
+    """`exchange` may be unredacted. Few turns hold a reminder, and only those are redacted and read again."""
+    turn = exchange.human
+    if not any(instructions_in(turn.text)):
+        return []
+    return [
+        Reminder(
+            id=digest("reminder", exchange.key, number),
+            session=exchange.session,
+            time=turn.time,
+            exchange=exchange.key,
+            evidence=[quote(exchange.session, turn, guidance.said)],
+            guidance=guidance.text,
+            is_standing=guidance.is_standing,
+        )
+        for number, guidance in enumerate(instructions_in(redact(turn.text)))
+    ]

@@ -6,8 +6,7 @@ from typing import Any, ClassVar
 
 import msgspec
 
-from extractor.models.backend import CLAUDE_ALIASES, Answer, Backend, Price, Request, tokens_in
-from extractor.models.faults import TOO_LONG, Fault
+from extractor.models.backend import CLAUDE_ALIASES, TOO_LONG, Answer, Backend, Fault, Price, Request, tokens_in
 from extractor.models.servers import error_in, fault_of, host_of, proxy_to, require_sendable, set_up_problems
 from extractor.settings import Settings, variable
 

@@ -4,8 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import Any, ClassVar
 
-from extractor.models.backend import Answer, Backend, Request, tokens_in
-from extractor.models.faults import Fault
+from extractor.models.backend import Answer, Backend, Fault, Request, tokens_in
 from extractor.models.programs import Ran, missing, run
 from extractor.models.servers import host_of
 from extractor.settings import Settings, variable

@@ -7,8 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, ClassVar
 
-from extractor.models.backend import Answer, Backend, Request, other_vendors_model, tokens_in
-from extractor.models.faults import Fault
+from extractor.models.backend import Answer, Backend, Fault, Request, other_vendors_model, tokens_in
 from extractor.models.programs import Ran, empty_folder, missing, run
 from extractor.models.servers import host_of
 from extractor.settings import Settings, variable

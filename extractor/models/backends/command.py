@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, ClassVar
 
-from extractor.models.backend import Answer, Backend, Request
-from extractor.models.faults import Fault
+from extractor.models.backend import Answer, Backend, Fault, Request
 from extractor.models.programs import missing, run
 from extractor.settings import Settings
 from extractor.transcript.turns import PROMPT_SIGNATURE, digest

@@ -8,8 +8,7 @@ from typing import Any, ClassVar
 
 import msgspec
 
-from extractor.models.backend import Answer, Backend, Request, other_vendors_model, tokens_in
-from extractor.models.faults import TOO_LONG, Fault
+from extractor.models.backend import TOO_LONG, Answer, Backend, Fault, Request, other_vendors_model, tokens_in
 from extractor.models.programs import missing
 from extractor.models.servers import error_in, fault_of, host_of, is_local, proxy_to, require_sendable, set_up_problems
 from extractor.settings import Settings, variable

@@ -2,16 +2,69 @@
 
 import fcntl
 import os
+import signal
+import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import msgspec
 from msgspec import Struct
 
 from extractor.notes.errors import NoteError
-from extractor.notes.safe.sharing import stays_open
+
+# Finding out who else has a note open. Linux can tell, by leases; elsewhere the answer is "unknown".
+
+
+@contextmanager
+def lease(descriptor: int, *, against_readers: bool = False) -> Iterator[bool | None]:
+    """Make other programs wait to open the file. Gives False if one already has it open, and None if unknown."""
+    granted = None
+    if sys.platform == "linux":
+        try:
+            fcntl.fcntl(descriptor, fcntl.F_SETSIG, signal.SIGURG)  # The usual notice, SIGIO, would end this process.
+            fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_WRLCK if against_readers else fcntl.F_RDLCK)
+            granted = True
+        except OSError as error:
+            granted = False if isinstance(error, BlockingIOError) else None
+    try:
+        yield granted
+    finally:
+        if sys.platform == "linux" and granted:
+            with suppress(OSError):  # It has run out.
+                fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_UNLCK)
+
+
+def is_awaited(descriptor: int) -> bool:
+    """Whether a writer is waiting for our lease to end."""
+    return sys.platform == "linux" and fcntl.fcntl(descriptor, fcntl.F_GETLEASE) == fcntl.F_UNLCK
+
+
+def stays_open(path: Path, seconds: float) -> bool:
+    """Whether another program has the file open for writing, and does not close it within that time."""
+    give_up = time.monotonic() + seconds
+    with path.open("rb") as file:
+        while True:
+            with lease(file.fileno()) as alone:
+                if alone is not False or time.monotonic() >= give_up:
+                    return alone is False
+            time.sleep(0.002)
+
+
+def has_positioned_writer(path: Path) -> bool:
+    """Whether a program writes to the file at a position that it remembers, as after `>`, and not at the end."""
+    wanted = path.stat()
+    for process in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):  # It has ended, or is another user's.
+            for link in (process / "fd").iterdir():
+                with suppress(OSError):
+                    if link.readlink().name == path.name and os.path.samestat(link.stat(), wanted):
+                        flags = int((process / "fdinfo" / link.name).read_text().split("flags:")[1].split()[0], 8)
+                        if flags & (os.O_WRONLY | os.O_RDWR) and not flags & os.O_APPEND:
+                            return True
+    return False
+
 
 DRAFT = ".lesson-extractor.draft"
 JOURNAL = ".lesson-extractor.journal"

@@ -13,9 +13,7 @@ from xml.parsers.expat import ExpatError
 import msgspec
 
 from extractor.bundled import bundled
-from extractor.schedule.installers.plan import Remove, Run, Step, Write, ask
-from extractor.schedule.installers.platforms import Timer
-from extractor.schedule.installers.timetable import Pattern, Timetable, inexpressible
+from extractor.schedule.installers.steps import Pattern, Remove, Run, Step, Timer, Timetable, Write, ask, inexpressible
 from extractor.settings.times import DAY
 
 NAME = "launchd"

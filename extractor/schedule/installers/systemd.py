@@ -6,9 +6,7 @@ import shlex
 from pathlib import Path
 
 from extractor.bundled import bundled
-from extractor.schedule.installers.plan import Remove, Run, Step, Write, ask
-from extractor.schedule.installers.platforms import Timer
-from extractor.schedule.installers.timetable import ALWAYS, Pattern, Timetable
+from extractor.schedule.installers.steps import ALWAYS, Pattern, Remove, Run, Step, Timer, Timetable, Write, ask
 
 NAME = "systemd"
 NAMES_ZONES = True

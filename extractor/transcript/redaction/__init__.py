@@ -12,8 +12,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from extractor.transcript.redaction.labels import labelled
-from extractor.transcript.redaction.places import placed
-from extractor.transcript.redaction.shapes import private_keys, shaped
+from extractor.transcript.redaction.shapes import placed, private_keys, shaped
 from extractor.transcript.redaction.values import MASK, Span, pattern
 from extractor.transcript.text import visible
 
