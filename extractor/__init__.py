@@ -1,3 +1,3 @@
 """Finds the mistakes that AI agents did not write down, and writes them into the day's note."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
