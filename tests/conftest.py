@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.launcher import LONGEST_RUN, Launcher
+
 KEPT_VARIABLES = ("PATH", "LANG", "TMPDIR", "PYTHONPATH", "PYTEST_CURRENT_TEST", "PYTEST_XDIST_WORKER")
 MODEL_PROGRAMS = {"claude", "codex", "llm", "ollama", "llama-server", "lms"}
 
@@ -47,7 +49,8 @@ def home(tmp_path, monkeypatch):
 class Extractor:
     """The command, with a config that points at `logs`, `notes` and `state` in a temporary folder."""
 
-    def __init__(self, root, home):
+    def __init__(self, root, home, launcher):
+        self.launcher = launcher
         self.logs, self.notes, self.state = root / "logs", root / "notes", root / "state"
         self.config = home / ".config" / "lesson-extractor" / "config.toml"
         self.logs.mkdir(exist_ok=True)
@@ -58,16 +61,24 @@ class Extractor:
         self.config.write_text(f"logs = ['{self.logs}']\nnotes = '{self.notes}'\nstate = '{self.state}'\n{toml}")
 
     def start(self, *arguments, env=None, **options):
+        """Launch the command in a new interpreter, and return its process."""
         command = [sys.executable, "-m", "extractor", *map(str, arguments)]
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
         return subprocess.Popen(command, env=os.environ | (env or {}), **(pipes | options))
 
     def __call__(self, *arguments, code=0, stdin="", **options):
         """Run to the end, and check the exit code unless `code` is None."""
+        done = self._run([str(argument) for argument in arguments], stdin, options)
+        assert "Traceback" not in done.stderr, done.stderr
+        assert code is None or done.returncode == code, done.stdout + done.stderr
+        return done
+
+    def _run(self, arguments, stdin, options):
+        environment = os.environ | (options.get("env") or {})
+        if options.keys() <= {"env", "cwd"} and self.launcher.can_run(environment):
+            return self.launcher.run(arguments, environment, options.get("cwd") or Path.cwd(), stdin)
         process = self.start(*arguments, **options)
-        stdout, stderr = process.communicate(stdin, timeout=120)
-        assert "Traceback" not in stderr, stderr
-        assert code is None or process.returncode == code, stdout + stderr
+        stdout, stderr = process.communicate(stdin, timeout=LONGEST_RUN)
         return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
 
     def json(self, *arguments, **options):
@@ -80,6 +91,14 @@ class Extractor:
         return "".join(path.read_text() for path in sorted(Path(self.notes).glob("????-??-??.md")))
 
 
+@pytest.fixture(scope="session")
+def launcher(tmp_path_factory, no_real_model):
+    environment = {name: os.environ[name] for name in KEPT_VARIABLES if name in os.environ}
+    launcher = Launcher(environment | {"HOME": str(tmp_path_factory.mktemp("nobody"))})
+    yield launcher
+    launcher.close()
+
+
 @pytest.fixture
-def extractor(tmp_path, home):
-    return Extractor(tmp_path, home)
+def extractor(tmp_path, home, launcher):
+    return Extractor(tmp_path, home, launcher)
