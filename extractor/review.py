@@ -1,9 +1,10 @@
-"""What the user decides of a finding, and what follows for its lesson. The caller holds the run's lock."""
+"""Carries out what the user decides of a mistake or a lesson. For a mistake, the caller holds the run's lock."""
 
 from pathlib import Path
 
 from extractor.daily_notes import Notebooks
 from extractor.errors import ExtractorError
+from extractor.lessons import decisions
 from extractor.lessons.filing import file_reminders
 from extractor.lessons.lesson import Lesson, LessonStore
 from extractor.lessons.proposals import Proposing
@@ -11,46 +12,89 @@ from extractor.models import Model
 from extractor.notes.editor import Editor
 from extractor.notes.sections import markers
 from extractor.outcome import Reporter
-from extractor.stages.write import Writing
-from extractor.store import findings, lessons, reminders
+from extractor.rules.rulebook import RuleChange
+from extractor.stages import Run
+from extractor.stages.write import write_findings
+from extractor.store import findings, lessons, news, reminders
 from extractor.store.findings import Finding
 from extractor.store.news import News
 
 
-def accept(lesson_store: LessonStore, finding: Finding) -> str:
+def accept(lesson_store: LessonStore, found: Finding | Lesson) -> str:
+    """Write a mistake into its day's note, or approve a lesson as a rule. Return what to tell the user."""
+    if isinstance(found, Finding):
+        return _accept_mistake(lesson_store, found)
+    return "\n".join(decisions.approve(lesson_store, Editor(), found, RuleChange()).remarks)
+
+
+def dismiss(lesson_store: LessonStore, found: Finding | Lesson, *, keep_candidate: bool = False) -> str:
+    """Turn down a mistake or a lesson, and remove our unedited line for it. Return what to tell the user.
+
+    With `keep_candidate`, a lesson's line under Lesson Candidates stays in the note.
+    """
+    if isinstance(found, Finding):
+        message = _dismiss_mistake(lesson_store, found)
+    else:
+        message = decisions.reject(lesson_store, found)
+        if not keep_candidate:
+            _remove_candidate(lesson_store, found)
+    news.withdraw(lesson_store.db, found.id)
+    return message
+
+
+def check_can_dismiss(found: Finding | Lesson) -> None:
+    """Raise UsageError for an approved rule, which has to be undone first."""
+    if isinstance(found, Lesson):
+        decisions.check_no_rule(found)
+
+
+def _accept_mistake(lesson_store: LessonStore, finding: Finding) -> str:
     """Write a possible or dismissed mistake into its day's note. The user's word needs no cross-check."""
     if finding.status in ("added", "documented"):
         return f"{finding.id} is in {finding.note} already."
-    db, reporter = lesson_store.db, Reporter()
-    finding.status, finding.incident.sure = "writing", True
+    db, settings = lesson_store.db, lesson_store.settings
+    finding.status = "writing"
+    finding.incident.sure = True
     findings.save(db, finding)
-    list(Writing(db, lesson_store.settings, Notebooks(db, lesson_store.settings, Editor()), reporter).news([finding]))
-    _raise_first(reporter)
+    run = Run(db, settings, lesson_store.projects, Reporter())
+    write_findings(run, Notebooks(db, settings, Editor()), [finding])
+    news.withdraw(db, finding.id)  # The user is looking, so it is no news.
+    db.commit()
+    _raise_first(run.reporter)
     catch_up(lesson_store, writes_candidates=True)
     return f"Wrote {finding.id} to {finding.note}."
 
 
-def dismiss(lesson_store: LessonStore, finding: Finding) -> str:
-    """Nothing that its exchanges taught counts any longer."""
+def _dismiss_mistake(lesson_store: LessonStore, finding: Finding) -> str:
+    """Mark a mistake as not real, remove its line, and delete the reminders from its exchanges."""
     db = lesson_store.db
-    words = f"Dismissed {finding.id}.{_remove_entry(finding)}"
+    message = f"Dismissed {finding.id}.{_remove_entry(finding)}"
     finding.status = "dismissed"
     findings.save(db, finding)
-    taught = {each.id: id for key in finding.incident.exchanges for each, id in reminders.of_exchange(db, key)}
-    taught |= {finding.id: reminders.lesson_of(db, finding.id)}
-    for id in taught:
-        reminders.remove(db, id)
-    for lesson in lesson_store.load(lessons.with_ids(db, taught.values())):
-        if not (lesson.recurs or lesson.is_standing) and remove_candidate(lesson_store, lesson):
-            words += " Its Lesson Candidate is removed too."
-    catch_up(lesson_store, only=set(taught.values()))
-    return words + (f" Its post-mortem is yours to delete: {finding.postmortem}" if finding.has_postmortem else "")
+
+    lesson_ids = {reminders.lesson_of(db, finding.id)}
+    reminders.remove(db, finding.id)
+    for key in finding.incident.exchanges:
+        for reminder, lesson_id in reminders.of_exchange(db, key):
+            lesson_ids.add(lesson_id)
+            reminders.remove(db, reminder.id)
+
+    for lesson in lesson_store.load(lessons.with_ids(db, lesson_ids)):
+        if not (lesson.recurs or lesson.is_standing):
+            news.withdraw(db, lesson.id)
+            if _remove_candidate(lesson_store, lesson):
+                message += " Its Lesson Candidate is removed too."
+    catch_up(lesson_store, only=lesson_ids)
+    if finding.has_postmortem:
+        message += f" Its post-mortem is yours to delete: {finding.postmortem}"
+    return message
 
 
-def remove_candidate(lesson_store: LessonStore, lesson: Lesson) -> bool:
-    """Whether a line of its was still there, unedited."""
+def _remove_candidate(lesson_store: LessonStore, lesson: Lesson) -> bool:
+    """Remove the lesson's unedited candidate lines from the notes. Return whether any was removed."""
     removed = [note for note, line in lesson.record.lines.items() if Editor().remove_line(Path(note), line)]
-    lesson.record.lines = {note: line for note, line in lesson.record.lines.items() if note not in removed}
+    for note in removed:
+        del lesson.record.lines[note]
     lessons.save(lesson_store.db, lesson.record, changed=False)
     return bool(removed)
 
@@ -66,10 +110,10 @@ def catch_up(
     reporter, notebooks = Reporter(), Notebooks(lesson_store.db, lesson_store.settings, Editor())
     if only is None:
         file_reminders(lesson_store, model, reporter)
-    news = list(Proposing(lesson_store, notebooks, reporter, writes_candidates, only=only).news(model))
+    items = list(Proposing(lesson_store, notebooks, reporter, writes_candidates, only=only).news(model))
     if not model:
         _raise_first(reporter)
-    return news
+    return items
 
 
 def _remove_entry(finding: Finding) -> str:

@@ -8,7 +8,7 @@ one carries on.
 """
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import ExitStack
 
 from extractor.announce.digest import weekly_digest
@@ -23,60 +23,52 @@ from extractor.notes.editor import Editor
 from extractor.outcome import Budget, Event, Outcome, Reporter, Request, Stage
 from extractor.rules.guards import publish_rules
 from extractor.settings import Settings
-from extractor.stages.judge import Asking, Judge, Verdicts, keep
+from extractor.stages import Run
+from extractor.stages.judge import ask_model
 from extractor.stages.plan import account_for_sources, plan_reading
-from extractor.stages.read import Reading
-from extractor.stages.write import Writing, follow_new_folder, restore_replaced, status_now
+from extractor.stages.read import read_logs
+from extractor.stages.write import status_now, write_entries
 from extractor.store import database, findings, news, salvage, usage
-from extractor.store import projects as stored_projects
 from extractor.store.database import Db
 from extractor.store.ledger import StoredLedger
 
 
 def pipeline(db: Db, settings: Settings, request: Request, model: Model | None, reporter: Reporter) -> None:
+    """Take all that is new through every stage, and fill in the reporter's outcome."""
     budget = Budget(request.started, settings.timeout(settings.job()))
     lesson_store = LessonStore.of(db, settings)
-    projects, notes = lesson_store.projects, Notebooks(db, settings, Editor(request.dry_run))
-    judge, writing = Judge(settings, for_model=bool(model)), Writing(db, settings, notes, reporter)
-    proposing = Proposing(
-        lesson_store, notes, reporter, writes_candidates=True, writes_rules=settings.config.rules.write_directly
-    )
-    met: set[str] = set()
+    projects = lesson_store.projects
+    notebooks = Notebooks(db, settings, Editor(request.dry_run))
+    run = Run(db, settings, projects, reporter, budget, request.since)
 
     def model_for(stage: Stage) -> Model | None:
         return model and model.allow_until(budget.end_of(stage))
 
     plan = plan_reading(db, settings, request, reporter)
     for logs in plan.rounds():
-        met |= _keep_all(db, settings, request, Reading(db, projects, judge, budget, reporter).verdicts(logs))
-        stored_projects.save(db, projects)
-        if asked := model_for("judge"):
-            met |= _keep_all(db, settings, request, Asking(db, settings, projects, reporter).verdicts(asked))
+        read_logs(run, logs, for_model=bool(model))
 
-        restore_replaced(db, notes)
-        follow_new_folder(db, notes, met if request.since is not None else ())
-        pending = [
-            each for each in findings.unfinished(db) if not settings.excludes(projects.place(each.incident.session))
-        ]
-        news.add_all(db, writing.news(pending, model_for("cross-check"), budget))
+        if model:
+            ask_model(run, model.allow_until(budget.end_of("judge")))
+
+        write_entries(run, notebooks, model_for("cross-check"))
 
         file_reminders(lesson_store, model_for("file"), reporter)
+
+        proposing = Proposing(lesson_store, notebooks, reporter, True, settings.config.rules.write_directly)
         news.add_all(db, proposing.news(model_for("propose"), budget))
-        news.add_all(db, weekly_digest(lesson_store))
+
         if not request.dry_run:
             publish_rules(db, projects, settings.state)
+
+        news.add_all(db, weekly_digest(lesson_store))
         Outbox(db, settings, projects, reporter).announce(budget.end_of("announce"), posts=not request.dry_run)
 
     outcome = reporter.outcome
     outcome.sources = account_for_sources(db, plan)
-    _report(db, notes, met | writing.settled, writing.added, outcome)
-    usage.add_run(db, usage.PastRun(time.time(), not outcome.warnings, sum(each.turns for each in outcome.sources)))
-
-
-def _keep_all(db: Db, settings: Settings, request: Request, verdicts: Iterable[Verdicts]) -> set[str]:
-    """The ids of the findings to report. A settled one that is met again is no news, unless its span was asked for."""
-    found = (finding for some in verdicts for finding in keep(db, settings, some))
-    return {each.id for each in found if each.status in findings.UNSETTLED or request.since is not None}
+    _report(db, notebooks, run.met, run.added, outcome)
+    turns = sum(source.turns for source in outcome.sources)
+    usage.add_run(db, usage.PastRun(time.time(), not outcome.warnings, turns))
 
 
 def _report(db: Db, notes: Notebooks, met: set[str], added: set[str], outcome: Outcome) -> None:

@@ -7,7 +7,6 @@ from extractor import review
 from extractor.cli import options
 from extractor.cli.options import Reply
 from extractor.cli.stored import look_up, quoted, read_only, settling_of, standing
-from extractor.lessons import decisions
 from extractor.lessons.lesson import LACKS, Lesson, LessonStore
 from extractor.settings import Settings
 from extractor.settings.times import parse_since
@@ -111,16 +110,11 @@ def dismiss(settings: Settings, ids: tuple[str, ...]) -> Reply:
     results = []
     with read_only(settings) as lesson_store:
         chosen = {(found := look_up(lesson_store, id)).id: found for id in ids}
-    for each in chosen.values():  # All of them, or none.
-        if isinstance(each, Lesson):
-            decisions.check_no_rule(each)
+    for found in chosen.values():  # All of them, or none.
+        review.check_can_dismiss(found)
     with settling_of(settings, chosen.values()) as lesson_store:
         for id in chosen:
-            if isinstance(found := look_up(lesson_store, id), Finding):
-                words = review.dismiss(lesson_store, found)
-            else:
-                words = decisions.reject(lesson_store, found)
-                review.remove_candidate(lesson_store, found)
+            words = review.dismiss(lesson_store, look_up(lesson_store, id))
             results.append(look_up(lesson_store, id).as_json() | {"message": words})
             lesson_store.db.commit()
     return Reply(results[0] | {"dismissed": results}, "\n".join(each["message"] for each in results))

@@ -16,7 +16,8 @@ from extractor.lessons.lesson import Lesson, LessonStore
 from extractor.lessons.proposals import already_instructed
 from extractor.notes.editor import Editor
 from extractor.outcome import Reporter
-from extractor.review import accept, dismiss
+from extractor.review import accept as accept_one
+from extractor.review import dismiss
 from extractor.rules.rulebook import RuleChange
 from extractor.settings import Settings
 from extractor.settings.times import parse_since
@@ -112,23 +113,17 @@ def _settle(settings: Settings, accept: Sequence[str] = (), reject: Sequence[str
     with settling_of(settings, chosen.values()) as lesson_store:
         for number, id in enumerate(chosen):
             try:
-                lines.append((_accept if id in accepted else _reject)(lesson_store, look_up(lesson_store, id)))
+                found = look_up(lesson_store, id)
+                if id in accepted:
+                    lines.append(accept_one(lesson_store, found))
+                else:
+                    lines.append(dismiss(lesson_store, found, keep_candidate=True))
             except ExtractorError as error:
                 done = f" Settled before {id}: {', '.join([*chosen][:number])}." * bool(number)
                 raise type(error)(error.code, error.message, error.fix + done) from error
             settled.append(look_up(lesson_store, id).as_json())
             lesson_store.db.commit()
     return Reply({"settled": settled}, "\n".join(lines) or "Nothing is waiting for review.")
-
-
-def _accept(lesson_store: LessonStore, found: Finding | Lesson) -> str:
-    if isinstance(found, Finding):
-        return accept(lesson_store, found)
-    return "\n".join(decisions.approve(lesson_store, Editor(), found, RuleChange()).remarks)
-
-
-def _reject(lesson_store: LessonStore, found: Finding | Lesson) -> str:
-    return dismiss(lesson_store, found) if isinstance(found, Finding) else decisions.reject(lesson_store, found)
 
 
 def _ask_about(settings: Settings, waiting: list[Finding | Lesson], still_waiting: Callable[[], set[str]]) -> str:

@@ -18,9 +18,9 @@ from extractor.outcome import Reporter
 from extractor.settings import Settings
 from extractor.settings.times import HOUR
 from extractor.sources.openclaw_settings import local_time
+from extractor.stages import Run
 from extractor.store import findings, reminders, usage, waiting
 from extractor.store.database import Db
-from extractor.store.findings import Finding
 from extractor.store.usage import Counted
 from extractor.transcript.incidents import Incident, Reminder
 from extractor.transcript.projects import Projects
@@ -103,9 +103,9 @@ class Judge(Struct):
                 before = [*before, short][-EARLIER:]
 
 
-def keep(db: Db, settings: Settings, verdicts: Verdicts) -> list[Finding]:
-    """Store the verdicts, and return the findings that they are part of."""
-    session = verdicts.session
+def store_verdicts(run: Run, verdicts: Verdicts) -> None:
+    """Store the incidents as findings, and store the reminders and the questions for the model."""
+    db, settings, session = run.db, run.settings, verdicts.session
 
     def day_of(moment: float) -> str:
         return local_time(settings, session.agent, moment).date().isoformat()
@@ -114,16 +114,17 @@ def keep(db: Db, settings: Settings, verdicts: Verdicts) -> list[Finding]:
     for question in verdicts.questions:
         question.exchange.session = session
         waiting.add(db, question)
-    found = []
     for incident in verdicts.incidents:
         incident.session = session
         touched = [name for key in incident.exchanges for name in verdicts.touched.get(key, ())]
-        found.append(findings.add(db, incident, day_of(incident.time), touched))
+        finding = findings.add(db, incident, day_of(incident.time), touched)
+        # A settled finding that is met again is no news, unless its span was asked for.
+        if finding.status in findings.UNSETTLED or run.since is not None:
+            run.met.add(finding.id)
     for reminder in verdicts.reminders:
         if not _is_overruled(db, reminder):
             reminder.session, reminder.day = session, day_of(reminder.time)
             reminders.add(db, reminder)
-    return found
 
 
 def _is_overruled(db: Db, reminder: Reminder) -> bool:
@@ -157,6 +158,12 @@ MOST_BAD_ANSWERS = 3
 # By strikes. Each failure narrows the request, until the exchange to blame is asked about alone.
 REQUEST_SIZES = (40, 12, 5, 2, 1, 1)
 _LINE_CHARS = 16  # What a turn takes, besides its text.
+
+
+def ask_model(run: Run, model: Model) -> None:
+    """Have the model read the exchanges that wait for it. Its verdicts replace the offline judge's."""
+    for verdicts in Asking(run.db, run.settings, run.projects, run.reporter).verdicts(model):
+        store_verdicts(run, verdicts)
 
 
 class Asking(Struct):

@@ -20,9 +20,11 @@ from extractor.outcome import Budget, Reporter
 from extractor.settings.times import MINUTE
 from extractor.sources import Batch, Log, LogError, identify, read_log
 from extractor.sources.logs import MB, dangling, on_disk
-from extractor.stages.judge import Flagged, Judge, Verdicts
+from extractor.stages import Run
+from extractor.stages.judge import Flagged, Judge, Verdicts, store_verdicts
 from extractor.stages.plan import Task, refuse
 from extractor.store import cursors, findings, usage
+from extractor.store import projects as stored_projects
 from extractor.store.cursors import Cursor
 from extractor.store.database import Db
 from extractor.transcript.projects import Projects
@@ -112,6 +114,14 @@ def _whole(log: Log, start: float, judge: Judge) -> list[Chunk] | None:
 
 
 # Reading each log from where the last run stopped. Progress is saved together with what was found.
+
+
+def read_logs(run: Run, tasks: list[Task], *, for_model: bool) -> None:
+    """Read what is new in each log, judge it offline, and store the verdicts together with how far it was read."""
+    reading = Reading(run.db, run.projects, Judge(run.settings, for_model), run.budget, run.reporter)
+    for verdicts in reading.verdicts(tasks):
+        store_verdicts(run, verdicts)
+    stored_projects.save(run.db, run.projects)
 
 
 class Reading(Struct):

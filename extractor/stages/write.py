@@ -30,7 +30,8 @@ from extractor.rules.rulebook import is_clean
 from extractor.settings import Settings
 from extractor.settings.times import DAY
 from extractor.sources.openclaw_settings import local_time
-from extractor.store import findings, lessons, notebooks, reminders
+from extractor.stages import Run
+from extractor.store import findings, lessons, news, notebooks, reminders
 from extractor.store.database import Db
 from extractor.store.findings import Finding
 from extractor.store.news import News
@@ -57,7 +58,7 @@ def write_postmortem(settings: Settings, editor: Editor, notebook: Notebook, fin
     editor.update(Path(finding.postmortem), lambda old: page if old is None else None, within=notebook.required_folder)
     finding.has_postmortem = True
     words = f"Post-mortem for a significant failure in {redact(session.project)} on {finding.day}."
-    return News.of(session, "postmortem", words, finding.postmortem)
+    return News.of(session, "postmortem", words, finding.postmortem, finding=finding.id)
 
 
 def _page(settings: Settings, finding: Finding) -> str:
@@ -129,6 +130,27 @@ def covers(
 # the next one to look for the entry's marker, so nothing is lost and nothing is written twice.
 
 
+def write_entries(run: Run, notebooks: Notebooks, model: Model | None) -> None:
+    """Cross-check each new finding against its day's note, and write the missing entries and post-mortems."""
+    restore_replaced(run.db, notebooks)
+    if run.since is not None:
+        follow_new_folder(run.db, notebooks, run.met)
+    pending = [
+        finding
+        for finding in findings.unfinished(run.db)
+        if not run.settings.excludes(run.projects.place(finding.incident.session))
+    ]
+    write_findings(run, notebooks, pending, model)
+
+
+def write_findings(run: Run, notebooks: Notebooks, pending: list[Finding], model: Model | None = None) -> None:
+    """Write these findings into their notes, and add each entry and post-mortem to the news."""
+    writing = Writing(run.db, run.settings, notebooks, run.reporter, run.met, run.added)
+    for item in writing.news(pending, model, run.budget):
+        news.add(run.db, item)
+    run.db.commit()
+
+
 class Writing(Struct):
     db: Db
     settings: Settings
@@ -193,7 +215,7 @@ class Writing(Struct):
             finding.status = "added"
             findings.save(self.db, finding)
             self.added.add(finding.id)
-            yield News.of(finding.incident.session, "entry", self._words(finding), finding.note)
+            yield News.of(finding.incident.session, "entry", self._words(finding), finding.note, finding=finding.id)
 
     def _hand_on(self, day: Day, found: list[Finding]) -> Iterator[News]:
         for finding in found:

@@ -23,10 +23,14 @@ class News(Struct, omit_defaults=True):
     root: str = ""
     lesson: str = ""  # The id of the lesson that it is about.
     times: int = 0  # How often that lesson was told.
+    finding: str = ""  # The id of the mistake that it is about.
 
     @classmethod
-    def of(cls, session: Session, kind: Kind, text: str, path: str, lesson: str = "", times: int = 0) -> "News":
-        return cls(kind, text, path, session.project, session.folder, session.root, lesson, times)
+    def of(
+        cls, session: Session, kind: Kind, text: str, path: str, lesson: str = "", times: int = 0, finding: str = ""
+    ) -> "News":
+        """Make an item about the project of `session`, so that it can be held back if that project is private."""
+        return cls(kind, text, path, session.project, session.folder, session.root, lesson, times, finding)
 
 
 class ChannelMark(Struct):
@@ -36,6 +40,7 @@ class ChannelMark(Struct):
 
 
 def add(db: Db, item: News, channel: str = UNROUTED) -> None:
+    """Add an item to announce. It is committed with the caller's own work, so it is neither lost nor told twice."""
     db.execute("INSERT INTO news (channel, record) VALUES (?, ?)", (channel, encoded(item)))
 
 
@@ -43,6 +48,12 @@ def add_all(db: Db, items: Iterable[News]) -> None:
     for item in items:
         add(db, item)
     db.commit()
+
+
+def withdraw(db: Db, id: str) -> None:
+    """Drop what has not yet been told about the mistake or lesson with this id, in every channel."""
+    query = "DELETE FROM news WHERE ? IN (json_extract(record, '$.finding'), json_extract(record, '$.lesson'))"
+    db.execute(query, (id,))
 
 
 def waiting_for(db: Db, channel: str) -> list[News]:
