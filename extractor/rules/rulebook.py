@@ -134,8 +134,13 @@ class RuleChange(Struct):
 
 class RuleResult(Struct):
     rule: Rule
-    remarks: list[str]  # Where it went, and all else that the owner should know.
-    unreached: dict[str, str] = {}
+    done: list[str] = []  # What was written where.
+    cautions: list[str] = []  # What the owner should know before saying yes.
+    unreached: dict[str, str] = {}  # The agents that do not get it, each with the reason.
+
+    @property
+    def remarks(self) -> list[str]:
+        return [*self.done, *self.cautions]
 
 
 class Rulebook(Struct):
@@ -164,11 +169,12 @@ class Rulebook(Struct):
         rule.history = [*draft.history, Change(time.time(), "edited" if draft.files else "approved", text)]
         rules.save(self.db, rule)
         for each in [*replacing, *(opposed if wishes.if_contrary == "replace" else [])]:
-            done.remarks += [f"It replaces {each.id}: “{each.text}”", *self.retire(each, "replaced")]
+            done.cautions.append(f"It replaces {each.id}: “{each.text}”")
+            done.done += self.retire(each, "replaced")
         if wishes.if_contrary != "replace":
-            done.remarks += [f"It contradicts {each.id}, which stays: “{each.text}”" for each in opposed]
+            done.cautions += [f"It contradicts {each.id}, which stays: “{each.text}”" for each in opposed]
         close = ((each.id, words) for each, words in others if each not in opposed and overlaps(text, words))
-        done.remarks += [f"It overlaps {id}; one rule may do for both: “{words}”" for id, words in close]
+        done.cautions += [f"It overlaps {id}; one rule may do for both: “{words}”" for id, words in close]
         return done
 
     def retire(self, rule: Rule, why: Literal["undone", "replaced"]) -> list[str]:
@@ -224,16 +230,16 @@ class Rulebook(Struct):
             for path, names in placement.files.items()
             if str(path) not in by_hand
         ]
-        remarks += [
+        cautions = [
             f"It was edited by hand in {file.path}, so it stays as it is there: “{by_hand.get(file.path, draft.text)}”"
             for file in rule.files
             if by_hand.get(file.path, rule.text if file.line == line else "") != rule.text
         ]
-        remarks += [f"It reaches {agent} already." for agent in reached]
-        remarks += [f"It does not reach {agent}: {reason}." for agent, reason in placement.unreached.items()]
+        cautions += [f"It reaches {agent} already." for agent in reached]
+        cautions += [f"It does not reach {agent}: {reason}." for agent, reason in placement.unreached.items()]
         reached += [agent for names in placement.files.values() for agent in names]
         rule.agents = dict.fromkeys(reached or ([] if stays else agents), time.time()) | (draft.agents if stays else {})
-        return RuleResult(rule, remarks, placement.unreached)
+        return RuleResult(rule, remarks, cautions, placement.unreached)
 
     def _add_lines(self, id: str, line: str, paths: list[Path]) -> list[RuleFile]:
         """To all of the files, or to none."""

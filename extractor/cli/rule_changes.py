@@ -1,0 +1,127 @@
+"""Previews and makes a change to a rule. Nothing here needs a terminal, so any command can call `change_rule`."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from extractor.agents.connect import HOOKS, connected
+from extractor.cli.stored import look_up, look_up_lesson, read_only, transaction
+from extractor.errors import ExtractorError, UsageError
+from extractor.lessons import decisions
+from extractor.lessons.lesson import Lesson, LessonStore
+from extractor.notes.editor import Editor
+from extractor.rules.guards import Replay, replay
+from extractor.rules.rulebook import RuleChange, RuleResult, as_flag
+from extractor.settings import Settings
+from extractor.sources.chosen import chosen_sources, whole_sessions
+from extractor.store import cursors, database
+from extractor.store.findings import Finding
+from extractor.store.rules import EVERYWHERE, Guard
+
+Action = Literal["add", "approve", "edit"]
+
+
+class ChangedRule(Struct):
+    """What a change to a rule did, or in a dry run would do."""
+
+    lesson: Lesson  # As it is after the change.
+    result: RuleResult
+    diff: str
+    dry_run: bool
+
+    def as_json(self) -> dict[str, Any]:
+        return self.lesson.as_json() | {
+            "diff": self.diff,
+            "dry_run": self.dry_run,
+            "remarks": self.result.remarks,
+            "unreached": self.result.unreached,
+        }
+
+    def closing_lines(self) -> list[str]:
+        """Say where the rule's guard acts, and how to take the rule out again."""
+        return [*_guard_lines(self.lesson), f"To take it out: extractor rules undo {self.lesson.id}"]
+
+
+def change_rule(
+    settings: Settings, action: Action, id: str, change: RuleChange, *, dry_run: bool = False
+) -> ChangedRule:
+    """Add a rule, or approve or edit the one with this id. A new rule needs no id, only its text and project.
+
+    The change is first tried on a copy of the store. That gives the diff, and raises before anything is written.
+    """
+    editor = Editor(dry_run=True)
+    with database.copied(settings.state) as db:
+        lesson, result = _apply(LessonStore.of(db, settings), editor, action, id, change)
+    diff = editor.diff()
+    if not dry_run:
+        with transaction(settings) as lesson_store:
+            lesson, result = _apply(lesson_store, Editor(), action, id, change)
+    return ChangedRule(lesson, result, diff, dry_run)
+
+
+def _apply(
+    lesson_store: LessonStore, editor: Editor, action: Action, id: str, change: RuleChange
+) -> tuple[Lesson, RuleResult]:
+    if change.project:  # A sub-folder or a worktree stands for its project.
+        change = replace(change, project=lesson_store.projects.of(Path(change.project)).root)
+    if action == "edit":
+        result = decisions.edit(lesson_store, editor, look_up_lesson(lesson_store, id), change)
+    elif action == "add":
+        result = decisions.approve(lesson_store, editor, _own_lesson(lesson_store, change), change)
+    else:
+        result = decisions.approve(lesson_store, editor, _lesson_to_approve(lesson_store, id), change)
+    return lesson_store.get(result.rule.id), result
+
+
+def _own_lesson(lesson_store: LessonStore, change: RuleChange) -> Lesson:
+    if change.project is None:
+        raise UsageError("usage", "Where is the rule to hold?", "Add `--project .` for this project, or --everywhere.")
+    return decisions.own_lesson(lesson_store, change.text or "", change.project)
+
+
+def _lesson_to_approve(lesson_store: LessonStore, id: str) -> Lesson:
+    found = look_up(lesson_store, id)
+    if isinstance(found, Finding):
+        return decisions.lesson_of(lesson_store, found)
+    return found
+
+
+def replay_guard(settings: Settings, guard: Guard, project: str) -> Replay:
+    """Try a guard on the project's past commands: in the logs that a run would read, and in any that one has read."""
+    with read_only(settings) as lesson_store:
+        read_before = [mark.path for mark in cursors.log_marks(lesson_store.db).values() if mark.agent]
+    if "logs" not in settings.flags:
+        folders = [str(source.root) for source in chosen_sources(settings)]
+        settings = replace(settings, config=replace(settings.config, logs=[*folders, *read_before]))
+    sessions = (
+        session
+        for session in whole_sessions(settings, lesson_store.projects, 0, [])
+        if project in (EVERYWHERE, session[0].session.identity)
+    )
+    try:
+        return replay(guard, ([turn for exchange in session for turn in exchange.turns] for session in sessions))
+    except ExtractorError:  # There are no logs.
+        return Replay()
+
+
+def _guard_lines(lesson: Lesson) -> list[str]:
+    if lesson.rule and lesson.rule.guard:
+        states = "; ".join(_hook_state(agent) for agent in sorted(lesson.rule.agents))
+        return [f"Its guard, {as_flag(lesson.rule.guard)}, {states or 'needs `extractor connect`'}."]
+    if lesson.suggested_guard:
+        return [f"A guard could back it: extractor rules edit {lesson.id} {as_flag(lesson.suggested_guard)}"]
+    return []
+
+
+def _hook_state(agent: str) -> str:
+    if agent not in HOOKS:
+        return f"cannot act in {agent}, which has no hook"
+    with suppress(ExtractorError):  # `connect` says what is wrong with its settings.
+        if connected(agent):
+            if HOOKS[agent].why_idle():
+                return f"does nothing in {agent} yet (`extractor doctor` says why)"
+            return f"acts in {agent}"
+    return f"does nothing in {agent} until you run `extractor connect {agent}`"
