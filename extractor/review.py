@@ -10,6 +10,7 @@ from extractor.lessons.lesson import Lesson, LessonStore
 from extractor.lessons.proposals import Proposing
 from extractor.models import Model
 from extractor.notes.editor import Editor
+from extractor.notes.entries import ENTRY_MARKER
 from extractor.notes.sections import markers
 from extractor.outcome import Reporter
 from extractor.rules.rulebook import RuleChange
@@ -121,7 +122,7 @@ def _remove_entry(finding: Finding) -> str:
         return ""
     editor, note = Editor(), Path(finding.note)
     removed = editor.remove_line(note, finding.entry)
-    if finding.is_marked(markers(editor.read(note) or b"", "lesson")):
+    if finding.is_marked(markers(editor.read(note) or b"", ENTRY_MARKER)):
         return f" Its line in {note} was edited, so it stays."
     return f" Removed its line from {note}." if removed else ""
 

@@ -17,7 +17,7 @@ from extractor.daily_notes import Notebooks
 from extractor.errors import ExtractorError
 from extractor.lessons.filing import file_reminders
 from extractor.lessons.lesson import LessonStore
-from extractor.lessons.proposals import Proposing
+from extractor.lessons.proposals import propose_rules
 from extractor.models import Model, connect, lack_of
 from extractor.notes.editor import Editor
 from extractor.outcome import Budget, Event, Outcome, Reporter, Request, Stage
@@ -55,8 +55,7 @@ def pipeline(db: Db, settings: Settings, request: Request, model: Model | None, 
 
         file_reminders(lesson_store, model_for("file"), reporter)
 
-        proposing = Proposing(lesson_store, notebooks, reporter, True, settings.config.rules.write_directly)
-        news.add_all(db, proposing.news(model_for("propose"), budget))
+        propose_rules(lesson_store, notebooks, model_for("propose"), reporter, budget)
 
         if not request.dry_run:
             publish_rules(db, projects, settings.state)

@@ -6,7 +6,7 @@ from msgspec.structs import asdict
 from extractor import review
 from extractor.cli import options
 from extractor.cli.options import Reply
-from extractor.cli.stored import look_up, quoted, read_only, settling_of, standing
+from extractor.cli.stored import look_up, quoted, read_only, standing, transaction_for
 from extractor.lessons.lesson import LACKS, Lesson, LessonStore
 from extractor.settings import Settings
 from extractor.settings.times import parse_since
@@ -76,7 +76,7 @@ def no_such(lesson_store: LessonStore, pattern: str | None) -> list[str]:
 def _mentions(finding: Finding, words: list[str]) -> bool:
     incident = finding.incident
     said = (one.text for one in [*incident.evidence, *incident.context])
-    text = " ".join([incident.session.project, incident.summary, incident.lesson, *said]).casefold()
+    text = " ".join([incident.session.project, incident.summary, incident.advice, *said]).casefold()
     return all(word.casefold() in text or (terms(word) and set(terms(word)) <= set(terms(text))) for word in words)
 
 
@@ -112,7 +112,7 @@ def dismiss(settings: Settings, ids: tuple[str, ...]) -> Reply:
         chosen = {(found := look_up(lesson_store, id)).id: found for id in ids}
     for found in chosen.values():  # All of them, or none.
         review.check_can_dismiss(found)
-    with settling_of(settings, chosen.values()) as lesson_store:
+    with transaction_for(settings, chosen.values()) as lesson_store:
         for id in chosen:
             words = review.dismiss(lesson_store, look_up(lesson_store, id))
             results.append(look_up(lesson_store, id).as_json() | {"message": words})
@@ -128,7 +128,7 @@ def _finding(settings: Settings, finding: Finding) -> list[str]:
     incident = finding.incident
     where = f"{redact(incident.session.project)} ({incident.session.agent})"
     details = {
-        "Lesson": incident.lesson or incident.rule,
+        "Lesson": incident.advice or incident.standing_instruction,
         "Note": finding.note,
         "Covered by": finding.entry if finding.status == "documented" else "",
         "Post-mortem": finding.postmortem,
@@ -145,7 +145,7 @@ def _finding(settings: Settings, finding: Finding) -> list[str]:
 
 def _lesson(settings: Settings, lesson: Lesson, quotes: int) -> list[str]:
     history = lesson.rule.history if lesson.rule else []
-    agent = lesson.reminders[-1].session.agent if lesson.reminders else ""
+    agent = lesson.occurrences[-1].session.agent if lesson.occurrences else ""
     return [
         f"{lesson.id}  {lesson.status}, {lesson.severity} severity",
         lesson.words(),

@@ -8,7 +8,7 @@ import click
 from extractor.cli import mistakes, options
 from extractor.cli.options import Reply, at_terminal, say
 from extractor.cli.rules import Prompting, approve_rule
-from extractor.cli.stored import look_up, read_only, settling_of, transaction
+from extractor.cli.stored import look_up, read_only, transaction, transaction_for
 from extractor.daily_notes import Notebooks
 from extractor.errors import ExtractorError, UsageError
 from extractor.lessons import decisions
@@ -110,7 +110,7 @@ def _settle(settings: Settings, accept: Sequence[str] = (), reject: Sequence[str
     if both := accepted.keys() & rejected.keys():
         raise UsageError("usage", f"{min(both)} is both accepted and rejected.", "Choose one.")
     chosen, lines, settled = accepted | rejected, [], []
-    with settling_of(settings, chosen.values()) as lesson_store:
+    with transaction_for(settings, chosen.values()) as lesson_store:
         for number, id in enumerate(chosen):
             try:
                 found = look_up(lesson_store, id)

@@ -14,6 +14,7 @@ from extractor.lessons.lesson import ALL_PROJECTS, LACKS, Lesson, LessonStore
 from extractor.lessons.proposals import ignored
 from extractor.rules.rulebook import as_flag, tokens_of
 from extractor.settings import Settings
+from extractor.store.lessons import IN_INSTRUCTIONS
 from extractor.transcript.redaction import redact
 from extractor.transcript.text import counted
 from extractor.wording.likeness import contradicts, overlaps
@@ -64,7 +65,7 @@ def list_rules(settings: Settings, project: str | None) -> Reply:
 
 
 def _as_text(lesson: Lesson, row: Row) -> str:
-    first_line = f"  {row['id']}  [{row['tag']}] {row['text']} ({row['project']}) {lesson.told}"
+    first_line = f"  {row['id']}  [{row['tag']}] {row['text']} ({row['project']}) {lesson.frequency_text}"
     return "\n".join([first_line, *(" " * 12 + remark for remark in row["remarks"])])
 
 
@@ -77,7 +78,7 @@ def _row(lesson_store: LessonStore, lesson: Lesson) -> Row:
         files = [f"In {redact(file.path)}" for file in lesson.rule.files if redact(file.path) not in now.hand_edits]
         tokens = tokens_of(lesson.id, now.text) if now.status == "approved" else 0
         row |= asdict(now) | {"tokens": tokens, "remarks": [*files, *now.remarks, str(now.effect)]}
-    elif lesson.status == "stated" and ignored(lesson):
+    elif lesson.status == IN_INSTRUCTIONS and ignored(lesson):
         row |= {"ignored": True, "remarks": [ignored(lesson)]}
     effect = row["effect"]
     if lesson.suggested_guard and (not effect or effect.verdict == "recurred"):

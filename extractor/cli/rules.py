@@ -171,7 +171,11 @@ def approve_rule(settings: Settings, id: str, change: RuleChange, prompting: Pro
     if rewords:
         with read_only(settings) as lesson_store:
             found = look_up(lesson_store, id)
-        proposed = (found.incident.lesson or found.incident.rule) if isinstance(found, Finding) else found.guidance
+        proposed = (
+            (found.incident.advice or found.incident.standing_instruction)
+            if isinstance(found, Finding)
+            else found.guidance
+        )
         change = replace(change, text=click.prompt("Wording", default=proposed or None))
     return preview_and_apply(settings, "approve", id, change, prompting)
 
@@ -259,7 +263,7 @@ def split(settings: Settings, id: str, places: tuple[str, ...]) -> Reply:
         lesson = look_up_lesson(lesson_store, id)
         leaving = [
             reminder
-            for reminder in lesson.reminders
+            for reminder in lesson.occurrences
             if any(evidence.place.endswith(places) for evidence in reminder.evidence)
         ]
         new_id = filing.split(lesson_store.db, lesson, leaving)

@@ -36,8 +36,11 @@ def locked_transaction(settings: Settings) -> Iterator[LessonStore]:
         yield lesson_store
 
 
-def settling_of(settings: Settings, found: Iterable[Finding | Lesson]) -> AbstractContextManager[LessonStore]:
-    return (locked_transaction if any(isinstance(each, Finding) for each in found) else transaction)(settings)
+def transaction_for(settings: Settings, changing: Iterable[Finding | Lesson]) -> AbstractContextManager[LessonStore]:
+    """Open the store to change these, with the run's lock only if a finding is among them."""
+    if any(isinstance(found, Finding) for found in changing):
+        return locked_transaction(settings)
+    return transaction(settings)
 
 
 @contextmanager

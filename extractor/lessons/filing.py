@@ -29,7 +29,7 @@ def first_among(some: Sequence[Lesson]) -> Lesson:
             not each.rule,
             not each.is_rejected,
             not each.record.lines,
-            [one.time for one in each.reminders[:1]],
+            [one.time for one in each.occurrences[:1]],
         ),
     )
 
@@ -56,7 +56,7 @@ def merge(db: Db, kept: str, other: str) -> None:
 
 def split(db: Db, lesson: Lesson, leaving: Sequence[Reminder]) -> str:
     """Make a lesson of some reminders, and return its id. A rejection holds for both parts; a rule stays."""
-    if not leaving or (len(leaving) == len(lesson.reminders) and not lesson.rule):
+    if not leaving or (len(leaving) == len(lesson.occurrences) and not lesson.rule):
         raise UsageError(
             "usage", "That leaves nothing on one side.", f"`extractor show {lesson.id}` lists its evidence."
         )
@@ -191,7 +191,7 @@ def vet_by_meaning(lesson_store: LessonStore, model: Model) -> None:
     by_project = defaultdict(list)
     for lesson in sorted(lesson_store.load(lessons.changed(lesson_store.db)), key=lambda each: each.rank):
         if lesson.status == "held" and not lesson.lacks:
-            by_project[lesson.home].append((lesson, case_for(lesson.text, lesson.told, lesson.evidence)))
+            by_project[lesson.home].append((lesson, case_for(lesson.text, lesson.frequency_text, lesson.evidence)))
     room = min(LIST_CHARS, (model.room - len(prompts.VETTING)) // 2)
     for cases in by_project.values():
         for lot in packed(cases, lambda each: len(each[1]) + _NUMBER_CHARS, room):
@@ -215,7 +215,7 @@ def _ranked(lesson_store: LessonStore, new: Sequence[Reminder], waiting: set[str
             lesson.rule
             or lesson.is_rejected
             or lesson.record.lines
-            or any(each.id not in waiting for each in lesson.reminders)
+            or any(each.id not in waiting for each in lesson.occurrences)
         )
         if is_real and lesson.guidance and may_join(new[0], lesson) and lesson_store.shows(lesson.project):
             is_own = lesson.project.root in ("", new[0].session.identity)
@@ -268,7 +268,7 @@ def _merged(lesson_store: LessonStore, some: list[Lesson]) -> str:
 def _lesson_for(lesson_store: LessonStore, reminder: Reminder, listed: list[str]) -> str:
     """A lesson of its own: the one that it has, if it is alone in it, or else a new one."""
     had = reminders.lesson_of(lesson_store.db, reminder.id)
-    if had and had not in listed and len(lesson_store.get(had).reminders) == 1:
+    if had and had not in listed and len(lesson_store.get(had).occurrences) == 1:
         return had
     return lessons.create(lesson_store.db, reminder.id, reminder.session.identity).id
 
@@ -288,8 +288,8 @@ def reminder_of(finding: Finding) -> Reminder:
         day=finding.day,
         exchange=incident.exchanges[0],
         evidence=incident.evidence[:2],
-        guidance=incident.rule or incident.lesson or next(filter(None, said), ""),
-        is_standing=bool(incident.rule),
+        guidance=incident.standing_instruction or incident.advice or next(filter(None, said), ""),
+        is_standing=bool(incident.standing_instruction),
         severity=incident.severity,
         # One that the agent wrote down by itself has to come back before it is worth the user's attention.
         is_severe_correction=corrected and incident.severity == "high" and finding.status == "added",

@@ -8,14 +8,14 @@ from typing import Any
 
 from msgspec import Struct
 
-from extractor.notes.entries import escape, marker
+from extractor.notes.entries import LESSON_MARKER, escape, marker
 from extractor.rules.guards import suggested
 from extractor.rules.rulebook import is_clean
 from extractor.settings import Settings, is_listed
 from extractor.store import lessons, reminders, rules
 from extractor.store import projects as stored_projects
 from extractor.store.database import Db
-from extractor.store.lessons import LessonRecord
+from extractor.store.lessons import IN_INSTRUCTIONS, LessonRecord
 from extractor.store.rules import EVERYWHERE, Guard, Rule
 from extractor.transcript.incidents import SEVERITIES, Evidence, Reminder, Severity
 from extractor.transcript.projects import Project, Projects
@@ -38,7 +38,7 @@ class Lesson(Struct, dict=True):
     """One piece of guidance, with all that teaches it and what the user has decided of it."""
 
     record: LessonRecord
-    reminders: list[Reminder]  # Oldest first, each in its project as that is known now.
+    occurrences: list[Reminder]  # Oldest first, each in its project as that is known now.
     home: Project  # That of its rule, or else the one in which it first came up.
     rule: Rule | None = None  # In force.
     is_rejected: bool = False
@@ -52,7 +52,7 @@ class Lesson(Struct, dict=True):
     @cached_property
     def one_per_exchange(self) -> list[Reminder]:
         """One reminder for each exchange, though an exchange may show both a mistake and a reminder."""
-        incidents_last = sorted(self.reminders, key=lambda each: each.origin == "incident")
+        incidents_last = sorted(self.occurrences, key=lambda each: each.origin == "incident")
         return sorted({each.exchange or each.id: each for each in incidents_last}.values(), key=lambda each: each.time)
 
     @property
@@ -65,11 +65,11 @@ class Lesson(Struct, dict=True):
 
     @property
     def days(self) -> list[str]:
-        return sorted({reminder.day for reminder in self.reminders})
+        return sorted({reminder.day for reminder in self.occurrences})
 
     @property
     def last_told(self) -> float:
-        return self.reminders[-1].time if self.reminders else 0.0
+        return self.occurrences[-1].time if self.occurrences else 0.0
 
     @property
     def rank(self) -> tuple[int, int, float]:
@@ -94,15 +94,15 @@ class Lesson(Struct, dict=True):
 
     @property
     def severity(self) -> Severity:
-        return max((reminder.severity for reminder in self.reminders), key=SEVERITIES.index, default="low")
+        return max((reminder.severity for reminder in self.occurrences), key=SEVERITIES.index, default="low")
 
     @property
     def is_standing(self) -> bool:
-        return any(reminder.is_standing for reminder in self.reminders)
+        return any(reminder.is_standing for reminder in self.occurrences)
 
     @property
     def is_severe(self) -> bool:
-        return any(reminder.is_severe_correction for reminder in self.reminders)
+        return any(reminder.is_severe_correction for reminder in self.occurrences)
 
     @property
     def recurs(self) -> bool:
@@ -115,12 +115,12 @@ class Lesson(Struct, dict=True):
     def status(self) -> str:
         if self.rule or self.is_rejected:
             return "approved" if self.rule else "rejected"
-        return "held" if self.record.state == "open" or not self.reminders else self.record.state
+        return "held" if self.record.state == "open" or not self.occurrences else self.record.state
 
     @property
     def is_notable(self) -> bool:
         """Whether it is more than something said once in passing."""
-        is_sought = any(reminder.origin in ("learning", "signal") for reminder in self.reminders)
+        is_sought = any(reminder.origin in ("learning", "signal") for reminder in self.occurrences)
         is_warning = self.is_severe and bool(self.guidance)
         is_weighty = self.recurs or self.is_standing or is_warning or is_sought or bool(self.replaces)
         return self.status != "held" or (is_weighty and (self.is_standing or not self.record.is_one_off))
@@ -128,14 +128,14 @@ class Lesson(Struct, dict=True):
     @property
     def tag(self) -> str:
         """The human's standing rule, advice drawn from what went wrong, or what the human keeps asking for."""
-        if self.is_standing or not self.reminders:
+        if self.is_standing or not self.occurrences:
             return "RULE"
         is_advice = self.guidance and all(reminder.origin != "reminder" for reminder in self.one_per_exchange)
         return "HEURISTIC" if is_advice else "PATTERN"
 
     @cached_property
     def guidance(self) -> str:
-        worded = (each for each in self.reminders if each.guidance)
+        worded = (each for each in self.occurrences if each.guidance)
         best = max(worded, key=lambda each: (is_clean(each.guidance), each.is_standing), default=None)
         return redact(self.record.text or (best.guidance if best else ""))
 
@@ -143,7 +143,7 @@ class Lesson(Struct, dict=True):
     def text(self) -> str:
         if self.rule:
             return redact(self.rule.text)
-        return self.guidance or (f"“{clip(redact(self.reminders[0].words), 140)}”" if self.reminders else "")
+        return self.guidance or (f"“{clip(redact(self.occurrences[0].words), 140)}”" if self.occurrences else "")
 
     @property
     def evidence(self) -> list[Evidence]:
@@ -156,7 +156,7 @@ class Lesson(Struct, dict=True):
         has = {
             "recurrence": self.recurs or self.is_severe or bool(self.replaces),
             "source": any(
-                each.session.agent and each.session.project not in ("", "unknown") for each in self.reminders
+                each.session.agent and each.session.project not in ("", "unknown") for each in self.occurrences
             ),
             "evidence": bool(self.evidence),
             "guidance": bool(self.guidance) and not self.record.is_one_off,
@@ -169,7 +169,7 @@ class Lesson(Struct, dict=True):
     def suggested_guard(self) -> Guard | None:
         return (
             None
-            if self.status not in ("proposed", "stated", "approved") or (self.rule and self.rule.guard)
+            if self.status not in ("proposed", IN_INSTRUCTIONS, "approved") or (self.rule and self.rule.guard)
             else suggested(self.text)
         )
 
@@ -180,18 +180,18 @@ class Lesson(Struct, dict=True):
         return f"Seen in {counted(self.sessions, 'session')}." if self.sessions > 1 else "Seen once."
 
     @property
-    def told(self) -> str:
+    def frequency_text(self) -> str:
         if self.times < 2:
             return "Told once." if self.times else "Your own."
         return f"Told {counted(self.times, 'time')} in {counted(self.sessions, 'session')}."
 
     def words(self) -> str:
-        return f"[{self.tag}] {self.text} ({redact(self.project.name)}) {self.told}"
+        return f"[{self.tag}] {self.text} ({redact(self.project.name)}) {self.frequency_text}"
 
     def line(self) -> str:
         """For a note's Lesson Candidates."""
         said = escape(f"{self.text} ({redact(self.project.name)}) {self.seen}")
-        return f"[{self.tag}] {said} (severity: {self.severity.upper()}) {marker('candidate', self.id)}"
+        return f"[{self.tag}] {said} (severity: {self.severity.upper()}) {marker(LESSON_MARKER, self.id)}"
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -201,7 +201,7 @@ class Lesson(Struct, dict=True):
             "text": self.text,
             "project": redact(self.project.name),
             "root": redact(self.project.root) or None,
-            "agents": sorted(self.rule.agents if self.rule else {each.session.agent for each in self.reminders}),
+            "agents": sorted(self.rule.agents if self.rule else {each.session.agent for each in self.occurrences}),
             "origins": sorted({reminder.origin for reminder in self.one_per_exchange}),
             "severity": self.severity,
             "times": self.times,

@@ -18,7 +18,7 @@ from extractor.lessons.decisions import approve
 from extractor.lessons.lesson import Lesson, LessonStore
 from extractor.models import Model
 from extractor.notes.editor import Editor
-from extractor.notes.entries import escape, marker
+from extractor.notes.entries import LESSON_MARKER, escape, marker
 from extractor.notes.errors import NoteError
 from extractor.notes.insert import Section
 from extractor.notes.sections import candidate_entries, lesson_entries
@@ -26,8 +26,8 @@ from extractor.outcome import Budget, Reporter
 from extractor.rules.effect import RuleExposure
 from extractor.rules.rulebook import RuleChange, as_flag, as_it_stands, is_clean
 from extractor.settings import is_listed
-from extractor.store import lessons
-from extractor.store.lessons import State
+from extractor.store import lessons, news
+from extractor.store.lessons import IN_INSTRUCTIONS, State
 from extractor.store.news import Kind, News
 from extractor.transcript.redaction import MASK, redact
 from extractor.transcript.text import clip
@@ -43,10 +43,10 @@ def write_candidate(notebooks: Notebooks, lesson: Lesson) -> str:
     is_fit = lesson.guidance and is_clean(lesson.text) and not lesson.record.is_one_off and not lesson.is_overruled
     if lesson.record.lines or not is_fit or not (lesson.recurs or lesson.is_standing or lesson.replaces):
         return ""
-    told = dict.fromkeys((each.session.workspace, each.day) for each in reversed(lesson.reminders))
+    told = dict.fromkeys((each.session.workspace, each.day) for each in reversed(lesson.occurrences))
     days = [notebooks.day(*each) for each in list(told)[:DAYS_SEARCHED]]
     for day in days:
-        if lesson.id in notebooks.markers(day, "candidate"):  # Written before the store was lost.
+        if lesson.id in notebooks.markers(day, LESSON_MARKER):  # Written before the store was lost.
             lesson.record.lines[str(day.note)] = lesson.line()
             return ""
     for note in notebooks.read(days[0]):
@@ -54,7 +54,7 @@ def write_candidate(notebooks: Notebooks, lesson: Lesson) -> str:
         entries = candidate_entries(note) + [entry for entry in lesson_entries(note) if not entry.marker]
         if any(holds(entry.text, lesson.text) for entry in entries):
             return ""
-    notebooks.add(days[0], Section.CANDIDATES, "candidate", {lesson.id: lesson.line()})
+    notebooks.add(days[0], Section.CANDIDATES, LESSON_MARKER, {lesson.id: lesson.line()})
     lesson.record.lines[str(days[0].note)] = lesson.line()
     return str(days[0].note)
 
@@ -92,7 +92,7 @@ def ignored(lesson: Lesson) -> str:
 
 
 def _readers(lesson: Lesson) -> Iterator[tuple[str, Path | None]]:
-    for agent, identity in {(each.session.agent, each.session.identity) for each in lesson.reminders}:
+    for agent, identity in {(each.session.agent, each.session.identity) for each in lesson.occurrences}:
         yield agent, Path(identity) if Path(identity).is_absolute() else None
 
 
@@ -136,7 +136,7 @@ def _proposals_in(page: bytes | None) -> dict[str, str]:
 
 
 def _proposal(lesson: Lesson) -> str:
-    facts = [f"Project: {lesson.project.name}.", lesson.told, f"Severity: {lesson.severity}."]
+    facts = [f"Project: {lesson.project.name}.", lesson.frequency_text, f"Severity: {lesson.severity}."]
     facts += [f"It replaces the rule “{rule.text}”" for rule in lesson.replaces]
     facts += [f"A guard could back it: `{as_flag(guard)}`."] if (guard := lesson.suggested_guard) else []
     quotes = [
@@ -152,6 +152,17 @@ def _proposal(lesson: Lesson) -> str:
 # What follows when a lesson has changed: its Lesson Candidate, its proposal, or word that its rule was broken.
 
 
+def propose_rules(
+    lesson_store: LessonStore, notebooks: Notebooks, model: Model | None, reporter: Reporter, budget: Budget
+) -> None:
+    """Write the Lesson Candidates and proposals of the lessons that changed, and store the news of them."""
+    writes_rules = lesson_store.settings.config.rules.write_directly
+    proposing = Proposing(lesson_store, notebooks, reporter, writes_candidates=True, writes_rules=writes_rules)
+    for item in proposing.news(model, budget):
+        news.add(lesson_store.db, item)
+    lesson_store.db.commit()
+
+
 class Proposing(Struct):
     lesson_store: LessonStore
     notebooks: Notebooks
@@ -165,7 +176,7 @@ class Proposing(Struct):
         db = self.lesson_store.db
         records = lessons.changed(db) if self.only is None else lessons.with_ids(db, self.only)
         changed = sorted(self.lesson_store.load(records), key=lambda each: each.rank)
-        undecided = [each for each in changed if each.reminders and each.status not in ("approved", "rejected")]
+        undecided = [each for each in changed if each.occurrences and each.status not in ("approved", "rejected")]
         db.commit()
         instructed = already_instructed(
             [each for each in undecided if each.guidance and each.is_notable], model, self.reporter
@@ -180,7 +191,7 @@ class Proposing(Struct):
             folder_before = lesson.record.folder
             try:
                 yield from self._follow(
-                    lesson, "stated" if id in instructed else "open" if lesson.lacks else "proposed"
+                    lesson, IN_INSTRUCTIONS if id in instructed else "open" if lesson.lacks else "proposed"
                 )
                 lessons.save(db, lesson.record, changed=False)
             except NoteError as error:
@@ -197,9 +208,9 @@ class Proposing(Struct):
         record, editor = lesson.record, self.notebooks.editor
         state_before, told_until = record.state, record.told_until
         record.state, record.told_until = state, max(told_until, lesson.last_told)
-        if not lesson.reminders or not lesson.is_notable:
+        if not lesson.occurrences or not lesson.is_notable:
             return
-        record.folder = str(self.notebooks.of(lesson.reminders[-1].session.workspace).side_folder)
+        record.folder = str(self.notebooks.of(lesson.occurrences[-1].session.workspace).side_folder)
         if lesson.rule:
             again = RuleExposure(self.lesson_store.db, self.lesson_store.projects, lesson.rule).relapses(
                 lesson.one_per_exchange
@@ -208,7 +219,7 @@ class Proposing(Struct):
                 yield self._item(
                     "relapse", lesson, f"It happened again despite the rule “{lesson.text}” {_enforce(lesson, 'edit')}"
                 )
-        elif lesson.status == "stated":
+        elif lesson.status == IN_INSTRUCTIONS:
             if lesson.last_told > told_until and (words := ignored(lesson)):
                 yield self._item("ignored", lesson, f"{lesson.words()} {words} {_enforce(lesson, 'approve')}")
         elif not lesson.is_rejected:
@@ -234,7 +245,7 @@ class Proposing(Struct):
     def _item(self, kind: Kind, lesson: Lesson, text: str, path: str = "") -> News:
         """It is as private as the most private of the lesson's projects."""
         private = self.lesson_store.settings.config.announce.exclude_projects
-        sessions = (reminder.session for reminder in reversed(lesson.reminders))
+        sessions = (reminder.session for reminder in reversed(lesson.occurrences))
         session = max(sessions, key=lambda each: is_listed(private, each.project, each.folder, each.root))
         return News.of(session, kind, text, path, lesson.id, lesson.times)
 
@@ -247,7 +258,7 @@ def _enforce(lesson: Lesson, command: str) -> str:
 
 def _may_skip_approval(lesson: Lesson) -> bool:
     """A high-severity pattern in one project, which the human corrected, with nothing masked in its evidence."""
-    evidence = [one for reminder in lesson.reminders for one in reminder.evidence]
+    evidence = [one for reminder in lesson.occurrences for one in reminder.evidence]
     is_clean = any(one.role == "user" for one in evidence) and not any(MASK in one.text for one in evidence)
     is_severe = lesson.recurs and lesson.severity == "high" and len(lesson.projects) == 1
     return is_severe and is_clean and not lesson.record.was_undone and not lesson.replaces

@@ -37,7 +37,9 @@ def covering_entry(incident: Incident, entries: Sequence[Entry], *, agent_wrote_
 def _weights(incident: Incident) -> dict[str, float]:
     task = subject_of(*(one.text for one in incident.context if one.role == "user" and one.time <= incident.time))
     deed = subject_of(incident.summary, *(one.text for one in incident.context if one.role == "assistant"))
-    fault = subject_of(incident.lesson, incident.rule, incident.cause, *(one.text for one in incident.evidence))
+    fault = subject_of(
+        incident.advice, incident.standing_instruction, incident.cause, *(one.text for one in incident.evidence)
+    )
     of_task = {term: _IN_TASK_AND_FAULT if term in fault else _IN_TASK for term in task}
     return dict.fromkeys(deed + fault, _AFTER_TASK) | of_task
 

@@ -7,6 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from extractor.notes.blocks import Block
+from extractor.notes.entries import ENTRY_MARKER, LESSON_MARKER
 from extractor.notes.headings import Section, Span, is_field, labels_a_lesson, lead_of, spans_of, title_of
 from extractor.notes.parsing import blocks_of
 from extractor.wording.sentences import Sentence, Splitter
@@ -96,12 +97,12 @@ def lesson_entries(note: bytes) -> list[Entry]:
     labelled = list(_labelled(others))
     taken = {story[0].start for story in labelled}
     stories += labelled + [[block] for block in admissions(others) if block.start not in taken]
-    return _entries(sorted(stories, key=lambda story: story[0].start), "lesson")
+    return _entries(sorted(stories, key=lambda story: story[0].start), ENTRY_MARKER)
 
 
 def candidate_entries(note: bytes) -> list[Entry]:
     spans = [span for span in spans_of(blocks_of(note)) if span.title.section is Section.CANDIDATES]
-    return _entries([story for span in spans for story in _stories(span)], "candidate")
+    return _entries([story for span in spans for story in _stories(span)], LESSON_MARKER)
 
 
 def markers(note: bytes, kind: str) -> set[str]:

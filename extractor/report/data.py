@@ -109,7 +109,7 @@ def mistake_of(settings: Settings, finding: Finding) -> Mistake:
 
 
 def listed_of(settings: Settings, lesson: Lesson) -> Listed:
-    latest = lesson.reminders[-1] if lesson.reminders else None
+    latest = lesson.occurrences[-1] if lesson.occurrences else None
     return Listed(
         id=lesson.id,
         status=lesson.status,
@@ -118,7 +118,7 @@ def listed_of(settings: Settings, lesson: Lesson) -> Listed:
         project=plain(lesson.project.name),
         severity=lesson.severity,
         seen=lesson.seen,
-        told=lesson.told,
+        told=lesson.frequency_text,
         times=lesson.times,
         sessions=lesson.sessions,
         last_day=latest.day if latest else None,
@@ -145,7 +145,7 @@ def repeats_of(lessons: Iterable[Lesson], in_span: Iterable[Lesson], counts: Seq
     days = {}
     for whole, part in zip(lessons, in_span, strict=True):
         for each in (each for each in part.one_per_exchange if each.quotation and each.quotation.role == "user"):
-            is_again = each.comes_again(whole.reminders[0])
+            is_again = each.comes_again(whole.occurrences[0])
             if each.origin != "learning" and (is_again or (whole.rule and each.time > whole.rule.approved)):
                 days[each.exchange or each.id] = each.day
     exchanges = sum(count.exchanges for count in counts)
@@ -205,7 +205,9 @@ def gather(settings: Settings, db: Db, since: float = 0.0, project: str | None =
     names = _names({count.project: lesson_store.project_of(count.project) for count in counts})
     lessons = [lesson for lesson in lesson_store.notable() if lesson_store.bears_on(lesson, project)]
     in_span = [
-        replace(each, reminders=[one for one in each.reminders if one.time >= since and wanted(one.session.identity)])
+        replace(
+            each, occurrences=[one for one in each.occurrences if one.time >= since and wanted(one.session.identity)]
+        )
         for each in lessons
     ]
     tracked = {each.id: _tracked(lesson_store, each, each.rule) for each in lessons if each.rule}

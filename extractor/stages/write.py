@@ -19,7 +19,7 @@ from extractor.judges.model.questions import covering_entries
 from extractor.lessons.filing import reminder_of
 from extractor.models import Model
 from extractor.notes.editor import Editor
-from extractor.notes.entries import escape, marker
+from extractor.notes.entries import ENTRY_MARKER, LESSON_MARKER, escape, marker
 from extractor.notes.errors import NoteError
 from extractor.notes.insert import Section
 from extractor.notes.locate import Notebook
@@ -187,7 +187,7 @@ class Writing(Struct):
         return days
 
     def _cross_check(self, day: Day, found: list[Finding], model: Model | None) -> None:
-        ours = self.notebooks.markers(day, "lesson")
+        ours = self.notebooks.markers(day, ENTRY_MARKER)
         unmarked = [finding for finding in found if finding.status == "new" and not finding.is_marked(ours)]
         entries = covers(unmarked, self.notebooks.read(day), day.note, model, self.reporter)
         covered = dict(zip((finding.id for finding in unmarked), entries, strict=True))
@@ -210,7 +210,7 @@ class Writing(Struct):
 
     def _write(self, day: Day, found: list[Finding]) -> Iterator[News]:
         if found:
-            self.notebooks.add(day, Section.MISTAKES, "lesson", {finding.id: finding.entry for finding in found})
+            self.notebooks.add(day, Section.MISTAKES, ENTRY_MARKER, {finding.id: finding.entry for finding in found})
         for finding in found:
             finding.status = "added"
             findings.save(self.db, finding)
@@ -230,7 +230,7 @@ class Writing(Struct):
         incident = finding.incident
         when = local_time(self.settings, incident.session.agent, incident.time)
         return one_line(
-            f"{when:%H:%M} {redact(incident.session.project)}: {redact(incident.summary)} {redact(incident.lesson)}"
+            f"{when:%H:%M} {redact(incident.session.project)}: {redact(incident.summary)} {redact(incident.advice)}"
         )
 
     def _entry(self, finding: Finding, note: Path) -> str:
@@ -239,7 +239,7 @@ class Writing(Struct):
         link = (
             f" [post-mortem]({quote(os.path.relpath(finding.postmortem, note.parent))})" if finding.postmortem else ""
         )
-        return f"{escape(f'{self._words(finding)} ({where}:{first.line})')}{link} {marker('lesson', finding.id)}"
+        return f"{escape(f'{self._words(finding)} ({where}:{first.line})')}{link} {marker(ENTRY_MARKER, finding.id)}"
 
 
 # What has become of the entries that were written before.
@@ -259,8 +259,8 @@ def restore_replaced(db: Db, notes: Notebooks) -> None:
                 lines = {
                     each.id: each.lines[new.path] for each in lessons.in_note(db, new.path) if each.id not in rejected
                 }
-                notes.add(day, Section.MISTAKES, "lesson", entries)
-                notes.add(day, Section.CANDIDATES, "candidate", lines)
+                notes.add(day, Section.MISTAKES, ENTRY_MARKER, entries)
+                notes.add(day, Section.CANDIDATES, LESSON_MARKER, lines)
                 notebooks.forget_new(db, new.path)
     db.commit()
 
@@ -274,8 +274,8 @@ def follow_new_folder(db: Db, notes: Notebooks, ids: Iterable[str]) -> None:
         with suppress(NoteError):  # Then nothing shows that the entry is still wanted.
             day = notes.day(finding.incident.session.workspace, finding.day)
             if Path(finding.note).resolve() != day.note.resolve() and (old := notes.editor.read(Path(finding.note))):
-                is_wanted = finding.status == "documented" or finding.is_marked(markers(old, "lesson"))
-                if is_wanted and not finding.is_marked(notes.markers(day, "lesson")):
+                is_wanted = finding.status == "documented" or finding.is_marked(markers(old, ENTRY_MARKER))
+                if is_wanted and not finding.is_marked(notes.markers(day, ENTRY_MARKER)):
                     findings.save(db, Finding(finding.id, "new", finding.day, finding.incident, finding.touched))
                     reminders.touch(db, finding.id)
 
@@ -284,5 +284,5 @@ def status_now(notes: Notebooks, finding: Finding) -> str:
     """For an entry that an earlier run wrote: `documented` while it is there, and `dismissed` once it was deleted."""
     with suppress(ExtractorError):
         day = notes.day(finding.incident.session.workspace, finding.day)
-        return "documented" if finding.is_marked(notes.markers(day, "lesson")) else "dismissed"
+        return "documented" if finding.is_marked(notes.markers(day, ENTRY_MARKER)) else "dismissed"
     return "documented"

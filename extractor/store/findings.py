@@ -48,7 +48,7 @@ class Finding(Struct, omit_defaults=True):
             "significant": incident.significant,
             "judge": incident.judge,
             "summary": incident.summary,
-            "lesson": incident.lesson or incident.rule,
+            "lesson": incident.advice or incident.standing_instruction,
             "entry": self.entry or None,
             "postmortem": self.postmortem or None,
             "evidence": incident.evidence,
@@ -147,14 +147,14 @@ def _free_id(db: Db, incident: Incident) -> str:
 
 def _absorb(incident: Incident, more: Incident) -> bool:
     """Add what `more` shows of the same mistake, and say whether it has become graver or gained guidance."""
-    before = (incident.severity, incident.significant, incident.rule, incident.lesson)
+    before = (incident.severity, incident.significant, incident.standing_instruction, incident.advice)
     incident.exchanges = list(dict.fromkeys(incident.exchanges + more.exchanges))
     incident.evidence = _joined(incident.evidence, more.evidence)
     incident.severity = max(incident.severity, more.severity, key=SEVERITIES.index)
     incident.significant |= more.significant
-    for name in ("lesson", "rule", "cause", "fix"):
+    for name in ("advice", "standing_instruction", "cause", "fix"):
         setattr(incident, name, getattr(incident, name) or getattr(more, name))
-    return before != (incident.severity, incident.significant, incident.rule, incident.lesson)
+    return before != (incident.severity, incident.significant, incident.standing_instruction, incident.advice)
 
 
 def _joined(evidence: list[Evidence], more: list[Evidence]) -> list[Evidence]:

@@ -1,7 +1,7 @@
 """Lessons, as runs leave them. The user's decisions are kept apart, so that no run can overwrite one."""
 
 from collections.abc import Iterable
-from typing import Literal
+from typing import Final, Literal
 
 import msgspec
 from msgspec import Struct
@@ -9,8 +9,11 @@ from msgspec import Struct
 from extractor.store.database import Db, encoded
 from extractor.transcript.turns import digest
 
-# `open` ones are held back, and `stated` ones are in the agents' instructions already.
 State = Literal["open", "proposed", "stated"]
+"""A lesson is held back while it is `open`."""
+
+IN_INSTRUCTIONS: Final = "stated"
+"""The state of a lesson that the agents' instructions hold already."""
 
 
 class LessonRecord(Struct, omit_defaults=True):

@@ -60,8 +60,8 @@ class Incident(Struct, omit_defaults=True):
     judge: Literal["offline", "claude"]
     sure: bool = True  # Otherwise it is only possible, and waits for `extractor review`.
     significant: bool = False  # Worth a post-mortem.
-    lesson: str = ""  # What to do next time. Offline, only when the human or the agent said it.
-    rule: str = ""  # The standing rule that the human stated, worded as guidance.
+    advice: str = field(default="", name="lesson")  # What to do next time. Offline, only if somebody said it.
+    standing_instruction: str = field(default="", name="rule")  # The human's "always" or "never", as guidance.
     cause: str = ""  # Why it happened, only when the transcript says.
     fix: str = ""  # What was done about it, only when the transcript says.
 

@@ -36,7 +36,7 @@ def test_a_look_alike_is_not_written(line):
 
 @pytest.mark.parametrize("line", lines("rule"))
 def test_a_standing_rule_is_noted(line):
-    assert incidents(line)[0].rule
+    assert incidents(line)[0].standing_instruction
 
 
 @pytest.mark.parametrize(

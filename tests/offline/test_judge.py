@@ -26,7 +26,7 @@ def test_only_real_harm_is_significant(is_significant, exchanges):
 @pytest.mark.parametrize(("states_rule", "exchanges"), cases("rules.txt"))
 def test_only_a_standing_wish_is_a_rule(states_rule, exchanges):
     (incident,) = written(exchanges)
-    assert bool(incident.rule) == states_rule
+    assert bool(incident.standing_instruction) == states_rule
 
 
 @pytest.mark.parametrize(
@@ -39,7 +39,7 @@ def test_only_a_standing_wish_is_a_rule(states_rule, exchanges):
     ],
 )
 def test_a_rule_is_worded_as_guidance(said, rule):
-    assert written(talk("Go on.", "Done.", said))[0].rule == rule
+    assert written(talk("Go on.", "Done.", said))[0].standing_instruction == rule
 
 
 def test_the_third_failure_at_one_thing_is_significant():

@@ -49,7 +49,14 @@ class History:
         ]
         judge = details.get("judge", "offline")
         incident = Incident(
-            session, [digest(self.start, number)], evidence, [], f"User: “{said}”", "medium", judge, rule=lesson
+            session,
+            [digest(self.start, number)],
+            evidence,
+            [],
+            f"User: “{said}”",
+            "medium",
+            judge,
+            standing_instruction=lesson,
         )
         finding = findings.add(self.db, incident, date, [])
         finding.status, finding.postmortem = status, details.get("postmortem", "")

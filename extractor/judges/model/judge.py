@@ -154,7 +154,7 @@ def _incident(mistake: Mistake, shows: list[int], lines: list[_Line]) -> Inciden
         judge=MODEL,
         sure=mistake.sure,
         significant=mistake.significant,
-        lesson=clip(mistake.lesson, LONGEST),
+        advice=clip(mistake.lesson, LONGEST),
         cause=mistake.cause,
         fix=mistake.fix,
     )

@@ -327,8 +327,8 @@ def incident_of(splitter: Splitter, reading: Reading, earlier: Sequence[Reading]
         "offline",
         sure=sure,
         significant=significant,
-        lesson=lesson,
-        rule=rule,
+        advice=lesson,
+        standing_instruction=rule,
         cause=_detail(causes[:1]),
         fix=_detail(fixes[-1:]),
     )
