@@ -1,8 +1,13 @@
-"""What a connected agent runs at a session's start and before each shell command.
+"""What a connected agent runs at a session's start, around its tool calls and as it finishes.
 
-The agent waits for it every time, so this package imports next to nothing: not even `pathlib` or `typing`.
+The agent waits for it every time, so this package imports next to nothing: no other part of the program, no library,
+and not even `pathlib` or `typing`.
 """
 
 SIGNATURE = "lesson-extractor guard"
+"""How each message of a guard starts, so that it is known again in the agent's log."""
+
 RULES_FILE = "hook-rules.json"
-STOPS_FOLDER = "guard-stops"  # One file for each rule and session, named RULE.SESSION, with a byte for each stop.
+"""The file in the state folder that lists the rules in force."""
+
+STOPS_FOLDER = "guard-stops"

@@ -10,14 +10,17 @@ import msgspec
 from msgspec import Struct
 
 from extractor.errors import UsageError
-from extractor.hook import RULES_FILE, STOPS_FOLDER
-from extractor.hook.answers import names_of
+from extractor.hook import RULES_FILE, STOPS_FOLDER, language
+from extractor.hook.commands import commands_run, matches, simple_commands
+from extractor.hook.language import GuardError, Parts
+from extractor.hook.rules import names_of
 from extractor.notes.editor import Editor
 from extractor.rules.rulebook import as_it_stands
 from extractor.sources import shell_command
 from extractor.store import rules
 from extractor.store.database import Db
-from extractor.store.rules import EVERYWHERE, Guard, GuardKind
+from extractor.store.guards import Guard, GuardKind
+from extractor.store.rules import EVERYWHERE
 from extractor.transcript.projects import Projects
 from extractor.transcript.redaction import redact
 from extractor.transcript.text import clip, counted, one_line
@@ -108,22 +111,30 @@ class Published(Struct, frozen=True):
     guard: Guard | None = None
 
 
+def checked_guard(parts: Parts) -> Guard:
+    """Build the guard that the user or a model asks for. Raise UsageError, with the reason, if it cannot be had."""
+    try:
+        language.check(parts)
+        for name, values in parts.items():
+            if any(redact(value) != value for value in values):
+                raise GuardError(f"The value of --{name} holds a secret.", name)
+    except GuardError as error:
+        raise UsageError("usage", str(error), _example_for(error.flag)) from None
+    return Guard.of({name: list(dict.fromkeys(map(one_line, values))) for name, values in parts.items()})
+
+
+def _example_for(flag: str) -> str:
+    if flag in (language.AFTER_EDIT, language.UNLESS_EDITED):
+        return f'Give a pattern of paths, as in --{flag} "src/**".'
+    if flag == language.CONTAINING:
+        return f'Give a few words, as in --{flag} "production".'
+    if flag:
+        return f'Give its first words, as in --{flag} "git push".'
+    return 'Give one whole guard, as in --remind "git push" --unless-ran "make test".'
+
+
 def checked(kind: GuardKind, command: str) -> Guard:
-    guard = Guard(kind, one_line(command))
-    bare = re.sub(r"""'[^']*'|"[^"]*\"""", "", command.strip())
-    if not any(guard.words[:1]):
-        fault = "is empty"
-    elif re.search(r"""[\n;&|<>()`$'"]|\s#""", bare):
-        fault = "must be one plain command, with no pipe, variable, redirection or open quote"
-    elif "*" in bare:
-        fault = "is matched word by word, and takes no wildcard"
-    elif guard.words[0].startswith("-") or not guard.matches(guard.command):
-        fault = "must start with a program's name"
-    elif redact(guard.command) != guard.command:
-        fault = "holds a secret"
-    else:
-        return guard
-    raise UsageError("usage", f"The command for --{kind} {fault}.", f'Give its first words, as in --{kind} "git push".')
+    return checked_guard({kind: [command]})
 
 
 def suggested(text: str) -> Guard | None:
@@ -144,8 +155,7 @@ def publish(state: Path, rules: Iterable[Published]) -> None:
             "text": rule.text,
             "folders": sorted({name for folder in rule.folders for name in names_of(folder)}),
             "agents": rule.agents,
-            "kind": rule.guard and rule.guard.kind,
-            "words": rule.guard and rule.guard.words,
+            "guard": rule.guard.text if rule.guard else "",
         }
         for rule in rules
     ]
@@ -208,7 +218,7 @@ def replay(guard: Guard, sessions: Iterable[Iterable[Turn]]) -> Replay:
     result = Replay()
     for turns in sessions:
         scripts = list(filter(None, map(shell_command, turns)))
-        met = list(filter(guard.matches, scripts))
+        met = [script for script in scripts if matches(simple_commands(guard.command)[0], commands_run(script))]
         stopped = met if guard.kind == "block" else met[:1]
         result.commands += len(scripts)
         result.stopped += len(stopped)

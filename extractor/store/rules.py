@@ -5,23 +5,10 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
-from extractor.hook.commands import commands_run, matches, simple_commands
 from extractor.store.database import Db, encoded
+from extractor.store.guards import Guard as Guard
 
 EVERYWHERE = ""
-GuardKind = Literal["block", "remind"]
-
-
-class Guard(Struct, frozen=True):
-    kind: GuardKind
-    command: str
-
-    @property
-    def words(self) -> list[str]:
-        return next(filter(None, simple_commands(self.command)), [])
-
-    def matches(self, script: str) -> bool:
-        return matches(self.words, commands_run(script))
 
 
 class RuleFile(Struct, omit_defaults=True):

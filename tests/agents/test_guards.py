@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from extractor.errors import UsageError
-from extractor.hook.commands import simple_commands
+from extractor.hook.commands import commands_run, matches, simple_commands
 from extractor.rules.guards import Guard, checked, replay, suggested
 from extractor.transcript.turns import Turn
 
@@ -76,19 +76,19 @@ LEFT_ALONE = {
 
 @pytest.mark.parametrize("command", MATCHED)
 def test_a_guard_finds_its_command_wherever_the_shell_would_run_it(command):
-    assert [script for script in MATCHED[command] if not checked("block", command).matches(script)] == []
+    assert [script for script in MATCHED[command] if not matches(shlex.split(command), commands_run(script))] == []
 
 
 @pytest.mark.parametrize("command", LEFT_ALONE)
 def test_a_guard_leaves_text_and_other_commands_alone(command):
-    assert [script for script in LEFT_ALONE[command] if checked("block", command).matches(script)] == []
+    assert [script for script in LEFT_ALONE[command] if matches(shlex.split(command), commands_run(script))] == []
 
 
 @settings(derandomize=True, deadline=None)
 @given(st.lists(st.text("ab '\"\\$`(){};&|<>#=\n"), min_size=1))
 def test_quoted_words_come_back_as_they_were_and_no_script_raises(words):
     assert simple_commands(shlex.join(words)) == [words]
-    assert not Guard("block", "npm").matches(" ".join(words))
+    assert not matches(["npm"], commands_run(" ".join(words)))
 
 
 @pytest.mark.parametrize("command", ["", " ", "a | b", "a\nb", "rm *", "--force", "CI=1 npm", "git 'push", "# a", "''"])

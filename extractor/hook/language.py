@@ -1,0 +1,132 @@
+"""The language of guards, and its text form.
+
+A guard is written on one line, with the flags of `rules add`:
+
+    --remind "gh pr create" --after-edit "**" --unless-ran "bun verify"
+
+Each value is a JSON string in which `<` and `>` are escaped, so the line can stand inside an HTML comment.
+"""
+
+import json
+import re
+
+from extractor.hook.commands import commands_run, matches, simple_commands
+
+Parts = dict[str, list[str]]
+"""A guard as the hook sees it: the name of each flag that was given, with its values. "at-finish" has no values."""
+
+BLOCK = "block"
+REMIND = "remind"
+AT_FINISH = "at-finish"
+AFTER_RUN = "after-run"
+AFTER_EDIT = "after-edit"
+UNLESS_RAN = "unless-ran"
+UNLESS_EDITED = "unless-edited"
+CONTAINING = "containing"
+
+MOMENTS = (BLOCK, REMIND, AT_FINISH)
+CONDITIONS = (AFTER_RUN, AFTER_EDIT, UNLESS_RAN, UNLESS_EDITED, CONTAINING)
+
+MOST_VALUES = 20
+LONGEST_VALUE = 200
+
+_FLAG = re.compile(r'--([a-z-]+)(?: ("(?:[^"\\]|\\.)*"))?(?: |$)')
+_NOT_PLAIN = frozenset("\n;&|<>()`$'\"#*\\=")
+
+
+class GuardError(ValueError):
+    """A guard cannot be understood. `flag` names the part that is at fault, if it is a single one."""
+
+    def __init__(self, message: str, flag: str = "") -> None:
+        super().__init__(message)
+        self.flag = flag
+
+
+def as_text(parts: Parts) -> str:
+    """Write a guard on one line."""
+    flags = []
+    for name in MOMENTS + CONDITIONS:
+        if name == AT_FINISH and name in parts:
+            flags.append(f"--{name}")
+        for value in parts.get(name, []):
+            quoted = json.dumps(value, ensure_ascii=False).replace("<", r"\u003c").replace(">", r"\u003e")
+            flags.append(f"--{name} {quoted}")
+    return " ".join(flags)
+
+
+def parse(text: str) -> Parts:
+    """Read a guard's text form, which a formatter may have wrapped. Raise GuardError unless all of it is understood."""
+    text = " ".join(text.split())
+    parts: Parts = {}
+    position = 0
+    while position < len(text):
+        flag = _FLAG.match(text, position)
+        if not flag:
+            raise GuardError('A guard is made of flags with quoted values, as in --block "git push".')
+        name, quoted = flag.groups()
+        if name not in MOMENTS + CONDITIONS:
+            raise GuardError(f"A guard has no flag --{name}.")
+        if name == AT_FINISH and quoted:
+            raise GuardError(f"--{name} takes no value.")
+        values = parts.setdefault(name, [])
+        if name != AT_FINISH:
+            values.append(_unquoted(name, quoted))
+        position = flag.end()
+    check(parts)
+    return parts
+
+
+def _unquoted(name: str, quoted: str | None) -> str:
+    try:
+        return str(json.loads(quoted or ""))
+    except ValueError:
+        raise GuardError(f"--{name} needs a value in double quotes.", name) from None
+
+
+def check(parts: Parts) -> None:
+    """Raise GuardError if the guard could not act as it was meant to."""
+    moments = [name for name in MOMENTS if name in parts]
+    if not moments:
+        raise GuardError("A guard needs --block, --remind or --at-finish, to say when it acts.")
+    if len(moments) > 1:
+        raise GuardError(f"--{moments[0]} and --{moments[1]} cannot go together.")
+    for name, values in parts.items():
+        if len(values) > MOST_VALUES:
+            raise GuardError(f"--{name} can be given at most {MOST_VALUES} times.", name)
+        for value in values:
+            fault = _fault_of(name, value)
+            if fault:
+                raise GuardError(f"The value of --{name} {fault}.", name)
+
+
+def _fault_of(name: str, value: str) -> str:
+    if not value.strip():
+        return "is empty"
+    if len(value) > LONGEST_VALUE:
+        return f"is longer than {LONGEST_VALUE} characters"
+    if name == CONTAINING:
+        return "" if value.isprintable() else "must be one line of text"
+    if name in (AFTER_EDIT, UNLESS_EDITED):
+        return _fault_of_glob(value)
+    return _fault_of_command(value)
+
+
+def _fault_of_glob(glob: str) -> str:
+    if not glob.isprintable() or glob.startswith(("!", "~")) or ".." in glob.split("/"):
+        return "must name files inside the project"
+    if glob.count("{") != glob.count("}") or glob.count("{") > 2:
+        return "can have two pairs of braces at most, and each must be closed"
+    return ""
+
+
+def _fault_of_command(command: str) -> str:
+    if not _NOT_PLAIN.isdisjoint(command):
+        unquoted = re.sub(r"""'[^']*'|"[^"]*\"""", "", command.strip())
+        if re.search(r"""[\n;&|<>()`$'"]|\s#""", unquoted):
+            return "must be one plain command, with no pipe, variable, redirection or open quote"
+        if "*" in unquoted:
+            return "is matched word by word, and takes no wildcard"
+    words = next(filter(None, simple_commands(command)), [""])
+    if not words[0] or words[0].startswith("-") or not matches(words, commands_run(command)):
+        return "must start with a program's name"
+    return ""

@@ -1,0 +1,111 @@
+"""A rule's guard as it is stored and shown. What it means is in `extractor.hook`."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from msgspec import Struct
+
+from extractor.hook import language
+from extractor.hook.language import Parts
+
+GuardKind = Literal["block", "remind", "finish"]
+
+
+class Guard(Struct, frozen=True, omit_defaults=True):
+    """Says when the agent is stopped, and on which conditions. The values of one field are alternatives."""
+
+    kind: GuardKind
+    command: str  # Empty for "finish".
+    other_commands: tuple[str, ...] = ()
+    after_run: tuple[str, ...] = ()
+    after_edit: tuple[str, ...] = ()
+    unless_ran: tuple[str, ...] = ()
+    unless_edited: tuple[str, ...] = ()
+    containing: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, parts: Parts) -> "Guard":
+        """Build a guard from parts that have been checked."""
+        kind: GuardKind = "finish"
+        if language.BLOCK in parts:
+            kind = "block"
+        elif language.REMIND in parts:
+            kind = "remind"
+        first, *others = parts.get(kind, [""])
+        conditions = {_field(name): tuple(parts.get(name, [])) for name in language.CONDITIONS}
+        return cls(kind, first, tuple(others), **conditions)
+
+    @classmethod
+    def parse(cls, text: str) -> "Guard":
+        """Read a guard's text form. Raise GuardError if it cannot be understood."""
+        return cls.of(language.parse(text))
+
+    @property
+    def commands(self) -> tuple[str, ...]:
+        """The commands before which it acts."""
+        return () if self.kind == "finish" else (self.command, *self.other_commands)
+
+    @property
+    def parts(self) -> Parts:
+        """The guard in the form that the hook works with."""
+        moment = language.AT_FINISH if self.kind == "finish" else self.kind
+        parts = {moment: list(self.commands)}
+        for name in language.CONDITIONS:
+            values = getattr(self, _field(name))
+            if values:
+                parts[name] = list(values)
+        return parts
+
+    @property
+    def text(self) -> str:
+        """The guard on one line, as it is committed beside its rule."""
+        return language.as_text(self.parts)
+
+    @property
+    def arguments(self) -> list[str]:
+        """The arguments that give a rule this guard. `shlex.join` makes them safe to paste into a shell."""
+        arguments = []
+        for name, values in self.parts.items():
+            if not values:
+                arguments.append(f"--{name}")
+            for value in values:
+                arguments += [f"--{name}", value]
+        return arguments
+
+    @property
+    def sentence(self) -> str:
+        """What the guard does, as a plain sentence for a person."""
+        if self.kind == "block":
+            action = f"Blocks {_either(self.commands)}"
+        elif self.kind == "remind":
+            action = f"Holds back {_either(self.commands)} once a session"
+        else:
+            action = "Holds the agent back once a session as it finishes"
+        clauses = [action]
+        if self.containing:
+            subject = "its reply" if self.kind == "finish" else "the command"
+            clauses.append(f"if {subject} contains {_either(self.containing)}")
+        after = _deeds(self.after_run, self.after_edit)
+        if after:
+            clauses.append(f"once the agent has {after}")
+        if self.unless_ran or self.unless_edited:
+            unless = _deeds(self.unless_ran, self.unless_edited, " since" if after else "")
+            clauses.append(f"unless {'it' if after else 'the agent'} has {unless}")
+        return ", ".join(clauses) + "."
+
+
+def _field(flag: str) -> str:
+    return flag.replace("-", "_")
+
+
+def _deeds(commands: Sequence[str], globs: Sequence[str], after_commands: str = "") -> str:
+    deeds = []
+    if commands:
+        deeds.append(f"run {_either(commands)}{after_commands}")
+    if globs:
+        deeds.append("edited a file" if "**" in globs else f"edited {_either(globs)}")
+    return " or ".join(deeds)
+
+
+def _either(values: Sequence[str]) -> str:
+    return " or ".join(f"`{value}`" for value in values)
