@@ -15,8 +15,9 @@ import json
 from collections import Counter
 from pathlib import Path
 
-from extractor.rules.guards import Guard, suggested
+from extractor.rules.suggestions import suggested
 from extractor.sources import Source, find_logs, read_log, shell_command
+from extractor.store.guards import Guard
 from extractor.transcript.turns import Turn
 
 Told = list[tuple[str, int]]  # A log's name and a line.

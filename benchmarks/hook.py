@@ -14,7 +14,8 @@ from pathlib import Path
 from statistics import median
 
 from extractor.agents.hooks import hook_command
-from extractor.rules.guards import Guard, Published, publish
+from extractor.rules.publish import Published, publish
+from extractor.store.guards import Guard
 
 ROUNDS = 60
 SCRIPTS = {

@@ -21,7 +21,7 @@ from extractor.lessons.proposals import propose_rules
 from extractor.models import Model, connect, lack_of
 from extractor.notes.editor import Editor
 from extractor.outcome import Budget, Event, Outcome, Reporter, Request, Stage
-from extractor.rules.guards import publish_rules
+from extractor.rules.publish import publish_rules
 from extractor.settings import Settings
 from extractor.stages import Run
 from extractor.stages.judge import ask_model

@@ -19,7 +19,8 @@ from extractor.settings import Settings
 from extractor.sources.chosen import chosen_sources, whole_sessions
 from extractor.store import cursors, database
 from extractor.store.findings import Finding
-from extractor.store.rules import EVERYWHERE, Guard
+from extractor.store.guards import Guard
+from extractor.store.rules import EVERYWHERE
 
 Action = Literal["add", "approve", "edit"]
 

@@ -9,7 +9,7 @@ import click
 from msgspec import Struct
 from msgspec.structs import replace
 
-from extractor.cli import options
+from extractor.cli import guard_options, options
 from extractor.cli.options import Reply, at_terminal, say
 from extractor.cli.rule_changes import Action, change_rule, replay_guard
 from extractor.cli.rule_list import list_rules
@@ -18,12 +18,11 @@ from extractor.errors import UsageError
 from extractor.lessons import decisions, filing
 from extractor.notes.editor import Editor
 from extractor.review import catch_up
-from extractor.rules.guards import checked
 from extractor.rules.rulebook import RuleChange, as_flag
 from extractor.settings import Settings
 from extractor.sources import AGENTS
 from extractor.store.findings import Finding
-from extractor.store.rules import EVERYWHERE, Guard
+from extractor.store.rules import EVERYWHERE
 
 
 class Prompting(Struct):
@@ -50,10 +49,7 @@ _change_flags = options.together(
         help="For this agent. Default: all that are used there.",
     ),
     click.option("--file", type=click.Path(dir_okay=False, path_type=Path), help="Put it in this file."),
-    click.option(
-        "--block", metavar="COMMAND", help="Deny this shell command. It catches slips, and is no security boundary."
-    ),
-    click.option("--remind", metavar="COMMAND", help="Hold this command back once in each session, with the rule."),
+    guard_options.flags,
     click.option("--replace", "if_contrary", flag_value="replace", help="Take out a rule that it contradicts."),
     click.option("--keep-both", "if_contrary", flag_value="keep", help="Keep a rule that it contradicts."),
     click.option("--yes", "-y", is_flag=True, help="Ask nothing, even on a terminal."),
@@ -73,7 +69,7 @@ def with_change_flags(function: Callable[..., Reply]) -> Callable[..., Any]:
             project=_scope(flags.pop("project"), flags.pop("everywhere")),
             agents=list(flags.pop("agents")),
             file=file.expanduser().absolute() if file else None,
-            guard=_guard(flags.pop("block"), flags.pop("remind")),
+            guard=flags.pop("guard"),
             if_contrary=flags.pop("if_contrary") or "refuse",
         )
         yes = flags.pop("yes")
@@ -81,7 +77,7 @@ def with_change_flags(function: Callable[..., Reply]) -> Callable[..., Any]:
         asks = at_terminal() and not (yes or dry_run or options.wants_json())
         return function(settings, change, Prompting(asks, dry_run), **flags)
 
-    decorated: Callable[..., Any] = _change_flags(options.with_settings()(command))
+    decorated: Callable[..., Any] = _change_flags(options.with_settings()(guard_options.as_guard(command)))
     return decorated
 
 
@@ -91,16 +87,6 @@ def _scope(folder: Path | None, everywhere: bool) -> str | None:
     if everywhere:
         return EVERYWHERE
     return str(folder.expanduser().absolute()) if folder else None
-
-
-def _guard(block: str | None, remind: str | None) -> Guard | None:
-    if block is not None and remind is not None:
-        raise UsageError("usage", "--block and --remind cannot go together.", "Choose one.")
-    if block is not None:
-        return checked("block", block)
-    if remind is not None:
-        return checked("remind", remind)
-    return None
 
 
 def preview_and_apply(settings: Settings, action: Action, id: str, change: RuleChange, prompting: Prompting) -> Reply:

@@ -10,7 +10,7 @@ from extractor.lessons.proposals import rewrite_pending
 from extractor.notes.editor import Editor
 from extractor.notes.errors import NoteError
 from extractor.rules.effect import RuleStatus, status_of_rule
-from extractor.rules.guards import publish_rules
+from extractor.rules.publish import publish_rules
 from extractor.settings import Settings
 from extractor.sources.openclaw_settings import local_time
 from extractor.store import database, findings, lessons, projects, reminders

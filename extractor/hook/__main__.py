@@ -26,7 +26,7 @@ def main(agent: str, state: str) -> None:
         print(json.dumps(answer))
 
 
-try:
+try:  # noqa: SIM105 (contextlib takes time to import)
     main(sys.argv[1], sys.argv[2])
 except Exception:  # Whatever is wrong, the agent goes on. `health` and `doctor` tell the user.
     pass

@@ -9,14 +9,15 @@ from typing import Any
 from msgspec import Struct
 
 from extractor.notes.entries import LESSON_MARKER, escape, marker
-from extractor.rules.guards import suggested
 from extractor.rules.rulebook import is_clean
+from extractor.rules.suggestions import suggested
 from extractor.settings import Settings, is_listed
 from extractor.store import lessons, reminders, rules
 from extractor.store import projects as stored_projects
 from extractor.store.database import Db
+from extractor.store.guards import Guard
 from extractor.store.lessons import IN_INSTRUCTIONS, LessonRecord
-from extractor.store.rules import EVERYWHERE, Guard, Rule
+from extractor.store.rules import EVERYWHERE, Rule
 from extractor.transcript.incidents import SEVERITIES, Evidence, Reminder, Severity
 from extractor.transcript.projects import Project, Projects
 from extractor.transcript.redaction import redact

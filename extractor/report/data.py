@@ -21,7 +21,8 @@ from extractor.sources.openclaw_settings import local_time
 from extractor.store import findings, usage
 from extractor.store.database import Db
 from extractor.store.findings import Finding
-from extractor.store.rules import Guard, Rule
+from extractor.store.guards import Guard
+from extractor.store.rules import Rule
 from extractor.transcript.incidents import Evidence, Severity
 from extractor.transcript.projects import Project
 from extractor.transcript.redaction import redact

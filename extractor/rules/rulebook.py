@@ -21,7 +21,8 @@ from extractor.notes.errors import NoteError
 from extractor.notes.insert import Section, has_section, insert
 from extractor.store import rules, usage
 from extractor.store.database import Db
-from extractor.store.rules import EVERYWHERE, Change, Guard, Rule, RuleFile
+from extractor.store.guards import Guard
+from extractor.store.rules import EVERYWHERE, Change, Rule, RuleFile
 from extractor.transcript.projects import Projects
 from extractor.transcript.redaction import MASK, redact
 from extractor.transcript.text import one_line
@@ -114,7 +115,7 @@ def tokens_of(id: str, text: str) -> int:
 
 
 def as_flag(guard: Guard) -> str:
-    return f"--{guard.kind} {shlex.quote(guard.command)}"
+    return shlex.join(guard.arguments)
 
 
 _STAYS = "was edited, so it stays, and agents load it until you delete it"

@@ -6,7 +6,7 @@ import msgspec
 from msgspec import Struct
 
 from extractor.store.database import Db, encoded
-from extractor.store.guards import Guard as Guard
+from extractor.store.guards import Guard
 
 EVERYWHERE = ""
 

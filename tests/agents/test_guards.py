@@ -8,7 +8,9 @@ from hypothesis import strategies as st
 
 from extractor.errors import UsageError
 from extractor.hook.commands import commands_run, matches, simple_commands
-from extractor.rules.guards import Guard, checked, replay, suggested
+from extractor.rules.guards import checked_guard, replay
+from extractor.rules.suggestions import suggested
+from extractor.store.guards import Guard
 from extractor.transcript.turns import Turn
 
 MATCHED = {
@@ -94,7 +96,7 @@ def test_quoted_words_come_back_as_they_were_and_no_script_raises(words):
 @pytest.mark.parametrize("command", ["", " ", "a | b", "a\nb", "rm *", "--force", "CI=1 npm", "git 'push", "# a", "''"])
 def test_a_command_that_could_not_be_matched_as_meant_is_refused(command):
     with pytest.raises(UsageError, match="--block"):
-        checked("block", command)
+        checked_guard({"block": [command]})
 
 
 @pytest.mark.parametrize(

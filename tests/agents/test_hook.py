@@ -9,7 +9,9 @@ import pytest
 
 from extractor.agents.hooks import hook_command
 from extractor.hook import RULES_FILE, STOPS_FOLDER
-from extractor.rules.guards import Guard, Published, publish, stops
+from extractor.rules.guards import stops
+from extractor.rules.publish import Published, publish
+from extractor.store.guards import Guard
 from extractor.transcript.turns import GUARD_SIGNATURE
 from tests.agents.projects import git, lay_out
 
