@@ -11,8 +11,7 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack
 
-from extractor.announce.digest import weekly_digest
-from extractor.announce.outbox import Outbox
+from extractor.announce.outbox import announce
 from extractor.daily_notes import Notebooks
 from extractor.errors import ExtractorError
 from extractor.lessons.filing import file_reminders
@@ -28,7 +27,7 @@ from extractor.stages.judge import ask_model
 from extractor.stages.plan import account_for_sources, plan_reading
 from extractor.stages.read import read_logs
 from extractor.stages.write import status_now, write_entries
-from extractor.store import database, findings, news, salvage, usage
+from extractor.store import database, findings, salvage, usage
 from extractor.store.database import Db
 from extractor.store.ledger import StoredLedger
 
@@ -60,8 +59,7 @@ def pipeline(db: Db, settings: Settings, request: Request, model: Model | None, 
         if not request.dry_run:
             publish_rules(db, projects, settings.state)
 
-        news.add_all(db, weekly_digest(lesson_store))
-        Outbox(db, settings, projects, reporter).announce(budget.end_of("announce"), posts=not request.dry_run)
+        announce(db, settings, projects, reporter, budget.end_of("announce"), dry_run=request.dry_run)
 
     outcome = reporter.outcome
     outcome.sources = account_for_sources(db, plan)

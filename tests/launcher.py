@@ -65,6 +65,7 @@ def serve():
     for name in (*SLOW_LIBRARIES, *ours):
         if not name.endswith("__main__"):
             importlib.import_module(name)
+    compile_cues()
     gc.freeze()
     for line in sys.stdin:
         child = os.fork()
@@ -72,6 +73,14 @@ def serve():
             os._exit(be_the_command(json.loads(line)))
         _, status = os.waitpid(child, 0)
         print(os.waitstatus_to_exitcode(status), flush=True)
+
+
+def compile_cues():
+    """Compile the patterns that nearly every run needs. They depend on no setting."""
+    from extractor.wording.guidance import guidance_in, instructions_in
+
+    list(instructions_in("No, that is wrong. From now on, always use tabs in this repo."))
+    guidance_in("I should have checked the host first.", "assistant")
 
 
 def be_the_command(request):

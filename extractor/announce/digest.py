@@ -1,52 +1,72 @@
-"""The weekly digest for the announce channels."""
+"""Writes the weekly digest for the chat channels."""
 
 import time
 from collections import Counter
 
+from extractor.announce.message import HOW_TO_SETTLE
 from extractor.lessons.lesson import LessonStore
 from extractor.rules.effect import RuleExposure
+from extractor.settings import Settings
 from extractor.settings.times import DAY
 from extractor.store import findings, news
+from extractor.store.database import Db
 from extractor.store.news import News
 from extractor.transcript.projects import Project
 from extractor.transcript.redaction import redact
 from extractor.transcript.text import counted
 
-WEEK = 7 * DAY
+MOST_NAMED = 3  # Of projects, and again of rules.
 
 
-def weekly_digest(lesson_store: LessonStore) -> list[News]:
-    """Nothing, unless one is due."""
+def add_digest(db: Db, settings: Settings) -> None:
+    """Add the digest of the last seven days to the news, and record that it was made."""
     now = time.time()
-    if (
-        not lesson_store.settings.config.announce.weekly_digest
-        or now - (news.last_digest(lesson_store.db, now) or 0) < WEEK
-    ):
-        return []
-    news.add_digest(lesson_store.db, now)
-    private = lesson_store.settings.config.announce.exclude_projects
+    lesson_store = LessonStore.of(db, settings)
+    items = []
+    if settings.config.announce.entries:
+        items += _on_mistakes(lesson_store, now - 7 * DAY)
+    items += _on_rules(lesson_store)
+    for item in items:
+        news.add(db, item)
+    news.record_digest(db, now)
 
-    def may_tell(*projects: Project) -> bool:
-        return all(lesson_store.shows(project) and not lesson_store.is_among(private, project) for project in projects)
 
-    def item(text: str, project: Project | None = None) -> News:
-        """One that names a project can be held back later, if that is excluded meanwhile."""
-        return News("digest", text, project=project.name, root=project.root) if project else News("digest", text)
-
-    mistakes = findings.with_status(lesson_store.db, "added", "documented", since=now - WEEK)
-    week = [
-        (each, home) for each in mistakes if may_tell(home := lesson_store.project_of(each.incident.session.identity))
-    ]
-    documented = sum(each.status == "documented" for each, _ in week)
-    items = [item(f"Last 7 days: {counted(len(week), 'mistake')}, of which {documented} were already in the notes.")]
-    items += [
-        item(f"{redact(home.name)}: {number}.", home)
-        for home, number in Counter(home for _, home in week).most_common(3)
-    ]
-    told = [lesson for lesson in lesson_store.notable() if may_tell(lesson.home, *lesson.projects)]
-    if proposed := sum(lesson.status == "proposed" for lesson in told):
-        items.append(item(f"Waiting for `extractor review`: {counted(proposed, 'proposed rule')}."))
-    for lesson, rule in [(lesson, lesson.rule) for lesson in told if lesson.rule][:3]:
-        effect = RuleExposure(lesson_store.db, lesson_store.projects, rule).effect(lesson.one_per_exchange)
-        items.append(item(f"Rule “{lesson.text}” {effect}", lesson.home))
+def _on_mistakes(lesson_store: LessonStore, since: float) -> list[News]:
+    """Count the week's mistakes, in all and for the projects that had most."""
+    by_project: Counter[Project] = Counter()
+    documented = 0
+    for finding in findings.with_status(lesson_store.db, "added", "documented", since=since):
+        project = lesson_store.project_of(finding.incident.session.identity)
+        if _may_name(lesson_store, project):
+            by_project[project] += 1
+            if finding.status == "documented":
+                documented += 1
+    total = counted(by_project.total(), "mistake")
+    items = [News("digest", f"Last 7 days: {total}, of which {documented} were already in the notes.")]
+    for project, number in by_project.most_common(MOST_NAMED):
+        items.append(_about(project, f"{redact(project.name)}: {number}."))
     return items
+
+
+def _on_rules(lesson_store: LessonStore) -> list[News]:
+    """Count the proposals that wait, and say how the rules that were told most are doing."""
+    lessons = [lesson for lesson in lesson_store.notable() if _may_name(lesson_store, lesson.home, *lesson.projects)]
+    items = []
+    waiting = sum(lesson.status == "proposed" for lesson in lessons)
+    if waiting:
+        items.append(News("digest", f"Waiting: {counted(waiting, 'proposed rule')}. {HOW_TO_SETTLE}"))
+    approved = [(lesson, lesson.rule) for lesson in lessons if lesson.rule]
+    for lesson, rule in approved[:MOST_NAMED]:
+        effect = RuleExposure(lesson_store.db, lesson_store.projects, rule).effect(lesson.one_per_exchange)
+        items.append(_about(lesson.home, f"Rule “{lesson.text}” {effect}"))
+    return items
+
+
+def _may_name(lesson_store: LessonStore, *projects: Project) -> bool:
+    private = lesson_store.settings.config.announce.exclude_projects
+    return all(lesson_store.shows(project) and not lesson_store.is_among(private, project) for project in projects)
+
+
+def _about(project: Project, text: str) -> News:
+    """Make an item that is held back if its project is excluded before it is delivered."""
+    return News("digest", text, project=project.name, root=project.root)

@@ -1,14 +1,13 @@
-"""News is kept for each channel until that channel has taken it."""
+"""Announces a run's news: on standard output, and in each chat channel, which keeps it until it has been delivered."""
 
 import time
 
 import msgspec
 
 from extractor.announce.channels import configured
-from extractor.announce.message import SIGNATURE, compose
+from extractor.announce.message import SIGNATURE, compose, headline
 from extractor.announce.webhooks import LONGEST_CALL, Channel, Undelivered, send
 from extractor.errors import ExtractorError
-from extractor.notes.entries import escape
 from extractor.outcome import Reporter
 from extractor.settings import Settings, is_listed
 from extractor.settings.times import DAY
@@ -22,87 +21,138 @@ from extractor.transcript.turns import digest
 
 MOST_IN_CHAT = 6
 MOST_PRINTED = 20
+WEEK = 7 * DAY
+ENTRY_KINDS = ("entry", "candidate", "postmortem")
+"""The kinds of news that `announce.entries = false` keeps out."""
+
+
+def announce(
+    db: Db, settings: Settings, projects: Projects, reporter: Reporter, deadline: float, *, dry_run: bool
+) -> None:
+    """Put the news into the run's outcome, and post it to each channel before `deadline`, on the monotonic clock."""
+    if _is_digest_due(db, settings):
+        from extractor.announce.digest import add_digest  # It loads the lessons, which a quiet run does not need.
+
+        add_digest(db, settings)
+
+    channels = []
+    if not dry_run and settings.job().delivery.mode == "announce":
+        channels = configured(settings)
+
+    outbox = Outbox(db, settings, projects, reporter)
+    fresh = news.waiting_for(db, news.UNROUTED)
+    to_post = outbox.for_channels(fresh)
+    for channel, _ in channels:
+        for item in to_post:
+            news.add(db, item, channel.name)
+    news.clear(db, news.UNROUTED)
+    db.commit()
+
+    # The digest is for the channels alone, and does not break the silence.
+    outcome = reporter.outcome
+    outcome.news += [msgspec.structs.asdict(item) for item in fresh if item.kind != "digest"]
+    outcome.announcement = outbox.printed([News(**item) for item in outcome.news])
+
+    for position, (channel, url) in enumerate(channels):
+        fair_share = (deadline - time.monotonic()) / (len(channels) - position)
+        outbox.deliver(channel, url, min(LONGEST_CALL, fair_share), has_fresh=bool(to_post))
+
+
+def _is_digest_due(db: Db, settings: Settings) -> bool:
+    """Return whether a full week has passed since the last digest, or before the first one, since the first run."""
+    if not settings.config.announce.weekly_digest:
+        return False
+    now = time.time()
+    return now - news.start_of_digest_week(db, now) >= WEEK
 
 
 class Outbox(msgspec.Struct):
+    """Decides what may be told, and delivers it.
+
+    It goes by today's config, which may have gained an exclusion or a secret while an item waited.
+    """
+
     db: Db
     settings: Settings
     projects: Projects
     reporter: Reporter
 
-    def announce(self, deadline: float, *, posts: bool) -> None:
-        """`deadline` is on the monotonic clock."""
-        outcome = self.reporter.outcome
-        channels = configured(self.settings) if posts and self.settings.job().delivery.mode == "announce" else []
-        fresh = news.waiting_for(self.db, news.UNROUTED)
-        public = self._public(fresh)
-        for channel, _ in channels:
-            for item in public:
-                news.add(self.db, item, channel.name)
-        news.clear(self.db, news.UNROUTED)
-        self.db.commit()
-        # The digest is for the channels alone, and does not break the silence.
-        outcome.news += [msgspec.structs.asdict(item) for item in fresh if item.kind != "digest"]
-        outcome.announcement = self._printed([News(**item) for item in outcome.news])
-        for position, (channel, url) in enumerate(channels):
-            seconds = (deadline - time.monotonic()) / (len(channels) - position)
-            self._deliver(channel, url, min(LONGEST_CALL, seconds), has_fresh=bool(public))
+    def for_channels(self, items: list[News]) -> list[News]:
+        """Return the items that the user wants in a chat, redacted."""
+        return [
+            msgspec.structs.replace(item, text=redact(item.text), path=redact(item.path))
+            for item in items
+            if not self._is_private(item) and not self._is_unwanted(item)
+        ]
 
-    def _public(self, items: list[News]) -> list[News]:
-        """By today's config, which may have gained an exclusion or a secret while they waited."""
-        config = self.settings.config
-        private = [*config.exclude_projects, *config.announce.exclude_projects]
+    def printed(self, items: list[News]) -> str:
+        """Return the text for standard output. OpenClaw's cron posts that to a chat, so it counts as a channel.
 
-        def is_private(item: News) -> bool:
-            home = self.projects.of(item.root or item.folder or item.project)
-            return any(
-                is_listed(private, name, item.folder, item.root, home.root) for name in (item.project, home.name)
-            )
-
-        public = (item for item in items if not (private and item.project and is_private(item)))
-        return [msgspec.structs.replace(item, text=redact(item.text), path=redact(item.path)) for item in public]
-
-    def _printed(self, items: list[News]) -> str:
-        """For standard output, which OpenClaw's cron posts to a chat."""
-        public = self._public(items)
-        lines = [compose(public, MOST_PRINTED, _inert)] if public else []
-        if left := len(items) - len(public):
-            lines.append(
-                f"{'-' if public else f'{SIGNATURE}:'} {counted(left, 'item')} for projects that are not announced."
-            )
+        What is kept out is still counted, because silence would mean that nothing was missing.
+        """
+        public = [item for item in items if not self._is_private(item)]
+        wanted = self.for_channels(public)
+        lines = []
+        if wanted:
+            lines.append(compose(wanted, MOST_PRINTED, _escape_for_markdown))
+        elif public:
+            lines.append(headline(public))
+        if len(public) < len(items):
+            opening = "-" if lines else f"{SIGNATURE}:"
+            lines.append(f"{opening} {counted(len(items) - len(public), 'item')} for projects that are not announced.")
         return "\n".join(lines)
 
-    def _deliver(self, channel: Channel, url: str, seconds: float, *, has_fresh: bool) -> None:
-        db, undelivered = self.db, self.reporter.outcome.undelivered
-        items = self._public(news.waiting_for(db, channel.name))
-        mark = news.channel_mark(db, channel.name, digest(url))
+    def deliver(self, channel: Channel, url: str, seconds: float, *, has_fresh: bool) -> None:
+        """Post all that waits for `channel` as one message. If that fails, keep it and warn."""
+        undelivered = self.reporter.outcome.undelivered
         undelivered.pop(channel.name, None)
-        if items and 0 < mark.retry_at - time.time() <= DAY:  # No wait is longer, unless the clock was ahead.
-            undelivered[channel.name] = reason = mark.dead or f"{channel.name} has asked us to wait."
+        items = self.for_channels(news.waiting_for(self.db, channel.name))
+        mark = news.channel_mark(self.db, channel.name, digest(url))
+        must_wait = 0 < mark.retry_at - time.time() <= DAY  # No wait is longer, unless the clock was ahead.
+        if items and must_wait:
+            reason = mark.dead or f"{channel.name} has asked us to wait."
+            undelivered[channel.name] = reason
             if has_fresh:
-                self.reporter.warn(
-                    ExtractorError("undelivered", reason, "The announcement is kept; see `extractor doctor`.")
-                )
+                fix = "The announcement is kept; see `extractor doctor`."
+                self.reporter.warn(ExtractorError("undelivered", reason, fix))
             return
-        was_dead = bool(mark.dead)
         try:
             if items:
                 self.reporter.progress(f"posting to {channel.name}")
                 send(channel, url, compose(items, MOST_IN_CHAT, channel.escape, channel.limit), seconds)
-                news.save_channel(db, channel.name, news.ChannelMark(mark.address))
-            news.clear(db, channel.name)
+                news.save_channel(self.db, channel.name, news.ChannelMark(mark.address))
+            news.clear(self.db, channel.name)
         except Undelivered as error:
-            mark.dead, mark.retry_at = error.message if error.dead else "", time.time() + error.retry_after
-            news.save_channel(db, channel.name, mark)
+            is_known = bool(mark.dead) and error.dead
+            mark.dead = error.message if error.dead else ""
+            mark.retry_at = time.time() + error.retry_after
+            news.save_channel(self.db, channel.name, mark)
             undelivered[channel.name] = error.message
-            if has_fresh or not (was_dead and error.dead):
+            if has_fresh or not is_known:
                 self.reporter.warn(error)
-        db.commit()
+        self.db.commit()
+
+    def _is_unwanted(self, item: News) -> bool:
+        return item.kind in ENTRY_KINDS and not self.settings.config.announce.entries
+
+    def _is_private(self, item: News) -> bool:
+        """Return whether the item is about a project that is not to be announced."""
+        config = self.settings.config
+        private = [*config.exclude_projects, *config.announce.exclude_projects]
+        if not private or not item.project:
+            return False
+        project = self.projects.of(item.root or item.folder or item.project)
+        names = (item.project, project.name)
+        return any(is_listed(private, name, item.folder, item.root, project.root) for name in names)
 
 
-def _inert(text: str) -> str:
-    """Escaped as for a note, except for our own tags and plain paths, which the user may want to copy."""
+def _escape_for_markdown(text: str) -> str:
+    """Escape text as for a note, except for our own tags and plain paths, which the user may want to copy."""
+    from extractor.notes.entries import escape  # A quiet run needs nothing of the notes.
+
     if text.startswith("/") and not set(text).intersection("<>[]@`"):
         return text
     tag, space, rest = text.partition(" ")
-    return f"{tag}{space}{escape(rest)}" if tag in ("[RULE]", "[PATTERN]", "[HEURISTIC]") else escape(text)
+    if tag in ("[RULE]", "[PATTERN]", "[HEURISTIC]"):
+        return f"{tag}{space}{escape(rest)}"
+    return escape(text)

@@ -42,6 +42,8 @@ class Announce(Struct):
     ping_url: str = ""
     exclude_projects: Phrases = []
     weekly_digest: bool = False
+    entries: bool = True
+    in_agent: bool = True
 
 
 class Rules(Struct):

@@ -1,6 +1,5 @@
 """News: what was written and has not been told yet. Rows that belong to a channel are its outbox."""
 
-from collections.abc import Iterable
 from typing import Literal
 
 import msgspec
@@ -44,12 +43,6 @@ def add(db: Db, item: News, channel: str = UNROUTED) -> None:
     db.execute("INSERT INTO news (channel, record) VALUES (?, ?)", (channel, encoded(item)))
 
 
-def add_all(db: Db, items: Iterable[News]) -> None:
-    for item in items:
-        add(db, item)
-    db.commit()
-
-
 def withdraw(db: Db, id: str) -> None:
     """Drop what has not yet been told about the mistake or lesson with this id, in every channel."""
     query = "DELETE FROM news WHERE ? IN (json_extract(record, '$.finding'), json_extract(record, '$.lesson'))"
@@ -75,10 +68,12 @@ def save_channel(db: Db, channel: str, mark: ChannelMark) -> None:
     db.execute("REPLACE INTO channels VALUES (?, ?)", (channel, encoded(mark)))
 
 
-def last_digest(db: Db, now: float) -> float | None:
-    time: float | None = db.execute("SELECT max(time) FROM digests WHERE time <= ?", (now,)).fetchone()[0]
-    return time
+def start_of_digest_week(db: Db, now: float) -> float:
+    """Return the time of the last digest, or else of the first run. Times from a clock that was ahead do not count."""
+    (last_digest,) = db.execute("SELECT max(time) FROM digests WHERE time <= ?", (now,)).fetchone()
+    (first_run,) = db.execute("SELECT min(time) FROM runs WHERE time <= ?", (now,)).fetchone()
+    return float(last_digest or first_run or now)
 
 
-def add_digest(db: Db, time: float) -> None:
+def record_digest(db: Db, time: float) -> None:
     db.execute("INSERT INTO digests VALUES (?)", (time,))

@@ -1,9 +1,11 @@
 import re
+import sqlite3
+from contextlib import closing
 
 import pytest
 
 from tests.servers import HANG, Response
-from tests.talks import DAY, corrected, entries, log, note_of
+from tests.talks import DAY, PNPM, corrected, entries, log, note_of
 
 
 def test_each_channel_gets_one_message_and_a_quiet_run_posts_nothing(extractor, slack, discord):
@@ -87,10 +89,43 @@ def test_delivery_none_posts_nothing(extractor, slack, tmp_path):
     assert (len(entries(extractor)), slack.requests) == (1, [])
 
 
-def test_the_weekly_digest_goes_out_once_and_keeps_the_silence(extractor, slack):
+def age_runs(extractor, days):
+    with closing(sqlite3.connect(extractor.state / "learning.db")) as db, db:
+        db.execute("UPDATE runs SET time = time - ?", (days * DAY,))
+
+
+def test_the_first_digest_waits_for_a_full_week(extractor, slack):
+    extractor.configure("[announce]\nweekly_digest = true")
     log(extractor)
     extractor("run-once")
+    age_runs(extractor, 6)
+    extractor("run-once")
+    assert not any("digest" in message for message in slack.messages)
+
+
+def test_a_digest_goes_out_once_without_breaking_the_silence(extractor, slack):
     extractor.configure("[announce]\nweekly_digest = true")
+    log(extractor)
+    extractor("run-once")
+    age_runs(extractor, 7)
     assert extractor("run-once").stdout == extractor("run-once").stdout == "NO_REPLY\n"
     assert len(slack.messages) == 2
     assert "Last 7 days: 1 mistake" in slack.messages[1]
+
+
+def test_without_entries_a_mistake_is_written_but_not_posted(extractor, slack):
+    extractor.configure("[announce]\nentries = false")
+    log(extractor)
+    assert extractor("run-once").stdout == "Lesson extractor: 1 new entry.\n"
+    assert (len(entries(extractor)), slack.requests) == (1, [])
+
+
+def test_without_entries_a_proposal_is_still_posted_with_the_way_to_settle_it(extractor, slack):
+    extractor.configure("[announce]\nentries = false")
+    log(extractor, PNPM, "s1", ago=2 * DAY)
+    log(extractor, PNPM, "s2")
+    extractor("run-once", "--since", "all")
+    (message,) = slack.messages
+    assert message.startswith("Lesson extractor: 1 proposed rule.\n")
+    assert "date picker" not in message
+    assert message.index("review lessons") < message.index("extractor review")
