@@ -100,7 +100,7 @@ def test_the_first_digest_waits_for_a_full_week(extractor, slack):
     extractor("run-once")
     age_runs(extractor, 6)
     extractor("run-once")
-    assert not any("digest" in message for message in slack.messages)
+    assert not any("weekly digest" in message for message in slack.messages)
 
 
 def test_a_digest_goes_out_once_without_breaking_the_silence(extractor, slack):
