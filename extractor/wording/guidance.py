@@ -10,6 +10,7 @@ from extractor.transcript.text import clip, one_line
 from extractor.transcript.turns import Role
 from extractor.wording.cue_files import Language, is_english, languages_of, words_of
 from extractor.wording.likeness import subject_of
+from extractor.wording.own_words import own_words
 from extractor.wording.sentences import (
     BLANK,
     BRIEF_CHARS,
@@ -90,6 +91,7 @@ def guidance_in(text: str, role: Role) -> str:
 
 def instructions_in(text: str) -> Iterator[Guidance]:
     """What a human turn tells the agent that would apply again."""
+    text = own_words(text)
     if len(text) > DOCUMENT_CHARS or not _may_instruct(text) or _DOCUMENT.search(text):
         return
     before: list[Sentence] = []

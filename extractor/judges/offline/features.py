@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from extractor.transcript.turns import Exchange, Turn
 from extractor.wording.likeness import share, size, subject
+from extractor.wording.own_words import own_words
 from extractor.wording.sentences import SENTENCE_CHARS, Sentence, Splitter
 
 # Reading an exchange: the sentences that could show a mistake, and what came just before it.
@@ -47,7 +48,7 @@ def read(splitter: Splitter, exchange: Exchange, earlier: Sequence[Exchange]) ->
     replies = exchange.replies
     human = said_by_human(splitter, exchange)
     if splitter.hints:
-        human = human + splitter.hinted(exchange.human.text, "human", _end(human), ())
+        human = human + splitter.hinted(own_words(exchange.human.text), "human", _end(human), ())
     opening = splitter.split(replies[0].text[:OPENING_CHARS], "agent", OPENING_SENTENCES) if replies else []
     agent = [(replies[0], sentence) for sentence in opening]
     languages = {language for sentence in opening for language in sentence.languages}
@@ -63,7 +64,7 @@ def read(splitter: Splitter, exchange: Exchange, earlier: Sequence[Exchange]) ->
 
 
 def said_by_human(splitter: Splitter, exchange: Exchange) -> list[Sentence]:
-    return splitter.split(exchange.human.text[:HUMAN_CHARS], "human")
+    return splitter.split(own_words(exchange.human.text)[:HUMAN_CHARS], "human")
 
 
 def _end(sentences: list[Sentence]) -> int:

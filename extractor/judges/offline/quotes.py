@@ -24,6 +24,7 @@ from extractor.transcript.text import clip, one_line
 from extractor.transcript.turns import Session, Turn
 from extractor.wording.guidance import guidance_in, instructions_in
 from extractor.wording.likeness import size, subject_of
+from extractor.wording.own_words import own_words
 from extractor.wording.sentences import OWN_PHRASE, Sentence, Splitter
 
 # Passages: a few sentences of one turn, and how to quote them briefly.
@@ -336,7 +337,9 @@ def incident_of(splitter: Splitter, reading: Reading, earlier: Sequence[Reading]
 
 def _evidence(session: Session, passage: Passage) -> Evidence:
     """A short turn is quoted whole."""
-    return quote(session, passage.turn, None if len(passage.turn.text) <= QUOTE_CHARS else passage.text)
+    turn = passage.turn
+    whole = own_words(turn.text) if turn.role == "user" else turn.text
+    return quote(session, turn, whole if len(whole) <= QUOTE_CHARS else passage.text)
 
 
 def _context(session: Session, account: Account) -> list[Evidence]:

@@ -1,0 +1,172 @@
+"""Separating what the human says in a turn from the pages, mails and quotations that they pass on in it.
+
+A reader has already removed what it can tell by shape: code, terminal output and tagged attachments. What is left is
+prose, so this goes by how the human introduces it, and by how pages and letters start and end.
+"""
+
+import re
+
+from extractor.wording.cue_files import is_english, languages_of, words_of
+
+REMARK_CHARS = 300
+"""A line that introduces pasted material, or asks about it afterwards, is at most this long."""
+
+_QUOTED_LINE = re.compile(r"(?m)^ {0,8}>(?![=<.:_(]).*\n?")
+_DELIMITER = re.compile(r'\s*(?:"{3}|\'{3}|[-=*_~]{3,}|</?[a-z]{1,20}>)\s*$')
+_LIST_ITEM = re.compile(r"\s*(?:[-*•]|\d{1,2}[.)])\s?\S")
+_HEADER = re.compile(r"\**[^\W\d_][\w -]{0,14}\**[:：]\**\s*\S")
+_SENDER = re.compile(r"(?i)\**(?:from|von|de|от|发件人|差出人)\** ?[:：]")
+_FORWARDED = re.compile(r"(?i)\W*(?:begin )?(?:forwarded|original) message\W*$|on .{8,120}\d.{0,120} wrote:$")
+_GREETING = re.compile(r"[^\W\d_a-z][\w.]{1,15}(?: [\w.]{1,20}){0,3}[,，]$")
+_FOOTER = re.compile(r"(?i)\W*(?:©|\(c\) \d{4}|copyright\W+(?:c\W+)?\d{4}|sent from my )|.*all rights reserved")
+_TITLE = re.compile(r"[\w'’-]{1,30}(?: [\w'’-]{1,30}){2,9}")
+_COLON = re.compile(r":\s+|：")
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])")
+
+
+def own_words(text: str) -> str:
+    """Return a human turn without the material that was pasted or quoted in it.
+
+    The words that introduce the material stay, and so does a request after it. Where it is not clear that the
+    material has ended, the rest counts as material: a lost instruction costs less than a stranger's.
+    """
+    if "\n" not in text and not _COLON.search(text):
+        return text
+    lines = _QUOTED_LINE.sub("", text).split("\n")
+    kept: list[str] = []
+    while lines:
+        before, material = _split_at_material(lines)
+        kept += before
+        lines = _after_material(material)
+    return "\n".join(kept).strip()
+
+
+def _split_at_material(lines: list[str]) -> tuple[list[str], list[str]]:
+    """Return the human's lines up to the first pasted material, and all the lines from there on."""
+    for index, line in enumerate(lines):
+        if not line.strip():
+            continue
+        if _starts_a_mail(lines, index):
+            return lines[:index], lines[index:]
+        following = lines[index + 1 :]
+        if _introduces(line, following):
+            return lines[: index + 1], following
+        colon = _COLON.search(line, 0, REMARK_CHARS)
+        if colon and _hands_over(line[: colon.start()], line[colon.end() :]):
+            return [*lines[:index], line[: colon.end()]], [line[colon.end() :], *following]
+    if not _ends_like_material(lines):
+        return lines, []
+    opening = lines[0].rstrip()
+    is_a_remark = len(opening) <= REMARK_CHARS and opening.endswith(("?", "？", ":", "："))
+    start = 1 if is_a_remark else 0
+    return lines[:start], lines[start:]
+
+
+def _starts_a_mail(lines: list[str], index: int) -> bool:
+    """Tell whether a mail starts on this line: with its headers, or with a greeting that has a signature below."""
+    line = lines[index].strip()
+    if _FORWARDED.match(line):
+        return True
+    headers = [header for header in lines[index : index + 2] if _HEADER.match(header)]
+    if len(headers) == 2 and any(_SENDER.match(header) for header in headers):
+        return True
+    # A greeting that opens the turn may be meant for the agent.
+    return index > 0 and " " in line and bool(_GREETING.match(line)) and _signature_end(lines[index + 1 :]) > 0
+
+
+def _introduces(line: str, following: list[str]) -> bool:
+    """Tell whether `line` announces that the lines after it were written by someone else."""
+    line = line.rstrip()
+    has_colon = line.endswith((":", "："))
+    is_set_apart = bool(following) and (not following[0].strip() or bool(_DELIMITER.match(following[0])))
+    if not (has_colon or is_set_apart or line.endswith(("?", "？"))):
+        return False
+    first = next((later for later in following if later.strip()), "")
+    if not first:
+        return False
+    cues = _cues(_SENTENCE_END.split(line[-REMARK_CHARS:])[-1] if has_colon else line[-REMARK_CHARS:])
+    if has_colon and cues & {"presents", "asks_about"}:
+        return True
+    # With less to go by, the material must look the part. A list or a lower-case start is the human typing on.
+    if _DELIMITER.match(first):
+        return bool(cues & {"presents", "asks_about", "points"})
+    if _LIST_ITEM.match(first) or first[0].islower():
+        return False
+    if cues & {"presents", "asks_about"}:
+        return True
+    return "points" in cues and _paragraph_count(following) > 1
+
+
+def _hands_over(words: str, rest: str) -> bool:
+    """Tell whether the `words` before a colon pass on the `rest` of their line, as in "The mail says: …"."""
+    if " " not in rest.strip() and rest.isascii():
+        return False  # Only an address or a file's name follows.
+    return bool(_cues(_SENTENCE_END.split(words)[-1]) & {"presents", "asks_about"})
+
+
+def _ends_like_material(lines: list[str]) -> bool:
+    """Tell whether material that nothing introduced gives itself away, by its footer or by a request after it."""
+    if any(_FOOTER.match(line[:REMARK_CHARS]) for line in lines[1:]):
+        return True
+    closing = _closing_remark(lines)
+    if not closing:
+        return False
+    cues = _cues(" ".join(closing))
+    if "asks_about" in cues:
+        return True
+    return "points" in cues and (_signature_end(lines) > 0 or _is_title(lines[0]))
+
+
+def _after_material(lines: list[str]) -> list[str]:
+    """Return the lines that follow the material with which `lines` start."""
+    written = [index for index, line in enumerate(lines) if line.strip()]
+    if written and _DELIMITER.match(lines[written[0]]):
+        opening = lines[written[0]].strip().replace("<", "</")
+        closings = [index for index in written[1:] if lines[index].strip() == opening]
+        if closings:
+            return lines[closings[-1] + 1 :]
+    closing = _closing_remark(lines)
+    if not closing:
+        return []
+    body = "\n".join(lines[: -len(closing)]).rstrip().split("\n")
+    has_ended = _signature_end(body) == len(body) or _FOOTER.match(body[-1]) or _DELIMITER.match(body[-1])
+    is_postscript = closing[0].replace(".", "").startswith("PS")
+    if (has_ended and not is_postscript) or _cues(" ".join(closing)) & {"asks_about", "points"}:
+        return closing
+    return []
+
+
+def _closing_remark(lines: list[str]) -> list[str]:
+    """Return the last paragraph, if it is short and not the only one."""
+    blank = [index for index, line in enumerate(lines) if not line.strip()]
+    if not blank or not any(line.strip() for line in lines[: blank[-1]]):
+        return []
+    last = lines[blank[-1] + 1 :]
+    return last if sum(map(len, last)) <= REMARK_CHARS else []
+
+
+def _signature_end(lines: list[str]) -> int:
+    """Return how many lines lead up to the end of a signature such as "Regards,⏎Sam", or 0 if there is none."""
+    for index in range(1, len(lines) - 1):
+        name = lines[index + 1].strip()
+        if _GREETING.match(lines[index].strip()) and name[:1].isupper() and len(name.split()) <= 3:
+            return index + 2
+    return 0
+
+
+def _is_title(line: str) -> bool:
+    return line.startswith("# ") or (line[:1].isupper() and bool(_TITLE.fullmatch(line.strip())))
+
+
+def _paragraph_count(lines: list[str]) -> int:
+    return len(re.split(r"\n\s*\n", "\n".join(lines[:200]).strip()))
+
+
+def _cues(remark: str) -> set[str]:
+    """Return the families of the cue files' `quoting` table that any sentence of `remark` shows."""
+    found: set[str] = set()
+    for sentence in _SENTENCE_END.split(remark):
+        words = words_of(sentence)
+        for language in languages_of(words, is_english(remark), widely=True):
+            found.update(language.cues("quoting", words))
+    return found
