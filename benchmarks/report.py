@@ -17,7 +17,7 @@ from itertools import accumulate, product
 from pathlib import Path
 
 from extractor.lessons.filing import file_reminders, reminder_of
-from extractor.lessons.lesson import LessonStore
+from extractor.lessons.lesson_store import LessonStore
 from extractor.outcome import Reporter
 from extractor.settings import Settings
 from extractor.settings.config import Config

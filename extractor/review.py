@@ -6,7 +6,8 @@ from extractor.daily_notes import Notebooks
 from extractor.errors import ExtractorError
 from extractor.lessons import decisions
 from extractor.lessons.filing import file_reminders
-from extractor.lessons.lesson import Lesson, LessonStore
+from extractor.lessons.lesson import Lesson
+from extractor.lessons.lesson_store import LessonStore
 from extractor.lessons.proposals import Proposing
 from extractor.models import Model
 from extractor.notes.editor import Editor

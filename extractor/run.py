@@ -15,7 +15,7 @@ from extractor.announce.outbox import announce
 from extractor.daily_notes import Notebooks
 from extractor.errors import ExtractorError
 from extractor.lessons.filing import file_reminders
-from extractor.lessons.lesson import LessonStore
+from extractor.lessons.lesson_store import LessonStore
 from extractor.lessons.proposals import propose_rules
 from extractor.models import Model, connect, lack_of
 from extractor.notes.editor import Editor

@@ -4,7 +4,7 @@ import time
 from collections import Counter
 
 from extractor.announce.message import HOW_TO_SETTLE
-from extractor.lessons.lesson import LessonStore
+from extractor.lessons.lesson_store import LessonStore
 from extractor.rules.effect import RuleExposure
 from extractor.settings import Settings
 from extractor.settings.times import DAY

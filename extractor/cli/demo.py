@@ -14,7 +14,7 @@ from extractor.cli import options
 from extractor.cli.options import Reply, say
 from extractor.errors import ExtractorError, UsageError
 from extractor.lessons.decisions import approve
-from extractor.lessons.lesson import LessonStore
+from extractor.lessons.lesson_store import LessonStore
 from extractor.lessons.proposals import rewrite_pending
 from extractor.notes.editor import Editor
 from extractor.outcome import Outcome

@@ -15,7 +15,7 @@ from extractor.errors import ExtractorError
 from extractor.judges.offline import OfflineJudge
 from extractor.learn.episodes import Kind
 from extractor.learn.learnings import FEWEST_MESSAGES, Study, Transcript, keep, latest_sessions, one_session, study
-from extractor.lessons.lesson import LessonStore
+from extractor.lessons.lesson_store import LessonStore
 from extractor.models import connect
 from extractor.outcome import Reporter
 from extractor.review import catch_up

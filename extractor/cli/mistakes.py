@@ -7,7 +7,8 @@ from extractor import review
 from extractor.cli import options
 from extractor.cli.options import Reply
 from extractor.cli.stored import look_up, quoted, read_only, standing, transaction_for
-from extractor.lessons.lesson import LACKS, Lesson, LessonStore
+from extractor.lessons.lesson import LACKS, Lesson
+from extractor.lessons.lesson_store import LessonStore
 from extractor.settings import Settings
 from extractor.settings.times import parse_since
 from extractor.store import findings

@@ -12,7 +12,8 @@ from extractor.cli.stored import look_up, read_only, transaction, transaction_fo
 from extractor.daily_notes import Notebooks
 from extractor.errors import ExtractorError, UsageError
 from extractor.lessons import decisions
-from extractor.lessons.lesson import Lesson, LessonStore
+from extractor.lessons.lesson import Lesson
+from extractor.lessons.lesson_store import LessonStore
 from extractor.lessons.proposals import already_instructed
 from extractor.notes.editor import Editor
 from extractor.outcome import Reporter

@@ -11,7 +11,8 @@ from extractor.agents.connect import HOOKS, connected
 from extractor.cli.stored import look_up, look_up_lesson, read_only, transaction
 from extractor.errors import ExtractorError, UsageError
 from extractor.lessons import decisions
-from extractor.lessons.lesson import Lesson, LessonStore
+from extractor.lessons.lesson import Lesson
+from extractor.lessons.lesson_store import LessonStore
 from extractor.notes.editor import Editor
 from extractor.rules.guards import Replay, replay
 from extractor.rules.rulebook import RuleChange, RuleResult, as_flag

@@ -10,7 +10,8 @@ from msgspec.structs import asdict
 from extractor.cli import mistakes, options
 from extractor.cli.options import Reply
 from extractor.cli.stored import read_only, standing
-from extractor.lessons.lesson import ALL_PROJECTS, LACKS, Lesson, LessonStore
+from extractor.lessons.lesson import ALL_PROJECTS, LACKS, Lesson
+from extractor.lessons.lesson_store import LessonStore
 from extractor.lessons.proposals import ignored
 from extractor.rules.rulebook import as_flag, tokens_of
 from extractor.settings import Settings

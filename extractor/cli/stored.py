@@ -5,7 +5,8 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 from extractor.errors import ExtractorError, UsageError
-from extractor.lessons.lesson import Lesson, LessonStore
+from extractor.lessons.lesson import Lesson
+from extractor.lessons.lesson_store import LessonStore
 from extractor.lessons.proposals import rewrite_pending
 from extractor.notes.editor import Editor
 from extractor.notes.errors import NoteError

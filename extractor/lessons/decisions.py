@@ -6,7 +6,8 @@ from msgspec.structs import replace
 
 from extractor.errors import ExtractorError, UsageError
 from extractor.lessons.filing import reminder_of, set_contrary
-from extractor.lessons.lesson import ALL_PROJECTS, Lesson, LessonStore
+from extractor.lessons.lesson import ALL_PROJECTS, Lesson
+from extractor.lessons.lesson_store import LessonStore
 from extractor.notes.editor import Editor
 from extractor.rules.rulebook import Rulebook, RuleChange, RuleResult, as_it_stands, checked_text, is_clean
 from extractor.store import lessons, reminders, rules

@@ -7,7 +7,8 @@ from extractor.errors import ExtractorError, UsageError
 from extractor.judges.model import prompts
 from extractor.judges.model.condense import packed
 from extractor.judges.model.questions import Group, case_for, groups_among, lesson_line, reminder_line, vetted
-from extractor.lessons.lesson import ALL_PROJECTS, Lesson, LessonStore
+from extractor.lessons.lesson import ALL_PROJECTS, Lesson
+from extractor.lessons.lesson_store import LessonStore
 from extractor.models import BadAnswer, Model, Unavailable
 from extractor.outcome import Reporter
 from extractor.rules.rulebook import is_clean

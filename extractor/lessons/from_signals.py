@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from extractor.lessons.lesson import LessonStore
+from extractor.lessons.lesson_store import LessonStore
 from extractor.signals import Hit
 from extractor.sources.openclaw_settings import local_time
 from extractor.store import findings, reminders

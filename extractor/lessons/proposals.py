@@ -15,7 +15,8 @@ from extractor.daily_notes import Notebooks
 from extractor.errors import ExtractorError
 from extractor.judges.model.questions import held_by
 from extractor.lessons.decisions import approve
-from extractor.lessons.lesson import Lesson, LessonStore
+from extractor.lessons.lesson import Lesson
+from extractor.lessons.lesson_store import LessonStore
 from extractor.models import Model
 from extractor.notes.editor import Editor
 from extractor.notes.entries import LESSON_MARKER, escape, marker

@@ -11,7 +11,8 @@ from pathlib import PurePath
 from msgspec import Struct
 from msgspec.structs import replace
 
-from extractor.lessons.lesson import Lesson, LessonStore
+from extractor.lessons.lesson import Lesson
+from extractor.lessons.lesson_store import LessonStore
 from extractor.report import rates
 from extractor.report.coverage import Coverage, coverage_of
 from extractor.report.rates import Count, Series, Trend, series_of, trend_of
