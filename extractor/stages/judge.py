@@ -13,6 +13,7 @@ from extractor.judges.model.condense import EARLIER, SENTENCES, condensed, packe
 from extractor.judges.model.judge import INPUT_TOKENS_EACH, OUTPUT_TOKENS_EACH, Found, ModelJudge, Passage
 from extractor.judges.offline import OfflineJudge
 from extractor.judges.offline.judge import reminders_in, without_acknowledgements
+from extractor.judges.proposal_talk import without_proposal_talk
 from extractor.models import BadAnswer, Model, Unavailable
 from extractor.outcome import Reporter
 from extractor.settings import Settings
@@ -75,6 +76,7 @@ class Judge(Struct):
     def verdicts_on(self, exchanges: list[Exchange], first: int, start: float, flagged: Flagged) -> Verdicts:
         """Judge those of a session's consecutive `exchanges`, from the `first` on, that reach `start`."""
         verdicts = Verdicts(exchanges[0].session)
+        exchanges = without_proposal_talk(exchanges)
         first = next((i for i in range(first, len(exchanges)) if exchanges[i].ended >= start), len(exchanges))
         for (day, _), together in groupby(exchanges[first:], partial(sitting_of, self.settings)):
             sitting, earlier = list(together), exchanges[max(0, first - LOOKBACK) : first]
@@ -223,7 +225,8 @@ class Asking(Struct):
         asked = {question.key: question for question in questions}
         findings.withdraw(self.db, asked)
         waiting.remove(self.db, questions)
-        told = {reminder.id: reminder for found in answers for reminder in found.reminders}
+        said = [reminder for found in answers for reminder in found.reminders]
+        told = {reminder.id: reminder for reminder in said if asked[reminder.exchange].exchange.can_remind}
         for old in (old for key in asked for old, _ in reminders.of_exchange(self.db, key)):
             if old.origin in ("reminder", "signal") and old.id not in told:
                 reminders.remove(self.db, old.id)

@@ -1,5 +1,6 @@
 """Sessions, their turns, and the exchanges that turns form."""
 
+import re
 from collections.abc import Iterable, Sequence
 from hashlib import blake2b
 from typing import Literal
@@ -13,6 +14,10 @@ from extractor.transcript.text import clip_middle
 # Turns, and the session that they belong to.
 
 Role = Literal["user", "assistant", "tool"]
+
+SKILL_NAME = "review-lessons"
+ReviewStep = Literal["", "opened", "listed", "settled", "added"]
+"""How far an agent got with our skill: it opened it, showed lessons, settled one, or added a new rule."""
 
 GUARD_SIGNATURE = "lesson-extractor guard"
 """How a guard's message to an agent starts, and so how it is known again in that agent's log."""
@@ -68,6 +73,7 @@ class Turn(Struct, frozen=True, omit_defaults=True):
     target: str = ""  # The call's file, command or address, shortened.
     command: str = ""  # Of a shell call: its whole command. It is never stored or sent.
     outcome: Literal["", "failed", "rejected", "interrupted", "blocked"] = ""  # Blocked by one of our guards.
+    review_step: ReviewStep = ""  # Of a human turn: the last step that the agent took with our skill in answer.
 
 
 # Exchanges: a human turn and all that follows until the next one.
@@ -103,6 +109,11 @@ class Exchange(Struct):
     def ended(self) -> float:
         return max(self.human.time, self.turns[-1].time)
 
+    @property
+    def can_remind(self) -> bool:
+        """Whether it may hold a reminder. A request for a rule does not, since the rule itself is its record."""
+        return self.human.review_step not in ("opened", "added")
+
     def redacted(self) -> "Exchange":
         """A copy that may be stored, quoted or sent."""
         return Exchange(self.session, [redacted(turn) for turn in self.turns])
@@ -122,6 +133,22 @@ def redacted(turn: Turn) -> Turn:
     return replace(turn, text=redact(turn.text), target=redact(turn.target), command="")
 
 
+_OUR_COMMAND = re.compile(r"""(?<![\w-])extractor['"]? +(?:lessons|rules|review|show)(?![\w-]) *([\w-]*)""")
+_SETTLING = ("settle", "approve", "reject", "edit", "undo", "--accept", "--reject")
+
+
+def review_step_of(turn: Turn) -> ReviewStep:
+    """Return what a tool call did with our skill or our commands on lessons, or "" for any other turn."""
+    called = turn.command or turn.target
+    if "extractor" in called:
+        actions = _OUR_COMMAND.findall(called)
+        if "add" in actions:
+            return "added"
+        if actions:
+            return "settled" if actions[-1] in _SETTLING else "listed"
+    return "opened" if SKILL_NAME in called else ""
+
+
 def exchanges_of(session: Session, turns: Iterable[Turn], earlier: Sequence[Exchange] = ()) -> list[Exchange]:
     """`earlier` followed by the exchanges that `turns` open. Turns before the first human one extend `earlier`."""
     exchanges = [Exchange(session, list(exchange.turns)) for exchange in earlier]
@@ -129,11 +156,19 @@ def exchanges_of(session: Session, turns: Iterable[Turn], earlier: Sequence[Exch
         if turn.role == "user":
             exchanges.append(Exchange(session, [turn]))
         elif exchanges:
-            exchanges[-1].turns.append(turn)
+            _extend(exchanges[-1], turn)
     for exchange in exchanges:
         # An agent can work alone for days. What matters is how it answered and how it ended.
         del exchange.turns[KEPT_AT_EACH_END:-KEPT_AT_EACH_END]
     return exchanges
+
+
+def _extend(exchange: Exchange, turn: Turn) -> None:
+    """Add a turn to an exchange. A step with our skill is noted on the human's turn, which every outline keeps."""
+    exchange.turns.append(turn)
+    step = review_step_of(turn)
+    if step and exchange.human.review_step != "added":
+        exchange.turns[0] = replace(exchange.human, review_step=step)
 
 
 class Question(Struct):

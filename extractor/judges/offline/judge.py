@@ -121,7 +121,7 @@ def _redacted(exchange: Exchange, turns: list[Turn]) -> Exchange:
 def reminders_in(exchange: Exchange) -> list[Reminder]:
     """`exchange` may be unredacted. Few turns hold a reminder, and only those are redacted and read again."""
     turn = exchange.human
-    if not any(instructions_in(turn.text)):
+    if not exchange.can_remind or not any(instructions_in(turn.text)):
         return []
     return [
         Reminder(

@@ -1,0 +1,81 @@
+"""Talk about a proposal is no new reminder, mistake or relapse."""
+
+import pytest
+
+from tests.talks import PNPM, entries, log
+
+TOOL = "/home/ines/.claude/skills/review-lessons/extractor"
+LISTED = [
+    ("user", "Review my lessons."),
+    ("tool", f"{TOOL} lessons waiting"),
+    (
+        "assistant",
+        "1. Always use pnpm, not npm. You said: No, that's wrong. I answered: You're right, my mistake, I used npm.",
+    ),
+]
+SETTLED = [
+    ("user", "No, that's wrong. Always use pnpm in the web folder, and never npm."),
+    ("tool", f"{TOOL} lessons settle 1a2b3c4d-0f0f yes --text 'Always use pnpm in the web folder, never npm.'"),
+    ("assistant", "You're right, my mistake. It is in AGENTS.md now."),
+]
+VAGUE = [
+    ("user", "No, that's wrong. Always use pnpm, but not for everything."),
+    ("assistant", "You're right, my mistake. Where should pnpm be used in place of npm?"),
+]
+OTHER_MISTAKE = [
+    ("user", "That's wrong, you printed the wholesale labels."),
+    ("assistant", "You're right, my mistake. I printed the wholesale labels."),
+]
+
+
+def found_in(extractor, conversation, **options):
+    """Return the entries and the lessons that a run draws from one session."""
+    log(extractor, conversation, **options)
+    extractor("run-once")
+    return entries(extractor), [rule["text"] for rule in extractor.json("rules", "list")["rules"]]
+
+
+@pytest.mark.parametrize("format", ["claude-code", "codex", "pi"])
+def test_a_review_teaches_nothing(extractor, format):
+    assert found_in(extractor, [*LISTED, *VAGUE, *SETTLED], format=format) == ([], [])
+
+
+def test_a_review_that_two_runs_read_in_parts_teaches_nothing(extractor):
+    found_in(extractor, [*LISTED, ("user", "One moment."), ("assistant", "Sure.")])
+    assert found_in(extractor, [*LISTED, ("user", "One moment."), ("assistant", "Sure."), *VAGUE]) == ([], [])
+
+
+@pytest.mark.parametrize("review", [LISTED, [*LISTED, *SETTLED]], ids=["unanswered", "settled"])
+def test_another_mistake_right_after_a_review_is_found(extractor, review):
+    (entry,), _ = found_in(extractor, [*review, *OTHER_MISTAKE])
+    assert "wholesale" in entry
+
+
+def test_the_same_lesson_counts_again_once_the_review_is_over(extractor):
+    (entry,), (lesson,) = found_in(extractor, [*LISTED, *SETTLED, *PNPM])
+    assert "pnpm" in entry
+    assert "pnpm" in lesson
+
+
+def test_an_instruction_beside_an_answer_still_counts(extractor):
+    both = [
+        ("user", "Yes, always use pnpm, not npm. From now on, always sort the price list by name."),
+        ("tool", f"{TOOL} lessons settle 1a2b3c4d-0f0f yes"),
+        ("tool", "sort prices.csv"),
+        ("assistant", "Both are done."),
+    ]
+    _, (lesson,) = found_in(extractor, [*LISTED, *both])
+    assert "price list" in lesson
+
+
+def test_make_that_a_rule_keeps_its_mistake_but_proposes_no_twin(extractor):
+    conversation = [
+        *PNPM[:2],
+        ("user", "That's wrong, you used npm. Make it a rule: never commit a lock file from another tool."),
+        ("tool", f"{TOOL} rules add 'Commit only pnpm-lock.yaml.' --project . --yes"),
+        ("assistant", "You're right, my mistake. The rule is added."),
+    ]
+    log(extractor, conversation)
+    extractor("run-once")
+    assert len(entries(extractor)) == 1
+    assert "<!-- candidate:" not in extractor.written()
