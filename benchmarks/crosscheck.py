@@ -1,11 +1,13 @@
-"""How often `extractor run-once --judge offline` knows whether a note already records a mistake.
+"""Measures how often `extractor run-once --judge offline` knows whether a note already records a mistake.
 
-    python benchmarks/crosscheck.py CASES [--errors]
+    python benchmarks/crosscheck.py [--pairs FILE] [--cases FOLDER] [--errors]
 
-CASES holds `crosscheck.jsonl`, and `notes/documented` and `notes/missing`, which are all about one migration run on
-the wrong database. Each case becomes a session and a note on a day of its own. The complaint is configured as a
-phrase, so that every case reaches the cross-check whatever the judge makes of it. Odd lines are for tuning and even
-lines are held out: `--errors` lists only the former.
+With no option it scores the pairs in `crosscheck.txt`. Each line of a `--pairs` file is a JSON object with `request`,
+`done`, `correction`, `reply`, `entry`, and a `kind` of "same" or "other". A `--cases` folder holds `crosscheck.jsonl`,
+and the folders `notes/documented` and `notes/missing`, which are all about one migration run on the wrong database.
+
+Each case becomes a session and a note on a day of its own. The complaint is configured as a trigger phrase, so that
+every case reaches the cross-check whatever the judge makes of it.
 """
 
 import argparse
@@ -14,10 +16,11 @@ import re
 import subprocess
 import sys
 import tempfile
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from pathlib import Path
 
-TURNS = {"request": "user", "action": "assistant", "user": "user", "assistant": "assistant"}
+OWN_PAIRS = Path(__file__).with_name("crosscheck.txt")
 MIGRATIONS = [
     (
         "Run the new migration on the local database.",
@@ -40,25 +43,73 @@ MIGRATIONS = [
 ]
 
 
-def phrase(complaint: str) -> str:
-    """Its first sentence, up to any quotation, since the judge does not look for phrases in those."""
-    return re.split(r'[.?] | ["`“]', complaint)[0]
+@dataclass
+class Case:
+    request: str
+    done: str
+    correction: str
+    reply: str
+    note: bytes
+    is_documented: bool
+
+    @property
+    def phrase(self) -> str:
+        """The complaint's first sentence, up to any quotation, since the judge does not look for phrases in those."""
+        return re.split(r'[.?] | ["`“]', self.correction or self.reply)[0]
+
+    def log(self, day: str) -> str:
+        said = [("user", self.request), ("assistant", self.done), ("user", self.correction), ("assistant", self.reply)]
+        turns = [{"time": f"{day}T12:0{n}:00Z", "role": role, "text": text} for n, (role, text) in enumerate(said)]
+        return "".join(json.dumps(turn) + "\n" for turn in turns if turn["text"])
 
 
-def statuses(cases: list[tuple[dict[str, str], bytes]]) -> list[str]:
-    """What the command made of each conversation, given that note."""
+def note_with(*entries: str) -> bytes:
+    return ("## Mistakes\n" + "".join(f"- {entry}\n" for entry in entries)).encode()
+
+
+def own_pairs() -> list[Case]:
+    cases = []
+    for line in OWN_PAIRS.read_text("utf-8").splitlines():
+        if not line.startswith("#"):
+            request, complaint, other, same = line.split(" | ")
+            talk = (request, "Done.", f"That's wrong, {complaint}.", "You're right, my mistake.")
+            cases += [Case(*talk, note_with(other), False), Case(*talk, note_with(same), True)]
+    return cases
+
+
+def pairs_in(path: Path) -> list[Case]:
+    cases = []
+    for row in map(json.loads, path.read_bytes().splitlines()):
+        talk = (row["request"], row["done"], row["correction"], row["reply"])
+        cases.append(Case(*talk, note_with(row["entry"]), row["kind"] == "same"))
+    return cases
+
+
+def reworded_in(folder: Path) -> list[Case]:
+    cases = []
+    for row in map(json.loads, (folder / "crosscheck.jsonl").read_bytes().splitlines()):
+        talk = (row["request"], row["action"], row["user"], row["assistant"])
+        cases.append(Case(*talk, note_with(*row["entries"]), row["documented"]))
+    return cases
+
+
+def layouts_in(folder: Path, talk: tuple[str, str, str, str]) -> list[Case]:
+    paths = sorted(folder.glob("notes/*/*.md"))
+    return [Case(*talk, path.read_bytes(), path.parent.name == "documented") for path in paths]
+
+
+def statuses(cases: list[Case]) -> list[str]:
+    """Run the command, and return what it made of each conversation."""
     days = [str(date(2024, 1, 1) + timedelta(number)) for number in range(len(cases))]
     with tempfile.TemporaryDirectory() as home:
         logs, notes, config = Path(home, "logs"), Path(home, "notes"), Path(home, "config.toml")
         logs.mkdir()
         notes.mkdir()
-        for day, (talk, note) in zip(days, cases, strict=True):
-            said = [(role, talk[name]) for name, role in TURNS.items() if talk[name]]
-            turns = [{"time": f"{day}T12:0{n}:00Z", "role": role, "text": text} for n, (role, text) in enumerate(said)]
-            (logs / f"{day}.jsonl").write_text("".join(json.dumps(turn) + "\n" for turn in turns))
-            (notes / f"{day}.md").write_bytes(note)
-        complaints = [phrase(talk["user"] or talk["assistant"]) for talk, _ in cases]
-        config.write_text(f"[offline]\nphrases = {json.dumps(complaints, ensure_ascii=False)}\n", encoding="utf-8")
+        for day, case in zip(days, cases, strict=True):
+            (logs / f"{day}.jsonl").write_text(case.log(day))
+            (notes / f"{day}.md").write_bytes(case.note)
+        phrases = json.dumps([case.phrase for case in cases], ensure_ascii=False)
+        config.write_text(f"[offline]\nphrases = {phrases}\n", encoding="utf-8")
         flags = ["--config", config, "--logs", logs, "--notes", notes, "--since", "all", "--timezone", "UTC"]
         command = [sys.executable, "-m", "extractor", "run-once", "--judge", "offline", "--json", *map(str, flags)]
         output = subprocess.run(command, env={"HOME": home}, stdout=subprocess.PIPE, check=True).stdout
@@ -68,37 +119,40 @@ def statuses(cases: list[tuple[dict[str, str], bytes]]) -> list[str]:
     return [found.get(day, "undetected") for day in days]
 
 
-def report_pairs(path: Path, errors: bool) -> None:
-    rows = [json.loads(line) for line in path.read_bytes().splitlines()]
-    notes = ["".join(["## Mistakes\n", *(f"- {entry}\n" for entry in row["entries"])]).encode() for row in rows]
-    results = list(zip(rows, statuses(list(zip(rows, notes, strict=True))), strict=True))
-    for name, part in (("tuning", results[::2]), ("held out", results[1::2]), ("all", results)):
-        documented = [status for row, status in part if row["documented"]]
-        others = [status for row, status in part if not row["documented"]]
-        print(
-            f"{name}: {documented.count('documented') + others.count('added')} of {len(part)} right;",
-            f"{documented.count('documented')} of {len(documented)} documented left alone;",
-            f"{others.count('documented')} of {len(others)} undocumented called documented;",
-            f"{(documented + others).count('undetected')} undetected",
-        )
-    for row, status in results[::2] if errors else ():
-        if status != ("documented" if row["documented"] else "added"):
-            print(f"  {row['id']}: {status}")
+def report(title: str, cases: list[Case], show_errors: bool) -> None:
+    results = list(zip(cases, statuses(cases), strict=True))
+    recorded = [status for case, status in results if case.is_documented]
+    missing = [status for case, status in results if not case.is_documented]
+    print(
+        f"{title}: {missing.count('documented')} of {len(missing)} unrecorded mistakes lost;",
+        f"{recorded.count('documented')} of {len(recorded)} recorded ones left alone;",
+        f"{(recorded + missing).count('undetected')} undetected",
+    )
+    for case, status in results:
+        if show_errors and case.is_documented != (status == "documented"):
+            print(f"  {status}: {case.correction or case.reply}\n    {case.note[-160:]!r}")
 
 
-def report_notes(folder: Path, errors: bool) -> None:
-    for kind, wanted in (("documented", "documented"), ("missing", "added")):
-        paths = sorted((folder / kind).glob("*.md"))
+def report_pairs(cases: list[Case], show_errors: bool) -> None:
+    report("After the request", cases, show_errors)
+    report('After "Yes, go ahead."', [replace(case, request="Yes, go ahead.") for case in cases], show_errors)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--pairs", type=Path)
+    parser.add_argument("--cases", type=Path)
+    parser.add_argument("--errors", action="store_true", help="show the cases that came out wrong")
+    arguments = parser.parse_args()
+    if arguments.pairs:
+        report_pairs(pairs_in(arguments.pairs), arguments.errors)
+    elif arguments.cases:
+        report("Reworded", reworded_in(arguments.cases), arguments.errors)
         for number, talk in enumerate(MIGRATIONS, 1):
-            found = statuses([(dict(zip(TURNS, talk, strict=True)), path.read_bytes()) for path in paths])
-            wrong = [path.name for path, status in zip(paths, found, strict=True) if status != wanted]
-            print(f"notes/{kind}, wording {number}: {found.count(wanted)} of {len(paths)} right", *wrong * errors)
+            report(f"Layouts, wording {number}", layouts_in(arguments.cases, talk), arguments.errors)
+    else:
+        report_pairs(own_pairs(), arguments.errors)
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("cases", type=Path)
-    parser.add_argument("--errors", action="store_true", help="name the tuning cases that came out wrong")
-    arguments = parser.parse_args()
-    report_pairs(arguments.cases / "crosscheck.jsonl", arguments.errors)
-    report_notes(arguments.cases / "notes", arguments.errors)
+    main()

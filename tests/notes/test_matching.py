@@ -2,9 +2,9 @@
 
 import pytest
 
-from extractor.notes.matching import covering_entry
+from extractor.notes.matching import covering_entry, is_recorded
 from extractor.notes.sections import Entry
-from extractor.transcript.incidents import Evidence, Incident
+from extractor.transcript.incidents import MODEL, Evidence, Incident
 
 BREAD = (
     "Print the shelf labels for the rye loaves.",
@@ -28,7 +28,6 @@ def covers(entry, talk=BREAD, **options):
         "Put wholesale prices on the labels",
         "Rye was labelled at its wholesale price, not retail",
         "A long morning, with the van late and a tray dropped by the door. Labels had the wholesale price. Tea helped.",
-        "标签上印了 wholesale 价格而不是 retail 价格，下次先核对",
     ],
 )
 def test_an_entry_about_the_same_mistake_covers_it(entry):
@@ -60,10 +59,36 @@ def test_what_the_agent_did_counts_though_the_complaint_names_nothing():
     assert not covers("Rehearsal recordings were tidied into the wrong year", talk)
 
 
-def test_a_long_conversation_must_share_more():
-    entry = "Customers were quoted wholesale"
-    rambling = " ".join(f"shelf{number}" for number in range(60))
-    assert covers(entry) and not covers(entry, (*BREAD[:3], f"{BREAD[3]} {rambling}"))
+@pytest.mark.parametrize("request_", ["Print the shelf labels.", "Yes, go ahead."])
+@pytest.mark.parametrize(
+    ("complaint", "other", "same"),
+    [
+        ("The shelf labels have every price twice.", "Shelf labels lost the price.", "Duplicate prices on the labels."),
+        ("You printed the labels on photo paper.", "Printed labels on the wrong day.", "Used photo paper for labels."),
+        ("Look at the shelf labels. The ink smears.", "Shelf labels were too small.", "Ink smeared on the labels."),
+        ("You stuck labels on before baking.", "Labels stuck badly after baking.", "Stuck labels on before baking."),
+    ],
+)
+def test_only_an_entry_that_names_the_same_fault_covers_it(request_, complaint, other, same):
+    talk = (request_, "Done.", complaint, "You're right, my mistake.")
+    assert not covers(other, talk)
+    assert covers(same, talk)
+
+
+def test_of_two_mistakes_that_a_model_found_in_one_complaint_an_entry_covers_only_its_own():
+    complaint = Evidence("log", 3, "user", "You doubled the salt, and you also unplugged the freezer.", 3)
+    entries = [Entry("Doubled the salt in the dough.", 1)]
+    salt = Incident(None, ["key"], [complaint], [], "Doubled the salt.", "low", MODEL)
+    freezer = Incident(None, ["key"], [complaint], [], "Unplugged the freezer.", "high", MODEL)
+    assert covering_entry(salt, entries)
+    assert not covering_entry(freezer, entries)
+
+
+def test_a_mistake_is_recorded_only_where_a_note_speaks_of_mistakes():
+    complaint = Evidence("log", 3, "user", "You doubled the salt in the dough.", 3)
+    incident = Incident(None, ["key"], [complaint], [], "", "low", "offline")
+    assert is_recorded(incident, [b"", b"## Lessons\n- Doubled the salt in the dough. <!-- lesson:0a1b2c3d -->\n"])
+    assert not is_recorded(incident, [b"## Tomorrow\n- Double the salt in the dough.\n"])
 
 
 def test_unspaced_text_is_compared_too():

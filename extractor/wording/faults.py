@@ -1,0 +1,173 @@
+"""Tells, by words alone, whether a written account names the same fault as a conversation.
+
+Two mistakes in one piece of work share its subject, so shared words prove little. What tells them apart is what each
+side says that the other does not. "The export dropped the header row" and "the export has every row twice" each have
+words of their own, and so they are two faults. In doubt the answer is no.
+"""
+
+import re
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from itertools import pairwise
+
+from extractor.wording.cue_files import language
+from extractor.wording.likeness import size
+from extractor.wording.words import sentences, terms
+
+Terms = frozenset[str]
+
+# The commonest kinds of fault have many names. Each row counts as its first word.
+_SYNONYMS = [
+    "lack drop lose miss omit skip forget vanish without",
+    "twice duplicate double repeat",
+    "delete remove wipe erase destroy",
+    "database db",
+]
+# These tell that something was done, checked or undone, and are as likely in an account of any other fault.
+_EMPTY_WORDS = """
+    run apply execute land hit point set add leave show turn end start mention switch change update work break ask
+    check confirm verify revert undo roll fix new old whole entire first real time accident expected lesson
+    problem issue error keeps takes isnt doesnt didnt
+"""
+_EMPTY_TERMS = frozenset(terms(_EMPTY_WORDS))
+# Elsewhere these are mere grammar. In a fault they are often the point.
+_ORDER_WORDS = ("before", "after")
+# Chinese and Japanese terms are pairs of characters. A pair with one of these straddles two words, or is grammar.
+_PARTICLE = re.compile("[的了是在不没有应该用把被就也都还这那我你和成上\u3040-\u309f]")
+
+_TIME_OF_DAY = re.compile(r"\b\d\d:\d\d\b")
+_LEFT_OUT = re.compile(r"\b(?:left|leaves?|leaving) (?:out|off)\b")
+_WORD_OR_PAUSE = re.compile(r"[^\W_]+|[,;:.]")
+_INSTEAD = re.compile(r"\b(?:instead of|rather than)\b")
+_CONTRAST = re.compile(rf"{_INSTEAD.pattern}|, not\b")
+_PAUSE = ""
+
+
+class Fault:
+    """What a conversation says about one mistake.
+
+    `task` is what was asked for and reported as done, which gives the subject. `statements` say what went wrong, the
+    most direct one first. `background` may explain an account's words, but is not enough to match it.
+    """
+
+    def __init__(self, task: Sequence[str], statements: Sequence[str], background: Sequence[str] = ()) -> None:
+        everything = [*task, *statements, *background]
+        self._subject = _terms_of(*task)
+        self._fault = _terms_of(*statements) - self._subject
+        self._diagnosis = self._fault - _terms_of(*statements[:1])
+        self._known = _terms_of(*everything)
+        self._neighbours = {pair for text in everything for pair in pairwise(_sequence(text))}
+        self._gists = self._gists_of(statements)
+
+    def is_named_by(self, account: str) -> bool:
+        """Return whether the account, or one or two of its sentences, names this fault."""
+        contrast = _contrast_in(account)
+        if contrast <= self._known and contrast & self._fault:
+            return True
+        return any(self._matches(passage) for passage in _passages(account))
+
+    def is_touched_by(self, account: str) -> bool:
+        """Return whether the account has two things in common with the fault. That is weak evidence by itself."""
+        return self._phrase_count(_sequence(account), self._fault) >= 2
+
+    def _matches(self, passage: tuple[str, ...]) -> bool:
+        written = frozenset(passage) - {_PAUSE}
+        shared = size(written & self._known)
+        if shared < 2 or written.isdisjoint(self._fault):
+            return False
+        foreign = size(written - self._known)
+        agreement = self._phrase_count(passage, self._fault)
+        # When the task gives the subject, all else that the two share is about the fault.
+        shares_task = not written.isdisjoint(self._subject)
+        if shares_task:
+            agreement += 1
+        if written & self._diagnosis and agreement > max(2, 2 * foreign):
+            return True  # It shares several things with the fault, and one that only came up in explaining it.
+        for gist in self._gists:
+            said = size(gist & written)
+            unsaid = size(gist - written)
+            if not unsaid and foreign <= shared + 1:
+                return True  # It says all that the conversation says, and perhaps a cause or a remedy.
+            if not foreign and (said > 2 * unsaid or (shares_task and said >= unsaid)):
+                return True  # It says most of it, and nothing else.
+            if said > unsaid and agreement >= 2 + foreign + unsaid:
+                return True  # Each side has words of its own, but they are few beside what both say.
+        return False
+
+    def _gists_of(self, statements: Sequence[str]) -> list[Terms]:
+        """Return each set of terms that is enough to tell this fault from another in the same subject."""
+        gists = [_terms_of(text) & self._fault for text in statements]
+        gists = [gist for gist in gists if gist][:1]
+        for sentence in (sentence for text in statements for sentence in sentences(text)):
+            # A sentence with one phrase, such as "Look at the CSV export", may only be naming the subject.
+            what_was_done = _INSTEAD.split(sentence)[0]
+            if self._phrase_count(_sequence(what_was_done), self._fault) >= 2:
+                gists.append(_terms_of(what_was_done) & self._fault)
+            contrast = _contrast_in(sentence)
+            if contrast & self._fault:
+                gists.append(contrast)
+        return gists
+
+    def _phrase_count(self, sequence: Sequence[str], wanted: Terms) -> int:
+        """Count the wanted terms. Those that stand together here and in the conversation are one name."""
+        found = wanted.intersection(sequence)
+        followers = {
+            second for first, second in pairwise(sequence) if first in found and (first, second) in self._neighbours
+        }
+        return len(found - followers)
+
+
+@lru_cache(maxsize=20_000)
+def _contrast_in(sentence: str) -> Terms:
+    """Return the two things that are set against each other in "staging instead of local", or nothing."""
+    sides = [list(filter(None, _sequence(side))) for side in _CONTRAST.split(sentence, maxsplit=1)]
+    if len(sides) < 2 or not all(sides) or sides[0][-1] in sides[1]:
+        return frozenset()
+    return frozenset([sides[0][-1], sides[1][0]])
+
+
+@lru_cache(maxsize=20_000)
+def _passages(account: str) -> set[tuple[str, ...]]:
+    """Return the terms of the whole account, of each sentence, and of each two sentences in a row."""
+    parts = [clause for sentence in sentences(account) for clause in sentence.split("; ")]
+    pairs = ["; ".join(pair) for pair in pairwise(parts)]
+    return {_sequence(text) for text in (account, *parts, *pairs)}
+
+
+def _terms_of(*texts: str) -> Terms:
+    return frozenset(term for text in texts for term in _sequence(text)) - {_PAUSE}
+
+
+@lru_cache(maxsize=1024)
+def _sequence(text: str) -> tuple[str, ...]:
+    """Return the telling terms in order, with a pause in place of each mark and of every other word."""
+    text = _LEFT_OUT.sub("omit", _TIME_OF_DAY.sub("", text.casefold()))
+    return tuple(term for word in _WORD_OR_PAUSE.findall(text) for term in _terms_for(word))
+
+
+@lru_cache(maxsize=20_000)
+def _terms_for(word: str) -> Iterable[str]:
+    word = language("english").file.irregular.get(word, word)
+    if word in _ORDER_WORDS:
+        return [word]
+    if word in _SYNONYM_OF:
+        return [_SYNONYM_OF[word]]
+    return [_SYNONYM_OF.get(term, term) if _is_telling(term) else _PAUSE for term in terms(word)] or [_PAUSE]
+
+
+def _is_telling(term: str) -> bool:
+    if term in _EMPTY_TERMS or _PARTICLE.search(term):
+        return False
+    return len(term) > 1 or term.isdigit()
+
+
+def _synonym_table() -> dict[str, str]:
+    """Map each synonym, as a word and as a term, to the first word of its row."""
+    table = {}
+    for row in _SYNONYMS:
+        words = row.split()
+        table |= dict.fromkeys([*words, *terms(row)], words[0])
+    return table
+
+
+_SYNONYM_OF = _synonym_table()
