@@ -163,7 +163,7 @@ def _is_telling(term: str) -> bool:
 
 def _synonym_table() -> dict[str, str]:
     """Map each synonym, as a word and as a term, to the first word of its row."""
-    table = {}
+    table: dict[str, str] = {}
     for row in _SYNONYMS:
         words = row.split()
         table |= dict.fromkeys([*words, *terms(row)], words[0])
