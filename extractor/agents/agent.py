@@ -1,7 +1,6 @@
-"""The shape of every agent's module."""
+"""What every agent's module provides, and the helpers with which it says what its agent loads."""
 
 import os
-import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
@@ -9,50 +8,58 @@ from typing import Any
 import pyjson5
 from msgspec import Struct
 
-# Instruction files as they are, or as they would be after a change.
+from extractor.hook.checkouts import checkout_of
+from extractor.hook.lines import imports_of, read_text
 
 Loaded = dict[Path, str]
 """Each file that an agent loads, with as much of its text as the agent gets."""
 
-_CODE_OR_COMMENT = re.compile(r"(`+|~~~).*?\1|<!--.*?-->", re.DOTALL)
-_IMPORT = re.compile(r"(?<![^\s*])@((?:\\ |[^\s#])*\w)")
 _IMPORT_DEPTH = 4
 
 
 class Disk:
+    """Reads instruction files as they are, or as they would be after a change. Each file is read once."""
+
     def __init__(self, changes: dict[Path, str | None] | None = None) -> None:
         """`changes` gives some files another text, or takes them away with None."""
-        self._changes = {real(path): text for path, text in (changes or {}).items()}
+        self._changed = [real(path) for path in changes or {}]
+        self._texts = {real(path): text for path, text in (changes or {}).items()}
 
     def text(self, path: Path) -> str | None:
-        """None if there is no such file, or it cannot be read."""
-        try:
-            if real(path) in self._changes:
-                return self._changes[real(path)]
-            return path.read_bytes().decode("utf-8-sig", "replace") if path.is_file() else None
-        except (OSError, ValueError):
-            return None
+        """Return a file's text, or None if there is no such file, it is too large or it cannot be read."""
+        path = real(path)
+        if path not in self._texts:
+            self._texts[path] = read_text(str(path))
+        return self._texts[path]
 
-    def each(self, paths: Iterable[Path]) -> Loaded:
-        return {path: text for path in paths if (text := self.text(path)) is not None}
+    def all_of(self, paths: Iterable[Path]) -> Loaded:
+        """Read those of `paths` that exist."""
+        texts = {path: self.text(path) for path in paths}
+        return {path: text for path, text in texts.items() if text is not None}
 
-    def first(self, paths: Iterable[Path]) -> Loaded:
-        return dict(list(self.each(paths).items())[:1])
+    def first_of(self, paths: Iterable[Path]) -> Loaded:
+        """Read the first of `paths` that exists."""
+        for path, text in self.all_of(paths).items():
+            return {path: text}
+        return {}
 
-    def markdown_in(self, folder: Path) -> Loaded:
-        planned = (path for path in self._changes if path.is_relative_to(real(folder)))
-        return self.each([*sorted(folder.rglob("*.md")), *planned])
+    def all_in(self, folder: Path, ending: str) -> Loaded:
+        """Read the files in and below `folder` whose names have this ending."""
+        to_be_made = [path for path in self._changed if path.is_relative_to(real(folder))]
+        return self.all_of(path for path in [*sorted(folder.rglob("*")), *to_be_made] if path.name.endswith(ending))
 
     def with_imports(self, files: Loaded, within: Path) -> Loaded:
-        """`files`, and those `within` a folder that they name as `@path` outside code."""
+        """Return `files`, and those `within` a folder that they import with `@path`."""
+        newest = files
         for _ in range(_IMPORT_DEPTH):
-            named = (
-                Path(os.path.normpath(path.parent / os.path.expanduser(name.replace("\\ ", " "))))
-                for path, text in files.items()
-                for name in _IMPORT.findall(_CODE_OR_COMMENT.sub(" ", text).replace("\0", ""))
-            )
-            files = files | self.each(path for path in named if path.is_relative_to(within))
+            named = [Path(imported) for path, text in newest.items() for imported in imports_of(str(path), text)]
+            newest = self.all_of(path for path in named if path.is_relative_to(within) and path not in files)
+            files = files | newest
         return files
+
+
+def not_blank(files: Loaded) -> Loaded:
+    return {path: text for path, text in files.items() if text.strip()}
 
 
 def real(path: Path) -> Path:
@@ -60,25 +67,27 @@ def real(path: Path) -> Path:
 
 
 def down_to(folder: Path | None) -> list[Path]:
-    """Every folder from the top of the disk to this one."""
+    """Return every folder from the top of the disk to this one."""
     return [*reversed(folder.parents), folder] if folder else []
 
 
 def in_checkout(folder: Path | None) -> list[Path]:
-    """Every folder from the top of its checkout to this one."""
-    folders = down_to(folder)
-    tops = [depth for depth, each in enumerate(folders) if os.path.exists(each / ".git")]
-    return folders[max(tops, default=-1) :]
+    """Return every folder from the top of its checkout to this one. Outside a checkout, that is only this one."""
+    if not folder:
+        return []
+    top = checkout_of(str(folder))
+    return [above for above in down_to(folder) if above == folder or (top and real(above).is_relative_to(top))]
 
 
 def is_bare(root: Path) -> bool:
-    """Whether it is, or only holds, a repository with no working files. No agent starts there."""
-    return any(os.path.isfile(each / "HEAD") and os.path.isdir(each / "objects") for each in (root, root / ".bare"))
+    """Say whether `root` is, or only holds, a repository with no working files. No agent starts there."""
+    return any(os.path.isfile(store / "HEAD") and os.path.isdir(store / "objects") for store in (root, root / ".bare"))
 
 
 def json_settings(path: Path) -> dict[str, Any]:
+    """Read an agent's settings, which may have comments. A file that cannot be understood counts as empty."""
     try:
-        settings = pyjson5.decode(Disk().text(path) or "{}")
+        settings = pyjson5.decode(read_text(str(path)) or "{}")
     except pyjson5.Json5Exception:
         return {}
     return settings if isinstance(settings, dict) else {}
@@ -94,7 +103,11 @@ class Hooks(Struct, frozen=True):
 
 
 class Agent(Struct, frozen=True):
-    """In `loads` and `offers`, a folder of None stands for the user's level."""
+    """One agent's ways with instruction files. In `loads` and `offers`, a folder of None stands for the user's level.
+
+    All else follows from these two. An agent that loads several files at once is given a rule in only one of them,
+    and one that offers no file at the user's level gets such rules from its hook.
+    """
 
     name: str
     home: Callable[[], Path]
@@ -106,4 +119,5 @@ class Agent(Struct, frozen=True):
 
 
 def folder_from(variable: str, usual: str) -> Path:
+    """Return the folder that an environment variable names, or else the usual one."""
     return Path(os.path.expanduser(os.environ.get(variable) or usual)).absolute()

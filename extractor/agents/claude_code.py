@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from extractor.agents.agent import Agent, Disk, Hooks, Loaded, down_to, folder_from, json_settings
+from extractor.agents.agent import Agent, Disk, Hooks, Loaded, down_to, folder_from, json_settings, not_blank
 
 _OWN = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
 _SHARED = ("AGENTS.md", ".claude/AGENTS.md")
@@ -15,20 +15,24 @@ def _home() -> Path:
 
 
 def _loads(disk: Disk, folder: Path | None) -> Loaded:
-    users = disk.with_imports(disk.each([_home() / "CLAUDE.md"]) | _rules(disk, _home()), Path("/"))
+    users = disk.all_of([_home() / "CLAUDE.md"]) | _rules(disk, _home())
+    users = disk.with_imports(users, Path("/"))
     if not folder:
         return users
-    own = disk.each(each / name for each in down_to(folder) for name in _OWN)
-    files = {path: text for path, text in own.items() if text.strip() and path not in users}
-    files = files or disk.each(each / name for each in down_to(folder) for name in _SHARED)
-    for each in down_to(folder):
-        files |= _rules(disk, each / ".claude")
+    own = not_blank(disk.all_of(above / name for above in down_to(folder) for name in _OWN))
+    files = {path: text for path, text in own.items() if path not in users}
+    if not files:
+        files = disk.all_of(above / name for above in down_to(folder) for name in _SHARED)
+    for above in down_to(folder):
+        files |= _rules(disk, above / ".claude")
     # An import from outside the working folder waits for the user's consent, so it cannot be counted on.
     return users | disk.with_imports(files, folder)
 
 
 def _rules(disk: Disk, folder: Path) -> Loaded:
-    return {path: text for path, text in disk.markdown_in(folder / "rules").items() if not _FOR_SOME_PATHS.match(text)}
+    """Read the files in `rules/`, but for those that are loaded only when certain paths are touched."""
+    files = disk.all_in(folder / "rules", ".md")
+    return {path: text for path, text in files.items() if not _FOR_SOME_PATHS.match(text)}
 
 
 def _offers(root: Path | None) -> list[Path]:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import msgspec
 
-from extractor.agents.agent import Agent, Disk, Hooks, Loaded, folder_from, in_checkout, real
+from extractor.agents.agent import Agent, Disk, Hooks, Loaded, folder_from, in_checkout, not_blank, real
 from extractor.agents.hooks import our_positions
 
 _NAMES = ["AGENTS.override.md", "AGENTS.md"]
@@ -20,6 +20,7 @@ class _Config(msgspec.Struct):
     hooks: _Hooks = msgspec.field(default_factory=_Hooks)
     project_doc_max_bytes: int = 32 * 1024
     project_doc_fallback_filenames: list[str] = []
+    projects: dict[str, dict[str, object]] = {}
 
 
 def _home() -> Path:
@@ -35,10 +36,14 @@ def _config() -> _Config:
 
 def _loads(disk: Disk, folder: Path | None) -> Loaded:
     config = _config()
-    files = disk.first(path for path in _offers(None) if (disk.text(path) or "").strip())
+    files = disk.first_of(not_blank(disk.all_of(_offers(None))))
+    folders = in_checkout(folder)
+    if folders and config.projects.get(str(folders[0]), {}).get("trust_level") == "untrusted":
+        return files
+    names = _NAMES + config.project_doc_fallback_filenames
     room = config.project_doc_max_bytes
-    for each in in_checkout(folder):
-        for path, text in disk.first(each / name for name in _NAMES + config.project_doc_fallback_filenames).items():
+    for above in folders:
+        for path, text in disk.first_of(above / name for name in names).items():
             if room > 0:
                 files[path] = text.encode()[:room].decode(errors="ignore")
             room -= len(text.encode())

@@ -10,20 +10,23 @@ def _home() -> Path:
 
 
 def _configured(folder: Path | None) -> list[str]:
-    for settings in [folder / ".gemini", _home()] if folder else [_home()]:
-        match json_settings(settings / "settings.json"):
+    """Return the file names that the project's settings give, or else the user's."""
+    places = [folder / ".gemini", _home()] if folder else [_home()]
+    for place in places:
+        match json_settings(place / "settings.json"):
             case {"context": {"fileName": str(name)}}:
                 return [name]
             case {"context": {"fileName": list(names)}}:
-                return list(map(str, names))
+                return [str(name) for name in names]
     return []
 
 
 def _loads(disk: Disk, folder: Path | None) -> Loaded:
     names = [*_configured(folder), "GEMINI.md"]
-    files = disk.with_imports(disk.each(_home() / name for name in names), _home())
-    if folders := in_checkout(folder):
-        files |= disk.with_imports(disk.each(each / name for each in folders for name in names), folders[0])
+    files = disk.with_imports(disk.all_of(_home() / name for name in names), _home())
+    folders = in_checkout(folder)
+    if folders:
+        files |= disk.with_imports(disk.all_of(above / name for above in folders for name in names), folders[0])
     return files
 
 

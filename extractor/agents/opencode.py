@@ -10,8 +10,9 @@ def _home() -> Path:
 
 
 def _loads(disk: Disk, folder: Path | None) -> Loaded:
-    own, borrowed = (disk.each(each / name for each in in_checkout(folder)) for name in ("AGENTS.md", "CLAUDE.md"))
-    return disk.first(_offers(None)) | (own or borrowed)
+    own = disk.all_of(above / "AGENTS.md" for above in in_checkout(folder))
+    borrowed = disk.all_of(above / "CLAUDE.md" for above in in_checkout(folder))
+    return disk.first_of(_offers(None)) | (own or borrowed)
 
 
 def _offers(root: Path | None) -> list[Path]:

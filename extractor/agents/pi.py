@@ -4,17 +4,22 @@ from pathlib import Path
 
 from extractor.agents.agent import Agent, Disk, Loaded, down_to, folder_from
 
+_NAMES = ("AGENTS.override.md", "AGENTS.md", "AGENTS.MD", "CLAUDE.md", "CLAUDE.MD")
+
 
 def _home() -> Path:
     return folder_from("PI_CODING_AGENT_DIR", "~/.pi/agent")
 
 
 def _loads(disk: Disk, folder: Path | None) -> Loaded:
-    return {path: text for each in [None, *down_to(folder)] for path, text in disk.first(_offers(each)).items()}
+    files: Loaded = {}
+    for above in [_home(), *down_to(folder)]:
+        files |= disk.first_of(above / name for name in _NAMES)
+    return files
 
 
 def _offers(root: Path | None) -> list[Path]:
-    return [(root or _home()) / name for name in ("AGENTS.override.md", "AGENTS.md", "CLAUDE.md")]
+    return [(root or _home()) / name for name in _NAMES if name.endswith(".md")]
 
 
 AGENT = Agent("pi", _home, _loads, _offers, (".pi",))

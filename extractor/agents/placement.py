@@ -1,23 +1,27 @@
-"""Choosing a rule's files, by trying each change on paper and seeing what every agent would then load."""
+"""Chooses a rule's files, by trying each change on paper and seeing what every agent would then load."""
 
 import os
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Collection, Iterable, Iterator
+from functools import cached_property
 from pathlib import Path
 
 from msgspec import Struct
 
-from extractor.agents.agent import Agent, Disk, real
+from extractor.agents.agent import Agent, Disk, Loaded, real
 from extractor.agents.known import AGENTS, agent_named, agents_here, starts
+from extractor.agents.unfit import check_size, why_unfit
+from extractor.hook.lines import imports_of, read_text
 
-_HEADING = "\n" * 40  # Room for our heading. It is tried at the top, since a rule may go above the user's own text.
-_OVERRIDES = ("AGENTS.override.md", "CLAUDE.local.md", ".hermes.md", "HERMES.md", ".cursorrules")  # Never ours to make.
+# Files that override others or are kept out of the repository. We never make one, and use one only if we must.
+_PERSONAL = ("AGENTS.override.md", "CLAUDE.local.md", ".hermes.md", "HERMES.md", ".cursorrules")
 _NOT_THE_USERS = ("node_modules", "vendor", "target", "venv")
 _DEPTH = 3
 
 
-class Placement(Struct, frozen=True):
-    files: dict[Path, list[str]]  # Each with the agents that it reaches.
-    unreached: dict[str, str]  # Why, by agent.
+class Placement(Struct):
+    files: dict[Path, list[str]] = {}  # Each with the agents that it reaches.
+    unreached: dict[str, str] = {}  # The agents that no file can reach, each with the reason.
 
 
 class _Start(Struct, frozen=True):
@@ -26,91 +30,194 @@ class _Start(Struct, frozen=True):
     agent: Agent
     folder: Path | None
 
-    def loads(self, disk: Disk) -> dict[Path, str]:
+    def loads(self, disk: Disk) -> Loaded:
         return {real(path): text for path, text in self.agent.loads(disk, self.folder).items()}
 
-    def gets(self, line: str, file: Path, disk: Disk) -> bool:
-        return self.loads(disk).get(real(file), "").endswith(line)
+    def offers(self) -> list[Path]:
+        """Return the files that a rule may go to. A file that only imports another is followed by that one."""
+        files = [file for file in self.agent.offers(self.folder) if file.name not in _PERSONAL or file.exists()]
+        return [path for file in files for path in [*_imported_by_stub(file), file]]
 
-    def loses(self, before: Disk, after: Disk) -> list[Path]:
-        kept = self.loads(after)
-        return [path for path, text in self.loads(before).items() if text.strip() not in kept.get(path, "")]
-
-
-def place(agents: Iterable[str], root: Path | None, line: str) -> Placement:
-    """The fewest files in which `line` reaches `agents` in the project, or with None everywhere. Writes nothing."""
-    names = list(dict.fromkeys(agents))
-    if root and not root.is_dir():
-        return Placement({}, dict.fromkeys(names, f"{root} is not on this machine"))
-    wanted = [_Start(agent, folder) for agent in map(agent_named, names) for folder in starts(agent, root)]
-    watched = wanted + _watched([*names, *agents_here(root), "claude-code"], root)
-    offered = [file for start in wanted for file in _offered(start)]
-    files: dict[Path, list[str]] = {}
-    while wanted:
-        reach = {file: _reached(wanted, line, file, _with(line, [*files, file])) for file in offered}
-        best = sorted(
-            filter(reach.get, reach), key=lambda file: (-len(reach[file]), not file.exists(), file.is_symlink())
-        )
-        chosen = next((file for file in best if not _objection(file, list(files), line, watched)), None)
-        if not chosen:
-            break
-        files[chosen] = [start.agent.name for start in reach[chosen]]
-        wanted = [start for start in wanted if start not in reach[chosen]]
-    return Placement(files, {start.agent.name: _why_not(start, list(files), line, watched) for start in wanted})
+    def harm(self, before: Disk, after: Disk) -> dict[Path, str]:
+        """Return the files of which the agent would get less after a change, each with what would happen to it."""
+        loaded_after = self.loads(after)
+        harm = {}
+        for path, text in self.loads(before).items():
+            if _left_out(after, path, loaded_after.get(path, "")) <= _left_out(before, path, text):
+                continue
+            if path not in loaded_after:
+                harm[path] = f"switch off {path} for {self.agent.name}"
+            elif loaded_after[path]:
+                harm[path] = f"push text of {path} past the size limit for {self.agent.name}"
+            else:
+                harm[path] = f"make {self.agent.name} drop all of {path}, because of its wording"
+        return harm
 
 
-def hidden_by(file: Path) -> list[Path]:
-    """The instruction files that an agent in use would load, if it were not for this one, which may be yet to come."""
-    root = file.parent.parent if file.parent.name == ".claude" else file.parent
-    names = [*agents_here(root), "claude-code"]
-    absent, present = Disk({file: None}), Disk() if file.exists() else _with("A rule.", [file])
-    lost = (path for start in _watched(names, root) for path in start.loses(absent, present))
-    return list(dict.fromkeys(lost))
+def _left_out(disk: Disk, path: Path, loaded: str) -> int:
+    return len((disk.text(path) or "").strip()) - len(loaded.strip())
 
 
-def _offered(start: _Start) -> list[Path]:
-    return [file for file in start.agent.offers(start.folder) if file.name not in _OVERRIDES or file.exists()]
+def _imported_by_stub(file: Path) -> list[Path]:
+    text = read_text(str(file)) or ""
+    imported = [Path(path) for path in imports_of(str(file), text)]
+    is_stub = len(imported) == 1 and not re.sub(r"(?m)^\s*[#@].*", "", text).strip()
+    if is_stub and imported[0].suffix == ".md" and imported[0].stem != "README" and imported[0].is_file():
+        return imported
+    return []
 
 
-def _with(line: str, files: list[Path]) -> Disk:
-    return Disk({file: f"{_HEADING}{Disk().text(file) or ''}\n{line}" for file in files})
+class Placer(Struct, dict=True):
+    """Tries one line in the files of one project, or with no root in those at the user's level. It writes nothing."""
+
+    root: Path | None
+    line: str
+    agents: list[str]  # Those that the rule is for.
+    other_projects: Collection[Path] = ()
+    connected: Collection[str] = ()  # The agents that our hook can give a rule to.
+
+    def place(self, *, for_teammates: bool = False) -> Placement:
+        """Return the fewest files that reach the agents, with no harm to what any agent in use loads.
+
+        With `for_teammates`, the line also goes to the project's existing files for agents that others may use.
+        """
+        if self.root and not self.root.is_dir():
+            return Placement({}, dict.fromkeys(self.agents, f"{self.root} is not on this machine"))
+        wanted = self._starts_of(self.agents)
+        for start in wanted:
+            for file in start.offers():
+                check_size(file)
+        placement = Placement()
+        wanted = self._reach(wanted, placement)
+        # To get a rule twice is a waste, but it is better than another agent's not getting it at all.
+        unconnected = [start for start in wanted if start.agent.name not in self.connected]
+        still_wanted = self._reach(unconnected, placement, allows_twice=True)
+        for start in wanted:
+            if start in still_wanted or start not in unconnected:
+                placement.unreached[start.agent.name] = self._why_not(start, list(placement.files))
+        if for_teammates and self.root:
+            self._reach_teammates(self.root, placement)
+        return placement
+
+    def objection_to(self, file: Path, beside: Iterable[Path] = ()) -> str:
+        """Return why the line must not be added to `file`, when it also goes to the files `beside`; "" if it may."""
+        return why_unfit(file, self.root, self.other_projects) or self.harm_of(file, self._with_line([*beside, file]))
+
+    def harm_of(self, file: Path, after: Disk) -> str:
+        """Return what an agent in use would lose by a change to `file`, or "" if none loses anything."""
+        before = Disk()
+        for start in self._watched:
+            for harm in start.harm(before, after).values():
+                return f"a rule in {file} would {harm}"
+        return ""
+
+    def readers_of(self, file: Path) -> list[str]:
+        """Return those of the agents that would get the line from `file`."""
+        readers = self._readers(self._starts_of(self.agents), file, self._with_line([file]))
+        return list(dict.fromkeys(start.agent.name for start in readers))
+
+    def _reach(self, wanted: list[_Start], placement: Placement, *, allows_twice: bool = False) -> list[_Start]:
+        """Add files to `placement` for as many of `wanted` as can be reached, and return the others."""
+        while wanted:
+            offered = [file for start in wanted for file in start.offers()]
+            file = self._best_of(offered, wanted, list(placement.files), allows_twice)
+            if not file:
+                break
+            reached = self._readers(wanted, file, self._with_line([*placement.files, file]))
+            placement.files[file] = [start.agent.name for start in reached]
+            wanted = [start for start in wanted if start not in reached]
+        return wanted
+
+    def _reach_teammates(self, root: Path, placement: Placement) -> None:
+        for agent in AGENTS.values():
+            start = _Start(agent, root)
+            has_sign = any(os.path.exists(root / sign) for sign in agent.signs)
+            if not has_sign or self._copies(start, self._with_line(placement.files)):
+                continue
+            shared = [file for file in start.offers() if file.exists() and file.name not in _PERSONAL]
+            file = self._best_of(shared, [start], list(placement.files), allows_twice=False)
+            if file:
+                placement.files[file] = []
+
+    def _best_of(self, files: list[Path], wanted: list[_Start], chosen: list[Path], allows_twice: bool) -> Path | None:
+        """Return the file that reaches most of `wanted`. Of equals, it is the one that teammates' agents load too."""
+        everyone = [_Start(agent, self.root) for agent in AGENTS.values() if not agent.workspaces]
+        ranks = {}
+        for file in dict.fromkeys(files):
+            disk = self._with_line([*chosen, file])
+            reached = len(self._readers(wanted, file, disk))
+            if reached:
+                others = len(self._readers(everyone, file, disk)) if file.exists() else 0
+                ranks[file] = (-reached, file.name in _PERSONAL, not file.exists(), -others, file.is_symlink())
+        for file in sorted(ranks, key=lambda file: ranks[file]):
+            if not self.objection_to(file, chosen) and (allows_twice or not self._twice(file, chosen)):
+                return file
+        return None
+
+    def _twice(self, file: Path, chosen: list[Path]) -> str:
+        """Say which agent in use would get the line from `file` as well as from another file; "" if none would."""
+        before, after = self._with_line(chosen), self._with_line([*chosen, file])
+        for start in self._watched:
+            if start.folder == self.root and 0 < self._copies(start, before) < self._copies(start, after):
+                return f"a rule in {file} would reach {start.agent.name} twice"
+        return ""
+
+    def _why_not(self, start: _Start, chosen: list[Path]) -> str:
+        for file in sorted(start.offers(), key=lambda file: not file.exists()):
+            loaded = start.loads(self._with_line([*chosen, file]))
+            if real(file) not in loaded:
+                continue
+            if self.line in loaded[real(file)]:
+                return self.objection_to(file, chosen) or self._twice(file, chosen)
+            if loaded[real(file)]:
+                return f"{file} is too long, so the rule would be past the size limit"
+            return f"it would drop all of {file}, because of its wording"
+        if start.folder:
+            return "it loads no file here that could take the rule"
+        return "it has no user-level file for rules"
+
+    def _with_line(self, files: Iterable[Path]) -> Disk:
+        return Disk({file: f"{read_text(str(file)) or ''}\n\n## Learned rules\n\n- {self.line}\n" for file in files})
+
+    def _readers(self, candidates: list[_Start], file: Path, disk: Disk) -> list[_Start]:
+        return [start for start in candidates if self.line in start.loads(disk).get(real(file), "")]
+
+    def _copies(self, start: _Start, disk: Disk) -> int:
+        return sum(self.line in text for text in start.loads(disk).values())
+
+    def _starts_of(self, names: Iterable[str]) -> list[_Start]:
+        agents = [agent_named(name) for name in dict.fromkeys(names)]
+        return [_Start(agent, folder) for agent in agents for folder in starts(agent, self.root)]
+
+    @cached_property
+    def _watched(self) -> list[_Start]:
+        return _in_use(self.agents, self.root)
 
 
-def _reached(wanted: list[_Start], line: str, file: Path, disk: Disk) -> list[_Start]:
-    return [start for start in wanted if start.gets(line, file, disk)]
+def _in_use(names: list[str], root: Path | None) -> list[_Start]:
+    """Return the agents to do no harm to. A file at a project's top can also switch off one in a sub-folder."""
+    agents = [agent_named(name) for name in dict.fromkeys([*names, *agents_here(root), "claude-code"])]
+    if not root:
+        return [_Start(agent, folder) for agent in agents for folder in starts(agent, None)]
+    folders = [root, *subfolders_with_instructions(root)]
+    return [_Start(agent, folder) for agent in agents for folder in folders]
 
 
-def _watched(names: list[str], root: Path | None) -> list[_Start]:
-    """A file at the top of a project can also switch off one in a sub-folder."""
-    folders = [root, *_with_instructions(root)] if root else [None]
-    return [_Start(agent, folder) for name, agent in AGENTS.items() if name in names for folder in folders]
-
-
-def _with_instructions(root: Path) -> Iterator[Path]:
+def subfolders_with_instructions(root: Path) -> Iterator[Path]:
+    """Yield the folders, a few levels below `root` at most, that have an instruction file of their own."""
     for folder, inner, files in os.walk(root):
-        is_deep = len(Path(folder).relative_to(root).parts) == _DEPTH
-        inner[:] = [name for name in inner if not (is_deep or name.startswith(".") or name in _NOT_THE_USERS)]
-        if {"AGENTS.md", "CLAUDE.md"} & set(files):
+        depth = len(Path(folder).relative_to(root).parts)
+        if depth and (".git" in inner or ".git" in files):  # It is another checkout.
+            inner.clear()
+            continue
+        inner[:] = [name for name in inner if depth < _DEPTH and name[0] != "." and name not in _NOT_THE_USERS]
+        if depth and {"AGENTS.md", "CLAUDE.md", "GEMINI.md"} & set(files):
             yield Path(folder)
 
 
-def _objection(file: Path, others: list[Path], line: str, watched: list[_Start]) -> str:
-    if file.exists() and not (file.is_file() and os.access(file, os.W_OK) and file.stat().st_mode & 0o200):
-        return f"{file} cannot be written to"
-    if file.is_symlink() and real(file).suffix not in (".md", ".mdc") and real(file).parent != real(file.parent):
-        return f"{file} is a link to something other than an instruction file"
-    for start in watched:
-        for lost in start.loses(Disk(), _with(line, [*others, file])):
-            harm = f"push text of {lost} past the size limit" if file.exists() else f"switch off {lost}"
-            return f"a rule in {file} would {harm} for {start.agent.name}"
-    return ""
-
-
-def _why_not(start: _Start, others: list[Path], line: str, watched: list[_Start]) -> str:
-    for file in sorted(_offered(start), key=lambda file: not file.exists()):
-        disk = _with(line, [*others, file])
-        if start.gets(line, file, disk):
-            return _objection(file, others, line, watched)
-        if real(file) in start.loads(disk):
-            return f"{file} is too long, so the rule would be past the size limit"
-    return "it loads no file here that could take the rule" if start.folder else "it has no user-level file for rules"
+def hidden_by(file: Path) -> list[Path]:
+    """Return the instruction files that an agent in use would load but for `file`, which need not exist yet."""
+    root = file.parent.parent if file.parent.name == ".claude" else file.parent
+    absent = Disk({file: None})
+    present = Disk() if file.exists() else Disk({file: "A rule."})
+    return list(dict.fromkeys(path for start in _in_use([], root) for path in start.harm(absent, present)))

@@ -2,8 +2,8 @@
 
 import click
 
-from extractor.agents import agents_here
 from extractor.agents.connect import HOOKS, carry_out, connecting, disconnecting
+from extractor.agents.known import agents_here
 from extractor.cli import options
 from extractor.cli.options import Reply, at_terminal, say
 from extractor.errors import ExtractorError, UsageError

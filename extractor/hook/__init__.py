@@ -10,4 +10,7 @@ SIGNATURE = "lesson-extractor guard"
 RULES_FILE = "hook-rules.json"
 """The file in the state folder that lists the rules in force."""
 
+CHECKOUTS_FILE = "hook-checkouts.txt"
+"""The file in the state folder that lists the checkouts in which the hook has met rules from the repository."""
+
 STOPS_FOLDER = "guard-stops"

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from extractor.agents import instructions, loaded_files
+from extractor.agents.known import instructions, loaded_files
 from extractor.bundled import bundled
 from extractor.daily_notes import Notebooks
 from extractor.errors import ExtractorError

@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from extractor.hook import RULES_FILE
-from extractor.hook.rules import names_of
+from extractor.hook.checkouts import names_of
 from extractor.notes.editor import Editor
 from extractor.rules.rulebook import as_it_stands
 from extractor.store import rules

@@ -12,8 +12,9 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from extractor.agents import Placement, agents_here, hidden_by, instructions, loaded_files, place
 from extractor.agents.agent import is_bare
+from extractor.agents.known import agents_here, instructions, loaded_files
+from extractor.agents.placement import Placement, Placer, hidden_by
 from extractor.errors import ExtractorError, UsageError
 from extractor.notes.editor import Editor
 from extractor.notes.entries import escape, marker
@@ -288,4 +289,4 @@ class Rulebook(Struct):
         if agents and root and not (root.is_absolute() and root.is_dir()):
             message = f"The folder of {self.projects.of(rule.project).name} is not on this machine."
             raise ExtractorError("no_rules_file", message, "Name it with --project, or the file with --file.")
-        return place(agents, root, line) if agents else Placement({}, {})
+        return Placer(root, line, agents).place() if agents else Placement({}, {})

@@ -10,10 +10,11 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from extractor.agents import hidden_by, instructions
 from extractor.agents.agent import Disk, is_bare, real
 from extractor.agents.connect import HOOKS, connected
 from extractor.agents.hooks import program_and_state
+from extractor.agents.known import instructions
+from extractor.agents.placement import hidden_by
 from extractor.announce.channels import configured
 from extractor.announce.message import SIGNATURE
 from extractor.announce.webhooks import PING_FAILED, Channel, Undelivered, is_web_address, ping, send

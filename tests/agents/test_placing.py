@@ -2,13 +2,18 @@
 
 import pytest
 
-from extractor.agents import agents_here, hidden_by, instructions, loaded_files, place
+from extractor.agents.known import agents_here, instructions, loaded_files
+from extractor.agents.placement import Placer, hidden_by
 from tests.agents.projects import lay_out
 
 LINE = "- Use pnpm, not npm. <!-- rule:19be44f0 -->"
 CLAUDE, BOTH = ["claude-code"], ["claude-code", "codex"]
 ALMOST_FULL = "Prices are whole cents.\n" * 1364
 GEMINI_READS_AGENTS = '\ufeff{ // Shared.\n"context": {"fileName": ["AGENTS.md"]}}'
+
+
+def place(agents, root, line=LINE, **options):
+    return Placer(root, line, agents, **options).place()
 
 
 @pytest.mark.parametrize(
@@ -27,7 +32,7 @@ GEMINI_READS_AGENTS = '\ufeff{ // Shared.\n"context": {"fileName": ["AGENTS.md"]
         ({"AGENTS.md": "Ours.", "../../CLAUDE.md": "Mine."}, BOTH, ["AGENTS.md", "CLAUDE.md"]),
         ({"AGENTS.md": "Ours.", "CLAUDE.md": "\ufeff@AGENTS.md\r\n"}, BOTH, ["AGENTS.md"]),
         ({"AGENTS.md": "Ours.", "CLAUDE.md": "See @AGENTS.md."}, BOTH, ["AGENTS.md"]),
-        ({"AGENTS.md": "Ours.", "CLAUDE.md": "```\n@AGENTS.md\n```"}, BOTH, ["CLAUDE.md", "AGENTS.md"]),
+        ({"AGENTS.md": "Ours.", "CLAUDE.md": "```\n@AGENTS.md\n```"}, BOTH, ["AGENTS.md", "CLAUDE.md"]),
         ({"AGENTS.md": "Ours.", "CLAUDE.md": "-> AGENTS.md"}, BOTH, ["AGENTS.md"]),
         ({"AGENTS.md": "Ours.", "GEMINI.md": "@./AGENTS.md"}, ["gemini", "codex"], ["AGENTS.md"]),
         ({"AGENTS.md": "Ours.", ".gemini/settings.json": GEMINI_READS_AGENTS}, ["gemini", "codex"], ["AGENTS.md"]),

@@ -1,0 +1,232 @@
+"""Finds the rules in a project's instruction files. A rule is a marked line, and its guard is a comment on that line:
+
+    - Use pnpm, not npm. <!-- rule:19be44f0 --> <!-- guard: --block "npm install" -->
+
+The files may come from anyone's repository, so the work on each is bounded.
+"""
+
+import os
+import re
+
+MOST_BYTES = 2**20
+"""The size of the largest instruction file that is read."""
+
+MOST_FILES = 100
+MOST_RULES_IN_A_FILE = 500
+LONGEST_LINE = 8000
+
+FILE_NAMES = (
+    "AGENTS.md",
+    "AGENTS.override.md",
+    "CLAUDE.md",
+    "CLAUDE.local.md",
+    "GEMINI.md",
+    "HERMES.md",
+    ".hermes.md",
+    ".cursorrules",
+    ".claude/AGENTS.md",
+    ".claude/CLAUDE.md",
+    ".github/copilot-instructions.md",
+)
+RULE_FOLDERS = (".claude/rules", ".cursor/rules", ".github/instructions")
+
+_MARKER = re.compile(r"<!--\s*rule:([0-9a-f]{8,16})\s*-->")
+_BULLET = re.compile(r"[ \t>]*(?:[-*+]|\d{1,9}[.)])[ \t]+")
+_CODE_SPAN = r"``[^\n]{1,400}?``|`[^`\n]{1,400}`"
+_FENCE = r"(?m)^[ \t>]{0,20}(?:[-*+] |\d+[.)] )?(`{3,}(?=[^`\n]*$)|~{3,})(.*)"
+_IMPORT = r"(?<![^\s*])@((?:\\ |[^\s#\0]){0,300}\w)"
+_SENTENCE_ENDS = (".", "!", "?", ":", "。")
+
+
+class MarkedLine:
+    """A rule's line, which a formatter may have wrapped. `start` and `end` give its place, without its bullet."""
+
+    def __init__(self, id: str, start: int, end: int) -> None:
+        self.id = id
+        self.start = start
+        self.end = end
+        self.words = ""
+        self.guard = ""  # In the text form of `language`, not yet checked.
+        self.is_commented_out = False
+
+
+def read_text(path: str) -> str | None:
+    """Return a file's text, or None unless it is an ordinary file within the size limit that can be read."""
+    try:
+        if not os.path.isfile(path) or os.path.getsize(path) > MOST_BYTES:
+            return None
+        with open(path, "rb") as file:
+            return file.read(MOST_BYTES).decode(errors="replace").removeprefix("\ufeff")
+    except OSError:
+        return None
+
+
+def instruction_files(folder: str) -> dict[str, str]:
+    """Return the text of each file in `folder` that some agent loads, and of those in it that these import."""
+    waiting = [f"{folder}/{name}" for name in FILE_NAMES]
+    for name in RULE_FOLDERS:
+        for inner, _, names in os.walk(f"{folder}/{name}"):
+            waiting += [f"{inner}/{name}" for name in sorted(names) if name.endswith((".md", ".mdc"))]
+    files: dict[str, str] = {}
+    while waiting and len(files) < MOST_FILES:
+        path = waiting.pop(0)
+        text = None if path in files else read_text(path)
+        if text is not None:
+            files[path] = text
+            waiting += [imported for imported in imports_of(path, text) if imported.startswith(f"{folder}/")]
+    return files
+
+
+def imports_of(path: str, text: str) -> list[str]:
+    """Return the files that the one at `path` names as `@file`, outside code and comments."""
+    if "@" not in text:
+        return []
+    prose = without_code(text)
+    names = re.findall(_IMPORT, _blanked(prose, _comments_in(prose)))[:MOST_FILES]
+    paths = [os.path.join(os.path.dirname(path), os.path.expanduser(name.replace("\\ ", " "))) for name in names]
+    return [os.path.normpath(path) for path in paths]
+
+
+def marked_lines(text: str) -> list[MarkedLine]:
+    """Return the rules in a file's text. A marker in a code example is none."""
+    if "rule:" not in text:
+        return []
+    prose = without_code(text)
+    comments = dict(_comments_in(prose))
+    lines: list[MarkedLine] = []
+    for marker in list(_MARKER.finditer(prose))[:MOST_RULES_IN_A_FILE]:
+        line = MarkedLine(marker[1], *item_around(text, marker.start()))
+        if line.end - line.start > LONGEST_LINE:
+            continue
+        if marker.start() in comments:
+            _read_words_and_guard(text, line, comments)
+        else:  # The marker is inside another comment.
+            line.is_commented_out = True
+        lines.append(line)
+    return lines
+
+
+def _read_words_and_guard(text: str, line: MarkedLine, comments: dict[int, int]) -> None:
+    words = []
+    position = line.start
+    opening = text.find("<!--", position, line.end)
+    while opening >= 0:
+        if opening in comments:
+            words.append(text[position:opening])
+            position = comments[opening]
+            comment = text[opening + len("<!--") : position - len("-->")].strip()
+            if comment.startswith("guard:"):
+                line.guard = unwrapped(comment.removeprefix("guard:"))
+        opening = text.find("<!--", max(position, opening + 1), line.end)
+    words.append(text[position : line.end])
+    line.words = unwrapped(" ".join(words))
+
+
+def unwrapped(text: str) -> str:
+    """Join the lines of a list item or a paragraph, which may be in a quote."""
+    first, *others = text.split("\n")
+    return " ".join(" ".join([first, *(line.lstrip(" \t>") for line in others)]).split())
+
+
+def item_around(text: str, position: int) -> tuple[int, int]:
+    """Return where the list item at `position` starts and ends, without its bullet.
+
+    In a paragraph, only the lines of the sentence count, since people write one instruction to a line there too.
+    """
+    start, end = _line_around(text, position)
+    sentence_start = None
+    bullet = _BULLET.match(text, start, end)
+    while not bullet and start and position - start < LONGEST_LINE:
+        above_start, above_end = _line_around(text, start - 1)
+        above = text[above_start:above_end].strip(" \t>")
+        if not above or above.startswith(("#", "```", "---")) or "<!-- rule:" in above:
+            break
+        if sentence_start is None and above.endswith(_SENTENCE_ENDS) and text[start:position].strip(" \t\r\n>"):
+            sentence_start = start
+        start = above_start
+        bullet = _BULLET.match(text, start, above_end)
+    if bullet:
+        return bullet.end(), _end_of_item(text, end)
+    if sentence_start is not None:
+        start = sentence_start
+    margin = len(text[start:end]) - len(text[start:end].lstrip(" \t>"))
+    return start + margin, end
+
+
+def _end_of_item(text: str, end: int) -> int:
+    """Move `end` past the indented lines that carry on a list item."""
+    limit = end + LONGEST_LINE
+    while 0 <= text.find("\n", end) < limit:
+        start, below_end = _line_around(text, text.find("\n", end) + 1)
+        below = text[start:below_end].lstrip(">")
+        is_new_block = _BULLET.match(below) or below.lstrip().startswith(("```", "~~~", "|", ">"))
+        if is_new_block or not below.strip() or not below.startswith(("  ", "\t")):
+            break
+        end = below_end
+    return end
+
+
+def _line_around(text: str, position: int) -> tuple[int, int]:
+    start = text.rfind("\n", 0, position) + 1
+    end = text.find("\n", position)
+    if end < 0:
+        end = len(text)
+    if end > start and text[end - 1] == "\r":
+        end -= 1
+    return start, end
+
+
+def without_code(text: str) -> str:
+    """Return `text` with spaces in place of its code, so that every other character keeps its position."""
+    if "```" in text or "~~~" in text:
+        text = _blanked(text, _code_blocks_in(text))
+    if "`" in text:
+        text = re.sub(_CODE_SPAN, lambda code: " " * len(code[0]), text)
+    return text
+
+
+def _code_blocks_in(text: str) -> list[tuple[int, int]]:
+    blocks = []
+    opening = None
+    for fence in re.finditer(_FENCE, text):
+        if not opening:
+            opening = fence
+        elif fence[1].startswith(opening[1]) and not fence[2].strip():
+            blocks.append((opening.start(), fence.end()))
+            opening = None
+    return blocks
+
+
+def _comments_in(text: str) -> list[tuple[int, int]]:
+    """Return the place of each comment that is not inside another.
+
+    HTML has no nested comments, but someone who puts `<!--` and `-->` around marked lines means all of them.
+    """
+    comments: list[tuple[int, int]] = []
+    openings = []
+    for mark in re.finditer("<!--|-->", text):
+        if mark[0] == "<!--":
+            openings.append(mark.start())
+        elif openings:
+            comments.append((openings.pop(), mark.end()))
+    never_closed = [(opening, 0) for opening in openings]
+    outermost: list[tuple[int, int]] = []
+    start_of_unclosed = None
+    for start, end in sorted(comments + never_closed):
+        if not end:  # As in HTML, it ends where the next comment does.
+            start_of_unclosed = start if start_of_unclosed is None else start_of_unclosed
+        elif start_of_unclosed is not None:
+            outermost.append((start_of_unclosed, end))
+            start_of_unclosed = None
+        elif not outermost or start >= outermost[-1][1]:
+            outermost.append((start, end))
+    return outermost
+
+
+def _blanked(text: str, places: list[tuple[int, int]]) -> str:
+    pieces = []
+    position = 0
+    for start, end in places:
+        pieces += [text[position:start], " " * (end - start)]
+        position = end
+    return "".join(pieces) + text[position:]
