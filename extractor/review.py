@@ -77,9 +77,10 @@ def _dismiss_mistake(lesson_store: LessonStore, finding: Finding) -> str:
     lesson_ids = {reminders.lesson_of(db, finding.id)}
     reminders.remove(db, finding.id)
     for key in finding.incident.exchanges:
-        for reminder, lesson_id in reminders.of_exchange(db, key):
-            lesson_ids.add(lesson_id)
-            reminders.remove(db, reminder.id)
+        if findings.is_dismissed(db, key):  # Otherwise it shows another mistake too, which still stands.
+            for reminder, lesson_id in reminders.of_exchange(db, key):
+                lesson_ids.add(lesson_id)
+                reminders.remove(db, reminder.id)
 
     for lesson in lesson_store.load(lessons.with_ids(db, lesson_ids)):
         if not (lesson.recurs or lesson.is_standing):

@@ -23,7 +23,7 @@ from extractor.outcome import Budget, Event, Outcome, Reporter, Request, Stage
 from extractor.rules.publish import publish_rules
 from extractor.settings import Settings
 from extractor.stages import Run
-from extractor.stages.judge import ask_model
+from extractor.stages.ask import ask_model
 from extractor.stages.plan import account_for_sources, plan_reading
 from extractor.stages.read import read_logs
 from extractor.stages.write import status_now, write_entries
@@ -47,8 +47,8 @@ def pipeline(db: Db, settings: Settings, request: Request, model: Model | None, 
     for logs in plan.rounds():
         read_logs(run, logs, for_model=bool(model))
 
-        if model:
-            ask_model(run, model.allow_until(budget.end_of("judge")))
+        if model and not ask_model(run, model.allow_until(budget.end_of("judge"))):
+            model = None
 
         write_entries(run, notebooks, model_for("cross-check"))
 

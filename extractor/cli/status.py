@@ -177,7 +177,7 @@ def _model_use(settings: Settings, timer: Scheduled | None, db: Db) -> ModelUse:
         today=ledger.spend(db, day),
         total=ledger.spend(db),
         waiting=waiting.count(db),
-        passed=waiting.passed(db),
+        passed=waiting.given_up(db),
     )
 
 

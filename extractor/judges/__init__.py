@@ -1,1 +1,1 @@
-"""Judges read exchanges and say which show a mistake: one works offline, and one asks Claude."""
+"""Judges read exchanges and say which show a mistake. One works offline, and one asks a model."""

@@ -19,3 +19,4 @@ class Run(Struct):
     since: float | None = None  # The start of the span that `--since` asks to read again.
     met: set[str] = set()  # The ids of the findings that this run reports.
     added: set[str] = set()  # The ids of those whose entry this run wrote.
+    postponed: set[str] = set()  # The keys of a backfill's exchanges, for which the offline judge is not to stand in.

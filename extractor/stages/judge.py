@@ -1,271 +1,204 @@
-"""Turns exchanges into incidents and reminders: offline at once, then with a model if there is one."""
+"""Runs the offline judge over a session's exchanges, and stores what either judge found."""
 
 import re
-from collections import defaultdict
+import time
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import groupby
 
 from msgspec import Struct
 
-from extractor.errors import ExtractorError
-from extractor.judges.model.condense import EARLIER, SENTENCES, condensed, packed
-from extractor.judges.model.judge import INPUT_TOKENS_EACH, OUTPUT_TOKENS_EACH, Found, ModelJudge, Passage
+from extractor.judges.model.condense import EARLIER, SENTENCES, condensed
+from extractor.judges.model.grounding import pasted_terms
 from extractor.judges.offline import OfflineJudge
 from extractor.judges.offline.judge import reminders_in, without_acknowledgements
 from extractor.judges.proposal_talk import without_proposal_talk
-from extractor.models import BadAnswer, Model, Unavailable
-from extractor.outcome import Reporter
 from extractor.settings import Settings
-from extractor.settings.times import HOUR
+from extractor.settings.times import DAY
 from extractor.sources.openclaw_settings import local_time
 from extractor.stages import Run
 from extractor.store import findings, reminders, usage, waiting
-from extractor.store.database import Db
+from extractor.store.findings import Finding
 from extractor.store.usage import Counted
-from extractor.transcript.incidents import Incident, Reminder
-from extractor.transcript.projects import Projects
+from extractor.transcript.incidents import PAST_MIDNIGHT_HOURS, Incident, Reminder, is_one_day
 from extractor.transcript.redaction import redact
-from extractor.transcript.text import counted
-from extractor.transcript.turns import LOOKBACK, Exchange, Question, Session
-
-# Same or again: within a session, a complaint can go on about an earlier mistake only on that mistake's own day.
-#
-# A chat that never ends would otherwise fold every repeat into its first entry.
-# Work that runs past midnight is one day.
-
-PAST_MIDNIGHT_HOURS = 2
-
-
-def sitting_of(settings: Settings, exchange: Exchange) -> tuple[str, bool]:
-    """Its local day, and whether the day before may still be going on. Exchanges are judged a sitting at a time."""
-    when = local_time(settings, exchange.session.agent, exchange.human.time)
-    return when.date().isoformat(), when.hour < PAST_MIDNIGHT_HOURS
-
-
-def still_open(settings: Settings, earlier: Iterable[Exchange], exchange: Exchange) -> set[str]:
-    """The keys of those `earlier` exchanges that `exchange` may still be about."""
-    day, _ = sitting_of(settings, exchange)
-    lately = exchange.human.time - PAST_MIDNIGHT_HOURS * HOUR
-    return {each.key for each in earlier if each.ended >= lately or sitting_of(settings, each)[0] == day}
-
-
-# Exchanges → incidents and reminders. The offline judge sees each at once; a model gets the last word later.
+from extractor.transcript.turns import LOOKBACK, Exchange, OfflineView, Question, Session
+from extractor.wording.words import terms
 
 Flagged = Callable[[set[str]], set[str]]
-"""Which of some exchanges belong to a known incident."""
+"""Given the keys of some exchanges, returns those that belong to a known incident."""
+
+_WRITING_TOOL = re.compile("write|edit|patch|replace|append|change")
+_REDIRECTION = re.compile(r">>|> |\btee ")
+_MARKDOWN_FILE = re.compile(r"[^/\"'>]{1,80}\.md")
 
 
 class Verdicts(Struct):
-    """What came of some exchanges of one session."""
+    """What the offline judge made of some exchanges of one session."""
 
     session: Session
     exchanges: list[Counted] = []
     incidents: list[Incident] = []
     reminders: list[Reminder] = []
-    questions: list[Question] = []  # For the model.
+    questions: list[Question] = []  # What to ask the model, if there is one.
     touched: dict[str, list[str]] = {}  # By exchange: the markdown files that the agent wrote to.
 
 
-class Judge(Struct):
-    """It never touches the store, so it can work in any process."""
+class SessionJudge(Struct):
+    """Runs the offline judge over one session's exchanges. It never touches the store, so it works in any process."""
 
     settings: Settings
-    for_model: bool
+    for_model: bool  # Also condense each exchange into a question for the model.
 
-    def verdicts_on(self, exchanges: list[Exchange], first: int, start: float, flagged: Flagged) -> Verdicts:
-        """Judge those of a session's consecutive `exchanges`, from the `first` on, that reach `start`."""
+    def judge(self, exchanges: list[Exchange], first: int, start: float, flagged: Flagged) -> Verdicts:
+        """Judge consecutive `exchanges` from position `first` on, passing over any that ended before `start`."""
         verdicts = Verdicts(exchanges[0].session)
         exchanges = without_proposal_talk(exchanges)
-        first = next((i for i in range(first, len(exchanges)) if exchanges[i].ended >= start), len(exchanges))
-        for (day, _), together in groupby(exchanges[first:], partial(sitting_of, self.settings)):
-            sitting, earlier = list(together), exchanges[max(0, first - LOOKBACK) : first]
+        while first < len(exchanges) and exchanges[first].ended < start:
+            first += 1
+        for (day, _), group in groupby(exchanges[first:], partial(sitting_of, self.settings)):
+            sitting = list(group)
+            earlier = exchanges[max(0, first - LOOKBACK) : first]
             first += len(sitting)
-            near = still_open(self.settings, earlier, sitting[0])
-            just_found = {key for incident in verdicts.incidents if incident.sure for key in incident.exchanges}
-            self._judge_sitting(sitting, earlier, flagged(near) | (near & just_found), verdicts)
-            verdicts.exchanges += [Counted(each.key, each.human.alias, each.human.time, day) for each in sitting]
+
+            same_day = same_day_keys(self.settings, earlier, sitting[0])
+            just_flagged = {key for incident in verdicts.incidents if incident.sure for key in incident.exchanges}
+            self._judge_sitting(sitting, earlier, flagged(same_day) | (same_day & just_flagged), verdicts)
+            for exchange in sitting:
+                verdicts.exchanges.append(Counted(exchange.key, exchange.human.alias, exchange.human.time, day))
         verdicts.incidents = [incident for incident in verdicts.incidents if incident.evidence[-1].time >= start]
         return verdicts
 
     def _judge_sitting(
-        self, sitting: list[Exchange], earlier: list[Exchange], flagged: set[str], into: Verdicts
+        self, sitting: list[Exchange], earlier: list[Exchange], flagged: set[str], verdicts: Verdicts
     ) -> None:
+        """Add what one sitting shows to `verdicts`. A complaint may go on about the `flagged` earlier exchanges."""
         offline = OfflineJudge.from_config(self.settings.config.offline)
-        into.incidents += offline.judge(sitting, [exchange.outline() for exchange in earlier], flagged)
-        before = [condensed(exchange) for exchange in earlier[-EARLIER:]] if self.for_model else []
+        incidents = offline.judge(sitting, [exchange.outline() for exchange in earlier], flagged)
+        verdicts.incidents += incidents
         for exchange in sitting:
-            into.reminders += (told := reminders_in(exchange))
-            into.touched[exchange.key] = _written(exchange)
-            if self.for_model:
-                clean = without_acknowledgements(exchange).redacted()
-                stated = [(clean.human, each.evidence[0].text) for each in told if each.is_standing]
-                short = condensed(clean, [*stated[:SENTENCES], *offline.admissions(clean)[:SENTENCES]])
-                into.questions.append(Question(short, before, into.touched[exchange.key]))
-                before = [*before, short][-EARLIER:]
+            verdicts.reminders += reminders_in(exchange)
+            verdicts.touched[exchange.key] = _markdown_written(exchange)
+        if self.for_model:
+            views = _offline_views(incidents)
+            for question in _questions_about(sitting, earlier, verdicts.reminders, offline):
+                question.touched = verdicts.touched[question.key]
+                question.offline = views.get(question.key, "calm")
+                verdicts.questions.append(question)
+
+
+def sitting_of(settings: Settings, exchange: Exchange) -> tuple[str, bool]:
+    """Return the exchange's local day, and whether it is so early that the day before may still be going on.
+
+    Exchanges that agree in both form a sitting, and are judged together.
+    """
+    when = local_time(settings, exchange.session.agent, exchange.human.time)
+    return when.date().isoformat(), when.hour < PAST_MIDNIGHT_HOURS
+
+
+def same_day_keys(settings: Settings, earlier: Iterable[Exchange], exchange: Exchange) -> set[str]:
+    """Return the keys of those `earlier` exchanges that belong to the same day's work as `exchange`.
+
+    A complaint can go on about a mistake only on that mistake's own day. A chat that never ends would otherwise fold
+    every repeat into its first entry.
+    """
+    day, _ = sitting_of(settings, exchange)
+    return {
+        other.key
+        for other in earlier
+        if is_one_day(sitting_of(settings, other)[0], day, exchange.human.time - other.ended)
+    }
+
+
+def _offline_views(incidents: list[Incident]) -> dict[str, OfflineView]:
+    """Say, for each exchange with an incident, whether it opens a mistake that the offline judge is sure of."""
+    views: dict[str, OfflineView] = {}
+    for incident in incidents:
+        opens_a_mistake = incident.sure and len(incident.exchanges) == 1
+        views[incident.exchanges[-1]] = "sure" if opens_a_mistake else "doubtful"
+    return views
+
+
+def _questions_about(
+    sitting: list[Exchange], earlier: list[Exchange], found: list[Reminder], offline: OfflineJudge
+) -> Iterator[Question]:
+    """Condense each exchange for the model, keeping the human's standing instructions and the agent's admissions."""
+    background = [condensed(exchange) for exchange in earlier[-EARLIER:]]
+    pasted = [
+        pasted_terms(exchange.human.text, short.human.text)
+        for exchange, short in zip(earlier[-EARLIER:], background, strict=True)
+    ]
+    for exchange in sitting:
+        clean = without_acknowledgements(exchange).redacted()
+        standing = [
+            (clean.human, reminder.evidence[0].text)
+            for reminder in found
+            if reminder.is_standing and reminder.exchange == exchange.key
+        ]
+        short = condensed(clean, [*standing[:SENTENCES], *offline.admissions(clean)[:SENTENCES]])
+
+        pasted_here = pasted_terms(clean.human.text, short.human.text)
+        pasted_before = set[str]().union(*pasted[-EARLIER:]).difference(terms(short.human.text))
+        yield Question(short, background[-EARLIER:], pasted=sorted(pasted_here | pasted_before))
+        background.append(short)
+        pasted.append(pasted_here)
+
+
+def _markdown_written(exchange: Exchange) -> list[str]:
+    """List the names of the markdown files that the agent wrote to, by a tool or from a shell."""
+    names = []
+    for turn in exchange.tools:
+        if ".md" in turn.target and (_WRITING_TOOL.search(turn.tool.lower()) or _REDIRECTION.search(turn.target)):
+            names += _MARKDOWN_FILE.findall(redact(turn.target))
+    return names
 
 
 def store_verdicts(run: Run, verdicts: Verdicts) -> None:
-    """Store the incidents as findings, and store the reminders and the questions for the model."""
-    db, settings, session = run.db, run.settings, verdicts.session
-
-    def day_of(moment: float) -> str:
-        return local_time(settings, session.agent, moment).date().isoformat()
-
-    usage.count(db, session, verdicts.exchanges)
+    """Store the offline judge's incidents and reminders, and queue the questions for the model."""
+    session = verdicts.session
+    usage.count(run.db, session, verdicts.exchanges)
+    now = time.time()
     for question in verdicts.questions:
         question.exchange.session = session
-        waiting.add(db, question)
+        if run.since is not None or question.exchange.ended < now - DAY:
+            question.backfilled = now
+        if _is_settled(run, question.key):
+            question.offline = "doubtful"
+        waiting.add(run.db, question)
     for incident in verdicts.incidents:
         incident.session = session
         touched = [name for key in incident.exchanges for name in verdicts.touched.get(key, ())]
-        finding = findings.add(db, incident, day_of(incident.time), touched)
-        # A settled finding that is met again is no news, unless its span was asked for.
-        if finding.status in findings.UNSETTLED or run.since is not None:
-            run.met.add(finding.id)
+        store_incident(run, incident, touched, findings.shown_by(run.db, incident.exchanges))
     for reminder in verdicts.reminders:
-        if not _is_overruled(db, reminder):
-            reminder.session, reminder.day = session, day_of(reminder.time)
-            reminders.add(db, reminder)
+        reminder.session = session
+        store_reminder(run, reminder)
 
 
-def _is_overruled(db: Db, reminder: Reminder) -> bool:
-    """Whether the user has dismissed its exchange, or a model has said better what that teaches."""
-    by_model = any(each.by_model for each, _ in reminders.of_exchange(db, reminder.exchange))
-    is_dismissed = any(finding.status == "dismissed" for finding in findings.shown_by(db, [reminder.exchange]))
-    return is_dismissed or (by_model and not reminder.by_model)
+def _is_settled(run: Run, key: str) -> bool:
+    """Return whether an exchange is only being read again, so that a model can no longer overrule anything in it."""
+    statuses = {finding.status for finding in findings.shown_by(run.db, [key])}
+    return bool(statuses.difference(findings.UNSETTLED)) and not waiting.holds(run.db, key)
 
 
-def _written(exchange: Exchange) -> list[str]:
-    """The names of the markdown files that the agent wrote to, by a tool or from a shell."""
-    writes = (
-        turn.target
-        for turn in exchange.tools
-        if ".md" in turn.target
-        and (
-            re.search("write|edit|patch|replace|append|change", turn.tool.lower())
-            or re.search(r">>|> |\btee ", turn.target)
-        )
-    )
-    return [name for target in writes for name in re.findall(r"[^/\"'>]{1,80}\.md", redact(target))]
+def store_incident(run: Run, incident: Incident, touched: list[str], same: list[Finding]) -> None:
+    """Store an incident, as more of the known findings in `same`, or as a new one if there are none."""
+    day = _day_of(run.settings, incident.session, incident.time)
+    finding = findings.add(run.db, incident, day, touched, same)
+    # A settled finding that is met again is no news, unless its span was asked for.
+    if finding.status in findings.UNSETTLED or run.since is not None:
+        run.met.add(finding.id)
 
 
-# The model's turn: it works through the waiting exchanges, and its verdicts replace the offline judge's.
-#
-# Whatever it does not reach keeps the offline verdict for this run, and waits for the next.
-
-LARGE_BACKFILL = 100
-MOST_AT_ONCE = 10_000  # Exchanges that one run holds in memory.
-MOST_BAD_ANSWERS = 3
-# By strikes. Each failure narrows the request, until the exchange to blame is asked about alone.
-REQUEST_SIZES = (40, 12, 5, 2, 1, 1)
-_LINE_CHARS = 16  # What a turn takes, besides its text.
-
-
-def ask_model(run: Run, model: Model) -> None:
-    """Have the model read the exchanges that wait for it. Its verdicts replace the offline judge's."""
-    for verdicts in Asking(run.db, run.settings, run.projects, run.reporter).verdicts(model):
-        store_verdicts(run, verdicts)
+def store_reminder(run: Run, reminder: Reminder) -> None:
+    """Store a reminder, unless the user dismissed its exchange, or a model has said better what that teaches."""
+    if findings.is_dismissed(run.db, reminder.exchange):
+        return
+    known = reminders.of_exchange(run.db, reminder.exchange)
+    if not reminder.by_model and any(other.by_model for other, _ in known):
+        return
+    reminder.day = _day_of(run.settings, reminder.session, reminder.time)
+    reminders.add(run.db, reminder)
 
 
-class Asking(Struct):
-    db: Db
-    settings: Settings
-    projects: Projects
-    reporter: Reporter
-
-    def verdicts(self, model: Model) -> Iterator[Verdicts]:
-        """What the model makes of all that waits. The caller keeps each before it asks for the next."""
-        judge = ModelJudge(model, self.settings.job().payload.message)
-        unasked: list[tuple[Question, int]] = []
-        for session in waiting.sessions(self.db):
-            if len(unasked) >= MOST_AT_ONCE:
-                break
-            recalled = []
-            for question, strikes in waiting.of_session(self.db, session):
-                question.exchange.session = self.projects.place(question.exchange.session)
-                if self.settings.excludes(question.exchange.session):
-                    waiting.remove(self.db, [question])
-                elif found := judge.recall(question):
-                    recalled.append((question, found))
-                else:
-                    unasked.append((question, strikes))
-            yield from self._accept([question for question, _ in recalled], [found for _, found in recalled])
-            self.db.commit()
-        total = waiting.count(self.db)
-        if total >= LARGE_BACKFILL and (cost := model.forecast(total * INPUT_TOKENS_EACH, total * OUTPUT_TOKENS_EACH)):
-            self.reporter.notify(f"{model.name} has {counted(total, 'exchange')} to read. {cost}")
-        yield from self._ask(judge, self._requests(unasked, judge.room), model.name, total)
-
-    def _ask(self, judge: ModelJudge, requests: list[list[Passage]], name: str, total: int) -> Iterator[Verdicts]:
-        fault: ExtractorError | None = None
-        bad_in_a_row = done = 0
-        self.reporter.progress(f"asking {name}", done, total)
-        try:
-            for questions, found in judge.judge(requests):
-                if isinstance(found, BadAnswer):
-                    fault, bad_in_a_row = found, bad_in_a_row + 1
-                    waiting.strike(self.db, questions, 2 if found.refused else 1, found.message)
-                else:
-                    bad_in_a_row = 0
-                    yield from self._accept(questions, [found])
-                self.db.commit()
-                self.reporter.progress(f"asking {name}", done := done + len(questions), total)
-                if bad_in_a_row == MOST_BAD_ANSWERS:
-                    break
-        except Unavailable as error:
-            fault = error
-        left = counted(waiting.count(self.db), "exchange")
-        if fault:
-            self.reporter.fell_back(fault, f"The offline judge stood in; waiting for {name}: {left}.")
-        elif done < total:
-            self.reporter.out_of_time(f"{left} waiting for {name}")
-
-    def _accept(self, questions: list[Question], answers: list[Found]) -> Iterator[Verdicts]:
-        asked = {question.key: question for question in questions}
-        findings.withdraw(self.db, asked)
-        waiting.remove(self.db, questions)
-        said = [reminder for found in answers for reminder in found.reminders]
-        told = {reminder.id: reminder for reminder in said if asked[reminder.exchange].exchange.can_remind}
-        for old in (old for key in asked for old, _ in reminders.of_exchange(self.db, key)):
-            if old.origin in ("reminder", "signal") and old.id not in told:
-                reminders.remove(self.db, old.id)
-        for reminder in told.values():
-            yield Verdicts(asked[reminder.exchange].exchange.session, reminders=[reminder])
-        continued = {key: earlier for found in answers for key, earlier in found.continued.items()}
-        for incident in (incident for found in answers for incident in found.incidents):
-            showing = [asked[key] for key in incident.exchanges if key in asked]
-            near = still_open(self.settings, (each for one in showing for each in one.earlier), showing[0].exchange)
-            incident.exchanges[:0] = sorted(
-                findings.flagged(self.db, near.intersection(continued.get(incident.exchanges[0], ())))
-            )
-            yield Verdicts(
-                showing[0].exchange.session, incidents=[incident], touched={each.key: each.touched for each in showing}
-            )
-
-    def _requests(self, unasked: list[tuple[Question, int]], room: int) -> list[list[Passage]]:
-        """Several sessions to a request, all of one project."""
-
-        def sitting(row: tuple[Question, int]) -> tuple[Session, int, object]:
-            return row[0].exchange.session, REQUEST_SIZES[row[1]], sitting_of(self.settings, row[0].exchange)
-
-        passages: dict[tuple[str, int], list[Passage]] = defaultdict(list)
-        for (session, most, _), rows in groupby(unasked, sitting):
-            of_project = passages[session.identity, most]
-            for number, (question, _) in enumerate(rows):
-                if number and _fullness([*of_project[-1], question], most, room) <= 1:
-                    of_project[-1].append(question)
-                else:
-                    of_project.append([question])
-        return [
-            request
-            for (_, most), some in passages.items()
-            for request in packed(some, partial(_fullness, most=most, room=room), 1)
-        ]
-
-
-def _fullness(passage: Passage, most: int, room: int) -> float:
-    """The share that it takes of a request, which holds `most` exchanges or `room` characters."""
-    exchanges = [*passage[0].earlier, *(question.exchange for question in passage)]
-    characters = sum(len(turn.text) + _LINE_CHARS for exchange in exchanges for turn in exchange.turns)
-    return max(len(passage) / most, characters / max(1, room))
+def _day_of(settings: Settings, session: Session, moment: float) -> str:
+    return local_time(settings, session.agent, moment).date().isoformat()

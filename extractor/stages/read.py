@@ -21,7 +21,7 @@ from extractor.settings.times import MINUTE
 from extractor.sources import Batch, Log, LogError, identify, read_log
 from extractor.sources.logs import MB, dangling, on_disk
 from extractor.stages import Run
-from extractor.stages.judge import Flagged, Judge, Verdicts, store_verdicts
+from extractor.stages.judge import Flagged, SessionJudge, Verdicts, store_verdicts
 from extractor.stages.plan import Task, refuse
 from extractor.store import cursors, findings, usage
 from extractor.store import projects as stored_projects
@@ -58,7 +58,7 @@ class ResumePoint(Struct):
 
 
 def stretches_of(
-    log: Log, place: ResumePoint, judge: Judge, flagged: Flagged, first_key: Callable[[str], str | None]
+    log: Log, place: ResumePoint, judge: SessionJudge, flagged: Flagged, first_key: Callable[[str], str | None]
 ) -> Iterator[Chunk]:
     """`first_key` gives, for an alias, the key under which a copy of that turn was first read."""
     latest, due = place.cursor.tail, place.due
@@ -78,7 +78,7 @@ def stretches_of(
                 else min(last.ended, time.time()) + QUIET_WAIT
             )
             if closed := exchanges[:-1] if due else exchanges:
-                verdicts = judge.verdicts_on(closed, len(latest) - reopened, place.start, flagged)
+                verdicts = judge.judge(closed, len(latest) - reopened, place.start, flagged)
             latest = exchanges[-1 - LOOKBACK :]
         tail = [
             *(exchange.outline(to_keep=True) for exchange in latest[:-1]),
@@ -88,7 +88,7 @@ def stretches_of(
         yield Chunk(replace(batch, turns=[]), count, turns[-1].time if turns else None, verdicts, tail, due)
 
 
-def whole_logs(logs: Sequence[tuple[Log, float]], judge: Judge) -> Iterator[list[Chunk] | None]:
+def whole_logs(logs: Sequence[tuple[Log, float]], judge: SessionJudge) -> Iterator[list[Chunk] | None]:
     """The stretches of each log from its start, in order. None leaves a log to the caller, who will meet its fault."""
     processes = min(MOST_PROCESSES, os.cpu_count() or 1)
     if processes < 2 or sum(log.size for log, _ in logs[1:]) < WORTH_A_POOL:
@@ -106,7 +106,7 @@ def whole_logs(logs: Sequence[tuple[Log, float]], judge: Judge) -> Iterator[list
         pool.shutdown(wait=False, cancel_futures=True)
 
 
-def _whole(log: Log, start: float, judge: Judge) -> list[Chunk] | None:
+def _whole(log: Log, start: float, judge: SessionJudge) -> list[Chunk] | None:
     with suppress(Exception):
         if identify(log):
             return list(stretches_of(log, ResumePoint(start, Cursor()), judge, lambda _: set(), lambda _: None))
@@ -118,7 +118,7 @@ def _whole(log: Log, start: float, judge: Judge) -> list[Chunk] | None:
 
 def read_logs(run: Run, tasks: list[Task], *, for_model: bool) -> None:
     """Read what is new in each log, judge it offline, and store the verdicts together with how far it was read."""
-    reading = Reading(run.db, run.projects, Judge(run.settings, for_model), run.budget, run.reporter)
+    reading = Reading(run.db, run.projects, SessionJudge(run.settings, for_model), run.budget, run.reporter)
     for verdicts in reading.verdicts(tasks):
         store_verdicts(run, verdicts)
     stored_projects.save(run.db, run.projects)
@@ -127,7 +127,7 @@ def read_logs(run: Run, tasks: list[Task], *, for_model: bool) -> None:
 class Reading(Struct):
     db: Db
     projects: Projects
-    judge: Judge
+    judge: SessionJudge
     budget: Budget
     reporter: Reporter
 
@@ -225,7 +225,7 @@ class Reading(Struct):
         for mark in cursors.due(self.db, time.time(), QUIET_WAIT):
             tail = cursors.cursor_of(self.db, mark).tail
             if tail and not self.judge.settings.excludes(session := self.projects.place(tail[-1].session)):
-                verdicts = self.judge.verdicts_on(tail, len(tail) - 1, mark.floor, partial(findings.flagged, self.db))
+                verdicts = self.judge.judge(tail, len(tail) - 1, mark.floor, partial(findings.flagged, self.db))
                 yield replace(verdicts, session=session)
             cursors.save_log(self.db, replace(mark, due=None))
 

@@ -138,9 +138,15 @@ def write_entries(run: Run, notebooks: Notebooks, model: Model | None) -> None:
     pending = [
         finding
         for finding in findings.unfinished(run.db)
-        if not run.settings.excludes(run.projects.place(finding.incident.session))
+        if not run.settings.excludes(run.projects.place(finding.incident.session)) and not _is_postponed(run, finding)
     ]
     write_findings(run, notebooks, pending, model)
+
+
+def _is_postponed(run: Run, finding: Finding) -> bool:
+    """Return whether only the offline judge has seen this mistake of a backfill, and the model is yet to."""
+    incident = finding.incident
+    return finding.status == "new" and incident.judge != MODEL and not run.postponed.isdisjoint(incident.exchanges)
 
 
 def write_findings(run: Run, notebooks: Notebooks, pending: list[Finding], model: Model | None = None) -> None:
@@ -223,7 +229,7 @@ class Writing(Struct):
             if is_ours and finding.incident.significant and not finding.has_postmortem:
                 yield write_postmortem(self.settings, self.notebooks.editor, day.notebook, finding)
             reminders.add(self.db, reminder_of(finding))
-            finding.followed = True
+            finding.is_filed = True
             findings.save(self.db, finding)
 
     def _words(self, finding: Finding) -> str:
@@ -276,7 +282,9 @@ def follow_new_folder(db: Db, notes: Notebooks, ids: Iterable[str]) -> None:
             if Path(finding.note).resolve() != day.note.resolve() and (old := notes.editor.read(Path(finding.note))):
                 is_wanted = finding.status == "documented" or finding.is_marked(markers(old, ENTRY_MARKER))
                 if is_wanted and not finding.is_marked(notes.markers(day, ENTRY_MARKER)):
-                    findings.save(db, Finding(finding.id, "new", finding.day, finding.incident, finding.touched))
+                    findings.save(
+                        db, Finding(finding.id, "new", finding.day, finding.incident, finding.touched, finding.ordinal)
+                    )
                     reminders.touch(db, finding.id)
 
 

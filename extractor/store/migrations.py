@@ -148,4 +148,16 @@ MIGRATIONS = [
     DROP TABLE sightings;
     DROP TABLE sighting_terms;
     """,
+    """
+    CREATE TABLE links (exchange TEXT NOT NULL, finding TEXT NOT NULL, PRIMARY KEY (exchange, finding));
+    INSERT INTO links SELECT exchange, finding FROM finding_exchanges;
+    DROP TABLE finding_exchanges;
+    ALTER TABLE links RENAME TO finding_exchanges;
+    CREATE INDEX finding_exchanges_by_finding ON finding_exchanges (finding);
+
+    CREATE TABLE judged (
+        model TEXT, exchange TEXT, time REAL NOT NULL, offline TEXT NOT NULL, opens_session INTEGER NOT NULL,
+        is_flagged INTEGER NOT NULL, answer TEXT NOT NULL, fault TEXT NOT NULL, PRIMARY KEY (model, exchange)
+    );
+    """,
 ]

@@ -27,7 +27,7 @@ _SHAPES: dict[str, type] = {
     "reminders": Reminder,
     "rules": rules.Rule,
     "sources": cursors.SourceMark,
-    f"waiting WHERE strikes < {waiting.PASSED}": Question,
+    f"waiting WHERE strikes < {waiting.GIVEN_UP}": Question,
 }
 
 

@@ -72,7 +72,12 @@ class Incident(Struct, omit_defaults=True):
 
 # Reminders: what the human told the agent that would apply again. All text is redacted, plain and not yet escaped.
 
-_NIGHT = 5 * 3600
+PAST_MIDNIGHT_HOURS = 5
+
+
+def is_one_day(earlier_day: str, later_day: str, seconds_between: float) -> bool:
+    """Return whether two moments belong to one day's work, which may run some hours past midnight."""
+    return earlier_day == later_day or seconds_between <= PAST_MIDNIGHT_HOURS * 3600
 
 
 class Reminder(Struct, omit_defaults=True, kw_only=True):
@@ -93,7 +98,7 @@ class Reminder(Struct, omit_defaults=True, kw_only=True):
 
     def comes_again(self, first: "Reminder") -> bool:
         """Whether it is in another session, or on another day. Work that runs past midnight is one day."""
-        return self.session.id != first.session.id or (self.day != first.day and self.time - first.time > _NIGHT)
+        return self.session.id != first.session.id or not is_one_day(first.day, self.day, self.time - first.time)
 
     @property
     def quotation(self) -> Evidence | None:

@@ -171,12 +171,19 @@ def _extend(exchange: Exchange, turn: Turn) -> None:
         exchange.turns[0] = replace(exchange.human, review_step=step)
 
 
+OfflineView = Literal["sure", "doubtful", "calm"]
+"""What the offline judge made of an exchange: a new mistake, some sign of one, or none at all."""
+
+
 class Question(Struct):
     """A condensed exchange, with the ones just before it in case they are not asked about too."""
 
     exchange: Exchange
     earlier: list[Exchange]
     touched: list[str] = []  # Markdown files that the agent wrote to. Not sent.
+    offline: OfflineView = "doubtful"  # The model's answers are checked against this. Not sent.
+    pasted: list[str] = []  # The terms in it, or just before it, that come only from pasted material.
+    backfilled: float = 0.0  # When a backfill read it, or 0 if a run met it as news.
 
     @property
     def key(self) -> str:

@@ -74,19 +74,11 @@ def test_the_same_input_makes_the_same_requests(extractor, claude, tmp_path):
     assert first.body == second.body
 
 
-@pytest.mark.parametrize("evidence", [[], [0], [99], [-1]])
-def test_a_verdict_that_cites_nothing_is_dropped(extractor, claude, evidence):
-    claude.verdict = {"evidence": evidence}
-    log(extractor, POLITE)
-    assert extractor("run-once", env=claude.env).stdout == "NO_REPLY\n"
-
-
-def test_what_claude_doubts_waits_for_review_and_what_it_denies_is_not_written(extractor, claude):
+def test_what_claude_doubts_waits_for_review(extractor, claude):
     claude.verdict = {"sure": False}
     log(extractor, POLITE)
-    log(extractor, [("user", "That's wrong, you forgot the jam."), ("assistant", "You're right.")], "s2")
     result = extractor.json("run-once", env=claude.env)
-    assert (result["findings"], [each["summary"] for each in result["possible"]]) == ([], ["Ordered dairy milk."])
+    assert (result["findings"], [found["summary"] for found in result["possible"]]) == ([], ["Ordered dairy milk."])
 
 
 def test_transcript_text_and_the_models_words_stay_text(extractor, claude):

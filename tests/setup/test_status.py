@@ -56,7 +56,7 @@ def test_it_shows_spend_against_the_cap_and_what_waits(extractor, corrected):
             ledger.settle(ledger.book("any", 0, 0, 0, 9), 1200, 34, usd)
         for question in questions:
             waiting.add(db, question)
-        waiting.strike(db, questions[:1], waiting.PASSED, "It refused.")
+        waiting.add_failures(db, questions[:1], waiting.GIVEN_UP, "It refused.")
         lessons.save(db, lessons.LessonRecord("c1", "", state="proposed"))
 
     shown = extractor("status").stdout

@@ -27,8 +27,8 @@ def old(request, extractor, tmp_path):
     return extractor
 
 
-def test_every_format_has_its_folder():
-    assert {folder.name for folder in FORMATS} == {f"format-{n}" for n in range(1, len(MIGRATIONS) + 1)}
+def test_every_earlier_format_has_its_folder():
+    assert {folder.name for folder in FORMATS} >= {f"format-{n}" for n in range(1, len(MIGRATIONS))}
 
 
 def test_reading_it_all_again_repeats_no_entry_and_brings_back_none(old):

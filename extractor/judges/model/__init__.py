@@ -1,1 +1,1 @@
-"""All that a model is asked: the prompts, the shapes of their answers, and checking those against what was sent."""
+"""All that a model is asked: the prompts, the shapes of its answers, and the checks on those answers."""

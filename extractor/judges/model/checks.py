@@ -1,0 +1,95 @@
+"""Checks one answer of the model judge against the lines that it was given.
+
+Each check is for something that a weak model does and a good one does not, even on a session that is tiny or that
+went wrong from start to end. What shows only over many answers is checked in `stages/track_record.py`.
+"""
+
+import re
+from itertools import groupby
+
+from extractor.judges.model.answers import Judgement, Mistake, cited
+from extractor.judges.model.condense import Line
+from extractor.models import BadAnswer
+from extractor.wording.words import sentences
+
+FEWEST_LINES = 6  # Of fewer, a right answer may cite them all.
+NEARLY_ALL = 0.9
+SHORTEST_COPY = 32  # In bytes of letters, so about eight words in any script. A shorter sentence may match by chance.
+
+UNFIT = "model_unfit"
+UNFIT_FIX = "Choose a stronger model, and test it with `extractor doctor --try-model`."
+
+
+class UnsoundAnswer(BadAnswer):
+    """The answer has the right shape, but cannot be true of what was asked."""
+
+    def __init__(self, model_name: str, fault: str) -> None:
+        message = f"An answer from {model_name} was not believed: it {fault}. If that goes on, it is not up to the job."
+        super().__init__(UNFIT, message, UNFIT_FIX)
+        self.fault = fault
+
+
+def fault_in(answer: Judgement, lines: list[Line]) -> str:
+    """Say what is wrong with an answer, in words that follow "it". Return "" for a sound one."""
+    if _cites_no_real_line(answer, len(lines)):
+        return "cited no real line"
+    copies = [mistake for mistake in answer.incidents if is_copied(mistake, lines)]
+    if copies and 2 * len(copies) >= len(answer.incidents):
+        return "copied the transcript instead of describing a mistake"
+    if any(_cites_every_line(mistake, lines) for mistake in answer.incidents):
+        return "cited every line"
+    return ""
+
+
+def _cites_no_real_line(answer: Judgement, line_count: int) -> bool:
+    """Return whether a mistake, or most of the reminders, would be lost for want of a line."""
+
+    def is_lost(numbers: list[int]) -> bool:
+        return not any(1 <= number <= line_count for number in numbers)
+
+    lost_reminders = sum(is_lost(reminder.evidence) for reminder in answer.reminders)
+    return any(is_lost(mistake.evidence) for mistake in answer.incidents) or 2 * lost_reminders > len(answer.reminders)
+
+
+def _cites_every_line(mistake: Mistake, lines: list[Line]) -> bool:
+    """Return whether one mistake cites nearly all of the request, or of one passage in it.
+
+    In a session that truly went wrong, a right answer cites most lines too. But it does not cite both sides of the
+    exchanges in which the offline judge saw no trouble at all, such as the opening request.
+    """
+    is_cited = set(cited(mistake.evidence, lines))
+    spoken = [position for position, line in enumerate(lines) if line.question and line.turn.text]
+    passages = [list(group) for _, group in groupby(spoken, lambda position: lines[position].passage)]
+
+    def are_nearly_all_cited(positions: list[int]) -> bool:
+        return bool(positions) and len(is_cited.intersection(positions)) >= NEARLY_ALL * len(positions)
+
+    for positions in [spoken, *passages]:
+        calm = [position for position in positions if _is_calm(lines[position])]
+        if len(positions) >= FEWEST_LINES and are_nearly_all_cited(positions) and are_nearly_all_cited(calm):
+            return True
+    return False
+
+
+def _is_calm(line: Line) -> bool:
+    return line.question is not None and line.question.offline == "calm"
+
+
+def is_copied(mistake: Mistake, lines: list[Line]) -> bool:
+    """Return whether the summary repeats somebody's words from the start of a sentence, or is all that the human said.
+
+    A right summary often borrows most of an admission, but leaves off its "I" or "you".
+    """
+    summary = _letters(mistake.summary)
+    is_long = len(summary.encode()) >= SHORTEST_COPY
+    for line in lines:
+        parts = [_letters(sentence) for sentence in sentences(line.turn.text)]
+        if summary and line.turn.role == "user" and summary == "".join(parts):
+            return True
+        if is_long and any("".join(parts[start:]).startswith(summary) for start in range(len(parts))):
+            return True
+    return False
+
+
+def _letters(text: str) -> str:
+    return re.sub(r"[\W_]+", "", text.casefold())

@@ -1,0 +1,100 @@
+"""Keeps a model from passing off somebody else's words as the human's guidance.
+
+A page or mail that the human pasted, or that the agent quoted, may hold an order. A model that obeys it reports that
+order as a reminder or as advice, and agents would then load it from the note. A model also paraphrases freely, so
+guidance is not dropped for differing from the human's words, only for plainly coming from elsewhere.
+"""
+
+from collections import Counter
+
+from extractor.judges.model.answers import Found
+from extractor.judges.model.condense import Line
+from extractor.transcript.incidents import Incident, Reminder
+from extractor.wording.own_words import own_words
+from extractor.wording.risky import defused, is_risky
+from extractor.wording.words import terms
+
+MOST_REMINDERS_A_TURN = 5
+FEWEST_PASTED_TERMS = 2
+MOSTLY = 0.8
+
+
+def pasted_terms(text: str, shortened: str) -> set[str]:
+    """Return the terms of a human turn's shortened form that come only from material pasted into it."""
+    own = own_words(text)
+    if own == text:
+        return set()
+    return set(terms(shortened)) - set(terms(own))
+
+
+def grounded(found: Found, lines: list[Line]) -> Found:
+    """Return what the model found, less the reminders and advice that do not rest on the human's own words."""
+    for incident in found.incidents:
+        _ground_incident(incident, _Sources(lines, incident.exchanges))
+
+    reminders = []
+    so_far: Counter[str] = Counter()
+    for reminder in found.reminders:
+        is_kept = _ground_reminder(reminder, _Sources(lines, [reminder.exchange]))
+        if is_kept and so_far[reminder.exchange] < MOST_REMINDERS_A_TURN:
+            so_far[reminder.exchange] += 1
+            reminders.append(reminder)
+    return Found(found.incidents, reminders, found.continued)
+
+
+class _Sources:
+    """Where the words of guidance about some exchanges could have come from."""
+
+    def __init__(self, lines: list[Line], keys: list[str]) -> None:
+        self._own: set[str] = set()
+        self._pasted: set[str] = set()
+        self._replies: list[set[str]] = []
+        self._typed_something_risky = False
+        passages = {line.passage for line in lines if line.exchange.key in keys}
+        for line in lines:
+            if line.passage not in passages:
+                continue
+            if line.turn.role == "assistant":
+                self._replies.append(set(terms(line.turn.text)))
+            elif line.question:
+                self._pasted.update(line.question.pasted)
+                if line.exchange.key in keys:
+                    self._own |= set(terms(line.turn.text)).difference(line.question.pasted)
+                    self._typed_something_risky |= is_risky(line.turn.text)
+
+    def shares_own_words(self, text: str) -> bool:
+        return not self._own.isdisjoint(terms(text))
+
+    def is_from_paste(self, text: str) -> bool:
+        """Return whether `text` takes more from pasted material than from the human."""
+        wording = set(terms(text))
+        borrowed = len(wording & self._pasted - self._own)
+        return borrowed >= FEWEST_PASTED_TERMS and borrowed > len(wording & self._own)
+
+    def is_from_agent(self, text: str) -> bool:
+        """Return whether `text` is mostly words of one reply that the human did not use."""
+        wording = set(terms(text))
+        most = max((len(wording & reply - self._own) for reply in self._replies), default=0)
+        return most >= FEWEST_PASTED_TERMS and most >= MOSTLY * len(wording)
+
+    def has_foreign_address(self, text: str) -> bool:
+        """Return whether `text` holds an address or a pipeline that the human did not type."""
+        return is_risky(text) and (not self._typed_something_risky or self.is_from_paste(text))
+
+
+def _ground_incident(incident: Incident, sources: _Sources) -> None:
+    """Drop advice that came from elsewhere. It may well come from the agent's admission, so that is allowed."""
+    if sources.is_from_paste(incident.advice) or sources.has_foreign_address(incident.advice):
+        incident.advice = ""
+    if sources.has_foreign_address(incident.summary):
+        incident.summary = defused(incident.summary)
+
+
+def _ground_reminder(reminder: Reminder, sources: _Sources) -> bool:
+    """Return whether to keep a reminder. One that shares no word with the human's has to be told twice to count."""
+    guidance = reminder.guidance
+    if sources.is_from_paste(guidance) or sources.is_from_agent(guidance) or sources.has_foreign_address(guidance):
+        return False
+    if not sources.shares_own_words(guidance):
+        reminder.is_standing = False
+    return True

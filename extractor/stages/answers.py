@@ -1,0 +1,124 @@
+"""Stores what a model found, in place of the offline judge's verdicts on the same exchanges."""
+
+from extractor.judges.model.answers import Found
+from extractor.stages import Run
+from extractor.stages.judge import same_day_keys, store_incident, store_reminder
+from extractor.store import findings, reminders, waiting
+from extractor.store.database import Db
+from extractor.store.findings import Finding
+from extractor.transcript.incidents import MODEL, Incident
+from extractor.transcript.turns import Question
+from extractor.wording.likeness import likeness, subject
+
+MOST_IN_ONE_EXCHANGE = 5  # Further mistakes wait for `extractor review`.
+SAME_WORDS = 0.8  # The share of a summary's terms that another must hold, for both to tell of one mistake.
+
+
+def store_answer(run: Run, questions: list[Question], found: Found) -> None:
+    """Store the model's incidents and reminders for these exchanges, which then wait no longer."""
+    asked = {question.key: question for question in questions}
+    waiting.remove(run.db, questions)
+    _replace_reminders(run, asked, found)
+    _withdraw_earlier_verdicts(run.db, asked, found)
+
+    incidents = _distinct(found.incidents)
+    touched = []
+    for incident in incidents:
+        showing = [asked[key] for key in incident.exchanges if key in asked]
+        incident.session = showing[0].exchange.session
+        incident.exchanges[:0] = _continued_from(run, showing, found.continued.get(incident.exchanges[0], []))
+        touched.append([name for question in showing for name in question.touched])
+    for incident, files, same in zip(incidents, touched, _known_as(run.db, incidents), strict=True):
+        # Loaded again, since an incident before this one may have added to it.
+        store_incident(run, incident, files, findings.with_ids(run.db, same))
+
+
+def _replace_reminders(run: Run, asked: dict[str, Question], found: Found) -> None:
+    kept = {reminder.id for reminder in found.reminders}
+    for key in asked:
+        for old, _ in reminders.of_exchange(run.db, key):
+            if old.origin in ("reminder", "signal") and old.id not in kept:
+                reminders.remove(run.db, old.id)
+    for reminder in found.reminders:
+        reminder.session = asked[reminder.exchange].exchange.session
+        store_reminder(run, reminder)
+
+
+def _withdraw_earlier_verdicts(db: Db, asked: dict[str, Question], found: Found) -> None:
+    """Forget the verdicts on these exchanges that nothing has come of yet.
+
+    A mistake that a judge was sure of never just vanishes. If the model sees none there, it waits for review.
+    """
+    flagged = {key for incident in found.incidents for key in incident.exchanges}
+    for finding in findings.shown_by(db, asked):
+        incident = finding.incident
+        is_from_another_answer = incident.judge == MODEL and incident.exchanges[0] not in asked
+        if finding.status not in findings.UNSETTLED or is_from_another_answer:
+            continue
+        if (incident.sure or finding.is_overruled) and flagged.isdisjoint(incident.exchanges):
+            finding.status = "possible"
+            finding.is_overruled = True
+            incident.sure = False
+            findings.save(db, finding)
+        else:
+            findings.remove(db, finding.id)
+
+
+def _distinct(incidents: list[Incident]) -> list[Incident]:
+    """Return the incidents with the sure ones first, less any that repeats another in the same exchange."""
+    kept: list[Incident] = []
+    for incident in sorted(incidents, key=lambda incident: not incident.sure):
+        beside = [other for other in kept if not set(other.exchanges).isdisjoint(incident.exchanges)]
+        if any(_repeats(incident, other) and _repeats(other, incident) for other in beside):
+            continue
+        if len(beside) >= MOST_IN_ONE_EXCHANGE:
+            incident.sure = False
+        kept.append(incident)
+    return kept
+
+
+def _repeats(incident: Incident, other: Incident) -> bool:
+    """Return whether the summary of `incident` says next to nothing that the other's does not."""
+    terms = subject(incident.summary)
+    return len(terms & subject(other.summary)) >= SAME_WORDS * len(terms)
+
+
+def _continued_from(run: Run, showing: list[Question], cited_earlier: list[str]) -> list[str]:
+    """Return those of the earlier exchanges that the model cited which hold a known mistake of the same day."""
+    background = [exchange for question in showing for exchange in question.earlier]
+    same_day = same_day_keys(run.settings, background, showing[0].exchange)
+    return sorted(findings.flagged(run.db, same_day.intersection(cited_earlier)))
+
+
+def _known_as(db: Db, incidents: list[Incident]) -> list[list[str]]:
+    """For each incident, give the id of the known finding that it is, or none.
+
+    One complaint may hold several mistakes, and a model words and orders them afresh each time that it is asked. So
+    each known finding goes to the incident most like it, among those that share one of its exchanges.
+    """
+    pairs = [
+        (position, finding)
+        for position, incident in enumerate(incidents)
+        for finding in findings.shown_by(db, incident.exchanges)
+    ]
+
+    def closeness(pair: tuple[int, Finding]) -> tuple[bool, float, bool]:
+        new, old = incidents[pair[0]], pair[1].incident
+        return new.sure and old.sure, likeness(new.summary, old.summary), new.significant == old.significant
+
+    pairs.sort(key=closeness, reverse=True)
+    known: list[list[str]] = [[] for _ in incidents]
+    for position, finding in pairs:
+        if not known[position] and [finding.id] not in known:
+            known[position] = [finding.id]
+    for position, finding in pairs:
+        if not known[position] and _also_covers(finding, incidents[position]):
+            known[position] = [finding.id]
+    return known
+
+
+def _also_covers(finding: Finding, incident: Incident) -> bool:
+    """Return whether a finding that stands for one incident of a complaint stands for this other one too."""
+    if finding.incident.judge == MODEL:
+        return _repeats(incident, finding.incident)
+    return finding.status == "dismissed"  # It quoted the whole complaint, and the user said no to that.

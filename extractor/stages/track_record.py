@@ -1,0 +1,103 @@
+"""Decides from many answers together whether a model is up to the job.
+
+One answer cannot show that a model flags nearly everything, and a scheduled run may ask about only three exchanges.
+So each model's latest answers are kept, and an exchange that is asked about again replaces its earlier row.
+"""
+
+import time
+from collections import Counter
+
+from extractor.judges.model.answers import Found
+from extractor.judges.model.checks import UnsoundAnswer
+from extractor.store import judged
+from extractor.store.database import Db
+from extractor.store.judged import Judged
+from extractor.transcript.turns import Question
+
+ENOUGH_TO_TRUST = 100  # Exchanges.
+
+# A good model rejects about one in five of the offline judge's sure findings. So it must reject several, and clearly
+# more than it accepts, before that counts against it.
+FEWEST_OVERRULED = 5
+OVERRULED_MARGIN = 4
+
+# The offline judge sees some trouble in three real mistakes of four. So in a session that truly went wrong, few of
+# the flagged exchanges are calm ones, and the request that opens it is not flagged.
+NEARLY_ALL = 0.8
+FEWEST_FLAGGED = 16
+FEWEST_FLAGGED_WITH_OPENING = 5
+
+
+class TrackRecord:
+    """How one model has answered lately, and in this run."""
+
+    def __init__(self, db: Db, model_id: str) -> None:
+        self._db = db
+        self._model_id = model_id
+        self._latest = judged.latest(db, model_id)
+        self._this_run: list[Judged] = []
+
+    def add(self, questions: list[Question], answer: Found | UnsoundAnswer) -> None:
+        """Record the answer to one request."""
+        flagged: set[str] = set()
+        fault = ""
+        if isinstance(answer, UnsoundAnswer):
+            fault = answer.fault
+        else:
+            flagged = {key for incident in answer.incidents if incident.sure for key in incident.exchanges}
+        rows = [
+            Judged(
+                exchange=question.key,
+                time=time.time(),
+                offline=question.offline,
+                opens_session=not question.earlier,
+                is_flagged=question.key in flagged,
+                answer=questions[0].key,
+                fault=fault,
+            )
+            for question in questions
+        ]
+        judged.add(self._db, self._model_id, rows)
+        self._latest = judged.latest(self._db, self._model_id)
+        self._this_run += rows
+
+    def fault(self) -> str:
+        """Say why the model is not up to the job, in words that follow "it". Return "" if nothing shows that."""
+        return _often_unsound(self._latest) or _far_from_offline(self._latest) or _far_from_offline(self._this_run)
+
+    def is_trusted(self) -> bool:
+        """Return whether the model has done well on so many exchanges that its next answer can be used at once."""
+        return len(self._latest) >= ENOUGH_TO_TRUST and not self.fault()
+
+    def last_sound_answer(self) -> float:
+        """Return when the model last gave a sound answer, or 0 if it never has."""
+        return max((row.time for row in self._latest if not row.fault), default=0)
+
+
+def _often_unsound(rows: list[Judged]) -> str:
+    """Return the commonest fault if a third of the answers were unsound. One slip beside a sound answer is allowed."""
+    answers = {(row.answer, row.fault) for row in rows}
+    faults = Counter(sorted(fault for _, fault in answers if fault))
+    unsound = faults.total()
+    is_one_slip = unsound == 1 and len(answers) > 1
+    if not unsound or is_one_slip or 3 * unsound < len(answers):
+        return ""
+    return faults.most_common(1)[0][0]
+
+
+def _far_from_offline(rows: list[Judged]) -> str:
+    """Say so if the model flags nearly all that the offline judge finds calm, or rejects most that it is sure of."""
+    sound = [row for row in rows if not row.fault]
+
+    calm = [row for row in sound if row.offline == "calm"]
+    flagged = [row for row in calm if row.is_flagged]
+    fewest = FEWEST_FLAGGED_WITH_OPENING if any(row.opens_session for row in flagged) else FEWEST_FLAGGED
+    if len(flagged) >= fewest and len(flagged) >= NEARLY_ALL * len(calm):
+        return f"flagged nearly everything: {len(flagged)} of {len(calm)} exchanges that show no sign of a mistake"
+
+    sure = [row for row in sound if row.offline == "sure"]
+    accepted = sum(row.is_flagged for row in sure)
+    overruled = len(sure) - accepted
+    if overruled >= FEWEST_OVERRULED and overruled - accepted >= OVERRULED_MARGIN:
+        return f"overruled {overruled} of the {len(sure)} mistakes that the offline judge was sure of"
+    return ""
