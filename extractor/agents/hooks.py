@@ -12,7 +12,7 @@ import pyjson5
 from msgspec import Struct
 
 from extractor.agents.agent import Hooks
-from extractor.hook.commands import commands_run
+from extractor.hook.shell import simple_commands
 
 # Adding to a JSON file and taking from it, in its text, so that comments and layout stay as the user had them.
 
@@ -97,7 +97,7 @@ def hook_command(agent: str, state: Path) -> str:
 
 
 def program_and_state(command: str) -> tuple[Path, Path]:
-    words = next(words for words in commands_run(command) if MODULE in words)
+    words = next(words for _, words in simple_commands(command) if MODULE in words)
     return Path(words[0]), Path(words[-1])
 
 
@@ -174,7 +174,7 @@ def _ours(text: str) -> Iterator[list[Node]]:
         for event in events.children:
             for group in event.children:
                 for hook in hooks.children if (hooks := group.child("hooks")) else []:
-                    if hooks and any(MODULE in words for words in commands_run(_command(text, hook))):
+                    if hooks and any(MODULE in words for _, words in simple_commands(_command(text, hook))):
                         yield [root, events, event, group, hooks, hook]
 
 

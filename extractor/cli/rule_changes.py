@@ -14,11 +14,10 @@ from extractor.lessons import decisions
 from extractor.lessons.lesson import Lesson
 from extractor.lessons.lesson_store import LessonStore
 from extractor.notes.editor import Editor
-from extractor.rules.guards import Replay, replay
+from extractor.rules.replay import Replay, past_sessions, replay
 from extractor.rules.rulebook import RuleChange, RuleResult, as_flag
 from extractor.settings import Settings
-from extractor.sources.chosen import chosen_sources, whole_sessions
-from extractor.store import cursors, database
+from extractor.store import database
 from extractor.store.findings import Finding
 from extractor.store.guards import Guard
 from extractor.store.rules import EVERYWHERE
@@ -92,21 +91,10 @@ def _lesson_to_approve(lesson_store: LessonStore, id: str) -> Lesson:
 
 
 def replay_guard(settings: Settings, guard: Guard, project: str) -> Replay:
-    """Try a guard on the project's past commands: in the logs that a run would read, and in any that one has read."""
+    """Try a guard on the project's past sessions."""
     with read_only(settings) as lesson_store:
-        read_before = [mark.path for mark in cursors.log_marks(lesson_store.db).values() if mark.agent]
-    if "logs" not in settings.flags:
-        folders = [str(source.root) for source in chosen_sources(settings)]
-        settings = replace(settings, config=replace(settings.config, logs=[*folders, *read_before]))
-    sessions = (
-        session
-        for session in whole_sessions(settings, lesson_store.projects, 0, [])
-        if project in (EVERYWHERE, session[0].session.identity)
-    )
-    try:
-        return replay(guard, ([turn for exchange in session for turn in exchange.turns] for session in sessions))
-    except ExtractorError:  # There are no logs.
-        return Replay()
+        sessions = past_sessions(settings, lesson_store.db, lesson_store.projects, project)
+        return replay(guard, sessions, everywhere=project == EVERYWHERE)
 
 
 def _guard_lines(lesson: Lesson) -> list[str]:

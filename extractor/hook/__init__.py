@@ -12,5 +12,3 @@ RULES_FILE = "hook-rules.json"
 
 CHECKOUTS_FILE = "hook-checkouts.txt"
 """The file in the state folder that lists the checkouts in which the hook has met rules from the repository."""
-
-STOPS_FOLDER = "guard-stops"

@@ -4,29 +4,39 @@ import json
 import sys
 
 from extractor.hook import events
-from extractor.hook.answers import reason_to_stop
+from extractor.hook.answers import Guards
 from extractor.hook.events import Event
+from extractor.hook.record import Record, clean_up
 
 
-def context_for_model(event: Event, state: str) -> str:
-    """Return the rules that a starting session's instruction files lack."""
+def start_session(event: Event, state: str) -> dict[str, object]:
+    """Give the model the rules that its instruction files lack."""
     from extractor.agents.session_start import context_for
 
-    return context_for(event.folder, event.agent, state)
+    clean_up(state)
+    context = context_for(event.folder, event.agent, state)
+    return events.start_answer(event, context, notice="")
 
 
-def main(agent: str, state: str) -> None:
-    event = Event(agent, json.loads(sys.stdin.buffer.read()))
+def answer_to(event: Event, state: str) -> dict[str, object]:
+    if not event.concerns_us:
+        return {}
+    record = Record(state, event.session)
+    record.load(may_be_new=event.is_in_fresh_session)
+    try:
+        if event.may_come_twice and record.is_second_delivery(event.identity, event.route):
+            return {}
+        reason = Guards(event, state, record).reason_to_stop()
+    finally:
+        record.save()
     if event.moment == events.START:
-        answer = events.start_answer(event, context=context_for_model(event, state), notice="")
-    else:
-        reason = reason_to_stop(event, state)
-        answer = events.stop_answer(event, reason) if reason else {}
+        return start_session(event, state)
+    return events.stop_answer(event, reason) if reason else {}
+
+
+try:
+    answer = answer_to(Event(sys.argv[1], json.loads(sys.stdin.buffer.read())), state=sys.argv[2])
     if answer:
         print(json.dumps(answer))
-
-
-try:  # noqa: SIM105 (contextlib takes time to import)
-    main(sys.argv[1], sys.argv[2])
 except Exception:  # Whatever is wrong, the agent goes on. `health` and `doctor` tell the user.
     pass

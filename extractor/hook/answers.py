@@ -1,46 +1,141 @@
-"""Whether the guards stop a command."""
+"""Applies the guards to an event: remembers what the session does, and says why the agent is stopped."""
 
 import os
 
-from extractor.hook import SIGNATURE, STOPS_FOLDER
-from extractor.hook.commands import commands_run, matches, simple_commands
-from extractor.hook.events import BEFORE_TOOL, Event
-from extractor.hook.language import parse
+from extractor.hook import SIGNATURE, events
+from extractor.hook.checkouts import checkout_of
+from extractor.hook.commands import commands_run
+from extractor.hook.events import Event
+from extractor.hook.guard import BROKEN, ActiveGuard
+from extractor.hook.language import CONTAINING, GuardError, parse
+from extractor.hook.matching import path_in_project
+from extractor.hook.record import Record, count_stop, number_of
 from extractor.hook.rules import Rule, rules_in
 
+_BLOCKED = "This command was not run, because it breaks a rule of the user's."
+_REMINDED = "This command was held back once. If you have kept to what follows, run it again."
+_HELD_BACK = "Before you finish, check what follows. If you have kept to it, just finish. This comes only once."
 
-def reason_to_stop(event: Event, state: str) -> str:
-    if event.moment != BEFORE_TOOL:
+_LONGEST_REASON = 9000  # Characters. Claude Code cuts more than about this to a preview.
+_MOST_FOLDERS = 30  # Past this many in one tool call, a folder is taken to have the rules of the agent's own.
+
+
+class GuardedRule:
+    """A rule with its guard."""
+
+    def __init__(self, rule: Rule) -> None:
+        self.id = rule.id
+        self.text = rule.text
+        self.guard = ActiveGuard(parse(rule.guard))
+        self.key = f"{rule.id}.{number_of(rule.guard)}"  # A guard that is changed starts afresh.
+
+
+class Guards:
+    """The guards that bear on one event."""
+
+    def __init__(self, event: Event, state: str, record: Record) -> None:
+        self._event = event
+        self._state = state
+        self._record = record
+        self._by_folder: dict[str, list[GuardedRule]] = {}
+        self._parsed: dict[tuple[str, str], GuardedRule] = {}
+
+    def reason_to_stop(self) -> str:
+        """Note the event in the record. Return what to tell the agent, or "" to let it go on."""
+        event = self._event
+        self._record.take_back([number_of(call) for call in event.calls_failed_lately()])
+        if event.moment == events.TOOL_FAILED:
+            self._record.take_back([number_of(event.call)])
+        elif event.moment == events.FINISH and event.can_be_held_back:
+            return self._at_finish()
+        elif event.moment == events.BEFORE_TOOL:
+            self._note_edits()
+            return self._before_script()
         return ""
-    commands = commands_run(event.script)
-    guarded = [(rule, parse(rule.guard)) for rule in rules_in(event.folder, event.agent, state) if rule.guard]
 
-    def met(kind: str) -> list[Rule]:
-        return [
-            rule
-            for rule, parts in guarded
-            if any(matches(simple_commands(command)[0], commands) for command in parts.get(kind, []))
-        ]
+    def _rules_in(self, folder: str) -> list[GuardedRule]:
+        if folder not in self._by_folder and len(self._by_folder) >= _MOST_FOLDERS:
+            folder = self._event.folder
+        if folder not in self._by_folder:
+            rules = (self._guarded(rule) for rule in rules_in(folder, self._event.agent, self._state) if rule.guard)
+            self._by_folder[folder] = [rule for rule in rules if rule]
+        return self._by_folder[folder]
 
-    if blocking := met("block"):
-        for rule in blocking:
-            _count(state, rule, event.session, "ab")
-        return _reason("This command was not run, because it breaks a rule of the user's.", blocking)
-    if due := [rule for rule in met("remind") if event.session and _count(state, rule, event.session, "xb")]:
-        return _reason("This command was held back once. If you have kept to what follows, run it again.", due)
-    return ""
+    def _guarded(self, rule: Rule) -> GuardedRule | None:
+        """Return None for a guard that cannot be understood."""
+        if (rule.id, rule.guard) not in self._parsed:
+            try:
+                self._parsed[rule.id, rule.guard] = GuardedRule(rule)
+            except GuardError:
+                return None
+        return self._parsed[rule.id, rule.guard]
+
+    def _note_edits(self) -> None:
+        record = self._record
+        files = self._event.edited_files
+        call = number_of(self._event.call) if files else 0
+        for file in files:
+            folder = os.path.dirname(file)
+            top = checkout_of(folder) or os.path.realpath(self._event.folder)
+            path = path_in_project(file, top)
+            if not path:
+                continue
+            for rule in self._rules_in(folder):
+                record.set_deeds(rule.key, rule.guard.after_edit(path, record.deeds_for(rule.key), call))
+                if rule.guard.is_at_finish and top not in record.folders:
+                    record.folders.append(top)
+
+    def _before_script(self) -> str:
+        script = self._event.script
+        if not script:
+            return ""
+        commands = commands_run(script, self._event.script_folder)
+        folders_of: dict[GuardedRule, set[str]] = {}
+        for folder in dict.fromkeys(command.folder for command in commands):
+            for rule in self._rules_in(folder):
+                folders_of.setdefault(rule, set()).add(folder)
+
+        words = " ".join({word for command in commands for word in command.layers[0]})
+        call = number_of(self._event.call)
+        broken = []
+        deeds_if_run = {}
+        for rule, folders in folders_of.items():
+            if rule.guard.may_concern(words):
+                its_commands = [command for command in commands if command.folder in folders]
+                deeds = self._record.deeds_for(rule.key)
+                finding, deeds_if_run[rule.key] = rule.guard.before_script(script, its_commands, deeds, call)
+                if finding == BROKEN:
+                    broken.append(rule)
+
+        reason = self._block([rule for rule in broken if rule.guard.blocks]) or self._stop_once(_REMINDED, broken)
+        if not reason:
+            for key, deeds in deeds_if_run.items():
+                self._record.set_deeds(key, deeds)
+        return reason
+
+    def _at_finish(self) -> str:
+        folders = [self._event.folder, *self._record.folders]
+        rules = dict.fromkeys(rule for folder in folders for rule in self._rules_in(folder) if rule.guard.is_at_finish)
+        reply = self._event.final_reply() if any(CONTAINING in rule.guard.parts for rule in rules) else ""
+        broken = [rule for rule in rules if rule.guard.at_finish(reply, self._record.deeds_for(rule.key)) == BROKEN]
+        return self._stop_once(_HELD_BACK, broken)
+
+    def _block(self, rules: list[GuardedRule]) -> str:
+        for rule in rules:
+            count_stop(self._state, rule.id, self._event.session, only_first=False)
+        return _reason(_BLOCKED, rules)
+
+    def _stop_once(self, opening: str, rules: list[GuardedRule]) -> str:
+        """Stop for the rules that have not stopped this session yet. A stop that cannot be counted would loop."""
+        session = self._event.session
+        due = [rule for rule in rules if session and count_stop(self._state, rule.id, session, only_first=True)]
+        return _reason(opening, due)
 
 
-def _count(state: str, rule: Rule, session: str, mode: str) -> bool:
-    """Whether the stop was recorded. In mode "xb", only a session's first one is."""
-    try:
-        os.makedirs(os.path.join(state, STOPS_FOLDER), exist_ok=True)
-        with open(os.path.join(state, STOPS_FOLDER, f"{rule.id}.{session}"), mode) as file:
-            file.write(b".")
-    except OSError:
-        return False
-    return True
-
-
-def _reason(what: str, rules: list[Rule]) -> str:
-    return " ".join([f"{SIGNATURE}: {what}", *(f"Rule: {rule.text}" for rule in rules)])[:9000]
+def _reason(opening: str, rules: list[GuardedRule]) -> str:
+    if not rules:
+        return ""
+    sentences = [f"{SIGNATURE}: {opening}"]
+    for rule in rules:
+        sentences += [f"Rule: {rule.text}", rule.guard.what_is_missing()]
+    return " ".join(filter(None, sentences))[:_LONGEST_REASON]

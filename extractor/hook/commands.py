@@ -1,96 +1,12 @@
-"""Whether a script runs the command that a guard names. It catches slips, and is no security boundary."""
+"""What a script runs, and in which folders: through runners and wrappers, and after `cd`."""
 
-import re
-from itertools import pairwise
+import os
 
-# Cutting a shell script into its simple commands, leaving out comments, redirections and here-documents.
+from extractor.hook.shell import simple_commands
 
-_TOKEN = re.compile(
-    r"(?P<space>[ \t\r]+)|(?P<comment>#[^\n]*)|(?P<redirection>\d*(?:<<<|<<-?|&>>?|[<>]+[&|]?))|(?P<end>[\n;&|()])"
-)
-_PIECE = re.compile(r"""\$'(?:\\.|[^'])*'|'[^']*'?|\$\(\(.*?\)\)|\$\{[^}]*\}|\$\(|\\.|[\w./=-]+|.""", re.DOTALL)
+KEYWORDS = {"!", "{", "if", "then", "elif", "else", "while", "until", "do"}
+SHELLS = {"sh", "bash", "zsh", "dash", "ksh", "fish"}
 
-
-def simple_commands(script: str) -> list[list[str]]:
-    """The words of each command, without their quotes. Those in `$(…)` count, since the shell runs them."""
-    reader = _Reader(script)
-    try:
-        reader.read(until="")
-    except RecursionError:  # Hundreds of open brackets are no script.
-        return []
-    return reader.commands
-
-
-class _Reader:
-    def __init__(self, script: str) -> None:
-        self.script, self.at = script, 0
-        self.commands: list[list[str]] = []
-        self.documents: list[str] = []  # The words that end the here-documents which start on the next line.
-
-    def read(self, until: str) -> None:
-        words: list[str] = []
-        redirection = ""
-        while self.at < len(self.script):
-            if self.script[self.at] == until:
-                self.at += 1
-                break
-            if not (token := _TOKEN.match(self.script, self.at)):
-                self._take_word(words, redirection, until)
-                redirection = ""
-                continue
-            self.at = token.end()
-            if token.lastgroup == "redirection":
-                redirection = token[0].lstrip("0123456789")
-            elif token.lastgroup == "end":
-                self._end(words, token[0])
-                words, redirection = [], ""
-        self.commands.append(words)
-
-    def _take_word(self, words: list[str], redirection: str, until: str) -> None:
-        is_quoted = self.script[self.at] in "'\""
-        word = self._word(until)
-        if redirection in ("<<", "<<-"):
-            self.documents.append(word)
-        elif not redirection and (word or is_quoted):
-            is_text = is_quoted and word.startswith("-") and words and words[-1].startswith("-")  # -m "--force"
-            words.append(f" {word}" if is_text else word)
-
-    def _end(self, words: list[str], mark: str) -> None:
-        self.commands.append(words)
-        if mark == "(":
-            is_array, count = self.script.endswith("=(", 0, self.at), len(self.commands)
-            self.read(until=")")
-            if is_array:
-                del self.commands[count:]
-        while mark == "\n" and self.documents and self.at < len(self.script):
-            end = self.script.find("\n", self.at) + 1 or len(self.script)
-            if self.script[self.at : end].strip() == self.documents[0]:
-                del self.documents[0]
-            self.at = end
-
-    def _word(self, until: str) -> str:
-        pieces, in_quotes = [], False
-        while match := _PIECE.match(self.script, self.at):
-            piece = match[0]
-            if not in_quotes and piece in f" \t\r\n;&|()<>{until}":
-                break
-            if in_quotes and piece.startswith(("'", "$'")):
-                piece = piece[0]
-            self.at += len(piece)
-            if piece == '"':
-                in_quotes = not in_quotes
-            elif piece in ("$(", "`"):
-                self.read(until=")" if piece == "$(" else "`")
-                pieces.append("$")
-            elif piece.startswith("\\"):
-                pieces.append(piece[1:].strip("\n"))
-            else:
-                pieces.append(piece if in_quotes else piece.removeprefix("$" * piece.startswith("$'")).strip("'"))
-        return "".join(pieces)
-
-
-_KEYWORDS = {"!", "{", "if", "then", "elif", "else", "while", "until", "do"}
-_SHELLS = {"sh", "bash", "zsh", "dash", "ksh", "fish"}
 # Programs that run the rest of their words, each with those of its flags that take a value.
 _WRAPPERS = {
     "sudo": "-u -g -h -p -C -D --user --group",
@@ -98,24 +14,95 @@ _WRAPPERS = {
     "env": "-u -C --unset --chdir",
     "xargs": "-I -n -P -L -d -a",
     "timeout": "-s -k --signal --kill-after",
+    "watch": "-n --interval",
     "nice": "-n",
-    **dict.fromkeys(["command", "exec", "time", "nohup", "stdbuf", "caffeinate"], ""),
+    "ionice": "-c -n",
+    "stdbuf": "-i -o -e",
+    "dotenv": "-e -f -v",
+    "npx": "-p --package -w --workspace",
+    "bunx": "-p --package",
+    "pnpx": "--package",
+    "uvx": "--from --with -p --python",
+    **dict.fromkeys(["command", "builtin", "exec", "time", "nohup", "setsid", "caffeinate"], ""),
+    **dict.fromkeys(["corepack", "cross-env", "rtk"], ""),
 }
-_TAKE_NO_VALUE = {"-q", "-s", "-v", "-y", "-P", "--quiet", "--silent", "--verbose", "--offline", "--yes", "--help"}
+# Programs that run the rest of their words after a sub-command.
+_RUNNERS = {
+    "uv": ["run", "tool run"],
+    "npm": ["exec", "x"],
+    "pnpm": ["exec", "dlx"],
+    "yarn": ["exec", "dlx", "run"],
+    "bun": ["x", "run"],
+    "bundle": ["exec"],
+    "composer": ["exec"],
+    "mise": ["exec", "x"],
+    "rtk": ["proxy", "err", "test", "summary"],
+    **{name: ["run"] for name in ("poetry", "pipenv", "pipx", "pdm", "hatch", "rye", "pixi", "conda", "mamba")},
+    **{name: ["run"] for name in ("op", "doppler", "dotenvx", "dotenv")},
+}
+_RUNNERS_VALUE_FLAGS = (
+    "-C --dir --cwd --prefix --directory --project -F --filter --workspace -p --package --python --from --spec "
+    "--with --with-requirements --with-editable --extra --group --env-file -n --name -e"
+)
+# These also run a project's programs by name alone, as in `pnpm prisma`, unless the name is a command of their own.
+_PACKAGE_MANAGERS = {"pnpm", "yarn", "bun"}
+_THEIR_OWN_COMMANDS = {"install", "rm", "ls", "link", "unlink", "test", "env", "patch", "init", "info"}
+
+_FOLDER_FLAGS = {
+    "git": ["-C", "--work-tree"],
+    "make": ["-C", "--directory"],
+    "env": ["-C", "--chdir"],
+    "npm": ["-C", "--prefix"],
+    "pnpm": ["-C", "--dir"],
+    "yarn": ["--cwd"],
+    "bun": ["--cwd"],
+    "uv": ["--directory"],
+    "poetry": ["-C", "--directory"],
+    "go": ["-C"],
+    "cargo": ["-C"],
+}
+
+# These limits keep the work in proportion to a script's length.
+_MOST_LAYERS = 12
+_MOST_INNER_SCRIPTS = 4
+_LONGEST_PATH = 1000
 
 
-def commands_run(script: str) -> list[list[str]]:
-    """The words of all that `script` runs. `sudo rm x` is there both as itself and as `rm x`."""
+class Command:
+    """One simple command."""
+
+    def __init__(self, layers: list[list[str]], folder: str) -> None:
+        self.layers = layers  # Its words, and then those of what it runs in turn: `sudo rm x`, then `rm x`.
+        self.folder = folder
+
+
+def commands_run(script: str, folder: str = "/") -> list[Command]:
+    """Return the commands of a script that starts in `folder`, in their order."""
+    return _commands_run(script, folder, {"HOME": os.path.expanduser("~")}, nesting=0)
+
+
+def _commands_run(script: str, start: str, variables: dict[str, str], nesting: int) -> list[Command]:
     commands = []
-    for words in simple_commands(script):
-        while words:
-            if words[0] in _KEYWORDS or is_assignment(words[0]):
-                words = words[1:]
-                continue
-            commands.append(words)
-            program = words[0].rpartition("/")[2]
-            commands += commands_run(_inner_script(program, words[1:]))
-            words = _wrapped(program, words[1:])
+    shells = [(start, start)]  # For each open sub-shell: its folder, and the one before that.
+    for depth, words in simple_commands(script):
+        del shells[depth + 1 :]
+        shells += [shells[-1]] * (depth + 1 - len(shells))
+        layers = _layers_of(words)
+        if not layers or layers[0][0] == "export":
+            for assignment in filter(is_assignment, words):
+                name, value = assignment.split("=", 1)
+                variables[name] = value
+        if not layers:
+            continue
+        folder, previous = shells[-1]
+        if layers[-1][0] in ("cd", "pushd", "popd"):
+            shells[-1] = (_folder_after_cd(layers[-1], folder, previous, variables), folder)
+        for path in _folders_named(layers):
+            folder = _resolved(path, folder, variables)
+        commands.append(Command(layers, folder))
+        inner_script = _inner_script(layers[-1])
+        if inner_script and nesting < _MOST_INNER_SCRIPTS:
+            commands += _commands_run(inner_script, folder, variables, nesting + 1)
     return commands
 
 
@@ -123,54 +110,119 @@ def is_assignment(word: str) -> bool:
     return "=" in word and word.partition("=")[0].isidentifier()
 
 
-def _inner_script(program: str, arguments: list[str]) -> str:
-    if program in _SHELLS:
-        return next((script for flag, script in pairwise(arguments) if "c" in _letters(flag)), "")
-    return " ".join(arguments) if program == "eval" else ""
+def program_of(words: list[str]) -> str:
+    return words[0].rpartition("/")[2]
+
+
+def _layers_of(words: list[str]) -> list[list[str]]:
+    layers: list[list[str]] = []
+    while words and len(layers) < _MOST_LAYERS:
+        start = 0
+        while start < len(words) and (words[start] in KEYWORDS or is_assignment(words[start])):
+            start += 1
+        words = words[start:]
+        if words:
+            layers.append(words)
+            words = _wrapped(program_of(words), words[1:])
+    return layers
 
 
 def _wrapped(program: str, arguments: list[str]) -> list[str]:
-    if program in _SHELLS and arguments and not arguments[0].startswith("-"):
-        return arguments
-    if program not in _WRAPPERS or (program == "command" and arguments[:1] in (["-v"], ["-V"])):
+    """Return the command that a runner or wrapper starts, or no words if `program` starts none."""
+    if program in SHELLS:
+        return [] if arguments and arguments[0].startswith("-") else arguments
+    if program.rstrip("0123456789.") == "python":
+        return _module_run(arguments)
+    if program == "command" and arguments[:1] in (["-v"], ["-V"]):
         return []
-    while arguments and (arguments[0].startswith("-") or arguments[0][:1].isdigit()):
-        arguments = arguments[2 if arguments[0] in _WRAPPERS[program].split() else 1 :]
-    return arguments
+    if program in _RUNNERS:
+        rest = _without_flags(arguments, _RUNNERS_VALUE_FLAGS)
+        for sub_command in map(str.split, _RUNNERS[program]):
+            if rest[: len(sub_command)] == sub_command:
+                return _without_version(_without_flags(rest[len(sub_command) :], _RUNNERS_VALUE_FLAGS))
+        if program in _PACKAGE_MANAGERS and rest and rest[0] not in _THEIR_OWN_COMMANDS:
+            return rest
+    if program in _WRAPPERS:
+        return _without_version(_without_flags(arguments, _WRAPPERS[program]))
+    return []
 
 
-def matches(guard: list[str], commands: list[list[str]]) -> bool:
-    """Whether one of `commands` has the guard's program, its flags in any place, and its other words in order."""
-    program = "/" + guard[0].removeprefix("./").lstrip("/")
-    return any(f"/{words[0]}".endswith(program) and _has(guard[1:], words[1:]) for words in commands)
+def _module_run(arguments: list[str]) -> list[str]:
+    """Return what follows `python -m`."""
+    position = 0
+    while position < len(arguments) and arguments[position].startswith("-") and arguments[position] != "-c":
+        if arguments[position] == "-m":
+            return arguments[position + 1 :]
+        position += 2 if arguments[position] in ("-W", "-X") else 1
+    return []
 
 
-def _has(wanted: list[str], arguments: list[str]) -> bool:
-    wanted, arguments = _parts(wanted), _parts(arguments)
-    flags = {each for word in arguments if word.startswith("-") for each in (word, *_letters(word))}
-    if not all(flags.issuperset(_letters(word) or [word]) for word in wanted if word.startswith("-")):
-        return False
-    plain, rest = [word for word in wanted if not word.startswith("-")], iter(arguments)
-    return not plain or (_comes_first(plain[0], arguments) and all(word in rest for word in plain))
+def _without_flags(arguments: list[str], value_flags: str) -> list[str]:
+    """Drop the flags that come before a wrapped command, with their values, and a number such as a time limit."""
+    take_a_value = value_flags.split()
+    position = 0
+    while position < len(arguments):
+        word = arguments[position]
+        is_before_dashes = arguments[position + 1 : position + 2] == ["--"] and "@" in word  # `mise x node@22 -- …`
+        if not (word.startswith("-") or word[:1].isdigit() or is_before_dashes):
+            break
+        position += 2 if word in take_a_value else 1
+    return arguments[position:]
 
 
-def _parts(words: list[str]) -> list[str]:
-    """`--tag=x` is the same as `--tag x`, and `build/` as `build`."""
-    return [part.rstrip("/") for word in words for part in (word.split("=", 1) if word.startswith("-") else [word])]
+def _without_version(words: list[str]) -> list[str]:
+    """Turn `prisma@latest migrate` into `prisma migrate`."""
+    if not words or "@" not in program_of(words):
+        return words
+    return [words[0].rpartition("@")[0], *words[1:]]
 
 
-def _comes_first(wanted: str, arguments: list[str]) -> bool:
-    """Only flags and their values may come before a sub-command: `git stash push` is no `git push`."""
-    may_be_value = False
-    for word in arguments:
-        if word == wanted:
-            return True
-        if not (may_be_value or word.startswith(("-", "+"))):
-            return False
-        may_be_value = word.startswith("-") and word not in _TAKE_NO_VALUE and not word.startswith("--no-")
-    return False
+def _inner_script(words: list[str]) -> str:
+    """Return the script that is handed to `sh -c` or to `eval`."""
+    if words[0] == "eval":
+        return " ".join(words[1:])
+    if program_of(words) in SHELLS:
+        for position, flag in enumerate(words[:-1]):
+            if "c" in short_flags(flag):
+                return words[position + 1]
+    return ""
 
 
-def _letters(word: str) -> list[str]:
-    """Those of short flags that are written together, as in `-rf`."""
-    return list(word[1:]) if word.startswith("-") and word[1:].isalpha() and len(word) <= 5 else []
+def short_flags(word: str) -> list[str]:
+    """Return the letters of short flags that are written together, as in `-rf`."""
+    if word.startswith("-") and word[1:].isalpha() and len(word) <= 5:
+        return list(word[1:])
+    return []
+
+
+def _folder_after_cd(words: list[str], folder: str, previous: str, variables: dict[str, str]) -> str:
+    if words[0] == "popd" or words[1:] == ["-"]:
+        return previous
+    paths = [word for word in words[1:] if not word.startswith("-")]
+    return _resolved(paths[0] if paths else "~", folder, variables)
+
+
+def _folders_named(layers: list[list[str]]) -> list[str]:
+    """Return the values of flags such as `git -C`."""
+    folders = []
+    for words, wrapped in zip(layers, [*layers[1:], []], strict=True):
+        flags = _FOLDER_FLAGS.get(program_of(words))
+        if not flags:
+            continue
+        for position in range(len(words) - len(wrapped)):
+            flag, _, value = words[position].partition("=")
+            if flag in flags:
+                folders += [value] if value else words[position + 1 : position + 2]
+    return folders
+
+
+def _resolved(path: str, folder: str, variables: dict[str, str]) -> str:
+    """Return where `path` leads from `folder`. If only the shell can tell, take it to stay there."""
+    first, slash, rest = path.partition("/")
+    if first.startswith("$"):
+        path = variables.get(first.strip("${}"), first)[: _LONGEST_PATH + 1] + slash + rest
+    if path.partition("/")[0] == "~":
+        path = variables["HOME"] + path[1:]
+    if "$" in path or "\0" in path or len(folder) + len(path) > _LONGEST_PATH:
+        return folder
+    return os.path.normpath(os.path.join(folder, path))

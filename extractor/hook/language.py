@@ -10,7 +10,8 @@ Each value is a JSON string in which `<` and `>` are escaped, so the line can st
 import json
 import re
 
-from extractor.hook.commands import commands_run, matches, simple_commands
+from extractor.hook.commands import KEYWORDS, is_assignment
+from extractor.hook.shell import words_of
 
 Parts = dict[str, list[str]]
 """A guard as the hook sees it: the name of each flag that was given, with its values. "at-finish" has no values."""
@@ -31,7 +32,7 @@ MOST_VALUES = 20
 LONGEST_VALUE = 200
 
 _FLAG = re.compile(r'--([a-z-]+)(?: ("(?:[^"\\]|\\.)*"))?(?: |$)')
-_NOT_PLAIN = frozenset("\n;&|<>()`$'\"#*\\=")
+_NOT_PLAIN = frozenset("\n;&|<>()`$'\"#*")
 
 
 class GuardError(ValueError):
@@ -126,7 +127,7 @@ def _fault_of_command(command: str) -> str:
             return "must be one plain command, with no pipe, variable, redirection or open quote"
         if "*" in unquoted:
             return "is matched word by word, and takes no wildcard"
-    words = next(filter(None, simple_commands(command)), [""])
-    if not words[0] or words[0].startswith("-") or not matches(words, commands_run(command)):
+    program = (words_of(command) or [""])[0]
+    if not program or program.startswith("-") or program in KEYWORDS or is_assignment(program):
         return "must start with a program's name"
     return ""

@@ -1,20 +1,15 @@
-"""A rule's guard, and what passes between the rules and the hook."""
+"""Checks a guard before it is stored, and counts what it has stopped since."""
 
 from collections import Counter
-from collections.abc import Iterable
 from pathlib import Path
 
-from msgspec import Struct
-
 from extractor.errors import UsageError
-from extractor.hook import STOPS_FOLDER, language
-from extractor.hook.commands import commands_run, matches, simple_commands
+from extractor.hook import language
 from extractor.hook.language import GuardError, Parts
-from extractor.sources import shell_command
+from extractor.hook.record import STOPS_FOLDER
 from extractor.store.guards import Guard
 from extractor.transcript.redaction import redact
-from extractor.transcript.text import clip, counted, one_line
-from extractor.transcript.turns import Turn
+from extractor.transcript.text import one_line
 
 
 def checked_guard(parts: Parts) -> Guard:
@@ -40,43 +35,8 @@ def _example_for(flag: str) -> str:
 
 
 def stops(state: Path, id: str = "*") -> dict[str, int]:
-    """How many commands each rule's guard has stopped, by the rule's id."""
+    """Return how often each rule's guard has stopped an agent, by the rule's id."""
     counts: Counter[str] = Counter()
     for file in state.glob(f"{STOPS_FOLDER}/{id}.*"):
         counts[file.name.rpartition(".")[0]] += file.stat().st_size
     return dict(counts)
-
-
-# What a guard would have stopped, had it been there.
-
-MOST_EXAMPLES = 3
-
-
-class Replay(Struct):
-    commands: int = 0  # All that were tried.
-    stopped: int = 0
-    sessions: int = 0  # Those in which it stopped one.
-    examples: list[str] = []
-
-    def __str__(self) -> str:
-        if not self.commands:
-            return "There are no past commands to try the guard on."
-        past = counted(self.commands, "past command")
-        if not self.stopped:
-            return f"The guard would have stopped none of {past}."
-        summary = f"The guard would have stopped {self.stopped:,} of {past}, in {counted(self.sessions, 'session')}:"
-        return "\n  ".join([summary, *self.examples])
-
-
-def replay(guard: Guard, sessions: Iterable[Iterable[Turn]]) -> Replay:
-    result = Replay()
-    for turns in sessions:
-        scripts = list(filter(None, map(shell_command, turns)))
-        met = [script for script in scripts if matches(simple_commands(guard.command)[0], commands_run(script))]
-        stopped = met if guard.kind == "block" else met[:1]
-        result.commands += len(scripts)
-        result.stopped += len(stopped)
-        result.sessions += bool(stopped)
-        examples = (clip(one_line(redact(script)), 160) for script in stopped[:MOST_EXAMPLES])
-        result.examples = list(dict.fromkeys([*result.examples, *examples]))[:MOST_EXAMPLES]
-    return result

@@ -1,11 +1,11 @@
 """A rule's guard as it is stored and shown. What it means is in `extractor.hook`."""
 
-from collections.abc import Sequence
 from typing import Literal
 
 from msgspec import Struct
 
 from extractor.hook import language
+from extractor.hook.guard import either
 from extractor.hook.language import Parts
 
 GuardKind = Literal["block", "remind", "finish"]
@@ -76,15 +76,15 @@ class Guard(Struct, frozen=True, omit_defaults=True):
     def sentence(self) -> str:
         """What the guard does, as a plain sentence for a person."""
         if self.kind == "block":
-            action = f"Blocks {_either(self.commands)}"
+            action = f"Blocks {either(self.commands)}"
         elif self.kind == "remind":
-            action = f"Holds back {_either(self.commands)} once a session"
+            action = f"Holds back {either(self.commands)} once a session"
         else:
             action = "Holds the agent back once a session as it finishes"
         clauses = [action]
         if self.containing:
             subject = "its reply" if self.kind == "finish" else "the command"
-            clauses.append(f"if {subject} contains {_either(self.containing)}")
+            clauses.append(f"if {subject} contains {either(self.containing)}")
         after = _deeds(self.after_run, self.after_edit)
         if after:
             clauses.append(f"once the agent has {after}")
@@ -98,14 +98,10 @@ def _field(flag: str) -> str:
     return flag.replace("-", "_")
 
 
-def _deeds(commands: Sequence[str], globs: Sequence[str], after_commands: str = "") -> str:
+def _deeds(commands: tuple[str, ...], globs: tuple[str, ...], after_commands: str = "") -> str:
     deeds = []
     if commands:
-        deeds.append(f"run {_either(commands)}{after_commands}")
+        deeds.append(f"run {either(commands)}{after_commands}")
     if globs:
-        deeds.append("edited a file" if "**" in globs else f"edited {_either(globs)}")
+        deeds.append("edited a file" if "**" in globs else f"edited {either(globs)}")
     return " or ".join(deeds)
-
-
-def _either(values: Sequence[str]) -> str:
-    return " or ".join(f"`{value}`" for value in values)

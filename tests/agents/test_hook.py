@@ -8,7 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from extractor.agents.hooks import hook_command
-from extractor.hook import RULES_FILE, STOPS_FOLDER
+from extractor.hook import RULES_FILE
+from extractor.hook.record import STOPS_FOLDER
 from extractor.rules.guards import stops
 from extractor.rules.publish import Published, publish
 from extractor.store.guards import Guard

@@ -1,0 +1,130 @@
+"""What the hook remembers: a small record for each session, and how often each guard has stopped an agent.
+
+A record names rules and kinds of deed. It never holds the text of a command.
+"""
+
+import fcntl
+import json
+import os
+import time
+from zlib import crc32
+
+from extractor.hook.guard import EDITED, RAN, Deeds, without_call
+
+SESSIONS_FOLDER = "guard-sessions"
+STOPS_FOLDER = "guard-stops"  # One file for each rule and session, named RULE.SESSION, with a byte for each stop.
+KEPT_DAYS = 14
+
+_EARLIER_SESSIONS = "earlier"
+_MOST_DELIVERIES = 50
+
+
+def number_of(text: str) -> int:
+    """Return a short number that stands for `text`. It is never 0."""
+    return crc32(text.encode(errors="replace")) + 1
+
+
+class Record:
+    """One session's record. It is locked from `load` to `save`, since an agent calls tools in parallel.
+
+    Where the past is not known, the agent is taken to have done all that any guard asks for.
+    """
+
+    def __init__(self, state: str, session: str) -> None:
+        self._state = state
+        self._path = os.path.join(state, SESSIONS_FOLDER, session) if session else ""
+        self._file: int | None = None
+        self._deeds: dict[str, Deeds] = {}
+        self._deliveries: dict[str, str] = {}
+        self.assumed: list[str] = []  # The kinds of deed that may have been done unseen.
+        self.folders: list[str] = []  # The checkouts in which files were edited.
+
+    def load(self, may_be_new: bool) -> None:
+        """Open the record. `may_be_new` says that a missing one means a session which has done nothing yet."""
+        try:
+            for folder in (self._state, os.path.dirname(self._path)):
+                os.makedirs(folder, mode=0o700, exist_ok=True)
+            self._file = os.open(self._path, os.O_RDWR | os.O_CREAT, 0o600)
+            fcntl.flock(self._file, fcntl.LOCK_EX)
+            stored = os.read(self._file, os.fstat(self._file).st_size)
+            if stored or not may_be_new:
+                self._decode(stored)
+        except (OSError, ValueError, TypeError, KeyError, AttributeError):
+            self.assumed = [RAN, EDITED]
+
+    def _decode(self, stored: bytes) -> None:
+        fields = json.loads(stored)
+        self._deeds = {guard: [(kind, call) for kind, call in deeds] for guard, deeds in fields["deeds"].items()}
+        self._deliveries = dict(fields["deliveries"])
+        self.assumed = list(fields["assumed"])
+        self.folders = list(fields["folders"])
+
+    def save(self) -> None:
+        """Write the record and unlock it. One that cannot be written is emptied, and not left out of date."""
+        if self._file is None:
+            return
+        fields = {"deeds": self._deeds, "deliveries": self._deliveries, "assumed": self.assumed}
+        data = json.dumps(fields | {"folders": self.folders}).encode()
+        try:
+            os.ftruncate(self._file, os.pwrite(self._file, data, 0))
+        except OSError:
+            os.ftruncate(self._file, 0)
+        finally:
+            os.close(self._file)
+            self._file = None
+
+    def deeds_for(self, guard: str) -> Deeds:
+        if guard in self._deeds:
+            return self._deeds[guard]
+        return [(kind, 0) for kind in self.assumed]
+
+    def set_deeds(self, guard: str, deeds: Deeds) -> None:
+        if deeds != self.deeds_for(guard):
+            self._deeds[guard] = deeds
+
+    def take_back(self, calls: list[int]) -> None:
+        """Forget what these tool calls were thought to have done, since they failed."""
+        known = {call for deeds in self._deeds.values() for _, call in deeds}
+        for call in known.intersection(calls):
+            self._deeds = {guard: without_call(deeds, call) for guard, deeds in self._deeds.items()}
+
+    def is_second_delivery(self, event: str, route: str) -> bool:
+        """Tell whether this event has come already, through the hooks in another agent's settings."""
+        first_route = self._deliveries.setdefault(str(number_of(event)), route)
+        if len(self._deliveries) > _MOST_DELIVERIES:
+            del self._deliveries[next(iter(self._deliveries))]
+        return first_route != route
+
+
+def count_stop(state: str, rule: str, session: str, *, only_first: bool) -> bool:
+    """Count a stop, and return whether that worked. With `only_first`, it works once for a rule and a session."""
+    name = f"{''.join(filter(str.isalnum, rule))}.{session}"
+    try:
+        os.makedirs(os.path.join(state, STOPS_FOLDER), mode=0o700, exist_ok=True)
+        with open(os.path.join(state, STOPS_FOLDER, name), "xb" if only_first else "ab") as file:
+            file.write(b".")
+    except OSError:
+        return False
+    return True
+
+
+def clean_up(state: str) -> None:
+    """Delete the records of sessions that have long been quiet, and add their stops to one file for each rule."""
+    oldest = time.time() - KEPT_DAYS * 86_400
+    try:
+        for file in _older_files(os.path.join(state, SESSIONS_FOLDER), oldest):
+            os.unlink(file.path)
+        for file in _older_files(os.path.join(state, STOPS_FOLDER), oldest):
+            rule, _, session = file.path.rpartition(".")
+            if session != _EARLIER_SESSIONS:
+                os.unlink(file.path)  # This comes first, so that of two processes only one goes on to count it.
+                with open(f"{rule}.{_EARLIER_SESSIONS}", "ab") as total:
+                    total.write(b"." * file.stat().st_size)
+    except OSError:
+        return  # The next session tries again.
+
+
+def _older_files(folder: str, oldest: float) -> list[os.DirEntry[str]]:
+    if not os.path.isdir(folder):
+        return []
+    return [file for file in os.scandir(folder) if file.stat().st_mtime < oldest]

@@ -1,0 +1,224 @@
+"""What a guard would have done in past sessions. It is the hook's own code that decides."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from extractor.errors import ExtractorError
+from extractor.hook.checkouts import checkout_of, names_of
+from extractor.hook.commands import Command, commands_run
+from extractor.hook.guard import BROKEN, KEPT, NOT_DUE, ActiveGuard, Deeds, without_call
+from extractor.hook.matching import path_in_project
+from extractor.settings import Settings
+from extractor.sources import shell_command
+from extractor.sources.chosen import chosen_sources, whole_sessions
+from extractor.store import cursors
+from extractor.store.database import Db
+from extractor.store.guards import Guard
+from extractor.store.rules import EVERYWHERE
+from extractor.transcript.projects import Projects
+from extractor.transcript.redaction import redact
+from extractor.transcript.text import clip, counted, one_line
+from extractor.transcript.turns import Session, Turn
+
+MOST_EXAMPLES = 3
+
+_TEMPORARY_FOLDERS = ("/tmp/", "/private/", "/var/")
+
+
+class Step(Struct, frozen=True):
+    """A turn that a guard would have seen: a shell command, an edit, or the reply with which the agent finished."""
+
+    turn: Turn
+    commands: Sequence[Command] = ()
+    words: str = ""  # All the words of its commands.
+    paths: Sequence[str] = ()  # The edited files, from the top of the project.
+    outcome: str = ""  # As in `Turn`: how the call ended, if badly.
+
+
+class PastSession:
+    """All the turns of a session, parsed once for any number of guards."""
+
+    def __init__(self, session: Session, turns: Sequence[Turn]) -> None:
+        self.session = session
+        self.steps = list(_steps(session, turns))
+
+
+class Stop(Struct, frozen=True):
+    """Where and when the agent would have been stopped."""
+
+    path: str
+    session: str
+    line: int
+    time: float
+
+
+class Replay(Struct):
+    """What a guard would have done."""
+
+    at_finish: bool = False
+    commands: int = 0  # All that were tried. For a guard at the finish, the agent's final replies.
+    stopped: int = 0
+    sessions: int = 0  # Those in which it stopped the agent.
+    stops: list[Stop] = []
+    examples: list[str] = []  # Redacted.
+    # Only where a command needs an earlier command: how often the first ran when due, and how often after the other.
+    chances: int = 0
+    kept: int = 0
+
+    @property
+    def compliance(self) -> str:
+        """As in "kept in 31 of 40 chances", or "" if the guard cannot tell."""
+        return f"kept in {self.kept:,} of {counted(self.chances, 'chance')}" if self.chances else ""
+
+    def __str__(self) -> str:
+        tried = counted(self.commands, "past turn" if self.at_finish else "past command")
+        if not self.commands:
+            return f"There are no past {'turns' if self.at_finish else 'commands'} to try the guard on."
+        verb = "held the agent back at the end of" if self.at_finish else "stopped"
+        if self.stopped:
+            where = counted(self.sessions, "session")
+            lines = [f"The guard would have {verb} {self.stopped:,} of {tried}, in {where}:"]
+        else:
+            lines = [f"The guard would have {verb} none of {tried}."]
+        lines += [f"  {example}" for example in self.examples]
+        if self.compliance:
+            lines.append(f"The rule was {self.compliance}.")
+        return "\n".join(lines)
+
+
+def past_sessions(
+    settings: Settings, db: Db, projects: Projects, project: str = EVERYWHERE, since: float = 0
+) -> Iterator[PastSession]:
+    """Yield a project's sessions that went on after `since`, from the logs that runs read or have read."""
+    if "logs" not in settings.flags:
+        folders = [str(source.root) for source in chosen_sources(settings)]
+        read_before = [mark.path for mark in cursors.log_marks(db).values() if mark.agent]
+        settings = replace(settings, config=replace(settings.config, logs=[*folders, *read_before]))
+    with suppress(ExtractorError):  # There are no logs.
+        for exchanges in whole_sessions(settings, projects, since, []):
+            if project in (EVERYWHERE, exchanges[0].session.identity):
+                yield PastSession(exchanges[0].session, [turn for exchange in exchanges for turn in exchange.turns])
+
+
+def replay(guard: Guard, sessions: Iterable[PastSession], *, since: float = 0, everywhere: bool = False) -> Replay:
+    """Try a guard on past sessions, as if it had been added at the time `since`.
+
+    Unless its rule holds `everywhere`, it does not see the commands that ran in another project's folder.
+    """
+    active = ActiveGuard(guard.parts)
+    result = Replay(at_finish=active.is_at_finish)
+    counts_chances = bool(guard.commands and guard.unless_ran and not guard.unless_edited)
+    for past in sessions:
+        findings = [pair for pair in _findings(active, past, everywhere) if pair[0].turn.time >= since]
+        result.commands += len(findings)
+        if counts_chances:
+            that_ran = [finding for step, finding in findings if step.outcome not in ("blocked", "rejected")]
+            result.kept += that_ran.count(KEPT)
+            result.chances += that_ran.count(KEPT) + that_ran.count(BROKEN)
+        broken = [step.turn for step, finding in findings if finding == BROKEN]
+        _add_stops(result, past.session, broken if active.blocks else broken[:1])
+    return result
+
+
+def _findings(guard: ActiveGuard, past: PastSession, everywhere: bool) -> Iterator[tuple[Step, str]]:
+    """Yield each step at which the guard could have acted, with what it finds there."""
+    deeds: Deeds = []
+    for call, step in enumerate(past.steps, start=1):
+        if step.turn.role == "assistant":
+            if guard.is_at_finish:
+                yield step, guard.at_finish(step.turn.text, deeds)
+            continue
+        finding, deeds_if_run = NOT_DUE, deeds
+        for path in step.paths:
+            deeds_if_run = guard.after_edit(path, deeds_if_run, call)
+        if step.commands and guard.may_concern(step.words):
+            commands = [
+                command
+                for command in step.commands
+                if everywhere or not _is_elsewhere(command.folder, past.session.folder)
+            ]
+            finding, deeds_if_run = guard.before_script(shell_command(step.turn), commands, deeds, call)
+        if step.commands and not guard.is_at_finish:
+            yield step, finding
+        if step.outcome == "failed":
+            deeds = without_call(deeds_if_run, call)
+        elif not step.outcome:
+            deeds = deeds_if_run
+
+
+def _add_stops(result: Replay, session: Session, turns: list[Turn]) -> None:
+    result.stopped += len(turns)
+    result.sessions += bool(turns)
+    for turn in turns:
+        result.stops.append(Stop(session.path, session.id, turn.line, turn.time))
+        if len(result.examples) < MOST_EXAMPLES:
+            example = clip(one_line(redact(shell_command(turn) or turn.text)), 160)
+            if example not in result.examples:
+                result.examples.append(example)
+
+
+def _steps(session: Session, turns: Sequence[Turn]) -> Iterator[Step]:
+    outcomes = _outcomes(turns)
+    for position, turn in enumerate(turns):
+        outcome = outcomes.get(position, "")
+        if turn.role == "assistant" and _is_final_reply(turns, position):
+            yield Step(turn)
+        elif shell_command(turn):
+            commands = commands_run(shell_command(turn), session.folder or "/")
+            words = " ".join(word for command in commands for word in command.layers[0])
+            yield Step(turn, commands, words, outcome=outcome)
+        elif turn.tool.lower() in ("edit", "write", "multiedit", "apply_patch"):
+            yield Step(turn, paths=edited_paths(session, turn), outcome=outcome)
+
+
+def _outcomes(turns: Sequence[Turn]) -> dict[int, str]:
+    outcomes = {}
+    latest: dict[str, int] = {}
+    for position, turn in enumerate(turns):
+        if turn.outcome and turn.tool in latest:
+            outcomes[latest.pop(turn.tool)] = str(turn.outcome)
+        elif turn.tool:
+            latest[turn.tool] = position
+    return outcomes
+
+
+def _is_final_reply(turns: Sequence[Turn], position: int) -> bool:
+    return position + 1 == len(turns) or turns[position + 1].role == "user"
+
+
+def edited_paths(session: Session, turn: Turn) -> list[str]:
+    """Return the files that a turn edited, from the top of their project. Plans and the like are left out."""
+    files = (os.path.normpath(Path(session.folder or "/", file)) for file in turn.target.split())
+    paths = (path_in_project(file, _top_for(file, session)) for file in files)
+    return [path for path in paths if path]
+
+
+def _top_for(file: str, session: Session) -> str:
+    """Return the top of the checkout that held a file. It may be gone by now, or be on another machine."""
+    before, worktrees, rest = file.partition("/.claude/worktrees/")
+    if worktrees:
+        return before + worktrees + rest.partition("/")[0]
+    for top in (session.root, session.folder):
+        if top and file.startswith(f"{top}/"):
+            return top
+    folder = str(Path(file).parent)
+    if file.startswith(_TEMPORARY_FOLDERS) or _is_elsewhere(folder, session.folder):
+        return session.folder or "/nowhere"
+    return checkout_of(folder) or "/"
+
+
+@cache
+def _is_elsewhere(folder: str, own_folder: str) -> bool:
+    """Tell whether a folder is known to lie outside the project. One that is gone may have been a worktree."""
+    if not own_folder or folder == own_folder or not os.path.isdir(folder):  # noqa: PTH112
+        return False
+    own_checkout = checkout_of(own_folder)
+    if not own_checkout:
+        return not f"{folder}/".startswith(f"{own_folder}/")
+    return names_of(checkout_of(folder) or folder).isdisjoint(names_of(own_checkout))
