@@ -34,6 +34,13 @@ from extractor.sources import Source, find_logs, read_log
 from tests.servers import Claude, field_of, message
 
 TURNS = {"request": "user", "action": "assistant", "user": "user", "assistant": "assistant"}
+# The command, but believing any model. It would otherwise stop at the empty answers that stand for missing ones.
+BELIEVING = """
+from extractor.cli import main
+from extractor.stages.track_record import TrackRecord
+TrackRecord.fault = lambda _: ""
+main()
+"""
 
 
 def rows(path):
@@ -75,8 +82,8 @@ def replaying(work, delay=0):
         config = Path(home, "config.toml")
         config.write_text(f"timezone = 'UTC'\ntimeout = {300 if delay else 3600}\n[claude]\ndaily_cap_usd = 1000\n")
 
-        def command(*arguments):
-            line = [sys.executable, "-m", "extractor", *arguments, "--json", "--config", config]
+        def command(*arguments, program=("-c", BELIEVING)):
+            line = [sys.executable, *program, *arguments, "--json", "--config", config]
             return subprocess.run(line, env=server.env | {"HOME": home}, stdout=subprocess.PIPE, check=True).stdout
 
         yield command, server
@@ -147,9 +154,12 @@ def copy_part(source, part, target):
 def judge(work, source, arguments):
     with replaying(work) as (command, server):
         logs = copy_part(source, arguments.part, work / "set")
-        (work / "result.json").write_bytes(command("run-once", "--dry-run", "--logs", logs, "--since", "all"))
-        if server.awaited != "incidents":  # Filing changes no finding.
-            server.todo.clear()
+        job = ["run-once", "--dry-run", "--logs", logs, "--since", "all"]
+        result = command(*job, "--state", tempfile.mkdtemp(dir=work / "set"))
+        if server.awaited != "incidents":  # All is answered, so the real command can judge the model too.
+            result = command(*job, program=("-m", "extractor"))
+            server.todo.clear()  # Filing changes no finding.
+        (work / "result.json").write_bytes(result)
 
 
 def learn(work, source, arguments):
