@@ -12,9 +12,6 @@ from extractor.transcript.text import one_line
 
 # What passes between a run and its supervisor: the request, events while it works, and its outcome.
 
-FIRST_USE = "A model is judging"
-"""How the notice starts that is given only once for each model."""
-
 
 class Request(Struct):
     """One run, as asked for."""
@@ -75,6 +72,7 @@ class Progress(Struct, tag=True):
 
 class Notice(Struct, tag=True):
     text: str
+    is_given_once: bool = False  # If no person sees this run, it is kept for the next one who starts a run.
 
 
 Event = Progress | Notice
@@ -93,6 +91,11 @@ class Reporter:
     def notify(self, text: str) -> None:
         self.outcome.notices.append(text)
         self._tell(Notice(text))
+
+    def notify_once(self, text: str) -> None:
+        """Give a notice that no later run repeats."""
+        self.outcome.notices.append(text)
+        self._tell(Notice(text, is_given_once=True))
 
     def warn(self, error: ExtractorError) -> None:
         if (problem := Problem.of(error)) not in self.outcome.warnings:

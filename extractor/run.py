@@ -17,7 +17,7 @@ from extractor.errors import ExtractorError
 from extractor.lessons.filing import file_reminders
 from extractor.lessons.lesson_store import LessonStore
 from extractor.lessons.proposals import propose_rules
-from extractor.models import Model, connect, lack_of
+from extractor.models import Model, lack_of, open_model
 from extractor.notes.editor import Editor
 from extractor.outcome import Budget, Event, Outcome, Reporter, Request, Stage
 from extractor.rules.publish import publish_rules
@@ -29,7 +29,6 @@ from extractor.stages.read import read_logs
 from extractor.stages.write import status_now, write_entries
 from extractor.store import database, findings, salvage, usage
 from extractor.store.database import Db
-from extractor.store.ledger import StoredLedger
 
 
 def pipeline(db: Db, settings: Settings, request: Request, model: Model | None, reporter: Reporter) -> None:
@@ -96,9 +95,10 @@ def _run(settings: Settings, request: Request, reporter: Reporter) -> Outcome:
     with ExitStack() as stack:
         db = stack.enter_context((database.copied if request.dry_run else database.opened)(settings.state))
         # What a model costs is booked in the real store, even in a dry run.
-        real = stack.enter_context(database.opened(settings.state)) if request.dry_run and settings.uses_model() else db
-        ledger = StoredLedger(real, settings.day(time.time()).isoformat())
-        pipeline(db, settings, request, connect(settings, ledger, reporter.notify), reporter)
+        real = db
+        if request.dry_run and settings.judge != "offline":
+            real = stack.enter_context(database.opened(settings.state))
+        pipeline(db, settings, request, open_model(real, settings, reporter.notify_once), reporter)
     if lack := lack_of(settings):  # Also when there was nothing to ask.
         reporter.fell_back(lack, "The offline judge stands in.")
     return reporter.outcome

@@ -14,10 +14,11 @@ from extractor.cli.options import Reply, at_terminal, say
 from extractor.errors import ExtractorError, UsageError
 from extractor.models.backends import BACKENDS
 from extractor.notes.locate import open_notebook
-from extractor.settings import Settings, default_config_file, settings_from
+from extractor.settings import Settings, default_config_file, settings_from, settings_without_config
 from extractor.settings.config import Config, read_config
-from extractor.setup.config_file import change_config, config_unread, is_written, write_config
-from extractor.setup.judges import Offer, offers, sent_by, try_model, with_values
+from extractor.setup.config_file import change_config, is_written, write_config
+from extractor.setup.exam import sit_exam
+from extractor.setup.judges import Offer, offers, sent_by
 from extractor.setup.survey import KINDS, Survey, Vault, destinations, survey_logs, survey_vaults, why_unwritable
 from extractor.transcript.text import one_line
 
@@ -29,7 +30,7 @@ def ask_for_judge(settings: Settings, offers: list[Offer]) -> dict[str, Any]:
     say("\nA model finds about twice as many mistakes as the offline judge, and writes them as plain sentences.")
     say("Redacted excerpts of your sessions, notes and agent instructions would go to:")
     for number, offer in enumerate(offers, 1):
-        say(one_line(f"{number}. {offer.judge}{' (recommended)' * (number == 1)}: {offer.words}."))
+        say(one_line(f"{number}. {offer.judge}: {offer.words}."))
     say(
         f"{len(offers) + 1}. offline: nowhere.\nYour vendor's terms apply to its program; docs/models.md has the links."
     )
@@ -44,9 +45,9 @@ def ask_for_judge(settings: Settings, offers: list[Offer]) -> dict[str, Any]:
             return {"judge": "offline"}
         else:
             values = choice.config | ({"model": click.prompt("The model's name").strip()} if choice.needs_model else {})
-            say("Trying it on an invented conversation…")
+            say("It is sitting a short exam on invented sessions…")
             try:
-                say(try_model(with_values(settings, **values)))
+                say(sit_exam(settings.with_values(**values)))
             except ExtractorError as error:
                 say(str(error))
                 if not click.confirm("Use it all the same?", default=False):
@@ -84,7 +85,7 @@ MOST_ERRORS = 5
 @options.model
 @click.option("--yes", "-y", is_flag=True, help="Ask nothing. This confirms a lone vault, and chooses no model.")
 @click.option("--force", is_flag=True, help="Write an existing config anew, keeping its values and a copy of it.")
-@options.with_settings(config_unread)
+@options.with_settings(settings_without_config)
 def init(given: Settings, yes: bool, force: bool) -> Reply:
     """Find your agents, notes and models, and write a commented config."""
     if not yes and (options.wants_json() or not at_terminal()):
@@ -184,9 +185,9 @@ def _with_model(config: Config, given: Settings, models: list[Offer]) -> tuple[C
 
 def _trial(settings: Settings) -> list[str]:
     try:
-        return [try_model(settings)]
+        return [sit_exam(settings)]
     except ExtractorError as error:
-        return [f"The judge does not work yet. {error}"]
+        return [f"{error}"]
 
 
 def _unchosen(settings: Settings, models: list[Offer], has_any: bool) -> list[str]:
@@ -195,7 +196,10 @@ def _unchosen(settings: Settings, models: list[Offer], has_any: bool) -> list[st
     if not has_any:
         return ["None found. A model finds about twice as many mistakes; docs/models.md says how to get one."]
     rows = [f"{offer.judge} would send redacted excerpts to {offer.words}." for offer in models]
-    return rows and [*rows, f"None was chosen. We recommend `extractor init --yes --force --judge {models[0].judge}`."]
+    return rows and [
+        *rows,
+        f"None was chosen. Try `extractor init --yes --force --judge {models[0].judge}`.",
+    ]
 
 
 def _ask_for_notes(current: str, given: Settings, vaults: list[Vault]) -> str:

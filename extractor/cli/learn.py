@@ -1,6 +1,5 @@
 """`extractor learn`."""
 
-import time
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
@@ -16,7 +15,7 @@ from extractor.judges.offline import OfflineJudge
 from extractor.learn.episodes import Kind
 from extractor.learn.learnings import FEWEST_MESSAGES, Study, Transcript, keep, latest_sessions, one_session, study
 from extractor.lessons.lesson_store import LessonStore
-from extractor.models import connect
+from extractor.models import open_model, require_judge
 from extractor.outcome import Reporter
 from extractor.review import catch_up
 from extractor.settings import Settings
@@ -24,7 +23,6 @@ from extractor.settings.times import parse_since
 from extractor.sources.openclaw_settings import local_time
 from extractor.store import database, learnings
 from extractor.store.learnings import Learning
-from extractor.store.ledger import StoredLedger
 from extractor.store.lock import locked
 from extractor.transcript.incidents import LearningType
 from extractor.transcript.redaction import redact
@@ -70,12 +68,13 @@ def batch(settings: Settings, count: int, since: str | None, dry_run: bool) -> R
 def _learn(
     settings: Settings, transcripts: list[Transcript], dry_run: bool, problems: Sequence[ExtractorError] = ()
 ) -> Reply:
-    extracts, reporter, studies, news = settings.uses_model(), Reporter(), [], []
+    require_judge(settings)
+    extracts, reporter, studies, news = settings.judge != "offline", Reporter(), [], []
     offline = OfflineJudge.from_config(settings.config.offline)
     with ExitStack() as stack:
         real = stack.enter_context((database.opened if extracts else database.copied)(settings.state))
         db = stack.enter_context(database.copied(settings.state)) if dry_run else real
-        model = connect(settings, StoredLedger(real, settings.day(time.time()).isoformat()), partial(say, err=True))
+        model = open_model(real, settings, partial(say, err=True))
         for transcript in transcripts:
             studies.append(study(db, transcript, offline, model, reporter))
             keep(db, settings, studies[-1])

@@ -1,7 +1,6 @@
-"""The flags that commands share, and the wrapper that turns them into settings and errors into messages."""
+"""What all commands share: how they print a reply or an error, their common flags, and their settings."""
 
 import functools
-import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -11,17 +10,18 @@ import click
 import msgspec
 
 from extractor.errors import ExtractorError, UsageError, explained
-from extractor.settings import Settings, load_settings
-from extractor.settings.config import Config, Judge, read_settings_file
+from extractor.settings import Settings, load_settings, settings_without_config
+from extractor.settings.config import Config, JudgeName
+from extractor.settings.variables import read_variables, use_variables
 from extractor.transcript.text import visible
-
-# What a command prints: text for a person, or one JSON envelope.
 
 UNKNOWN = 3
 """What `health` exits with when it cannot tell. Monitors read 1 and 2 as verdicts."""
 
 
 class Reply(msgspec.Struct):
+    """What a command has to say, both for `--json` and for a person."""
+
     result: Any  # Whatever msgspec can encode.
     text: str | Callable[[], None]  # For a person: plain text, or a function that prints it.
     exit_code: int = 0
@@ -33,11 +33,12 @@ def say(text: str, *, err: bool = False) -> None:
 
 
 def at_terminal() -> bool:
-    """Whether there is a person to ask."""
+    """Tell whether there is a person to ask."""
     return sys.stdin.isatty() and sys.stdout.isatty()
 
 
 def print_reply(command: str, reply: Reply, as_json: bool) -> int:
+    """Print a reply as text or as one JSON envelope, and return the exit code."""
     if as_json:
         click.echo(msgspec.json.encode({"ok": True, "command": command, "result": reply.result}, enc_hook=str))
     elif callable(reply.text):
@@ -48,6 +49,7 @@ def print_reply(command: str, reply: Reply, as_json: bool) -> int:
 
 
 def print_error(command: str, error: ExtractorError, as_json: bool) -> int:
+    """Print an error as text or as one JSON envelope, and return the exit code."""
     from extractor.transcript.redaction import redact
 
     details = {name: visible(redact(text)) for name, text in error.as_json().items()}
@@ -63,6 +65,7 @@ def command_name(context: click.Context | None) -> str:
 
 
 def report_bad_usage(error: click.ClickException) -> int:
+    """Print one of click's errors in the form of ours, and return the exit code."""
     if isinstance(error, click.exceptions.NoArgsIsHelpError):
         error.show()
         return error.exit_code
@@ -77,7 +80,14 @@ Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 
 def together(*decorators: Decorator) -> Decorator:
-    return lambda function: functools.reduce(lambda inner, outer: outer(inner), reversed(decorators), function)
+    """Make one decorator of several, as if they were written in this order."""
+
+    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+        for decorator in reversed(decorators):
+            function = decorator(function)
+        return function
+
+    return decorate
 
 
 timezone = click.option("--timezone", metavar="NAME", help="Count days in this zone, such as Europe/Oslo.")
@@ -92,7 +102,7 @@ model = click.option("--model", metavar="M", help="The model, by a name that the
 job = click.option("--job", metavar="FILE", help="Use this job file.")
 judge = click.option(
     "--judge",
-    type=click.Choice(get_args(Judge), case_sensitive=False),
+    type=click.Choice(get_args(JudgeName), case_sensitive=False),
     help="auto means anthropic when its API key is set, else offline.",
 )
 judging = together(
@@ -132,34 +142,56 @@ def replying(function: Callable[..., Reply]) -> Callable[..., int]:
     return command
 
 
-def with_settings(
-    load: Callable[[Path | None, dict[str, Any]], Settings] = load_settings,
-) -> Callable[[Callable[..., Reply]], Callable[..., Any]]:
-    """Add `--config`, `--state` and `--json`. Flags named like config keys arrive inside the first argument."""
+Load = Callable[[Path | None, dict[str, Any]], Settings]
+
+
+def with_settings(load: Load = load_settings) -> Callable[[Callable[..., Reply]], Callable[..., Any]]:
+    """Add `--config`, `--state` and `--json`, and pass the settings first. Flags named like config keys go in them."""
 
     def decorate(function: Callable[..., Reply]) -> Callable[..., Any]:
         @functools.wraps(function)
         def command(config: Path | None, environment: str | None = None, **arguments: Any) -> Reply:
-            if environment:
-                os.environ.update(_read_environment(Path(environment)))
-            given = {key: arguments.pop(key) for key in Config.__struct_fields__ if key in arguments}
-            if empty := [key for key, value in given.items() if value == "" or (key == "logs" and "" in value)]:
-                raise UsageError("usage", f"--{empty[0]} is empty.", "Give it a value, or leave it out.")
-            settings = load(config, {key: value for key, value in given.items() if value})
-            if settings.secrets:
-                from extractor.transcript.redaction import always_redact
-
-                always_redact(settings.secrets)
-            return function(settings, **arguments)
+            flags = _take_flags(arguments)
+            return function(_settings(load, config, environment, flags), **arguments)
 
         return _common(replying(command))
 
     return decorate
 
 
-def _read_environment(path: Path) -> dict[str, str]:
-    try:
-        return msgspec.json.decode(read_settings_file(path), type=dict[str, str])
-    except msgspec.DecodeError as error:
-        message = f"{path} is not a JSON object of variables: {error}."
-        raise ExtractorError("config", message, "Run `extractor install` again.") from error
+def with_settings_or_error(function: Callable[..., Reply]) -> Callable[..., Any]:
+    """Do as `with_settings`, for a command that has work to do even if they cannot be read.
+
+    It is passed the settings and None, or else the flags alone and the error.
+    """
+
+    @functools.wraps(function)
+    def command(config: Path | None, environment: str | None = None, **arguments: Any) -> Reply:
+        flags = _take_flags(arguments)
+        try:
+            settings = _settings(load_settings, config, environment, flags)
+        except ExtractorError as error:
+            return function(_settings(settings_without_config, config, None, flags), error, **arguments)
+        return function(settings, None, **arguments)
+
+    return _common(replying(command))
+
+
+def _take_flags(arguments: dict[str, Any]) -> dict[str, Any]:
+    """Remove the arguments that are named like config keys, and return those that were given."""
+    flags = {key: arguments.pop(key) for key in Config.__struct_fields__ if key in arguments}
+    for key, value in flags.items():
+        if value == "" or (key == "logs" and "" in value):
+            raise UsageError("usage", f"--{key} is empty.", "Give it a value, or leave it out.")
+    return {key: value for key, value in flags.items() if value}
+
+
+def _settings(load: Load, config: Path | None, environment: str | None, flags: dict[str, Any]) -> Settings:
+    if environment:
+        use_variables(read_variables(Path(environment)))
+    settings = load(config, flags)
+    if settings.secrets:
+        from extractor.transcript.redaction import always_redact
+
+        always_redact(settings.secrets)
+    return settings

@@ -10,6 +10,7 @@ import msgspec
 
 from extractor.cli import options
 from extractor.cli.options import Reply, say
+from extractor.models import require_judge
 from extractor.outcome import Event, Notice, Outcome, Progress
 from extractor.schedule.supervisor import UNSEEN, supervise
 from extractor.settings import Settings
@@ -40,7 +41,7 @@ def run_once(settings: Settings, dry_run: bool, since: str | None) -> Reply:
     start = None if since is None else parse_since(since, settings.zone)
     is_typed = "judge" in settings.flags and not click.get_current_context().params["environment"]
     if is_typed or dry_run or since is not None or sys.stderr.isatty():
-        settings.uses_model()  # From a person, a judge that lacks its key is bad usage. A scheduled run falls back.
+        require_judge(settings)  # From a person, a judge that lacks its key is bad usage. A scheduled run falls back.
     with _display() as on_event:
         outcome = supervise(settings, start, dry_run, on_event)
     text = describe(outcome, dry_run)

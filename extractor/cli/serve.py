@@ -6,6 +6,7 @@ import click
 
 from extractor.cli import options
 from extractor.cli.options import Reply, say
+from extractor.models import require_judge
 from extractor.schedule.daemon import Daemon
 from extractor.settings import Settings
 
@@ -24,7 +25,7 @@ def serve(settings: Settings) -> Reply:
         if text:
             say(f"[{settings.local(time.time()):%Y-%m-%d %H:%M:%S}] {text}", err=as_json)
 
-    settings.uses_model()  # Better refused now than at every run.
+    require_judge(settings)  # Better refused now than at every run.
     daemon = Daemon(settings, report)
     daemon.serve()
     return Reply({"runs": daemon.runs}, "Stopped.")

@@ -13,20 +13,20 @@ from extractor.announce.channels import CHANNELS
 from extractor.cli import options
 from extractor.cli.options import Reply
 from extractor.errors import ExtractorError, explained
+from extractor.models import todays_ledger
 from extractor.models.backends import chosen_backend
-from extractor.models.model import Cap, dollars
+from extractor.models.cap import Cap, dollars
 from extractor.outcome import Coverage, Problem
 from extractor.schedule import health
 from extractor.schedule.health import next_run
 from extractor.schedule.heartbeat import Heartbeat, PastRun
-from extractor.schedule.installers import Scheduled, is_installed, scheduled_job
+from extractor.schedule.installers.installed import Scheduled, is_installed, scheduled_job
 from extractor.settings import Settings
 from extractor.settings.times import spoken
-from extractor.setup.judges import with_values
 from extractor.setup.survey import Destination, destinations
 from extractor.store import cursors, database, findings, ledger, lessons, news, waiting
 from extractor.store.database import Db
-from extractor.store.ledger import Spend, StoredLedger
+from extractor.store.ledger import Spend
 from extractor.store.lock import probed
 from extractor.transcript.text import counted, one_line
 
@@ -166,14 +166,14 @@ def _add_counts(overview: Overview, db: Db, reasons: dict[str, str]) -> None:
 
 def _model_use(settings: Settings, timer: Scheduled | None, db: Db) -> ModelUse:
     if timer and timer.judge != "offline":
-        settings = with_values(settings, judge=timer.judge)
+        settings = settings.with_values(judge=timer.judge)
     day = settings.day(time.time()).isoformat()
     cap = Cap.of(chosen_backend(settings), settings)
     return ModelUse(
         judge=settings.judge,
         daily_cap_usd=settings.config.claude.daily_cap_usd,
         daily_cap_tokens=settings.config.daily_cap_tokens,
-        cap=f"{cap.words(cap.limit - cap.left(StoredLedger(db, day)))} of the cap of {cap}",
+        cap=f"{cap.words(cap.limit - cap.left(todays_ledger(db, settings)))} of the cap of {cap}",
         today=ledger.spend(db, day),
         total=ledger.spend(db),
         waiting=waiting.count(db),

@@ -1,28 +1,47 @@
-"""Asking a model. Each back end turns a prompt and a schema into an answer; cache, cap and retries stand above them."""
+"""Asking a model.
 
+A back end (`backends/`) turns one prompt into one reply. `Model` adds the cache, the daily cap and retries.
+"""
+
+import time
 from collections.abc import Callable
 
 from extractor.errors import UsageError
-from extractor.models.backend import BadAnswer, Unavailable
 from extractor.models.backends import chosen_backend
-from extractor.models.model import Cap, Ledger, Model
+from extractor.models.cap import Cap
+from extractor.models.faults import BadAnswer as BadAnswer
+from extractor.models.faults import Unavailable as Unavailable
+from extractor.models.model import Model as Model
 from extractor.settings import Settings
+from extractor.store.database import Db
+from extractor.store.ledger import StoredLedger
 
-__all__ = ["BadAnswer", "Model", "Unavailable", "connect", "lack_of"]
 
+def open_model(db: Db, settings: Settings, notify: Callable[[str], None] = lambda _: None) -> Model | None:
+    """Return the model that the settings choose, or None for the offline judge. Nothing is sent or started yet.
 
-def connect(settings: Settings, ledger: Ledger, notify: Callable[[str], None]) -> Model | None:
-    """The model that the settings choose, or None for the offline judge. Nothing is sent or started yet."""
+    `notify` is told what is sent where, before the first call that is ever made to this model.
+    """
     if settings.judge == "offline":
         return None
     backend = chosen_backend(settings)
-    return Model(backend, Cap.of(backend, settings), ledger, notify, lack_of(settings))
+    return Model(backend, Cap.of(backend, settings), todays_ledger(db, settings), notify, lack_of(settings))
+
+
+def todays_ledger(db: Db, settings: Settings) -> StoredLedger:
+    """Return the ledger that books calls under the user's present day."""
+    return StoredLedger(db, settings.day(time.time()).isoformat())
 
 
 def lack_of(settings: Settings) -> Unavailable | None:
-    """What keeps the chosen judge from being asked at all, such as a missing key."""
-    try:
-        settings.uses_model()
-    except UsageError as error:
-        return Unavailable(error.code, error.message, error.fix)
-    return None
+    """Return what keeps the chosen judge from being asked at all, such as a missing key."""
+    if settings.judge == "offline":
+        return None
+    return chosen_backend(settings).lack()
+
+
+def require_judge(settings: Settings) -> None:
+    """Raise UsageError if the chosen judge cannot be asked. This is for commands that a person has typed."""
+    lack = lack_of(settings)
+    if lack:
+        raise UsageError(lack.code, lack.message, lack.fix)

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from extractor.announce.webhooks import ping
 from extractor.errors import ExtractorError, explained
-from extractor.outcome import FIRST_USE, Event, Notice, Outcome, Problem, Request
+from extractor.outcome import Event, Notice, Outcome, Problem, Request
 from extractor.schedule.heartbeat import Clocks, Heartbeat, PastRun, is_stuck, last_heartbeat, now, write_heartbeat
 from extractor.schedule.worker import Stopped, Worker
 from extractor.settings import Settings
@@ -151,7 +151,7 @@ def _wait_unwatched(settings: Settings, worker: Worker, on_event: Callable[[Even
     """Schedulers pass on all that is printed, so a notice goes out only with a run that has more to say."""
 
     def keep(event: Event) -> None:
-        if isinstance(event, Notice) and event.text.startswith(FIRST_USE):
+        if isinstance(event, Notice) and event.is_given_once:
             with suppress(OSError), (settings.state / UNSEEN).open("a", encoding="utf-8") as file:
                 file.write(f"From a scheduled run on {settings.day(time.time())}: {event.text}\n")
 

@@ -12,8 +12,10 @@ import sys
 import time
 import traceback
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import chdir, nullcontext, suppress
 from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
+from pathlib import Path
 
 import msgspec
 
@@ -55,8 +57,7 @@ class Worker:
         self._stop_asked = False
         self._handlers = {number: signal.signal(number, self._ask_to_stop) for number in _STOP_SIGNALS}
         self._messages, writer = CONTEXT.Pipe(duplex=False)
-        self._process = CONTEXT.Process(target=_be_worker, args=(work, timeout, writer))
-        self._process.start()
+        self._process = _start_process(work, timeout, writer)
         writer.close()
         assert self._process.pid
         self.pid = self._process.pid
@@ -119,8 +120,20 @@ class Worker:
             signal.signal(number, handler)
 
 
-def _be_worker(work: Work, timeout: float, writer: Connection) -> None:
+def _start_process(work: Work, timeout: float, writer: Connection) -> BaseProcess:
+    """Start the worker. One that is spawned imports from the folder that it starts in, so that is not the user's."""
+    is_spawned = CONTEXT.get_start_method() == "spawn"
+    process = CONTEXT.Process(target=_be_worker, args=(work, timeout, writer, Path.cwd() if is_spawned else None))
+    with chdir("/") if is_spawned else nullcontext():
+        process.start()
+    return process
+
+
+def _be_worker(work: Work, timeout: float, writer: Connection, folder: Path | None) -> None:
+    """Do the work in `folder`, and send its events and its outcome to the parent, a line of JSON each."""
     os.setsid()
+    if folder:
+        os.chdir(folder)
     gc.freeze()
     gc.set_threshold(100_000)  # Turns hold no cycles, and looking for some took a tenth of a backfill.
     for number in (*_STOP_SIGNALS, signal.SIGALRM):

@@ -11,7 +11,7 @@ from msgspec import Meta, Struct, field
 from extractor.errors import UsageError
 from extractor.settings.times import zone_named
 
-Judge = Literal["auto", "offline", "anthropic", "openai", "claude-cli", "codex-cli", "command"]
+JudgeName = Literal["auto", "offline", "anthropic", "openai", "claude-cli", "codex-cli", "command"]
 Seconds = Annotated[float, Meta(gt=0, le=86_400)]
 Phrases = list[Annotated[str, Meta(pattern=r"\S")]]
 
@@ -27,16 +27,22 @@ _KINDS = {
 
 
 class Offline(Struct):
+    """The table [offline]."""
+
     strict: bool = False
     phrases: Phrases = []
     silence: Phrases = []
 
 
 class Claude(Struct):
+    """The table [claude]."""
+
     daily_cap_usd: Annotated[float, Meta(ge=0)] = 1.0
 
 
 class Announce(Struct):
+    """The table [announce]."""
+
     slack_webhook: str = ""
     discord_webhook: str = ""
     ping_url: str = ""
@@ -47,19 +53,24 @@ class Announce(Struct):
 
 
 class Rules(Struct):
+    """The table [rules]."""
+
     write_directly: bool = False
 
 
 class Config(Struct):
+    """Every key with its default. `setup/config.toml` explains them to the user."""
+
     logs: Phrases = []
     notes: str = ""
     state: str = ""
     job: str = ""
     timezone: str = ""
-    judge: Judge = "auto"
+    judge: JudgeName = "auto"
     model: str = ""
     base_url: str = ""
     judge_command: list[str] = []
+    login_gateway: str = ""
     context_tokens: Annotated[int, Meta(ge=2048)] | None = None
     daily_cap_tokens: Annotated[int, Meta(ge=0)] = 1_000_000
     timeout: Seconds | None = None
@@ -74,25 +85,28 @@ class Config(Struct):
     rules: Rules = field(default_factory=Rules)
 
     def with_paths_from(self, base: Path) -> "Config":
+        """Return a copy whose paths are absolute. A relative one starts from `base`."""
+
         def absolute(path: str) -> str:
             # Not `resolve`: users know a folder by the name that they gave, even when it is a link.
             return path and os.path.normpath(base.absolute() / os.path.expanduser(path))  # noqa: PTH111
 
+        command = list(self.judge_command)
+        if command and "/" in command[0]:  # A bare name is looked up on PATH.
+            command[0] = absolute(command[0])
         return msgspec.structs.replace(
             self,
             logs=[absolute(path) for path in self.logs],
             notes=absolute(self.notes),
             state=absolute(self.state),
             job=absolute(self.job),
-            # A bare name is looked up on PATH.
-            judge_command=[
-                absolute(word) if "/" in word and not n else word for n, word in enumerate(self.judge_command)
-            ],
+            judge_command=command,
             sources={name: absolute(path) for name, path in self.sources.items()},
         )
 
 
 def read_settings_file(path: Path) -> str:
+    """Return the text of a small UTF-8 file. Raises UsageError."""
     try:
         with path.open(encoding="utf-8-sig") as file:
             text = file.read(MAX_BYTES + 1)
@@ -107,6 +121,7 @@ def read_settings_file(path: Path) -> str:
 
 
 def read_config(path: Path) -> Config:
+    """Read and check a config. Raises UsageError, which names all that is wrong with it."""
     import tomllib
 
     try:
@@ -116,14 +131,15 @@ def read_config(path: Path) -> Config:
         raise UsageError("config", f"{path} is not valid TOML: {error}.", fix) from error
     if isinstance(table.get("logs"), str):
         table["logs"] = [table["logs"]]
-    if problems := _problems(table, Config):
+    problems = _problems(table, Config)
+    if problems:
         message = f"{path}: {'; '.join(problems)}."
         raise UsageError("config", message, "Mend the file; docs/configuration.md lists every key.")
     return msgspec.convert(table, Config).with_paths_from(path.parent)
 
 
 def _problems(table: dict[str, Any], shape: type[Struct], prefix: str = "") -> list[str]:
-    """Everything that is wrong, so that one edit can mend it all."""
+    """List everything that is wrong with a table, so that one edit can mend it all."""
     known = shape.__annotations__
     problems = []
     for key, value in table.items():
@@ -131,12 +147,15 @@ def _problems(table: dict[str, Any], shape: type[Struct], prefix: str = "") -> l
             problems.append(f"`{prefix}{key}` is not a known key{_hint(key, list(known))}")
         elif isinstance(value, dict) and isinstance(known[key], msgspec.StructMeta):
             problems += _problems(value, known[key], f"{key}.")
-        elif problem := _problem(key, value, known[key]):
-            problems.append(f"`{prefix}{key}`: {problem}")
+        else:
+            problem = _problem(key, value, known[key])
+            if problem:
+                problems.append(f"`{prefix}{key}`: {problem}")
     return problems
 
 
 def _problem(key: str, value: Any, kind: Any) -> str:
+    """Say what is wrong with one value, or nothing."""
     try:
         msgspec.convert(value, kind)
         if key == "timezone" and value:
@@ -147,16 +166,18 @@ def _problem(key: str, value: Any, kind: Any) -> str:
         return in_plain_words(str(error).partition(" - at `")[0])
     except UsageError as error:
         return error.message.rstrip(".")
-    return "it holds a NUL character" if b"\\u0000" in msgspec.json.encode(value).replace(b"\\\\", b"") else ""
+    escapes = msgspec.json.encode(value).replace(b"\\\\", b"")  # As JSON, so that lists and tables are covered too.
+    return "it holds a NUL character" if b"\\u0000" in escapes else ""
 
 
 def in_plain_words(problem: str) -> str:
-    """msgspec's complaint, without Python's names for things."""
+    """Reword msgspec's complaint without Python's names for things."""
     problem = problem.replace(r"`str` matching regex '\\S'", "text that is not blank").replace(" | null`", "`")
     return re.sub(r"`(\w+)`", lambda match: _KINDS.get(match[1], match[0]), problem[0].lower() + problem[1:])
 
 
 def _hint(key: str, known: list[str]) -> str:
+    """Suggest what was meant by an unknown key."""
     from difflib import get_close_matches
 
     if key in Config.__struct_fields__:

@@ -3,7 +3,6 @@
 import re
 import time
 from datetime import UTC, datetime, tzinfo
-from difflib import get_close_matches
 from itertools import islice, pairwise
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -36,6 +35,8 @@ _NICKNAMES = {
 
 
 class Every(Struct, tag_field="kind", tag="every", rename="camel"):
+    """A schedule with a fixed interval."""
+
     every_ms: Annotated[float, Meta(ge=100, le=366 * DAY * 1000)]
 
     def next_after(self, time: float, zone: tzinfo | None) -> float:
@@ -46,6 +47,8 @@ class Every(Struct, tag_field="kind", tag="every", rename="camel"):
 
 
 class OnCron(Struct, tag_field="kind", tag="cron"):
+    """A schedule by a cron expression."""
+
     expr: str
     tz: str = ""
 
@@ -60,6 +63,7 @@ class OnCron(Struct, tag_field="kind", tag="cron"):
 
     @property
     def fields(self) -> list[str]:
+        """The five fields, from the minute to the weekday."""
         fields = _NICKNAMES.get(self.expr.strip().lower(), self.expr).lower().split()
         if len(fields) != 5:
             raise ValueError("it needs five fields: minute, hour, day, month and weekday")
@@ -67,7 +71,7 @@ class OnCron(Struct, tag_field="kind", tag="cron"):
         return [*fields[:4], re.sub(r"(?<=[1-6a-z]-)(?<!sun-)(0|sun)\b", "7", fields[4])]
 
     def firings(self, start: datetime) -> CronSim:
-        """Not by APScheduler's reader, which counts weekdays from Monday and wants both day fields to match."""
+        """Return the times after `start`. APScheduler's reader would count weekdays from Monday, unlike cron."""
         return CronSim(" ".join(self.fields), start)
 
     def next_after(self, time: float, zone: tzinfo | None) -> float:
@@ -75,27 +79,33 @@ class OnCron(Struct, tag_field="kind", tag="cron"):
         return next(moment.timestamp() for moment in self.firings(start) if moment.timestamp() > time)
 
     def longest_gap(self) -> float:
-        """The longest wait between two runs, so that a quiet night or weekend raises no alarm."""
+        """Return the longest wait between two runs, so that a quiet night or weekend raises no alarm."""
         start = datetime(2024, 1, 1, tzinfo=UTC)
         cron = self.firings(start)
         clock = sorted(hour * HOUR + minute * MINUTE for hour in cron.hours for minute in cron.minutes)
         days = islice(CronSim(" ".join(["0", "0", *self.fields[2:]]), start), 400)
-        overnight = max(after - before for before, after in pairwise(days)).total_seconds() - (clock[-1] - clock[0])
-        return max([overnight, *(after - before for before, after in pairwise(clock))])
+        between_days = max(after - before for before, after in pairwise(days)).total_seconds()
+        overnight = between_days - (clock[-1] - clock[0])
+        within_a_day = [after - before for before, after in pairwise(clock)]
+        return max([overnight, *within_a_day])
 
 
 class Payload(Struct, rename="camel"):
+    """What a run works with."""
+
     model: str = "sonnet"
     timeout_seconds: Seconds = 300
     message: str = ""
 
 
 class Delivery(Struct):
+    """Whether a run posts what it added."""
+
     mode: Literal["announce", "none"] = "announce"
 
 
 class Job(Struct):
-    """Other keys of an OpenClaw job, such as `name` and `sessionTarget`, are accepted and have no effect."""
+    """The job file. Other keys of an OpenClaw job, such as `name`, are accepted and have no effect."""
 
     schedule: Every | OnCron
     payload: Payload = field(default_factory=Payload)
@@ -103,7 +113,7 @@ class Job(Struct):
 
 
 def read_job(path: Path | None) -> Job:
-    """The user's job file, or the one that ships with the program."""
+    """Read the user's job file, or the one that ships with the program. Raises UsageError."""
     path = path or bundled("schedules/lesson-extractor.jsonc")
     text = read_settings_file(path)
     fix = "Mend the file; docs/scheduling.md shows its shape."
@@ -117,17 +127,24 @@ def read_job(path: Path | None) -> Job:
     except msgspec.ValidationError as error:
         problem, _, key = str(error).partition(" - at `$.")
         key = key.rstrip("`")
-        problem = in_plain_words(problem) + (f" (use {_CHOICES[key]})" if key in _CHOICES else "")
-        raise UsageError("config", f"{path}: {f'`{key}`: ' if key else ''}{problem}.", fix) from error
+        problem = in_plain_words(problem)
+        if key in _CHOICES:
+            problem += f" (use {_CHOICES[key]})"
+        if key:
+            problem = f"`{key}`: {problem}"
+        raise UsageError("config", f"{path}: {problem}.", fix) from error
 
 
 def _checked(value: Any, prefix: str = "") -> Any:
-    """Without nulls, which stand for defaults. Other keys are let through, so a misspelt one must be caught here."""
+    """Drop nulls, which stand for defaults, and refuse a key that looks like a misspelling of a missing one."""
     if not isinstance(value, dict) or prefix not in _KEYS:
         return value
     for key in value:
         if key not in _KEYS[prefix] and key not in ("name", "kind", "sessionTarget"):
+            from difflib import get_close_matches
+
             missing = [known for known in _KEYS[prefix] if known not in value]
-            if close := get_close_matches(_MEANT.get(key.lower(), key.lower()), missing, n=1, cutoff=0.75):
+            close = get_close_matches(_MEANT.get(key.lower(), key.lower()), missing, n=1, cutoff=0.75)
+            if close:
                 raise msgspec.ValidationError(f"`{prefix}{key}` is not a known key (did you mean `{close[0]}`?)")
     return {key: _checked(item, f"{prefix}{key}.") for key, item in value.items() if item is not None}

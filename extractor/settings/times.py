@@ -13,6 +13,7 @@ _PART = r"(\d{1,9}(?:\.\d{1,9})?) ?([smhdw])[a-z]{0,6} ?"
 
 
 def parse_duration(text: str) -> float:
+    """Return the seconds in a text such as `90m` or `1d 12h`."""
     words = text.strip().lower()
     # "1mo" and "500ms" start like minutes, and are not.
     if not re.fullmatch(f"(?:{_PART})+", words) or re.search(r"\d ?m(?:o|s|il)", words):
@@ -21,7 +22,7 @@ def parse_duration(text: str) -> float:
 
 
 def parse_since(text: str, zone: tzinfo | None) -> float:
-    """The moment that `--since` names. A date starts at its local midnight."""
+    """Return the moment that `--since` names. A date starts at its local midnight."""
     if text.strip().lower() == "all":
         return 0.0
     try:
@@ -38,6 +39,7 @@ def parse_since(text: str, zone: tzinfo | None) -> float:
 
 
 def zone_named(name: str) -> tzinfo:
+    """Return the zone of an IANA name, in any case. Raises UsageError."""
     try:
         return ZoneInfo(name)
     except (KeyError, ValueError, OSError) as error:
@@ -48,7 +50,7 @@ def zone_named(name: str) -> tzinfo:
 
 
 def spoken(seconds: float) -> str:
-    """A length of time in its largest sensible unit."""
+    """Write a length of time in its largest sensible unit."""
     for unit, size in (("d", DAY), ("h", HOUR), ("min", MINUTE)):
         if seconds >= 2 * size:
             return f"{round(seconds / size)} {unit}"

@@ -11,13 +11,7 @@ import msgspec
 
 from extractor.errors import UsageError
 from extractor.schedule.installers.steps import Write
-from extractor.settings import Settings, default_config_file, settings_from
 from extractor.settings.config import Config, read_settings_file
-
-
-def config_unread(file: Path | None, flags: dict[str, Any]) -> Settings:
-    """The flags alone, for the commands that have to work when the config is broken or gone."""
-    return settings_from(Config(), (file or default_config_file()).expanduser().absolute(), flags)
 
 
 def is_written(path: Path) -> bool:

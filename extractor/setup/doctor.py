@@ -20,7 +20,7 @@ from extractor.announce.message import SIGNATURE
 from extractor.announce.webhooks import PING_FAILED, Channel, Undelivered, is_web_address, ping, send
 from extractor.errors import ExtractorError, explained
 from extractor.hook import RULES_FILE
-from extractor.models.backend import LASTING
+from extractor.models.faults import LASTING
 from extractor.notes.editor import Editor
 from extractor.notes.entries import marker
 from extractor.notes.headings import Section
@@ -30,8 +30,9 @@ from extractor.rules.rulebook import as_it_stands
 from extractor.schedule import alerts, health
 from extractor.schedule.health import Level
 from extractor.schedule.heartbeat import last_heartbeat
-from extractor.schedule.installers import Scheduled, platform_in_use, scheduled_job, timer_problems
-from extractor.schedule.installers.steps import ask
+from extractor.schedule.installers.checks import timer_problems
+from extractor.schedule.installers.installed import Scheduled, is_installed, platform_in_use, scheduled_job
+from extractor.schedule.installers.steps import run_briefly
 from extractor.settings import URL_VARIABLES, Settings
 from extractor.settings.config import read_config
 from extractor.settings.job import Every
@@ -194,7 +195,7 @@ def _hook(agent: str, state: Path, guarded: list[str]) -> Iterator[Check]:
             )
         return
     program, its_state = program_and_state(command)
-    if not ask([str(program), "-EP", "-c", "import extractor.hook"]).ok:
+    if not run_briefly([str(program), "-EP", "-c", "import extractor.hook"]).ok:
         yield Check("problem", f"The hook in {agent} needs lesson-extractor in {program}, and it is gone.", again)
     elif real(its_state) != real(state):
         yield Check("warning", f"The hook in {agent} takes its rules from {its_state}, not {state}.", again)
@@ -346,15 +347,17 @@ def _store(state: Path) -> Iterator[Check]:
 
 
 def _timer(settings: Settings, timer: Scheduled | None) -> Iterator[Check]:
+    if not is_installed():
+        fix = "Run `extractor install`, unless `extractor serve` or cron runs the job."
+        yield Check("warning", "No timer is installed.", fix)
+        return
     problems = timer_problems(settings)
-    for problem in problems:
-        yield Check.of(problem, "warning" if problem.code == "no-timer" else "problem")
+    yield from map(Check.of, problems)
     if not problems and timer and timer.next_firing:
         platform = platform_in_use()
         yield Check("ok", f"{platform.NAME} runs the job next at {settings.local(timer.next_firing):%Y-%m-%d %H:%M}.")
         for advice in platform.advice(dry_run=False):
-            message, _, fix = advice.partition(". ")
-            yield Check("warning", f"{message}.", fix)
+            yield Check.of(advice, "warning")
 
 
 def _heartbeat(state: Path) -> Iterator[Check]:

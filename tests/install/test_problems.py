@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from extractor.schedule.installers import is_installed, scheduled_job, timer_problems
+from extractor.schedule.installers.checks import timer_problems
+from extractor.schedule.installers.installed import is_installed, scheduled_job
 from extractor.settings import load_settings
 from tests.install.units import AWKWARD, SLACK, flag, schedule, snapshot
 
@@ -26,8 +27,8 @@ def installed(extractor, platform):
     extractor("install", "--platform", platform, env={"EXTRACTOR_SLACK_WEBHOOK": SLACK})
 
 
-def test_no_timer_is_one_problem_and_no_manager_is_asked(managers):
-    assert (is_installed(), firing(), problems()) == (False, None, ["No timer is installed."])
+def test_no_manager_is_asked_whether_there_is_a_timer(managers):
+    assert (is_installed(), firing()) == (False, None)
     assert managers.calls() == []
 
 
@@ -72,28 +73,33 @@ def test_a_changed_schedule_is_reported_and_no_firing_is_promised(installed, ext
 def test_a_changed_webhook_is_reported_without_its_address(installed, extractor, monkeypatch):
     extractor.configure(f"[announce]\nslack_webhook = '{SLACK}2'\nping_url = '{SLACK}3'")
     monkeypatch.setenv("EXTRACTOR_DISCORD_WEBHOOK", SLACK + "4")
-    slack, discord = timer_problems(load_settings(None, {}))
+    discord, slack = timer_problems(load_settings(None, {}))
     assert "EXTRACTOR_SLACK_WEBHOOK= extractor install" in slack.fix
     assert "EXTRACTOR_DISCORD_WEBHOOK" in discord.message
     assert SLACK not in f"{slack}{discord}"
 
 
-def test_a_moved_state_and_a_longer_timeout_are_reported(extractor, tmp_path):
+def test_all_that_differs_from_a_fresh_install_is_one_problem(extractor, tmp_path):
     extractor("install", "--platform", "systemd")
     extractor.state = tmp_path / "moved"
     extractor.configure("timeout = 3000")
-    state, timeout = problems()
-    assert f"not in {extractor.state}" in state
-    assert "before the run's own timeout" in timeout
+    (problem,) = problems()
+    assert f"not in {extractor.state}" in problem
+    assert "before the run's own timeout" in problem
 
 
-def test_an_agent_that_moved_and_a_private_file_that_is_not_private_are_reported(extractor, monkeypatch):
+def test_an_agent_that_moved_is_reported(extractor, monkeypatch):
+    extractor("install", "--platform", "systemd")
+    monkeypatch.setenv("CODEX_HOME", "/srv/codex")
+    (problem,) = problems()
+    assert "CODEX_HOME" in problem
+
+
+def test_a_private_file_that_others_may_read_is_reported(extractor):
     extractor("install", "--platform", "systemd")
     Path(flag("systemd", "--environment")).chmod(0o644)
-    monkeypatch.setenv("CODEX_HOME", "/srv/codex")
-    exposed, moved = problems()
-    assert "Other users may read" in exposed
-    assert "CODEX_HOME" in moved
+    (problem,) = problems()
+    assert "Other users may read" in problem
 
 
 def test_another_config_is_reported(extractor, home):

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from extractor import sources
-from extractor.schedule.installers.install import FOR_EVERY_RUN
+from extractor.schedule.installers.variables import FOR_EVERY_RUN
 from tests import logs
 from tests.install.units import AWKWARD, KEY, fire
 

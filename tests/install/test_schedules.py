@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from extractor.schedule.installers import launchd, systemd
-from extractor.schedule.installers.steps import timetable_of
+from extractor.schedule.installers.timetable import timetable_of
 from extractor.settings.job import Every, OnCron
 from tests.install.units import agent, analyze, schedule, snapshot, values, verify_units
 

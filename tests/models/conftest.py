@@ -3,14 +3,11 @@ import os
 import pytest
 from msgspec import Struct
 
-from extractor.models import connect
+from extractor.models import open_model
 from extractor.settings import settings_from
 from extractor.settings.config import Config
 from extractor.store import database
-from extractor.store.ledger import StoredLedger
 from tests.models.service import Service
-
-DAY = "2026-03-10"
 
 
 class Numbers(Struct):
@@ -40,6 +37,6 @@ def model_for(service, db, home, monkeypatch):
         for name, value in service.offer(judge).items():
             monkeypatch.setenv(name, os.environ.get(name, value))
         config = Config(**{"judge": judge, "judge_command": ["llm"]} | config)
-        return connect(settings_from(config, home / "config.toml", {}), StoredLedger(db, DAY), service.notices.append)
+        return open_model(db, settings_from(config, home / "config.toml", {}), service.notices.append)
 
     return model

@@ -6,6 +6,7 @@ import shlex
 import sys
 from pathlib import Path
 
+from extractor.setup.exam import read_cases
 from tests.servers import KEY, Response, Server, message
 
 JUDGES = ["anthropic", "openai", "claude-cli", "codex-cli", "command"]
@@ -25,6 +26,21 @@ def schema_of(request):
 
 def numbers_in(request):
     return json.dumps({"numbers": [int(number) for number in re.findall(r"#(\d+)", prompt_of(request))]})
+
+
+def exam_answer(request, missed=(), invented=()):
+    """The right answer to the exam, but for the cases that are named by what they are about."""
+    numbers = {text: int(number) for number, text in re.findall(r'(?m)^(\d+) \w+ "(.*)"$', prompt_of(request))}
+    answer = {"incidents": [], "reminders": []}
+    for case in read_cases():
+        evidence, words = [numbers.get(case.turns[-2])], f"Mind this: {case.turns[-2][:60]}"
+        if case.about in missed or None in evidence:
+            continue
+        if case.holds == "mistake" or case.about in invented:
+            answer["incidents"].append({"evidence": evidence, "summary": words, "severity": "low"})
+        elif case.holds == "reminder":
+            answer["reminders"].append({"evidence": evidence, "guidance": words})
+    return json.dumps(answer)
 
 
 class Service(Server):

@@ -81,6 +81,7 @@ def test_a_server_that_cannot_enforce_a_schema_is_asked_for_less_and_only_once(m
     service.says = says
     assert len(list(model_for("openai").ask_each("", ["#1", "#2"], Numbers))) == 2
     assert [request.status for request in service.requests] == [400, 400, 400, 200, 200]
+    assert service.requests[-1].body["reasoning_effort"] == "none"
 
 
 def test_a_reply_that_is_streamed_unasked_is_read(model_for, service):

@@ -8,7 +8,7 @@ import pytest
 
 from extractor.models import BadAnswer, Unavailable
 from extractor.models.backends import BACKENDS
-from extractor.settings.config import Claude, Judge
+from extractor.settings.config import Claude, JudgeName
 from extractor.store.ledger import spend
 from extractor.transcript.turns import PROMPT_SIGNATURE
 from tests.models.conftest import Numbers
@@ -24,7 +24,7 @@ def judge(request):
 
 
 def test_every_judge_of_the_config_is_a_back_end_under_test():
-    assert set(JUDGES) == set(BACKENDS) == set(get_args(Judge)) - {"auto", "offline"}
+    assert set(JUDGES) == set(BACKENDS) == set(get_args(JudgeName)) - {"auto", "offline"}
 
 
 def test_an_answer_is_booked_announced_once_and_paid_for_once(judge, model_for, service, db):

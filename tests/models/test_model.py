@@ -8,11 +8,12 @@ from typing import Literal
 import pytest
 from msgspec import Struct
 
-from extractor.models import Unavailable
+from extractor.models import Unavailable, todays_ledger
 from extractor.models.shapes import decoded
+from extractor.settings import load_settings
 from extractor.settings.config import Claude
 from extractor.store.ledger import StoredLedger, spend
-from tests.models.conftest import DAY, Numbers
+from tests.models.conftest import Numbers
 from tests.models.service import numbers_in, prompt_of
 from tests.servers import Response, api_error, message
 
@@ -81,9 +82,9 @@ def test_the_cap_holds_when_every_answer_costs_all_that_it_may(model_for, servic
 
 
 def test_neither_a_day_to_come_nor_priced_tokens_count_against_today(model_for, db):
-    StoredLedger(db, "2026-04-09").book("any", 999_999, 0, 0, 10**6)
-    StoredLedger(db, "2026-04-09").book("any", 0, 0, 1, 1)
-    StoredLedger(db, DAY).book("any", 999_999, 0, 0.1, 1)
+    StoredLedger(db, "2999-04-09").book("any", 999_999, 0, 0, 10**6)
+    StoredLedger(db, "2999-04-09").book("any", 0, 0, 1, 1)
+    todays_ledger(db, load_settings(None, {})).book("any", 999_999, 0, 0.1, 1)
     assert [model_for(judge).ask("", "#1", Numbers).numbers for judge in ("anthropic", "openai")] == [[1], [1]]
 
 
@@ -148,6 +149,18 @@ class Basket(Struct):
 def test_an_answer_is_found_inside_prose_thinking_or_an_envelope(wrapped):
     text = json.dumps({"items": [{"size": " xl", "name": "two\nlines {", "more": 1}, {"size": "Small"}]})
     assert decoded(wrapped(text), Basket) == Basket([Item("XL", "two lines {"), Item("small")])
+
+
+@pytest.mark.parametrize(
+    "aside", ['\nWith none, I would have said {"items": []}.', '\n(Not {"items": [{"size": "small"}]})']
+)
+def test_an_aside_does_not_replace_the_answer(aside):
+    assert decoded('{"items": [{"size": "XL"}]}' + aside, Basket) == Basket([Item("XL")])
+
+
+@pytest.mark.parametrize("between", [" Or else ", "\nOr else:\n"])
+def test_an_empty_answer_beside_a_full_one_is_no_answer(between):
+    assert decoded('{"items": [{"size": "XL"}]}' + between + '{"items": []}', Basket) is None
 
 
 def test_no_part_of_an_answer_passes_for_one():

@@ -7,7 +7,7 @@ import pytest
 
 from tests import logs
 from tests.install.terminal import at_terminal
-from tests.models.service import JUDGES, prompt_of, schema_of
+from tests.models.service import JUDGES, exam_answer, prompt_of, schema_of
 from tests.servers import api_error
 from tests.talks import entries, log
 
@@ -28,8 +28,9 @@ def judged(request):
 
 @pytest.mark.parametrize("judge", JUDGES)
 def test_from_init_to_a_plain_sentence_by_way_of_an_outage(extractor, service, judge):
-    service.says, shell = judged, service.offer(judge)
-    assert "was answered by" in at_terminal(extractor, "\n1\ny\n", "init", "--force", env=shell)
+    service.says, shell = exam_answer, service.offer(judge)
+    assert "was passed by" in at_terminal(extractor, "\n1\ny\n", "init", "--force", env=shell)
+    service.says = judged
     log(extractor, POLITE)
     log(extractor, logs.CORRECTED, "s2")
 

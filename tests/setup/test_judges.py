@@ -8,7 +8,7 @@ import pytest
 from extractor.settings.config import read_config
 from tests.install.terminal import at_terminal
 from tests.install.units import flag, variables
-from tests.models.service import JUDGES, Service, prompt_of
+from tests.models.service import JUDGES, Service, exam_answer, prompt_of
 from tests.servers import KEY, api_error
 
 INSTALL = ("install", "--platform", "systemd", "--yes")
@@ -17,7 +17,7 @@ INSTALL = ("install", "--platform", "systemd", "--yes")
 @pytest.fixture
 def service(tmp_path, monkeypatch, managers):
     with Service(tmp_path / "bin") as server:
-        server.says = lambda _: '{"incidents": [{"summary": "Used A3."}]}'
+        server.says = exam_answer
         monkeypatch.setenv("PATH", f"{server.folder}{os.pathsep}{os.environ['PATH']}")
         yield server
 
@@ -32,12 +32,12 @@ def judge_checks(extractor, *flags, **options):
 
 
 @pytest.mark.parametrize("judge", JUDGES)
-def test_init_explains_recommends_and_tries_the_one_that_is_picked(extractor, service, judge):
+def test_init_examines_the_one_that_is_picked(extractor, service, judge):
     extractor.config.unlink()
     shown = at_terminal(extractor, "\n1\ny\n", "init", env=service.offer(judge))
-    assert shown.index(f"1. {judge} (recommended): ") < shown.index("Which judge?") < shown.index("was answered by")
+    assert shown.index(f"1. {judge}: ") < shown.index("Which judge?") < shown.index("was passed by")
     assert read_config(extractor.config).judge == judge
-    assert ["Print the menu" in prompt_of(request) for request in service.requests] == [True]
+    assert ["overdue" in prompt_of(request) for request in service.requests] == [True]
 
 
 def test_nothing_is_chosen_by_yes_by_the_default_answer_or_by_a_run(extractor, service, corrected):
@@ -74,7 +74,7 @@ def test_doctor_tries_the_model_only_when_asked_and_status_shows_the_tokens(extr
     assert "not tried" in judge_checks(extractor)
     assert service.requests == []
     extractor("run-once", code=None)
-    assert "ok: A test question was answered by Claude Code" in judge_checks(extractor, "--try-model")
+    assert "ok: The exam was passed by Claude Code" in judge_checks(extractor, "--try-model")
     assert "Today: 1,100 tokens of the cap of 50,000 tokens; 1 call" in extractor("status").stdout
     assert "problem: Claude Code is not logged in" in judge_checks(extractor, "--try-model", env={"LOGGED_OUT": "1"})
 
@@ -86,7 +86,7 @@ def test_the_timer_gets_the_path_of_a_program_and_no_login_or_key(extractor, ser
     assert "warning: The timer's runs judge offline" in judge_checks(extractor)
     result = extractor.json(*INSTALL, env={"CLAUDE_CODE_OAUTH_TOKEN": KEY, "ANTHROPIC_API_KEY": KEY})
     assert (result["judge"], flag("systemd", "--judge")) == ("claude-cli", None)
-    assert variables("systemd")["PATH"] == os.environ["PATH"]
+    assert variables("systemd")["PATH"].startswith(str(service.folder))
     assert KEY not in json.dumps(variables("systemd"))
 
     moved = service.folder.rename(service.folder.with_name("moved"))

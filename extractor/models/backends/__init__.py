@@ -1,4 +1,4 @@
-"""The back ends. Adding one is a file here, a line in this list, and its name in the config's `Judge`."""
+"""The back ends. Adding one is a file here, a line in this list, and its name in the config's `JudgeName`."""
 
 from extractor.models.backend import Backend
 from extractor.models.backends.anthropic import Anthropic
@@ -14,5 +14,5 @@ BACKENDS = {backend.JUDGE: backend for backend in _ALL}
 
 
 def chosen_backend(settings: Settings) -> Backend:
-    """The judge's back end; for the offline judge, the one that `auto` would choose."""
+    """Return the judge's back end. For the offline judge, return the one that `auto` would choose."""
     return BACKENDS.get(settings.judge, Anthropic)(settings)

@@ -6,7 +6,9 @@ from typing import Any, ClassVar
 
 import msgspec
 
-from extractor.models.backend import CLAUDE_ALIASES, TOO_LONG, Answer, Backend, Fault, Price, Request, tokens_in
+from extractor.errors import ExtractorError
+from extractor.models.backend import CLAUDE_ALIASES, Backend, ModelReply, ModelRequest, Price, claude_model, tokens_in
+from extractor.models.faults import TOO_LONG, Fault, Unavailable
 from extractor.models.servers import error_in, fault_of, host_of, proxy_to, require_sendable, set_up_problems
 from extractor.settings import Settings, variable
 
@@ -27,9 +29,10 @@ _STOPS = {"end_turn": "", "refusal": "refusal", "max_tokens": "max_tokens", TOO_
 
 
 class Anthropic(Backend):
+    """Asks Claude with an API key, directly or by way of a gateway."""
+
     JUDGE = "anthropic"
     CODES = "claude"
-    VARIABLES = ("ANTHROPIC_BASE_URL", "ANTHROPIC_CUSTOM_HEADERS")
     FIXES: ClassVar = {
         "key": "Check ANTHROPIC_API_KEY or ANTHROPIC_AUTH_TOKEN, and its permissions.",
         "model": "Check --model and ANTHROPIC_BASE_URL.",
@@ -38,27 +41,41 @@ class Anthropic(Backend):
     }
     at_once = 8
     keys = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
+    addresses = ("ANTHROPIC_BASE_URL", "ANTHROPIC_CUSTOM_HEADERS")
     needs_key = True
 
     def __init__(self, settings: Settings) -> None:
-        bare = settings.model(settings.job()).strip().removeprefix("anthropic/")
-        self.id = CLAUDE_ALIASES.get(bare.lower(), bare)
+        model = claude_model(settings)
+        self.id = CLAUDE_ALIASES.get(model.lower(), model)
         self.price = next(price for prefix, price in _PRICES.items() if self.id.startswith(prefix))
         self._server = variable("ANTHROPIC_BASE_URL")
-        self._key, self._token = map(variable, self.keys)
-        self.name = f"Claude at {host_of(self._server)}" if self._server else "Claude"
-        by_way = f" by way of {host_of(self._server)} (ANTHROPIC_BASE_URL)" if self._server else ""
-        self.destination = f"Anthropic ({self.id}){by_way}"
-        self.allowance = f"billed to your {self.keys[bool(self._token and not self._key)]}"
+        self._key = variable("ANTHROPIC_API_KEY")
+        self._token = variable("ANTHROPIC_AUTH_TOKEN")
+        self.name = "Claude"
+        self.destination = f"Anthropic ({self.id})"
+        if self._server:
+            self.name += f" at {host_of(self._server)}"
+            self.destination += f" by way of {host_of(self._server)} (ANTHROPIC_BASE_URL)"
+        if self._token and not self._key:
+            self.allowance = "billed to your ANTHROPIC_AUTH_TOKEN"
+        else:
+            self.allowance = "billed to your ANTHROPIC_API_KEY"
 
     @classmethod
     def found(cls, settings: Settings) -> list[dict[str, Any]]:
         return [{}] if any(map(variable, cls.keys)) else []
 
-    def problems(self) -> Iterator[tuple[str, str]]:
+    def lack(self) -> Unavailable | None:
+        if self._key or self._token:
+            return None
+        fix = "Set ANTHROPIC_API_KEY, or choose another judge with `extractor init`."
+        return Unavailable("no_key", "The judge `anthropic` needs a key.", fix)
+
+    def problems(self) -> Iterator[ExtractorError]:
         yield from set_up_problems(self.keys, "ANTHROPIC_BASE_URL", self._server)
         if not self._server and not self.id.startswith("claude-"):
-            yield f"{self.id!r} is not a Claude model.", "Set `model` to sonnet, haiku, opus or a model id."
+            fix = "Set `model` to sonnet, haiku, opus or a model id."
+            yield ExtractorError("config", f"{self.id!r} is not a Claude model.", fix)
 
     def prepare(self) -> None:
         require_sendable(self._key or self._token)
@@ -76,34 +93,37 @@ class Anthropic(Backend):
             http_client=httpx2.Client(transport=httpx2.HTTPTransport(proxy=proxy_to(server))),
         ).messages
 
-    def answer(self, request: Request) -> Answer:
+    def reply_to(self, request: ModelRequest) -> ModelReply:
         import anthropic
 
         output: Any = {"format": {"type": "json_schema", "schema": request.schema}}
+        if _TAKES_EFFORT.search(self.id):
+            output["effort"] = "low"
         try:
             reply = self._messages.with_raw_response.create(
                 model=self.id,
                 max_tokens=request.most_output,
                 system=request.system,
                 messages=[{"role": "user", "content": request.prompt}],
-                output_config=output | ({"effort": "low"} if _TAKES_EFFORT.search(self.id) else {}),
+                output_config=output,
                 timeout=request.seconds,
             )
         except anthropic.APIStatusError as error:
             raise Fault.of_status(error.status_code, error_in(error.response.text), error.response.headers) from None
         except anthropic.APIConnectionError as error:
             raise fault_of(error.__cause__ or error) from None
-        return _answer_in(reply.http_response.content)
+        return _reply_in(reply.http_response.content)
 
 
-def _answer_in(body: bytes) -> Answer:
+def _reply_in(body: bytes) -> ModelReply:
+    """Read a response leniently, since a gateway's may differ from Anthropic's."""
     if not body.lstrip().startswith(b"{"):
         raise Fault("address")
     message = msgspec.json.decode(body)
     if "content" not in message:
         raise Fault("address", error_in(body.decode()))
     blocks = [block for block in message["content"] or [] if isinstance(block, dict) and block.get("type") == "text"]
-    return Answer(
+    return ModelReply(
         "".join(str(block.get("text") or "") for block in blocks),
         tokens_in(message.get("usage"), "input_tokens", "output_tokens"),
         _STOPS.get(str(message.get("stop_reason")), "malformed"),

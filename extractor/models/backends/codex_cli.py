@@ -1,22 +1,34 @@
-"""The user's own Codex, run headless with its own login, and with no tool, hook, project file or saved log."""
+"""The user's own Codex, run headless with its own login, and with no tool, hook, skill, project file or saved log."""
 
 import json
 import re
+import shutil
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, ClassVar
 
-from extractor.models.backend import Answer, Backend, Fault, Request, other_vendors_model, tokens_in
-from extractor.models.programs import Ran, empty_folder, missing, run
-from extractor.models.servers import host_of
+from extractor.errors import ExtractorError
+from extractor.models.backend import Backend, ModelReply, ModelRequest, other_vendors_model, tokens_in
+from extractor.models.backends.codex_route import codex_home, find_route
+from extractor.models.faults import Fault, Unavailable
+from extractor.models.programs import Output, empty_folder, problems_with, run
+from extractor.models.servers import is_ollama_cloud_model
 from extractor.settings import Settings, variable
 
 # A version that lacks one of these flags or features stops before it sends anything.
 _LOCKED_DOWN = ["--ephemeral", "--ignore-user-config", "--ignore-rules", "--skip-git-repo-check", "-s", "read-only"]
-_FEATURES = (
-    *("hooks", "shell_tool", "unified_exec", "view_image", "multi_agent", "apps", "plugins", "goals", "sleep_tool"),
-    *("image_generation", "shell_snapshot"),
+_DISABLED_FEATURES = (
+    "hooks",
+    "shell_tool",
+    "unified_exec",
+    "view_image",
+    "multi_agent",
+    "apps",
+    "plugins",
+    "goals",
+    "sleep_tool",
+    "image_generation",
+    "shell_snapshot",
 )
 _SETTINGS = {
     "approval_policy": "never",
@@ -38,85 +50,143 @@ _NO_TOOLS: dict[str, Any] = {
     "experimental_supported_tools": [],
     "supports_search_tool": False,
 }
-# Of the user's config, only where requests go and where the login is kept. None of these holds a secret.
-_KEPT = ("model_provider", "openai_base_url", "cli_auth_credentials_store")
-_KEPT_OF_PROVIDER = ("name", "base_url", "env_key", "wire_api", "requires_openai_auth")
+_TOOL_USES = ("command_execution", "file_change", "mcp_tool_call", "web_search")
 
 
 class CodexCli(Backend):
+    """Runs `codex exec`."""
+
     JUDGE = "codex-cli"
-    VARIABLES = ("PATH",)
     FIXES: ClassVar = {"login": "Run `codex login`."}
     name = "Codex"
+    variables = ("PATH", "CODEX_CA_CERTIFICATE")
     at_once = 4
 
     def __init__(self, settings: Settings) -> None:
-        home = Path(variable("CODEX_HOME") or Path.home() / ".codex")
-        config = _config_in(home)
-        chosen = config.get("model_provider")
-        provider = config.get("model_providers", {}).get(chosen, {})
-        self._settings = _SETTINGS | {key: config[key] for key in _KEPT if key in config}
-        self._settings |= {f"model_providers.{chosen}.{k}": v for k, v in provider.items() if k in _KEPT_OF_PROVIDER}
-        if model := other_vendors_model(settings) or config.get("model", ""):
+        self._config_file = codex_home() / "config.toml"
+        try:
+            self._route = find_route(_read_config(self._config_file))
+            self._is_config_broken = False
+        except (OSError, ValueError, TypeError, AttributeError):
+            self._route = find_route({})
+            self._is_config_broken = True
+        route = self._route
+        self._settings = _SETTINGS | route.settings
+        model = other_vendors_model(settings) or str(route.model)
+        if model:
             self._settings["model"] = model
         self.id = f"codex-cli {model}".strip()
-        self.keys = (provider.get("env_key", "CODEX_API_KEY"),)
-        self.needs_key = "env_key" in provider
-        server = provider.get("base_url") or config.get("openai_base_url")
-        self.destination = f"{host_of(server) if server else chosen or 'OpenAI'} through your Codex"
-        if own := next(filter(Path.exists, [home / "AGENTS.override.md", home / "AGENTS.md"]), None):
-            self.destination += f" (which always adds {own})"
-        self.allowance = f"billed to your {self.keys[0]}" if variable(self.keys[0]) else "on the allowance of its login"
+        if route.is_elsewhere:
+            self.id += f" {route.recipient}"
+        self.destination = self._who_gets_it(model)
+        self.allowance = self._who_pays()
+        self.keys = route.keys
+        self.addresses = route.addresses
+        self.needs_key = route.is_elsewhere and any(map(variable, route.keys))
+
+    def _who_gets_it(self, model: str) -> str:
+        destination = f"{self._route.recipient} through your Codex"
+        if is_ollama_cloud_model(model):
+            destination = f"ollama.com, which is Ollama's cloud, by way of {destination}"
+        for path in (codex_home() / "AGENTS.override.md", codex_home() / "AGENTS.md"):
+            if path.exists():
+                return f"{destination} (which always adds {path})"
+        return destination
+
+    def _who_pays(self) -> str:
+        route = self._route
+        if route.keys and variable(route.keys[0]):
+            return f"billed to your {route.keys[0]}"
+        if not route.uses_login:
+            return "on whatever account its config names"
+        if route.is_elsewhere:
+            return "which also sends its login there, as its config asks"
+        return "on the allowance of its login"
 
     @classmethod
     def found(cls, settings: Settings) -> list[dict[str, Any]]:
-        return [] if any(missing("codex")) else [{}]
+        return [{}] if shutil.which("codex") else []
 
-    def problems(self) -> Iterator[tuple[str, str]]:
-        return missing("codex")
+    def lack(self) -> Unavailable | None:
+        if self._is_config_broken:
+            message = f"{self._config_file} cannot be read, so it is not known where Codex is meant to send requests."
+            return Unavailable("config", message, "Run `codex` to see what is wrong with it.")
+        if self._route.has_secret_in_address:
+            message = (
+                f"Codex's address for {self._route.recipient} holds a secret. "
+                "It would have to go on a command line, which other users can read."
+            )
+            fix = f"Give it as `env_key` or in `http_headers` in {self._config_file}, or choose another judge."
+            return Unavailable("config", message, fix)
+        return None
+
+    def problems(self) -> Iterator[ExtractorError]:
+        return problems_with("codex")
 
     def prepare(self) -> None:
-        ran = run(["codex", "debug", "models"], 60)
+        """Make a catalog of Codex's models in which none has a tool."""
+        output = run(["codex", "debug", "models"], 60)
         try:
-            self._catalog = json.dumps({"models": [model | _NO_TOOLS for model in json.loads(ran.out)["models"]]})
+            self._catalog = json.dumps({"models": [model | _NO_TOOLS for model in json.loads(output.stdout)["models"]]})
         except (ValueError, LookupError, TypeError):
-            raise Fault("unsafe", f"`codex debug models` gave no catalog: {ran.complaint}") from None
+            raise Fault("unsafe", f"`codex debug models` gave no catalog: {output.complaint}") from None
 
-    def answer(self, request: Request) -> Answer:
+    def reply_to(self, request: ModelRequest) -> ModelReply:
+        # `$name` anywhere in a prompt attaches that skill. Quoted text is JSON, where this spelling means the same.
+        prompt = request.signed_prompt.replace("$", r"\u0024")
         with empty_folder() as folder:
             system, catalog, schema = folder / "system.md", folder / "catalog.json", folder / "schema.json"
-            for path, text in ((system, request.system), (catalog, self._catalog), (schema, request.schema_text)):
-                path.write_text(text, encoding="utf-8")
+            system.write_text(request.system, encoding="utf-8")
+            catalog.write_text(self._catalog, encoding="utf-8")
+            schema.write_text(request.schema_text, encoding="utf-8")
             settings = self._settings | {"model_instructions_file": str(system), "model_catalog_json": str(catalog)}
             command = ["codex", "exec", *_LOCKED_DOWN, "--json", "--output-schema", str(schema)]
             for key, value in settings.items():
-                command += ["-c", f"{key}={json.dumps(value, ensure_ascii=False)}"]
-            command += [word for feature in _FEATURES for word in ("--disable", feature)]
-            return _answer_in(run([*command, "-"], request.seconds, request.signed_prompt))
+                command += ["-c", f"{key}={_toml(value)}"]
+            for feature in _DISABLED_FEATURES:
+                command += ["--disable", feature]
+            return _reply_in(run([*command, "-"], request.seconds, prompt, self._route.secrets))
 
 
-def _config_in(home: Path) -> dict[str, Any]:
+def _read_config(path: Path) -> dict[str, Any]:
     import tomllib
 
-    with suppress(OSError, ValueError):
-        return tomllib.loads((home / "config.toml").read_text(encoding="utf-8-sig"))
-    return {}
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except FileNotFoundError:
+        return {}
 
 
-def _answer_in(ran: Ran) -> Answer:
-    """Events of the type `error` also occur in runs that succeed, so only the turn's end counts."""
+def _toml(value: Any) -> str:
+    """Write a value as TOML on one line. Only its tables differ from JSON."""
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{_toml(key)} = {_toml(item)}" for key, item in value.items()) + "}"
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _reply_in(output: Output) -> ModelReply:
+    """Read Codex's events. Those of the type `error` also occur in runs that succeed, so only the turn's end counts."""
     text = ""
-    for event in (json.loads(line) for line in ran.out.split("\n") if line.startswith("{")):
+    for line in output.stdout.split("\n"):
+        if not line.startswith("{"):
+            continue
+        event = json.loads(line)
         item = event.get("item", {})
-        if item.get("type") in ("command_execution", "file_change", "mcp_tool_call", "web_search"):
+        if item.get("type") in _TOOL_USES:
             raise Fault("unsafe", f"it used a tool: {item['type']}", served=True)
         if item.get("type") == "agent_message":
             text = item.get("text") or ""
         if event.get("type") == "turn.completed":
-            return Answer(text, tokens_in(event.get("usage"), "input_tokens", "output_tokens"))
+            return ModelReply(text, tokens_in(event.get("usage"), "input_tokens", "output_tokens"))
         if event.get("type") == "turn.failed":
-            said = str(event["error"]["message"])
-            status = int(match[1]) if (match := re.search(r"status:? (\d{3})", said)) else 0
-            raise Fault("login", "HTTP 401") if status == 401 else Fault.of_status(status, said)
-    is_old = re.search(r"(?i)unexpected argument|unknown feature|unrecognized subcommand", ran.err)
-    raise Fault("unsafe" if is_old else "error", ran.complaint)
+            raise _fault(str(event["error"]["message"]))
+    is_old = re.search(r"(?i)unexpected argument|unknown feature|unrecognized subcommand", output.stderr)
+    raise Fault("unsafe" if is_old else "error", output.complaint)
+
+
+def _fault(said: str) -> Fault:
+    match = re.search(r"status:? (\d{3})", said)
+    status = int(match[1]) if match else 0
+    if status == 401:
+        return Fault("login", "HTTP 401")
+    return Fault.of_status(status, said)

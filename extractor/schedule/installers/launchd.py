@@ -1,4 +1,4 @@
-"""A launchd agent for the job, and one for the health check."""
+"""A launchd agent for the job, and one for the health check. `steps.Platform` explains the functions."""
 
 import math
 import os
@@ -13,17 +13,23 @@ from xml.parsers.expat import ExpatError
 import msgspec
 
 from extractor.bundled import bundled
-from extractor.schedule.installers.steps import Pattern, Remove, Run, Step, Timer, Timetable, Write, ask, inexpressible
+from extractor.errors import ExtractorError
+from extractor.schedule.installers.steps import Remove, Run, Step, Timer, Write, run_briefly
+from extractor.schedule.installers.timetable import Pattern, Timetable, inexpressible
 from extractor.settings.times import DAY
 
 NAME = "launchd"
 NAMES_ZONES = False
 
-_LABELS = _JOB, _HEALTH = "local.lesson-extractor", "local.lesson-extractor.health"
+_JOB = "local.lesson-extractor"
+_HEALTH = "local.lesson-extractor.health"
+_LABELS = (_JOB, _HEALTH)
 _MOST_ENTRIES = 1000
 
 
 class _Agent(msgspec.Struct, rename="pascal"):
+    """The keys of a plist that are read back."""
+
     program_arguments: list[str]
     start_calendar_interval: list[dict[str, int]]
 
@@ -66,20 +72,21 @@ def read() -> Timer:
 
 
 def out_of_reach() -> str:
-    answer = ask(["launchctl", "print", _domain()])
-    return "" if answer.ok else f"There is no launchd desktop session here ({answer.text})."
+    result = run_briefly(["launchctl", "print", _domain()])
+    return "" if result.ok else f"There is no launchd desktop session here ({result.text})."
 
 
 def switched_off() -> list[str]:
-    return [label for label in _LABELS if not ask(["launchctl", "print", f"{_domain()}/{label}"]).ok]
+    return [label for label in _LABELS if not run_briefly(["launchctl", "print", f"{_domain()}/{label}"]).ok]
 
 
-def advice(*, dry_run: bool) -> list[str]:
-    return [
-        "macOS keeps background jobs out of Documents, Desktop, Downloads, iCloud Drive and external disks. If your "
-        f"notes or logs are there, give {Path(sys.executable).resolve()} Full Disk Access in System Settings, under "
-        "Privacy & Security."
-    ]
+def advice(*, dry_run: bool) -> list[ExtractorError]:
+    message = "macOS keeps background jobs out of Documents, Desktop, Downloads, iCloud Drive and external disks."
+    fix = (
+        f"If your notes or logs are there, give {Path(sys.executable).resolve()} Full Disk Access in System Settings, "
+        "under Privacy & Security."
+    )
+    return [ExtractorError("timer", message, fix)]
 
 
 def _domain() -> str:
@@ -95,22 +102,23 @@ def _boot_out(label: str) -> Run:
 
 
 def _filled(label: str, **values: object) -> Write:
-    """The shipped agent, with these keys replaced."""
+    """Return the step that writes the shipped agent, with these keys replaced."""
     agent = plistlib.loads(bundled(f"deploy/launchd/{label}.plist").read_bytes())
     agent.update(values, StandardErrorPath=str(Path.home() / f"Library/Logs/{label}.log"))
     return Write(_plist(label), plistlib.dumps(agent, sort_keys=False).decode())
 
 
 def _keeps_local_time(zone: tzinfo) -> bool:
-    """Over a whole year, since zones that agree today may part in summer."""
+    """Tell whether the zone agrees with the machine's for a whole year. Two that agree today may part in summer."""
     moments = (datetime.fromtimestamp(time.time() + day * DAY, zone) for day in range(366))
     return all(moment.utcoffset() == moment.astimezone().utcoffset() for moment in moments)
 
 
 def _entries(fields: Pattern) -> list[dict[str, int]]:
-    """launchd has no lists or steps, so each combination is an entry. A key that is left out matches anything."""
+    """List every combination, since launchd has no lists or steps. A key that is left out matches anything."""
     if "Day" in fields and "Weekday" in fields:
         raise inexpressible("launchd cannot require both a day of the month and a weekday")
-    if (count := math.prod(map(len, fields.values()))) > _MOST_ENTRIES:
+    count = math.prod(map(len, fields.values()))
+    if count > _MOST_ENTRIES:
         raise inexpressible(f"it would take {count:,} launchd entries, and the limit is {_MOST_ENTRIES:,}")
     return [dict(zip(fields, values, strict=True)) for values in product(*fields.values())]

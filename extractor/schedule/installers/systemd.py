@@ -1,4 +1,4 @@
-"""A systemd user timer for the job, and one for the health check."""
+"""A systemd user timer for the job, and one for the health check. `steps.Platform` explains the functions."""
 
 import os
 import re
@@ -6,13 +6,19 @@ import shlex
 from pathlib import Path
 
 from extractor.bundled import bundled
-from extractor.schedule.installers.steps import ALWAYS, Pattern, Remove, Run, Step, Timer, Timetable, Write, ask
+from extractor.errors import ExtractorError
+from extractor.schedule.installers.steps import Remove, Run, Step, Timer, Write, run_briefly
+from extractor.schedule.installers.timetable import ALWAYS, Pattern, Timetable
 
 NAME = "systemd"
 NAMES_ZONES = True
 
-_SERVICES = _JOB, _HEALTH = "lesson-extractor.service", "lesson-extractor-health.service"
-_TIMERS = _JOB_TIMER, _HEALTH_TIMER = "lesson-extractor.timer", "lesson-extractor-health.timer"
+_JOB = "lesson-extractor.service"
+_HEALTH = "lesson-extractor-health.service"
+_JOB_TIMER = "lesson-extractor.timer"
+_HEALTH_TIMER = "lesson-extractor-health.timer"
+_SERVICES = (_JOB, _HEALTH)
+_TIMERS = (_JOB_TIMER, _HEALTH_TIMER)
 _WEEKDAYS = ["Sun", "Mon", "Tue", "Wed", "Thu", "Fri", "Sat"]
 _THROUGH_SHELL = ["/bin/sh", "-c", 'exec "$0" "$@"']
 
@@ -54,26 +60,34 @@ def uninstalling() -> list[Step]:
 
 
 def read() -> Timer:
-    words = [re.sub(r"([%$])\1", r"\1", word) for word in shlex.split(_values(_JOB, "ExecStart")[0])]
-    command = words[len(_THROUGH_SHELL) :] if words[0] == _THROUGH_SHELL[0] else words
+    command = [re.sub(r"([%$])\1", r"\1", word) for word in shlex.split(_values(_JOB, "ExecStart")[0])]
+    if command[0] == _THROUGH_SHELL[0]:
+        del command[: len(_THROUGH_SHELL)]
     return Timer(command, _values(_JOB_TIMER, "OnCalendar"), float(_values(_JOB, "TimeoutStartSec")[0]))
 
 
 def out_of_reach() -> str:
-    answer = ask(_systemctl("show", "--property=Version"))
-    return "" if answer.ok else f"There is no systemd user session here ({answer.text})."
+    result = run_briefly(_systemctl("show", "--property=Version"))
+    return "" if result.ok else f"There is no systemd user session here ({result.text})."
 
 
 def switched_off() -> list[str]:
-    return [name for name in _TIMERS if not all(ask(_systemctl(verb, name)).ok for verb in ("is-enabled", "is-active"))]
+    return [name for name in _TIMERS if not _is_switched_on(name)]
 
 
-def advice(*, dry_run: bool) -> list[str]:
-    if not dry_run and ask(["loginctl", "show-user", str(os.getuid()), "--property=Linger"]).text == "Linger=yes":
+def advice(*, dry_run: bool) -> list[ExtractorError]:
+    if not dry_run and _is_lingering():
         return []
-    return [
-        "Without lingering, the timers run only while you are logged in. On a server, run `loginctl enable-linger`."
-    ]
+    message = "Without lingering, the timers run only while you are logged in."
+    return [ExtractorError("timer", message, "On a server, run `loginctl enable-linger`.")]
+
+
+def _is_switched_on(name: str) -> bool:
+    return all(run_briefly(_systemctl(verb, name)).ok for verb in ("is-enabled", "is-active"))
+
+
+def _is_lingering() -> bool:
+    return run_briefly(["loginctl", "show-user", str(os.getuid()), "--property=Linger"]).text == "Linger=yes"
 
 
 def _folder() -> Path:
@@ -86,11 +100,14 @@ def _systemctl(*arguments: str) -> list[str]:
 
 
 def _filled(name: str, **values: list[str]) -> Write:
-    """The shipped unit, with the lines of these keys replaced."""
+    """Return the step that writes the shipped unit, with the lines of these keys replaced."""
     lines = []
     for line in bundled(f"deploy/systemd/{name}").read_text(encoding="utf-8").splitlines():
         key = line.partition("=")[0]
-        lines += [f"{key}={value}" for value in values[key]] if key in values else [line]
+        if key in values:
+            lines += [f"{key}={value}" for value in values[key]]
+        else:
+            lines.append(line)
     return Write(_folder() / name, "\n".join(lines) + "\n")
 
 
@@ -105,20 +122,26 @@ def _command_line(command: list[str]) -> str:
 
 
 def _quoted(word: str) -> str:
+    """Quote an argument so that systemd expands nothing in it."""
     if re.fullmatch(r"[\w/.-]+", word, re.ASCII):
         return word
     return '"' + re.sub(r"[%$\\]", r"\g<0>\g<0>", word).replace('"', r"\"") + '"'
 
 
 def _calendar(pattern: Pattern) -> str:
+    """Write a pattern as a value of OnCalendar."""
     weekdays = ",".join(_WEEKDAYS[day] for day in pattern.get("Weekday", []))
     month, day, hour, minute = (_field(pattern, name) for name in ("Month", "Day", "Hour", "Minute"))
     return f"{weekdays} *-{month}-{day} {hour}:{minute}:00"
 
 
 def _field(pattern: Pattern, name: str) -> str:
-    if not (values := pattern.get(name)):
+    """Write one field as a star, a start with a step, or a list."""
+    values = pattern.get(name)
+    if not values:
         return "*"
-    if len(values) > 2 and values == list(range(values[0], ALWAYS[name].stop, step := values[1] - values[0])):
-        return f"{values[0]:02}/{step}"
+    if len(values) > 2:
+        step = values[1] - values[0]
+        if values == list(range(values[0], ALWAYS[name].stop, step)):
+            return f"{values[0]:02}/{step}"
     return ",".join(f"{value:02}" for value in values)
