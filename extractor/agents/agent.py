@@ -116,6 +116,12 @@ class Agent(Struct, frozen=True):
     signs: tuple[str, ...] = ()  # What it leaves in a project.
     hooks: Hooks | None = None
     workspaces: Callable[[], list[Path]] | None = None  # For an agent that works in folders of its own, and only there.
+    skills: Callable[[], Path] | None = None  # The folder in which it looks for skills at the user level.
+
+
+def shared_skills() -> Path:
+    """Return the folder of skills that several agents have agreed on."""
+    return Path.home() / ".agents" / "skills"
 
 
 def folder_from(variable: str, usual: str) -> Path:

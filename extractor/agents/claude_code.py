@@ -48,4 +48,4 @@ def _why_idle() -> str:
 
 
 _HOOKS = Hooks("settings.json", "PreToolUse", "Bash", 10, _why_idle)
-AGENT = Agent("claude-code", _home, _loads, _offers, (".claude", *_OWN), _HOOKS)
+AGENT = Agent("claude-code", _home, _loads, _offers, (".claude", *_OWN), _HOOKS, skills=lambda: _home() / "skills")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import msgspec
 
-from extractor.agents.agent import Agent, Disk, Hooks, Loaded, folder_from, in_checkout, not_blank, real
+from extractor.agents.agent import Agent, Disk, Hooks, Loaded, folder_from, in_checkout, not_blank, real, shared_skills
 from extractor.agents.hooks import our_positions
 
 _NAMES = ["AGENTS.override.md", "AGENTS.md"]
@@ -69,4 +69,4 @@ def _why_idle() -> str:
 
 
 _HOOKS = Hooks("hooks.json", "PreToolUse", "Bash", 10, _why_idle, _TRUST)
-AGENT = Agent("codex", _home, _loads, _offers, (".codex", *_NAMES), _HOOKS)
+AGENT = Agent("codex", _home, _loads, _offers, (".codex", *_NAMES), _HOOKS, skills=shared_skills)

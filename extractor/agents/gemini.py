@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from extractor.agents.agent import Agent, Disk, Hooks, Loaded, folder_from, in_checkout, json_settings
+from extractor.agents.agent import Agent, Disk, Hooks, Loaded, folder_from, in_checkout, json_settings, shared_skills
 
 
 def _home() -> Path:
@@ -43,4 +43,4 @@ def _why_idle() -> str:
 
 
 _HOOKS = Hooks("settings.json", "BeforeTool", "run_shell_command", 10_000, _why_idle)
-AGENT = Agent("gemini", _home, _loads, _offers, (".gemini", "GEMINI.md"), _HOOKS)
+AGENT = Agent("gemini", _home, _loads, _offers, (".gemini", "GEMINI.md"), _HOOKS, skills=shared_skills)

@@ -62,4 +62,4 @@ def _offers(root: Path | None) -> list[Path]:
     return [root / "AGENTS.md"] if root else []
 
 
-AGENT = Agent("openclaw", _home, _loads, _offers, workspaces=_workspaces)
+AGENT = Agent("openclaw", _home, _loads, _offers, workspaces=_workspaces, skills=lambda: _home() / "skills")
