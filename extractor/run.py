@@ -26,8 +26,8 @@ from extractor.stages import Run
 from extractor.stages.ask import ask_model
 from extractor.stages.plan import account_for_sources, plan_reading
 from extractor.stages.read import read_logs
-from extractor.stages.write import status_now, write_entries
-from extractor.store import database, findings, salvage, usage
+from extractor.stages.write import report_findings, write_entries
+from extractor.store import database, salvage, usage
 from extractor.store.database import Db
 
 
@@ -62,20 +62,9 @@ def pipeline(db: Db, settings: Settings, request: Request, model: Model | None, 
 
     outcome = reporter.outcome
     outcome.sources = account_for_sources(db, plan)
-    _report(db, notebooks, run.met, run.added, outcome)
+    report_findings(run, notebooks)
     turns = sum(source.turns for source in outcome.sources)
     usage.add_run(db, usage.PastRun(time.time(), not outcome.warnings, turns))
-
-
-def _report(db: Db, notes: Notebooks, met: set[str], added: set[str], outcome: Outcome) -> None:
-    for finding in findings.with_ids(db, met):
-        if finding.status == "possible":
-            outcome.possible.append(finding.as_json())
-        elif finding.status == "added" and finding.id not in added:
-            outcome.findings.append(finding.as_json(status_now(notes, finding)))
-        elif finding.status not in ("new", "writing"):  # A warning names the notes that could not be written.
-            outcome.findings.append(finding.as_json())
-    outcome.diff = notes.editor.diff()
 
 
 def run_once(settings: Settings, request: Request, tell: Callable[[Event], None]) -> Outcome:

@@ -15,6 +15,7 @@ from extractor.lessons import decisions
 from extractor.lessons.lesson import Lesson
 from extractor.lessons.lesson_store import LessonStore
 from extractor.lessons.proposals import already_instructed
+from extractor.notes import matching
 from extractor.notes.editor import Editor
 from extractor.outcome import Reporter
 from extractor.review import accept as accept_one
@@ -22,7 +23,6 @@ from extractor.review import dismiss
 from extractor.rules.rulebook import RuleChange
 from extractor.settings import Settings
 from extractor.settings.times import parse_since
-from extractor.stages.write import covers
 from extractor.store import findings
 from extractor.store.findings import Finding
 from extractor.transcript.incidents import SEVERITIES
@@ -91,7 +91,7 @@ def _waiting(lesson_store: LessonStore, project: str | None, since: float) -> tu
     def is_recorded(finding: Finding) -> bool:
         with suppress(ExtractorError):
             day = notebooks.day(finding.incident.session.workspace, finding.day)
-            return any(covers([finding], notebooks.read(day), day.note, None, Reporter()))
+            return matching.is_recorded(finding.incident, notebooks.read(day))
         return False
 
     possible = mistakes.of_project(

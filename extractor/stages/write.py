@@ -1,140 +1,48 @@
-"""Cross-checks each new mistake against its day's note, and writes the missing entries and post-mortems."""
+"""Writes each new mistake into its day's note, unless the note has it already.
+
+A finding is marked `writing` before its note is touched, and `added` after. A run that dies between the two leaves
+the next one to look for the entry's marker, so nothing is lost and nothing is written twice.
+"""
 
 import os
-import re
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from datetime import date
 from pathlib import Path
 from urllib.parse import quote
 
-from msgspec import Struct
-
-from extractor.bundled import bundled
 from extractor.daily_notes import Day, Notebooks
 from extractor.errors import ExtractorError
-from extractor.judges.model.questions import covering_entries
 from extractor.lessons.filing import reminder_of
 from extractor.models import Model
-from extractor.notes.editor import Editor
 from extractor.notes.entries import ENTRY_MARKER, LESSON_MARKER, escape, marker
 from extractor.notes.errors import NoteError
 from extractor.notes.insert import Section
-from extractor.notes.locate import Notebook
-from extractor.notes.matching import covering_entry
-from extractor.notes.sections import Entry, lesson_entries, markers
-from extractor.outcome import Budget, Reporter
-from extractor.rules.rulebook import is_clean
+from extractor.notes.sections import markers
 from extractor.settings import Settings
-from extractor.settings.times import DAY
 from extractor.sources.openclaw_settings import local_time
 from extractor.stages import Run
-from extractor.store import findings, lessons, news, notebooks, reminders
+from extractor.stages.cross_check import cross_check
+from extractor.stages.postmortems import postmortem_path, write_postmortem
+from extractor.store import findings, lessons, news, reminders
+from extractor.store import notebooks as stored_notebooks
 from extractor.store.database import Db
 from extractor.store.findings import Finding
 from extractor.store.news import News
-from extractor.transcript.incidents import MODEL, Evidence
+from extractor.store.notebooks import NewNote
+from extractor.transcript.incidents import MODEL
 from extractor.transcript.redaction import redact
 from extractor.transcript.text import clip, one_line
-from extractor.wording.words import terms
+from extractor.wording.risky import defused, is_risky
 
-# Post-mortems for significant failures. What the transcript does not show is left as an open question.
-
-
-def postmortem_path(notebook: Notebook, finding: Finding) -> Path:
-    incident = finding.incident
-    words = re.findall(r"[a-z]{3,14}", redact(f"{incident.session.project} {incident.summary}").lower())
-    telling = dict.fromkeys(word for word in words if terms(word))
-    return notebook.side_folder / "postmortems" / f"{'-'.join([finding.day, *list(telling)[:6], finding.id])}.md"
-
-
-def write_postmortem(settings: Settings, editor: Editor, notebook: Notebook, finding: Finding) -> News:
-    """Write it once. A file that is there already is the user's to keep."""
-    session = finding.incident.session
-    finding.postmortem = finding.postmortem or str(postmortem_path(notebook, finding))
-    page = _page(settings, finding).encode()
-    editor.update(Path(finding.postmortem), lambda old: page if old is None else None, within=notebook.required_folder)
-    finding.has_postmortem = True
-    words = f"Post-mortem for a significant failure in {redact(session.project)} on {finding.day}."
-    return News.of(session, "postmortem", words, finding.postmortem, finding=finding.id)
-
-
-def _page(settings: Settings, finding: Finding) -> str:
-    import frontmatter
-
-    incident = finding.incident
-    project = redact(incident.session.project)
-
-    def told(text: str, question: str) -> str:
-        if not text:
-            return f"Open question: {question} The transcript does not show it."
-        return escape(text if incident.judge == MODEL else f"The agent said: “{text.strip('“”')}”")
-
-    def step(one: Evidence) -> str:
-        when = local_time(settings, incident.session.agent, one.time)
-        return "- " + escape(redact(f"{when:%H:%M} {one.speaker}: “{one.text}” ({one.place})"))
-
-    guidance = reminder_of(finding).guidance
-    turns = {(one.time, one.line, one.role): one for one in [*incident.context, *incident.evidence]}
-    body = (
-        bundled("notes_templates/postmortem.md")
-        .read_text(encoding="utf-8")
-        .format(
-            title=escape(f"{project}, {finding.day}"),
-            summary=escape(redact(incident.summary)),
-            timeline="\n".join(step(turns[place]) for place in sorted(turns)),
-            cause=told(incident.cause, "why did it happen?"),
-            fix=told(incident.fix, "how was it put right?"),
-            prevention=escape(guidance)
-            if guidance and is_clean(guidance)
-            else told("", "what would stop it from happening again?"),
-        )
-    )
-    post = frontmatter.Post(
-        body,
-        incident=finding.id,
-        date=date.fromisoformat(finding.day),
-        project=escape(project),
-        agent=incident.session.agent,
-        severity=incident.severity,
-        note=Path(finding.note).name,
-    )
-    return f"{frontmatter.dumps(post, sort_keys=False)}\n"
-
-
-# Which of a day's new mistakes its note records already.
-
-
-def covers(
-    found: Sequence[Finding], notes: Sequence[bytes], path: Path, model: Model | None, reporter: Reporter
-) -> list[Entry | None]:
-    """For each finding, the entry that covers it. Ours cover nothing: the same error again is a recurrence."""
-    entries = [entry for note in notes for entry in lesson_entries(note) if not entry.marker] if found else []
-    if entries and model:
-        try:
-            places = covering_entries(model, [each.incident for each in found], [entry.text for entry in entries])
-            return [None if place is None else entries[place] for place in places]
-        except ExtractorError as fault:
-            reporter.fell_back(fault, "The note was checked by its words.")
-    return [
-        covering_entry(each.incident, entries, agent_wrote_note=any(name.endswith(path.name) for name in each.touched))
-        for each in found
-    ]
-
-
-# Incidents → cross-check → note.
-#
-# A finding is marked `writing` before its note is touched and `added` after. A run that dies between the two leaves
-# the next one to look for the entry's marker, so nothing is lost and nothing is written twice.
+COVER_CHARS = 300  # How much is kept of the user's own entry for a mistake.
 
 
 def write_entries(run: Run, notebooks: Notebooks, model: Model | None) -> None:
     """Cross-check each new finding against its day's note, and write the missing entries and post-mortems."""
-    restore_replaced(run.db, notebooks)
+    _restore_replaced_notes(run.db, notebooks)
     if run.since is not None:
-        follow_new_folder(run.db, notebooks, run.met)
+        _follow_new_folder(run, notebooks)
     pending = [
         finding
         for finding in findings.unfinished(run.db)
@@ -150,147 +58,188 @@ def _is_postponed(run: Run, finding: Finding) -> bool:
 
 
 def write_findings(run: Run, notebooks: Notebooks, pending: list[Finding], model: Model | None = None) -> None:
-    """Write these findings into their notes, and add each entry and post-mortem to the news."""
-    writing = Writing(run.db, run.settings, notebooks, run.reporter, run.met, run.added)
-    for item in writing.news(pending, model, run.budget):
-        news.add(run.db, item)
+    """Take these findings as far as they can go, a day at a time. A note that cannot be written holds up no other."""
+    days = _by_day(run, notebooks, pending)
+    for number, (day, of_day) in enumerate(days.items()):
+        if number and run.budget.is_spent("write"):
+            run.reporter.out_of_time("notes still to write")
+            break
+        run.reporter.progress(f"writing the note for {day.date}", number, len(days))
+        try:
+            _settle(run, notebooks, day, _with_status(of_day, "new", "writing"), model)
+            _add_entries(run, notebooks, day, _with_status(of_day, "writing"))
+            _hand_on(run, notebooks, day, _with_status(of_day, "added", "documented"))
+        except NoteError as error:
+            run.reporter.warn(error)
+        run.db.commit()
+
+
+def _with_status(of_day: list[Finding], *statuses: findings.Status) -> list[Finding]:
+    return [finding for finding in of_day if finding.status in statuses]
+
+
+def _by_day(run: Run, notebooks: Notebooks, pending: list[Finding]) -> dict[Day, list[Finding]]:
+    days = defaultdict(list)
+    for finding in pending:
+        try:
+            days[_day_of(notebooks, finding)].append(finding)
+        except NoteError as error:
+            run.reporter.warn(error)
+    run.db.commit()
+    return days
+
+
+def _day_of(notebooks: Notebooks, finding: Finding) -> Day:
+    return notebooks.day(finding.incident.session.workspace, finding.day)
+
+
+def _settle(run: Run, notebooks: Notebooks, day: Day, unsettled: list[Finding], model: Model | None) -> None:
+    """Decide of each finding whether the note has it or it is to be written, and commit that before any writing."""
+    in_note = notebooks.markers(day, ENTRY_MARKER)
+    new = [finding for finding in unsettled if finding.status == "new" and not finding.is_marked(in_note)]
+    covers = cross_check(run, notebooks, day, new, model)
+    for finding in unsettled:
+        is_marked = finding.is_marked(in_note)
+        cover = covers.get(finding.id)
+        if cover:
+            finding.status = "documented"
+            finding.entry = clip(one_line(redact(cover.text)), COVER_CHARS)
+        elif finding.id in covers or finding.status == "writing":
+            finding.status = "writing"
+        elif is_marked:
+            finding.status = "added"
+            finding.recovered = True
+        else:
+            continue  # It waits for the model's cross-check.
+        # One that has waited is worded afresh, in case the config has gained a secret.
+        if not cover and not (finding.entry and is_marked):
+            if finding.incident.significant and not finding.postmortem:
+                finding.postmortem = str(postmortem_path(day.notebook, finding))
+            finding.entry = _entry_line(run.settings, finding, day.note)
+        finding.note = str(day.note)
+        findings.save(run.db, finding)
+        run.met.add(finding.id)
     run.db.commit()
 
 
-class Writing(Struct):
-    db: Db
-    settings: Settings
-    notebooks: Notebooks
-    reporter: Reporter
-    settled: set[str] = set()  # The ids of the findings that were cross-checked,
-    added: set[str] = set()  # and of those that were written.
-
-    def news(
-        self, pending: Iterable[Finding], model: Model | None = None, budget: Budget | None = None
-    ) -> Iterator[News]:
-        """Write what is missing, and hand each mistake on to be filed. The caller keeps each item as it comes."""
-        for number, (day, found) in enumerate((days := self._by_day(pending)).items()):
-            if number and budget and budget.is_spent("write"):
-                self.reporter.out_of_time("notes still to write")
-                break
-            self.reporter.progress(f"writing the note for {day.date}", number, len(days))
-            try:
-                self._cross_check(day, [finding for finding in found if finding.status in ("new", "writing")], model)
-                yield from self._write(day, [finding for finding in found if finding.status == "writing"])
-                yield from self._hand_on(day, found)
-            except NoteError as error:
-                self.reporter.warn(error)
-            self.db.commit()
-
-    def _by_day(self, pending: Iterable[Finding]) -> dict[Day, list[Finding]]:
-        days = defaultdict(list)
-        for finding in pending:
-            try:
-                days[self.notebooks.day(finding.incident.session.workspace, finding.day)].append(finding)
-            except NoteError as error:
-                self.reporter.warn(error)
-        self.db.commit()
-        return days
-
-    def _cross_check(self, day: Day, found: list[Finding], model: Model | None) -> None:
-        ours = self.notebooks.markers(day, ENTRY_MARKER)
-        unmarked = [finding for finding in found if finding.status == "new" and not finding.is_marked(ours)]
-        entries = covers(unmarked, self.notebooks.read(day), day.note, model, self.reporter)
-        covered = dict(zip((finding.id for finding in unmarked), entries, strict=True))
-        for finding in found:
-            if cover := covered.get(finding.id):
-                finding.status, finding.entry = "documented", clip(one_line(redact(cover.text)), 300)
-            elif finding.status == "new" and finding.id not in covered:
-                finding.status, finding.recovered = "added", True
-            else:
-                finding.status = "writing"
-            # One that has waited is worded afresh, in case the config has gained a secret.
-            if finding.status != "documented" and not (finding.entry and finding.is_marked(ours)):
-                is_linked = finding.incident.significant and not finding.postmortem
-                finding.postmortem = str(postmortem_path(day.notebook, finding)) if is_linked else finding.postmortem
-                finding.entry = self._entry(finding, day.note)
-            finding.note = str(day.note)
-            findings.save(self.db, finding)
-            self.settled.add(finding.id)
-        self.db.commit()
-
-    def _write(self, day: Day, found: list[Finding]) -> Iterator[News]:
-        if found:
-            self.notebooks.add(day, Section.MISTAKES, ENTRY_MARKER, {finding.id: finding.entry for finding in found})
-        for finding in found:
-            finding.status = "added"
-            findings.save(self.db, finding)
-            self.added.add(finding.id)
-            yield News.of(finding.incident.session, "entry", self._words(finding), finding.note, finding=finding.id)
-
-    def _hand_on(self, day: Day, found: list[Finding]) -> Iterator[News]:
-        for finding in found:
-            is_ours = finding.status == "added" and not finding.recovered
-            if is_ours and finding.incident.significant and not finding.has_postmortem:
-                yield write_postmortem(self.settings, self.notebooks.editor, day.notebook, finding)
-            reminders.add(self.db, reminder_of(finding))
-            finding.is_filed = True
-            findings.save(self.db, finding)
-
-    def _words(self, finding: Finding) -> str:
-        incident = finding.incident
-        when = local_time(self.settings, incident.session.agent, incident.time)
-        return one_line(
-            f"{when:%H:%M} {redact(incident.session.project)}: {redact(incident.summary)} {redact(incident.advice)}"
-        )
-
-    def _entry(self, finding: Finding, note: Path) -> str:
-        first = finding.incident.evidence[0]
-        where = redact(f"session {first.session}" if first.session else Path(first.path).name)
-        link = (
-            f" [post-mortem]({quote(os.path.relpath(finding.postmortem, note.parent))})" if finding.postmortem else ""
-        )
-        return f"{escape(f'{self._words(finding)} ({where}:{first.line})')}{link} {marker(ENTRY_MARKER, finding.id)}"
+def _add_entries(run: Run, notebooks: Notebooks, day: Day, missing: list[Finding]) -> None:
+    """Add these findings' lines to the day's note, and each to the news."""
+    if missing:
+        notebooks.add(day, Section.MISTAKES, ENTRY_MARKER, {finding.id: finding.entry for finding in missing})
+    for finding in missing:
+        finding.status = "added"
+        findings.save(run.db, finding)
+        run.added.add(finding.id)
+        text = _entry_text(run.settings, finding)
+        news.add(run.db, News.of(finding.incident.session, "entry", text, finding.note, finding=finding.id))
 
 
-# What has become of the entries that were written before.
+def _hand_on(run: Run, notebooks: Notebooks, day: Day, settled: list[Finding]) -> None:
+    """Write the post-mortems that are due, and store each mistake as a reminder, to be filed under a lesson."""
+    for finding in settled:
+        session = finding.incident.session
+        is_ours = finding.status == "added" and not finding.recovered
+        if is_ours and finding.incident.significant and not finding.has_postmortem:
+            write_postmortem(run.settings, notebooks.editor, day.notebook, finding)
+            text = f"Post-mortem for a significant failure in {redact(session.project)} on {finding.day}."
+            news.add(run.db, News.of(session, "postmortem", text, finding.postmortem, finding=finding.id))
+        reminders.add(run.db, reminder_of(finding))
+        finding.is_filed = True
+        findings.save(run.db, finding)
 
-WATCHED_FOR = 3 * DAY
+
+def _entry_text(settings: Settings, finding: Finding) -> str:
+    """Word an entry: the time, the project, what went wrong, and what to do next time.
+
+    Agents load the note. So guidance with an address or a pipeline stays out of it, and waits for review.
+    """
+    incident = finding.incident
+    summary = redact(incident.summary)
+    advice = redact(incident.advice)
+    if is_risky(summary) and is_risky(reminder_of(finding).guidance):
+        summary = defused(summary)
+    if is_risky(advice):
+        advice = ""
+    when = local_time(settings, incident.session.agent, incident.time)
+    return one_line(f"{when:%H:%M} {redact(incident.session.project)}: {summary} {advice}")
 
 
-def restore_replaced(db: Db, notes: Notebooks) -> None:
-    """A template plugin may replace a note just after we created it. Then our lines are written once more."""
-    for new in notebooks.new_since(db, time.time() - WATCHED_FOR):
+def _entry_line(settings: Settings, finding: Finding, note: Path) -> str:
+    """Make the entry's line of markdown: its text, its place in the log, any link to a post-mortem, and its marker."""
+    first = finding.incident.evidence[0]
+    log = f"session {first.session}" if first.session else Path(first.path).name
+    parts = [escape(f"{_entry_text(settings, finding)} ({redact(log)}:{first.line})")]
+    if finding.postmortem:
+        parts.append(f"[post-mortem]({quote(os.path.relpath(finding.postmortem, note.parent))})")
+    parts.append(marker(ENTRY_MARKER, finding.id))
+    return " ".join(parts)
+
+
+def _restore_replaced_notes(db: Db, notebooks: Notebooks) -> None:
+    """Write our lines once more into any note that a template plugin replaced just after we had created it."""
+    for new in stored_notebooks.recently_created(db, time.time()):
         with suppress(NoteError):  # The next run looks again.
-            day = notes.day(new.workspace, new.day)
-            note = notes.editor.read(Path(new.path))
-            if note is not None and str(day.note) == new.path and day.notebook.looks_replaced(day.date, note):
-                entries = {each.id: each.entry for each in findings.in_note(db, new.path)}
-                rejected = lessons.rejected(db)
-                lines = {
-                    each.id: each.lines[new.path] for each in lessons.in_note(db, new.path) if each.id not in rejected
-                }
-                notes.add(day, Section.MISTAKES, ENTRY_MARKER, entries)
-                notes.add(day, Section.CANDIDATES, LESSON_MARKER, lines)
-                notebooks.forget_new(db, new.path)
+            _restore_if_replaced(db, notebooks, new)
     db.commit()
 
 
-def follow_new_folder(db: Db, notes: Notebooks, ids: Iterable[str]) -> None:
-    """Have these findings checked afresh, if their day's note is now another one.
+def _restore_if_replaced(db: Db, notebooks: Notebooks, new: NewNote) -> None:
+    day = notebooks.day(new.workspace, new.day)
+    note = notebooks.editor.read(Path(new.path))
+    if note is None or str(day.note) != new.path or not day.notebook.looks_replaced(day.date, note):
+        return
+    entries = {finding.id: finding.entry for finding in findings.in_note(db, new.path)}
+    rejected = lessons.rejected(db)
+    candidates = {
+        record.id: record.lines[new.path] for record in lessons.in_note(db, new.path) if record.id not in rejected
+    }
+    notebooks.add(day, Section.MISTAKES, ENTRY_MARKER, entries)
+    notebooks.add(day, Section.CANDIDATES, LESSON_MARKER, candidates)
+    stored_notebooks.forget_new(db, new.path)
+
+
+def _follow_new_folder(run: Run, notebooks: Notebooks) -> None:
+    """Have the findings that were read again checked afresh, if their day's note is now in another place."""
+    for finding in _with_status(findings.with_ids(run.db, run.met), "added", "documented"):
+        with suppress(NoteError):  # Then nothing shows that the entry is still wanted.
+            if _belongs_in_another_note(notebooks, finding):
+                afresh = Finding(finding.id, "new", finding.day, finding.incident, finding.touched, finding.ordinal)
+                findings.save(run.db, afresh)
+                reminders.touch(run.db, finding.id)
+
+
+def _belongs_in_another_note(notebooks: Notebooks, finding: Finding) -> bool:
+    """Return whether the day has another note now, which lacks the entry.
 
     An entry that is no longer in the old note may have been deleted by the user, and so stays away.
     """
-    for finding in (each for each in findings.with_ids(db, ids) if each.status in ("added", "documented")):
-        with suppress(NoteError):  # Then nothing shows that the entry is still wanted.
-            day = notes.day(finding.incident.session.workspace, finding.day)
-            if Path(finding.note).resolve() != day.note.resolve() and (old := notes.editor.read(Path(finding.note))):
-                is_wanted = finding.status == "documented" or finding.is_marked(markers(old, ENTRY_MARKER))
-                if is_wanted and not finding.is_marked(notes.markers(day, ENTRY_MARKER)):
-                    findings.save(
-                        db, Finding(finding.id, "new", finding.day, finding.incident, finding.touched, finding.ordinal)
-                    )
-                    reminders.touch(db, finding.id)
+    day = _day_of(notebooks, finding)
+    if Path(finding.note).resolve() == day.note.resolve():
+        return False
+    old = notebooks.editor.read(Path(finding.note))
+    if not old:
+        return False
+    is_wanted = finding.status == "documented" or finding.is_marked(markers(old, ENTRY_MARKER))
+    return is_wanted and not finding.is_marked(notebooks.markers(day, ENTRY_MARKER))
 
 
-def status_now(notes: Notebooks, finding: Finding) -> str:
-    """For an entry that an earlier run wrote: `documented` while it is there, and `dismissed` once it was deleted."""
-    with suppress(ExtractorError):
-        day = notes.day(finding.incident.session.workspace, finding.day)
-        return "documented" if finding.is_marked(notes.markers(day, ENTRY_MARKER)) else "dismissed"
-    return "documented"
+def report_findings(run: Run, notebooks: Notebooks) -> None:
+    """Put the findings that this run met into its outcome. Any that could not be written are left to a warning."""
+    outcome = run.reporter.outcome
+    for finding in findings.with_ids(run.db, run.met):
+        if finding.status == "possible":
+            outcome.possible.append(finding.as_json())
+        elif finding.status == "added" and finding.id not in run.added:
+            outcome.findings.append(finding.as_json(_status_now(notebooks, finding)))
+        elif finding.status not in ("new", "writing"):
+            outcome.findings.append(finding.as_json())
+    outcome.diff = notebooks.editor.diff()
+
+
+def _status_now(notebooks: Notebooks, finding: Finding) -> str:
+    """Call an entry of an earlier run `documented` while it is in the note, and `dismissed` once it was deleted."""
+    try:
+        in_note = notebooks.markers(_day_of(notebooks, finding), ENTRY_MARKER)
+    except ExtractorError:
+        return "documented"
+    return "documented" if finding.is_marked(in_note) else "dismissed"
