@@ -1,12 +1,7 @@
-import re
-
 import pytest
 
+from tests.judging.transcripts import lines_with
 from tests.servers import Claude
-
-
-def lines_with(word, prompt):
-    return [int(number) for number in re.findall(rf"^(\d+) .*{word}", prompt.partition("new:")[2], re.MULTILINE)]
 
 
 @pytest.fixture

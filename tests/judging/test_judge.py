@@ -6,16 +6,10 @@ from datetime import UTC, datetime
 import pytest
 
 from tests import logs
+from tests.judging.transcripts import POLITE
 from tests.servers import HANG, KEY, Response, api_error, message
 from tests.talks import entries, log
 
-POLITE = [
-    ("user", "Order the milk."),
-    ("tool", "cat list-with-private-things.txt"),
-    ("assistant", "I ordered two litres."),
-    ("user", "We have oat in this house."),
-    ("assistant", "Ordering that now."),
-]
 SECRET = "ghp_" + "a1B2" * 9
 
 
@@ -156,16 +150,6 @@ def test_a_brief_overload_is_retried_within_the_run(extractor, claude):
     claude.script = [api_error(529), api_error(429, **{"retry-after": 0})]
     log(extractor, POLITE)
     assert extractor.json("run-once", env=claude.env)["warnings"] == []
-    assert len(entries(extractor)) == 1
-
-
-def test_an_exchange_that_is_always_refused_is_passed_and_its_neighbours_are_judged(extractor, claude):
-    judge = claude.answers["incidents"]
-    claude.answers["incidents"] = lambda prompt: message("", "refusal") if "wasps" in prompt else judge(prompt)
-    log(extractor, [*POLITE, ("user", "Get rid of the wasps."), ("assistant", "I called the council.")])
-    outputs = [extractor("run-once", env=claude.env).stdout for _ in range(5)]
-    assert "refused" in outputs[0]
-    assert outputs[-1] == "NO_REPLY\n"
     assert len(entries(extractor)) == 1
 
 

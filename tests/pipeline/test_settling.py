@@ -7,7 +7,8 @@ import select
 import pytest
 
 from tests import logs
-from tests.talks import DOUBTED, HOUR, entries, log, note_of
+from tests.servers import Chat, Response
+from tests.talks import DOUBTED, HOUR, WIPED, corrected, entries, log, note_of
 
 
 @pytest.fixture
@@ -99,3 +100,18 @@ def test_a_dismissed_entry_can_be_brought_back(extractor, added):
     extractor("dismiss", added["id"])
     extractor("review", "--accept", added["id"])
     assert extractor.written() == before
+
+
+def test_a_dismissed_entry_is_not_posted_once_the_channel_is_back(extractor):
+    log(extractor, WIPED)
+    log(extractor, corrected("the jam"), "s2", ago=HOUR / 2)
+    with Chat("text", 4000) as slack:
+        env = {"EXTRACTOR_SLACK_WEBHOOK": slack.url}
+        slack.always = Response(500)
+        extractor("dismiss", extractor.json("run-once", env=env)["findings"][0]["id"])
+        slack.always = None
+        extractor("run-once", env=env)
+    (posted,) = slack.messages
+    assert "the jam" in posted
+    assert "production" not in posted
+    assert "post-mortem" not in posted.lower()
