@@ -8,7 +8,7 @@ from extractor.lessons import decisions
 from extractor.lessons.filing import file_reminders
 from extractor.lessons.lesson import Lesson
 from extractor.lessons.lesson_store import LessonStore
-from extractor.lessons.proposals import Proposing
+from extractor.lessons.proposals import Proposer
 from extractor.models import Model
 from extractor.notes.editor import Editor
 from extractor.notes.entries import ENTRY_MARKER
@@ -113,7 +113,8 @@ def catch_up(
     reporter, notebooks = Reporter(), Notebooks(lesson_store.db, lesson_store.settings, Editor())
     if only is None:
         file_reminders(lesson_store, model, reporter)
-    items = list(Proposing(lesson_store, notebooks, reporter, writes_candidates, only=only).news(model))
+    records = lessons.changed(lesson_store.db) if only is None else lessons.with_ids(lesson_store.db, only)
+    items = Proposer(lesson_store, notebooks, model, reporter, writes_candidates=writes_candidates).update(records)
     if not model:
         _raise_first(reporter)
     return items

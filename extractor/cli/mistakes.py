@@ -7,7 +7,8 @@ from extractor import review
 from extractor.cli import options
 from extractor.cli.options import Reply
 from extractor.cli.stored import look_up, quoted, read_only, standing, transaction_for
-from extractor.lessons.lesson import LACKS, Lesson
+from extractor.lessons import remarks
+from extractor.lessons.lesson import Lesson
 from extractor.lessons.lesson_store import LessonStore
 from extractor.settings import Settings
 from extractor.settings.times import parse_since
@@ -95,6 +96,8 @@ def show(settings: Settings, id: str) -> Reply:
     """Show the evidence for an entry, a possible mistake, a lesson or a rule. It outlasts the log."""
     with read_only(settings) as lesson_store:
         found = look_up(lesson_store, id)
+        if isinstance(found, Lesson):
+            lesson_store.mark_shown([found])
         if isinstance(found, Finding) or not found.rule:
             return Reply(found.as_json(), described(settings, found))
         now = standing(lesson_store, found, found.rule)
@@ -150,8 +153,10 @@ def _lesson(settings: Settings, lesson: Lesson, quotes: int) -> list[str]:
     return [
         f"{lesson.id}  {lesson.status}, {lesson.severity} severity",
         lesson.words(),
-        *(f"Lacks: {LACKS[need]}" for need in lesson.lacks if lesson.status == "held"),
-        *(f"It replaces the rule “{rule.text}”" for rule in lesson.replaces),
+        *remarks.why_held(lesson),
+        *remarks.replacement_remarks(lesson),
+        *remarks.written_remarks(lesson),
+        *remarks.guard_remarks(lesson),
         *(f"{settings.day(change.time)}, {change.what}: {redact(change.text)}" for change in history),
         *(["Evidence:", *quoted(settings, agent, lesson.evidence[-quotes:])] if lesson.evidence else []),
     ]

@@ -14,10 +14,8 @@ from extractor.errors import ExtractorError, UsageError
 from extractor.lessons import decisions
 from extractor.lessons.lesson import Lesson
 from extractor.lessons.lesson_store import LessonStore
-from extractor.lessons.proposals import already_instructed
 from extractor.notes import matching
 from extractor.notes.editor import Editor
-from extractor.outcome import Reporter
 from extractor.review import accept as accept_one
 from extractor.review import dismiss
 from extractor.rules.rulebook import RuleChange
@@ -57,6 +55,8 @@ def review(
         proposals, possible = _waiting(lesson_store, project, start)
         named = [look_up(lesson_store, id).id for id in (*accept, *reject)]
         typo = mistakes.no_such(lesson_store, project)
+        if not (named or reject_rest):
+            lesson_store.mark_shown(proposals)
 
     def still_waiting() -> set[str]:
         with read_only(settings) as lesson_store:
@@ -83,9 +83,8 @@ def review(
 def _waiting(lesson_store: LessonStore, project: str | None, since: float) -> tuple[list[Lesson], list[Finding]]:
     """What was told most often comes first, then the gravest and newest. What is written down already is left out."""
     proposals = [
-        each for each in lesson_store.proposals() if each.last_told >= since and lesson_store.bears_on(each, project)
+        each for each in lesson_store.for_review() if each.last_told >= since and lesson_store.bears_on(each, project)
     ]
-    instructed = already_instructed(proposals, None, Reporter())
     notebooks = Notebooks(lesson_store.db, lesson_store.settings, Editor())
 
     def is_recorded(finding: Finding) -> bool:
@@ -98,9 +97,7 @@ def _waiting(lesson_store: LessonStore, project: str | None, since: float) -> tu
         lesson_store, findings.with_status(lesson_store.db, "possible", since=since), project
     )
     possible.sort(key=lambda each: (SEVERITIES.index(each.incident.severity), each.incident.time), reverse=True)
-    return [each for each in proposals if each.id not in instructed], [
-        each for each in possible if not is_recorded(each)
-    ]
+    return proposals, [each for each in possible if not is_recorded(each)]
 
 
 def _settle(settings: Settings, accept: Sequence[str] = (), reject: Sequence[str] = ()) -> Reply:

@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from extractor.agents.connect import HOOKS, connected
-from extractor.cli.stored import look_up, look_up_lesson, read_only, transaction
+from extractor.cli.stored import look_up, look_up_lesson, mark_approval_shown, read_only, transaction
 from extractor.errors import ExtractorError, UsageError
 from extractor.lessons import decisions
 from extractor.lessons.lesson import Lesson
@@ -55,7 +55,10 @@ def change_rule(
     """
     editor = Editor(dry_run=True)
     with database.copied(settings.state) as db:
-        lesson, result = _apply(LessonStore.of(db, settings), editor, action, id, change)
+        copy = LessonStore.of(db, settings)
+        if action == "approve":  # Whether the user has seen it is for the real store to say.
+            mark_approval_shown(copy, id)
+        lesson, result = _apply(copy, editor, action, id, change)
     diff = editor.diff()
     if not dry_run:
         with transaction(settings) as lesson_store:

@@ -10,12 +10,11 @@ from msgspec.structs import asdict
 from extractor.cli import mistakes, options
 from extractor.cli.options import Reply
 from extractor.cli.stored import read_only, standing
+from extractor.lessons import remarks
 from extractor.lessons.lesson import ALL_PROJECTS, LACKS, Lesson
 from extractor.lessons.lesson_store import LessonStore
-from extractor.lessons.proposals import ignored
-from extractor.rules.rulebook import as_flag, tokens_of
+from extractor.rules.rulebook import tokens_of
 from extractor.settings import Settings
-from extractor.store.lessons import IN_INSTRUCTIONS
 from extractor.transcript.redaction import redact
 from extractor.transcript.text import counted
 from extractor.wording.likeness import contradicts, overlaps
@@ -43,6 +42,7 @@ def list_rules(settings: Settings, project: str | None) -> Reply:
     with read_only(settings) as lesson_store:
         lessons = [lesson for lesson in lesson_store.notable() if lesson_store.bears_on(lesson, project)]
         rows = {lesson.id: _row(lesson_store, lesson) for lesson in lessons}
+        lesson_store.mark_shown(lessons)
         unknown_project = mistakes.no_such(lesson_store, project)
     in_force = [lesson for lesson in lessons if rows[lesson.id]["status"] == "approved"]
     _point_out_clashes(in_force, rows)
@@ -72,18 +72,19 @@ def _as_text(lesson: Lesson, row: Row) -> str:
 
 def _row(lesson_store: LessonStore, lesson: Lesson) -> Row:
     row: Row = lesson.as_json() | {"effect": None, "tokens": tokens_of(lesson.id, lesson.text), "overlaps": []}
-    row["remarks"] = [f"Lacks {LACKS[need]}." for need in row["lacks"] if need != "recurrence"]
-    row["remarks"] += [f"It replaces {rule.id}: “{redact(rule.text)}”" for rule in lesson.replaces]
+    row["remarks"] = [LACKS[need] for need in row["lacks"] if need != "recurrence"]
+    row["remarks"] += remarks.replacement_remarks(lesson)
     if lesson.rule:
         now = standing(lesson_store, lesson, lesson.rule)
         files = [f"In {redact(file.path)}" for file in lesson.rule.files if redact(file.path) not in now.hand_edits]
         tokens = tokens_of(lesson.id, now.text) if now.status == "approved" else 0
         row |= asdict(now) | {"tokens": tokens, "remarks": [*files, *now.remarks, str(now.effect)]}
-    elif lesson.status == IN_INSTRUCTIONS and ignored(lesson):
-        row |= {"ignored": True, "remarks": [ignored(lesson)]}
+    elif remarks.repeat_remark(lesson):
+        row |= {"ignored": remarks.is_ignored(lesson), "remarks": [remarks.repeat_remark(lesson)]}
+    row["remarks"] += remarks.written_remarks(lesson)
     effect = row["effect"]
-    if lesson.suggested_guard and (not effect or effect.verdict == "recurred"):
-        row["remarks"].append(f"A guard could back it: {as_flag(lesson.suggested_guard)}")
+    if not effect or effect.verdict == "recurred":
+        row["remarks"] += remarks.guard_remarks(lesson)
     return row
 
 

@@ -13,9 +13,9 @@ from extractor.cli import guard_options, options
 from extractor.cli.options import Reply, at_terminal, say
 from extractor.cli.rule_changes import Action, change_rule, replay_guard
 from extractor.cli.rule_list import list_rules
-from extractor.cli.stored import look_up, look_up_lesson, read_only, transaction
+from extractor.cli.stored import look_up, look_up_lesson, mark_approval_shown, read_only, transaction
 from extractor.errors import UsageError
-from extractor.lessons import decisions, filing
+from extractor.lessons import decisions, merging
 from extractor.notes.editor import Editor
 from extractor.review import catch_up
 from extractor.rules.rulebook import RuleChange, as_flag
@@ -91,8 +91,11 @@ def _scope(folder: Path | None, everywhere: bool) -> str | None:
 
 def preview_and_apply(settings: Settings, action: Action, id: str, change: RuleChange, prompting: Prompting) -> Reply:
     """Show a change, ask if a person is there, and make it. The store is not held while the person thinks."""
-    preview = change_rule(settings, action, id, change, dry_run=True)
     shows_first = prompting.asks or prompting.dry_run
+    if shows_first and action == "approve":
+        with read_only(settings) as lesson_store:
+            mark_approval_shown(lesson_store, id)
+    preview = change_rule(settings, action, id, change, dry_run=True)
     suggested = None
     if shows_first and not (change.guard or change.drops_guard):
         suggested = preview.lesson.suggested_guard
@@ -227,12 +230,12 @@ def merge(settings: Settings, id: str, other: str) -> Reply:
     with transaction(settings) as lesson_store:
         first = look_up_lesson(lesson_store, id)
         second = look_up_lesson(lesson_store, other)
-        kept = filing.first_among([first, second])
+        kept = merging.first_among([first, second])
         gone = second if kept is first else first
         if gone.id == kept.id or gone.rule:
             message = "They are one lesson already, or both are rules."
             raise UsageError("rule_state", message, "Undo one of two rules first.")
-        filing.merge(lesson_store.db, kept.id, gone.id)
+        merging.merge(lesson_store.db, kept.id, gone.id)
         catch_up(lesson_store, only={kept.id, gone.id})
         merged = lesson_store.get(kept.id)
     return Reply(merged.as_json(), f"{merged.id}  {merged.words()}")
@@ -252,7 +255,7 @@ def split(settings: Settings, id: str, places: tuple[str, ...]) -> Reply:
             for reminder in lesson.occurrences
             if any(evidence.place.endswith(places) for evidence in reminder.evidence)
         ]
-        new_id = filing.split(lesson_store.db, lesson, leaving)
+        new_id = merging.split(lesson_store.db, lesson, leaving)
         catch_up(lesson_store, only={lesson.id, new_id})
         parts = [lesson_store.get(lesson.id), lesson_store.get(new_id)]
     lines = [f"{part.id}  {part.words()}" for part in parts]

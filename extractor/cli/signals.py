@@ -12,8 +12,8 @@ from extractor.cli.options import Reply, say
 from extractor.cli.stored import locked_transaction
 from extractor.errors import ExtractorError, UsageError
 from extractor.lessons.from_signals import remember as remember_hits
-from extractor.lessons.lesson import LACKS
-from extractor.lessons.proposals import pending_file
+from extractor.lessons.pending_file import pending_file
+from extractor.lessons.remarks import why_held
 from extractor.notes.editor import Editor
 from extractor.review import catch_up
 from extractor.settings import Settings
@@ -120,7 +120,7 @@ def _remember(settings: Settings, hits: list[Hit], limit: int) -> tuple[dict[str
             row["pending"] = str(pending_file(Editor(), lesson.record.folder))
             fate = f"Staged in {row['pending']}. To add it: extractor rules approve {row['id']}"
         elif row["status"] == "held":
-            fate = f"Held back: it lacks {'; and '.join(LACKS[need] for need in row['lacks'])}."
+            fate = " ".join(["Held back.", *why_held(lesson)])
         else:
             fate = f"Not proposed: it is {row['status']} already."
         groups.get(row["status"], groups["settled"]).append(row)

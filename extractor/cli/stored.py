@@ -1,10 +1,11 @@
-"""What the commands on findings, lessons and rules share: opening the store, finding by id, showing evidence."""
+"""What the commands on findings, lessons and rules share: opening the store, finding by id, and quoting evidence."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 from extractor.errors import ExtractorError, UsageError
+from extractor.lessons.decisions import ChangedSinceShown
 from extractor.lessons.lesson import Lesson
 from extractor.lessons.lesson_store import LessonStore
 from extractor.lessons.proposals import rewrite_pending
@@ -26,13 +27,40 @@ SHORTEST_ID = 4
 
 @contextmanager
 def read_only(settings: Settings) -> Iterator[LessonStore]:
+    """Open the store for a command that decides nothing. It may record what it shows. No store is created."""
     with database.viewed(settings.state) as db:
         yield LessonStore.of(db, settings)
 
 
 @contextmanager
+def transaction(settings: Settings) -> Iterator[LessonStore]:
+    """Open the store to change lessons and rules, even during a run. Then update the hook and `pending-rules.md`."""
+    with database.opened(settings.state) as db:
+        db.execute("BEGIN IMMEDIATE")
+        lesson_store = LessonStore.of(db, settings)
+        proposed_before = lessons.proposed(db)
+        try:
+            yield lesson_store
+            projects.save(db, lesson_store.projects)
+        except ChangedSinceShown as error:  # Its message shows the new words, so they can be approved next time.
+            db.rollback()
+            lesson_store.mark_shown([error.lesson])
+            raise
+        except BaseException:
+            db.rollback()
+            raise
+        finally:
+            db.commit()
+            publish_rules(db, lesson_store.projects, settings.state)
+            for folder in {record.folder for record in [*proposed_before, *lessons.proposed(db)] if record.folder}:
+                with suppress(NoteError):  # The file only mirrors the store, and the decision stands.
+                    rewrite_pending(lesson_store, Editor(), folder, Path(folder))
+            db.commit()
+
+
+@contextmanager
 def locked_transaction(settings: Settings) -> Iterator[LessonStore]:
-    """For changing findings, which a run may be writing."""
+    """Open the store to change findings, which only one process may do at a time."""
     with locked(settings.state), transaction(settings) as lesson_store:
         yield lesson_store
 
@@ -44,33 +72,17 @@ def transaction_for(settings: Settings, changing: Iterable[Finding | Lesson]) ->
     return transaction(settings)
 
 
-@contextmanager
-def transaction(settings: Settings) -> Iterator[LessonStore]:
-    """For changing lessons and rules, beside a run if need be. Then the hook and `pending-rules.md` are told."""
-    with database.opened(settings.state) as db:
-        db.execute("BEGIN IMMEDIATE")
-        lesson_store, waiting = LessonStore.of(db, settings), lessons.proposed(db)
-        try:
-            yield lesson_store
-            projects.save(db, lesson_store.projects)
-            db.commit()
-        finally:
-            db.rollback()
-            publish_rules(db, lesson_store.projects, settings.state)
-            for folder in {record.folder for record in [*waiting, *lessons.proposed(db)]} - {""}:
-                with suppress(NoteError):  # It only mirrors the store, and the decision stands.
-                    rewrite_pending(lesson_store, Editor(), folder, Path(folder))
-
-
 def look_up(lesson_store: LessonStore, id: str) -> Finding | Lesson:
-    """The finding or lesson with this id, which may be shortened or copied with its marker's prefix."""
+    """Return the finding or lesson with this id, which may be shortened, or copied with its marker's prefix."""
     prefix = id.strip().lower().rpartition(":")[2]
     found: dict[str, Finding | Lesson] = {}
     if len(prefix) >= SHORTEST_ID:
-        found |= {each.id: lesson_store.get(each.id) for each in lessons.starting_with(lesson_store.db, prefix)}
-        found |= {each.id: each for each in findings.starting_with(lesson_store.db, prefix)}
-    if prefix in found or len(found) == 1:
-        return found.get(prefix) or found.popitem()[1]
+        found |= {record.id: lesson_store.get(record.id) for record in lessons.starting_with(lesson_store.db, prefix)}
+        found |= {finding.id: finding for finding in findings.starting_with(lesson_store.db, prefix)}
+    if prefix in found:
+        return found[prefix]
+    if len(found) == 1:
+        return next(iter(found.values()))
     if found:
         raise UsageError("ambiguous_id", f"{id!r} fits {', '.join(sorted(found))}.", "Give the whole id.")
     fix = "Ids end each entry in the notes; `extractor review` and `extractor rules list` show the others."
@@ -78,13 +90,26 @@ def look_up(lesson_store: LessonStore, id: str) -> Finding | Lesson:
 
 
 def look_up_lesson(lesson_store: LessonStore, id: str) -> Lesson:
-    """A mistake's id leads to the rule that was made of it."""
+    """Return the lesson with this id. A mistake's id leads to the rule that was made of it."""
     found = look_up(lesson_store, id)
+    lesson = _lesson_behind(lesson_store, found)
+    if lesson and (lesson is found or lesson.rule):
+        return lesson
+    raise UsageError("not_a_rule", f"{found.id} is a mistake, not a rule.", "`extractor rules list` has their ids.")
+
+
+def mark_approval_shown(lesson_store: LessonStore, id: str) -> None:
+    """Record that the user is shown what approving this lesson or mistake would write."""
+    lesson = _lesson_behind(lesson_store, look_up(lesson_store, id))
+    if lesson:
+        lesson_store.mark_shown([lesson])
+
+
+def _lesson_behind(lesson_store: LessonStore, found: Finding | Lesson) -> Lesson | None:
     if isinstance(found, Lesson):
         return found
-    if (lesson := reminders.lesson_of(lesson_store.db, found.id)) and lesson_store.get(lesson).rule:
-        return lesson_store.get(lesson)
-    raise UsageError("not_a_rule", f"{found.id} is a mistake, not a rule.", "`extractor rules list` has their ids.")
+    lesson_id = reminders.lesson_of(lesson_store.db, found.id)
+    return lesson_store.get(lesson_id) if lesson_id else None
 
 
 def standing(lesson_store: LessonStore, lesson: Lesson, rule: Rule) -> RuleStatus:
@@ -94,11 +119,9 @@ def standing(lesson_store: LessonStore, lesson: Lesson, rule: Rule) -> RuleStatu
 
 
 def quoted(settings: Settings, agent: str, evidence: list[Evidence]) -> list[str]:
-    return [
-        line
-        for one in evidence
-        for line in (
-            f"  {local_time(settings, agent, one.time):%Y-%m-%d %H:%M} {one.speaker}: {redact(one.text)}",
-            f"    {redact(one.place)}",
-        )
-    ]
+    """Return two lines for each quotation: who said what and when, and where it is in the log."""
+    lines = []
+    for said in evidence:
+        lines.append(f"  {local_time(settings, agent, said.time):%Y-%m-%d %H:%M} {said.speaker}: {redact(said.text)}")
+        lines.append(f"    {redact(said.place)}")
+    return lines

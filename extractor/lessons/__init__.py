@@ -1,1 +1,4 @@
-"""From reminders and mistakes to proposals: filing them under lessons, Lesson Candidates, and post-mortems."""
+"""How reminders and mistakes become lessons, and lessons become proposals.
+
+A run calls `filing.file_reminders` and then `proposals.propose_rules`. What the user then decides is in `decisions`.
+"""

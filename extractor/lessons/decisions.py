@@ -1,86 +1,132 @@
-"""What the user decides of a lesson. None of it needs a run to be over."""
+"""What the user decides of a lesson: approving, editing, undoing and rejecting. None of it waits for a run to end."""
 
 import time
 
-from msgspec.structs import replace
-
 from extractor.errors import ExtractorError, UsageError
-from extractor.lessons.filing import reminder_of, set_contrary
+from extractor.lessons.filing import reminder_of
 from extractor.lessons.lesson import ALL_PROJECTS, Lesson
 from extractor.lessons.lesson_store import LessonStore
+from extractor.lessons.merging import set_contrary
 from extractor.notes.editor import Editor
 from extractor.rules.rulebook import Rulebook, RuleChange, RuleResult, as_it_stands, checked_text, is_clean
 from extractor.store import lessons, reminders, rules
 from extractor.store.findings import Finding
 from extractor.store.rules import Rule
+from extractor.transcript.redaction import redact
 from extractor.transcript.turns import digest
+from extractor.wording.guidance import LONGEST
 from extractor.wording.likeness import says_the_same
 
 
-def approve(lesson_store: LessonStore, editor: Editor, lesson: Lesson, wishes: RuleChange) -> RuleResult:
+class ChangedSinceShown(ExtractorError):
+    """A lesson's words or scope are not those that the user last saw. The message shows the new ones."""
+
+    def __init__(self, lesson: Lesson) -> None:
+        scope = "every project" if lesson.project == ALL_PROJECTS else redact(lesson.project.name)
+        message = f"{lesson.id} has changed since you saw it, so nothing was written. For {scope}, it now reads:"
+        fix = "To confirm that, approve it again. For other words or another scope, add --text or --project."
+        super().__init__("changed_since_shown", f"{message} “{lesson.text}”", fix)
+        self.lesson = lesson
+
+
+def approve(lesson_store: LessonStore, editor: Editor, lesson: Lesson, change: RuleChange) -> RuleResult:
     """Make a rule of any lesson, whether or not it was proposed."""
-    id, db, began = lesson.id, lesson_store.db, time.time()
+    db, began = lesson_store.db, time.time()
     if lesson.rule and as_it_stands(editor, lesson.rule):
-        raise UsageError("rule_state", f"{id} is a rule already.", f"To change it, run `extractor rules edit {id}`.")
-    if wishes.text is None and not (lesson.rule or (lesson.guidance and is_clean(lesson.guidance))):
-        raise ExtractorError(
-            "held_back", f"{id} has no wording that is fit for a rule.", "Word it yourself with --text."
-        )
-    past = rules.every(db).get(id)
-    draft = lesson.rule or Rule(id, lesson.text, lesson.project.root, began, history=past.history if past else [])
-    done = Rulebook(db, lesson_store.projects, editor).put(draft, wishes, lesson.replaces, lesson.record.contrary)
-    lessons.set_rejected(db, id, False)
-    for gone in (each for each in rules.every(db).values() if each.retired and each.retired >= began):
-        set_contrary(db, id, gone.id)  # So that what it replaced is not proposed again.
-    return done
+        fix = f"To change it, run `extractor rules edit {lesson.id}`."
+        raise UsageError("rule_state", f"{lesson.id} is a rule already.", fix)
+    if not lesson.rule:
+        _check_wording(lesson, change)
+        _check_seen(lesson_store, lesson, change)
+
+    undone = rules.every(db).get(lesson.id)
+    history = undone.history if undone else []
+    draft = lesson.rule or Rule(lesson.id, lesson.text, lesson.project.root, began, history=history)
+    result = _rulebook(lesson_store, editor).put(draft, change, lesson.replaces, lesson.record.contrary)
+
+    lessons.set_rejected(db, lesson.id, False)
+    for rule in rules.every(db).values():
+        if rule.retired and rule.retired >= began:  # What it has just replaced must not be proposed again.
+            set_contrary(db, lesson.id, rule.id)
+    return result
 
 
-def edit(lesson_store: LessonStore, editor: Editor, lesson: Lesson, wishes: RuleChange) -> RuleResult:
-    return Rulebook(lesson_store.db, lesson_store.projects, editor).put(_rule_of(lesson), wishes, [], [])
+def _check_wording(lesson: Lesson, change: RuleChange) -> None:
+    if change.text is None and not (lesson.guidance and is_clean(lesson.guidance)):
+        fix = f"Word it yourself with --text, in at most {LONGEST} characters and with no secret."
+        raise ExtractorError("held_back", f"{lesson.id} has no wording that is fit for a rule.", fix)
+
+
+def _check_seen(lesson_store: LessonStore, lesson: Lesson, change: RuleChange) -> None:
+    """Raise ChangedSinceShown if approving would write words or a scope that the user has neither seen nor given."""
+    shown = lesson.record.shown
+    if not shown:
+        return
+    knows_words = change.text is not None or bool(lesson.record.own_text) or redact(shown.text) == lesson.text
+    knows_scope = change.project is not None or lesson_store.project_of(shown.project).root == lesson.project.root
+    if not (knows_words and knows_scope):
+        raise ChangedSinceShown(lesson)
+
+
+def edit(lesson_store: LessonStore, editor: Editor, lesson: Lesson, change: RuleChange) -> RuleResult:
+    """Change the rule that a lesson has become."""
+    return _rulebook(lesson_store, editor).put(_rule_of(lesson), change, [], [])
 
 
 def undo(lesson_store: LessonStore, editor: Editor, lesson: Lesson) -> list[str]:
-    remarks = Rulebook(lesson_store.db, lesson_store.projects, editor).retire(_rule_of(lesson), "undone")
-    state = "open" if lesson.lacks else "proposed"
-    lessons.save(lesson_store.db, replace(lesson.record, state=state, was_undone=True, was_staged=True), changed=False)
-    return [f"{lesson.id} is {'no longer a rule' if lesson.lacks else 'a proposal again'}.", *remarks]
-
-
-def check_no_rule(lesson: Lesson) -> None:
-    if lesson.rule:
-        raise UsageError(
-            "rule_state", f"{lesson.id} is an approved rule.", f"Run `extractor rules undo {lesson.id}` first."
-        )
+    """Take a rule out of its files, so that its lesson is a proposal again if it qualifies. Return what to say."""
+    remarks = _rulebook(lesson_store, editor).retire(_rule_of(lesson), "undone")
+    record = lesson.record
+    record.awaits_model = False
+    record.state = "proposed" if lesson.is_ready else "open"
+    record.was_undone = True
+    record.was_staged = True
+    lessons.save(lesson_store.db, record, changed=False)
+    now = "a proposal again" if lesson.is_ready else "no longer a rule"
+    return [f"{lesson.id} is {now}.", *remarks]
 
 
 def reject(lesson_store: LessonStore, lesson: Lesson) -> str:
+    """Turn a lesson down for good. Return what to say."""
     check_no_rule(lesson)
     lessons.set_rejected(lesson_store.db, lesson.id, True)
     return f"Rejected {lesson.id}. It will not be proposed again."
 
 
+def check_no_rule(lesson: Lesson) -> None:
+    if lesson.rule:
+        fix = f"Run `extractor rules undo {lesson.id}` first."
+        raise UsageError("rule_state", f"{lesson.id} is an approved rule.", fix)
+
+
 def own_lesson(lesson_store: LessonStore, text: str, project: str) -> Lesson:
-    """The lesson behind a rule of the owner's own: one that says the same already, or a new one."""
-    text, home = checked_text(text), lesson_store.project_of(project)
-    known = (
-        each
-        for each in lesson_store.load(lessons.every(lesson_store.db))
-        if each.project == home or (not each.rule and (home == ALL_PROJECTS or home in each.projects))
-    )
-    same = (each for each in known if each.text == text or says_the_same(each.text, text))
-    if lesson := min(same, key=lambda each: (not each.rule, each.rank), default=None):
-        return lesson
+    """Return the lesson behind a rule that the user adds: one that says the same already, or else a new one."""
+    text = checked_text(text)
+    scope = lesson_store.project_of(project)
+    same = []
+    for lesson in lesson_store.load(lessons.every(lesson_store.db)):
+        may_take_scope = not lesson.rule and (scope == ALL_PROJECTS or scope in lesson.projects)
+        if (lesson.project == scope or may_take_scope) and (lesson.text == text or says_the_same(lesson.text, text)):
+            same.append(lesson)
+    if same:
+        return min(same, key=lambda lesson: (not lesson.rule, lesson.rank))
     return lesson_store.get(lessons.create(lesson_store.db, digest(project, text), project, text).id)
 
 
 def lesson_of(lesson_store: LessonStore, finding: Finding) -> Lesson:
-    """The lesson that a mistake is filed under, or a new one for it."""
+    """Return the lesson that a mistake is filed under, after making one for it if need be."""
     db = lesson_store.db
-    if not (id := reminders.lesson_of(db, finding.id)):
-        reminders.add(db, reminder := reminder_of(finding))
+    id = reminders.lesson_of(db, finding.id)
+    if not id:
+        reminder = reminder_of(finding)
+        reminders.add(db, reminder)
         id = lessons.create(db, reminder.id, reminder.session.identity).id
         reminders.file(db, reminder.id, id, "user")
     return lesson_store.get(id)
+
+
+def _rulebook(lesson_store: LessonStore, editor: Editor) -> Rulebook:
+    return Rulebook(lesson_store.db, lesson_store.projects, editor)
 
 
 def _rule_of(lesson: Lesson) -> Rule:

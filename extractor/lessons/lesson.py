@@ -1,30 +1,40 @@
-"""What a lesson's reminders add up to. It is worked out each time, so a dismissal can never leave it stale."""
+"""A lesson: one piece of guidance, with every occasion on which it was told.
+
+Its counts, scope and status are worked out from those occasions each time, so a dismissal never leaves them stale.
+"""
 
 from collections import defaultdict
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, field
 
+from extractor.lessons.instruction_files import InstructionFiles, Reader
+from extractor.lessons.written import WrittenLine, all_readers_have_it, written_lines
 from extractor.notes.entries import LESSON_MARKER, escape, marker
 from extractor.rules.rulebook import is_clean
 from extractor.rules.suggestions import suggested
 from extractor.store.guards import Guard
-from extractor.store.lessons import IN_INSTRUCTIONS, LessonRecord
+from extractor.store.lessons import LessonRecord, Shown
 from extractor.store.rules import EVERYWHERE, Rule
 from extractor.transcript.incidents import SEVERITIES, Evidence, Reminder, Severity
 from extractor.transcript.projects import Project
 from extractor.transcript.redaction import redact
 from extractor.transcript.text import clip, counted
+from extractor.wording.risky import is_risky
 
 LACKS = {
-    "recurrence": "a repeat in another session or on another day, or one severe correction",
-    "source": "a clear actor and source",
-    "evidence": "evidence lines",
-    "guidance": "reusable guidance",
-    "clean text": "wording with no secret or long copied text",
-    "the last word": "the last word, since a later instruction contradicts it",
+    "recurrence": "It has not come up in another session or on another day, and was no severe correction.",
+    "source": "It is not known which agent or project it comes from.",
+    "evidence": "No line of a log shows it.",
+    "guidance": "It has no wording that would help in a later task.",
+    "clean text": "Its wording is too long or holds a secret.",
+    "the last word": "A later instruction contradicts it.",
+    "vetting": "The model has yet to check it. The next run tries again.",
 }
+"""Why a lesson may be held back, by the name that the JSON gives each reason."""
+
 ALL_PROJECTS = Project(EVERYWHERE, "everywhere")
 MOST_EVIDENCE = 20
 
@@ -33,22 +43,27 @@ class Lesson(Struct, dict=True):
     """One piece of guidance, with all that teaches it and what the user has decided of it."""
 
     record: LessonRecord
-    occurrences: list[Reminder]  # Oldest first, each in its project as that is known now.
-    home: Project  # That of its rule, or else the one in which it first came up.
-    rule: Rule | None = None  # In force.
+    occurrences: list[Reminder]  # Its reminders, mistakes and learnings, oldest first.
+    home: Project  # The project of its rule, or else the one in which it first came up.
+    rule: Rule | None = None  # The rule that it became, while that is in force.
     is_rejected: bool = False
     is_overruled: bool = False  # The human has since said the contrary.
-    replaces: list[Rule] = []  # Rules that were approved before the human said this, the contrary.
+    replaces: list[Rule] = []  # Older rules that say the contrary.
+    instruction_files: InstructionFiles = field(default_factory=InstructionFiles)
 
     @property
     def id(self) -> str:
         return self.record.id
 
+    # How often it was told, and where.
+
     @cached_property
     def one_per_exchange(self) -> list[Reminder]:
-        """One reminder for each exchange, though an exchange may show both a mistake and a reminder."""
-        incidents_last = sorted(self.occurrences, key=lambda each: each.origin == "incident")
-        return sorted({each.exchange or each.id: each for each in incidents_last}.values(), key=lambda each: each.time)
+        """Its tellings, oldest first. An exchange that shows both a mistake and a reminder counts as the mistake."""
+        by_exchange = {}
+        for occurrence in sorted(self.occurrences, key=lambda occurrence: occurrence.origin == "incident"):
+            by_exchange[occurrence.exchange or occurrence.id] = occurrence
+        return sorted(by_exchange.values(), key=lambda occurrence: occurrence.time)
 
     @property
     def times(self) -> int:
@@ -56,11 +71,11 @@ class Lesson(Struct, dict=True):
 
     @property
     def sessions(self) -> int:
-        return len({reminder.session.id for reminder in self.one_per_exchange})
+        return len({telling.session.id for telling in self.one_per_exchange})
 
     @property
     def days(self) -> list[str]:
-        return sorted({reminder.day for reminder in self.occurrences})
+        return sorted({occurrence.day for occurrence in self.occurrences})
 
     @property
     def last_told(self) -> float:
@@ -68,127 +83,209 @@ class Lesson(Struct, dict=True):
 
     @property
     def rank(self) -> tuple[int, int, float]:
-        """What was told most often sorts first."""
+        """A sort key that puts the lesson told most often first."""
         return -self.times, -self.sessions, -self.last_told
 
     @cached_property
     def projects(self) -> dict[Project, list[Reminder]]:
-        found = defaultdict(list)
-        for reminder in self.one_per_exchange:
-            found[Project(reminder.session.identity, reminder.session.project)].append(reminder)
-        return found
+        """Its tellings in each project."""
+        by_project = defaultdict(list)
+        for telling in self.one_per_exchange:
+            by_project[Project(telling.session.identity, telling.session.project)].append(telling)
+        return by_project
 
     @property
     def project(self) -> Project:
-        """Where it holds. One that is local and yet told in several projects comes from a renamed checkout."""
+        """Its scope: one project, or ALL_PROJECTS."""
         if self.rule or not self.projects:
             return self.home
         if len(self.projects) > 1 and not self.record.is_local:
             return ALL_PROJECTS
-        return max(self.projects, key=lambda each: self.projects[each][-1].time)
-
-    @property
-    def severity(self) -> Severity:
-        return max((reminder.severity for reminder in self.occurrences), key=SEVERITIES.index, default="low")
-
-    @property
-    def is_standing(self) -> bool:
-        return any(reminder.is_standing for reminder in self.occurrences)
-
-    @property
-    def is_severe(self) -> bool:
-        return any(reminder.is_severe_correction for reminder in self.occurrences)
+        # A local lesson that was told in several projects comes from a renamed checkout, so the latest is meant.
+        return max(self.projects, key=lambda project: self.projects[project][-1].time)
 
     @property
     def recurs(self) -> bool:
-        """Once each in two projects is a repeat only if a model matched them. By words alone, it takes three."""
-        if len(self.projects) >= (2 if self.record.text else 3):
+        """Whether it was told in another session, on another day, or in enough projects."""
+        enough_projects = 2 if self.record.text else 3  # A match by a model is surer than a match by words.
+        if len(self.projects) >= enough_projects:
             return True
-        return any(each.comes_again(told[0]) for told in self.projects.values() for each in told)
+        return any(later.comes_again(first) for first, *rest in self.projects.values() for later in rest)
 
     @property
-    def status(self) -> str:
-        if self.rule or self.is_rejected:
-            return "approved" if self.rule else "rejected"
-        return "held" if self.record.state == "open" or not self.occurrences else self.record.state
+    def severity(self) -> Severity:
+        return max((occurrence.severity for occurrence in self.occurrences), key=SEVERITIES.index, default="low")
 
     @property
-    def is_notable(self) -> bool:
-        """Whether it is more than something said once in passing."""
-        is_sought = any(reminder.origin in ("learning", "signal") for reminder in self.occurrences)
-        is_warning = self.is_severe and bool(self.guidance)
-        is_weighty = self.recurs or self.is_standing or is_warning or is_sought or bool(self.replaces)
-        return self.status != "held" or (is_weighty and (self.is_standing or not self.record.is_one_off))
+    def is_standing(self) -> bool:
+        """Whether the human put it as lasting, as in "always" or "from now on"."""
+        return any(occurrence.is_standing for occurrence in self.occurrences)
 
     @property
-    def tag(self) -> str:
-        """The human's standing rule, advice drawn from what went wrong, or what the human keeps asking for."""
-        if self.is_standing or not self.occurrences:
-            return "RULE"
-        is_advice = self.guidance and all(reminder.origin != "reminder" for reminder in self.one_per_exchange)
-        return "HEURISTIC" if is_advice else "PATTERN"
-
-    @cached_property
-    def guidance(self) -> str:
-        worded = (each for each in self.occurrences if each.guidance)
-        best = max(worded, key=lambda each: (is_clean(each.guidance), each.is_standing), default=None)
-        return redact(self.record.text or (best.guidance if best else ""))
-
-    @property
-    def text(self) -> str:
-        if self.rule:
-            return redact(self.rule.text)
-        return self.guidance or (f"“{clip(redact(self.occurrences[0].words), 140)}”" if self.occurrences else "")
+    def is_severe(self) -> bool:
+        return any(occurrence.is_severe_correction for occurrence in self.occurrences)
 
     @property
     def evidence(self) -> list[Evidence]:
-        """The latest."""
-        return [quotation for each in self.one_per_exchange[-MOST_EVIDENCE:] if (quotation := each.quotation)]
+        """A quotation from each of its latest tellings."""
+        return [telling.quotation for telling in self.one_per_exchange[-MOST_EVIDENCE:] if telling.quotation]
+
+    # What it says.
+
+    @property
+    def guidance(self) -> str:
+        """Its wording: the user's, else a model's, else that of its best reminder. It may have none."""
+        wording = self.record.own_text or self.record.text
+        worded = [occurrence for occurrence in self.occurrences if occurrence.guidance]
+        if worded and not wording:
+            best = max(worded, key=lambda occurrence: (is_clean(occurrence.guidance), occurrence.is_standing))
+            wording = best.guidance
+        return redact(wording)
+
+    @property
+    def text(self) -> str:
+        """What it is shown as: its rule, else its guidance, else a quotation."""
+        if self.rule:
+            return redact(self.rule.text)
+        if self.guidance or not self.occurrences:
+            return self.guidance
+        return f"“{clip(redact(self.occurrences[0].words), 140)}”"
+
+    @property
+    def is_risky(self) -> bool:
+        """Whether it holds an address or a pipeline. Then it reaches no note, and only the user can make it a rule."""
+        return is_risky(self.text)
+
+    @property
+    def tag(self) -> str:
+        """RULE if the human put it as lasting, HEURISTIC if it is advice drawn from mistakes, and else PATTERN."""
+        if self.is_standing or not self.occurrences:
+            return "RULE"
+        was_asked_for = any(telling.origin == "reminder" for telling in self.one_per_exchange)
+        if self.guidance and not was_asked_for:
+            return "HEURISTIC"
+        return "PATTERN"
+
+    # How far it has come.
+
+    @property
+    def status(self) -> str:
+        """One of "held", "proposed", IN_INSTRUCTIONS, "approved" and "rejected"."""
+        if self.rule:
+            return "approved"
+        if self.is_rejected:
+            return "rejected"
+        if self.record.state == "open" or not self.occurrences:
+            return "held"
+        return self.record.state
+
+    @property
+    def is_undecided(self) -> bool:
+        return not self.rule and not self.is_rejected
+
+    @property
+    def is_notable(self) -> bool:
+        """Whether it is worth listing, as more than something said once in passing."""
+        if self.status != "held" or self.is_standing:
+            return True
+        if self.record.is_one_off:
+            return False
+        was_sought = any(occurrence.origin in ("learning", "signal") for occurrence in self.occurrences)
+        is_warning = self.is_severe and bool(self.guidance)
+        return self.recurs or is_warning or was_sought or bool(self.replaces)
+
+    @property
+    def deserves_candidate(self) -> bool:
+        """Whether it is lasting guidance, of the kind that goes under a note's Lesson Candidates."""
+        if not self.guidance or not is_clean(self.guidance) or self.record.is_one_off or self.is_overruled:
+            return False
+        return self.recurs or self.is_standing or bool(self.replaces)
 
     @property
     def lacks(self) -> list[str]:
-        """What it still needs in order to be proposed. The keys of `LACKS`."""
+        """What it still needs in order to be proposed, as keys of `LACKS`."""
+        sessions = [occurrence.session for occurrence in self.occurrences]
         has = {
             "recurrence": self.recurs or self.is_severe or bool(self.replaces),
-            "source": any(
-                each.session.agent and each.session.project not in ("", "unknown") for each in self.occurrences
-            ),
+            "source": any(session.agent and session.project not in ("", "unknown") for session in sessions),
             "evidence": bool(self.evidence),
             "guidance": bool(self.guidance) and not self.record.is_one_off,
             "clean text": is_clean(self.guidance),
             "the last word": not self.is_overruled,
+            "vetting": not self.record.awaits_model,
         }
-        return [need for need, met in has.items() if not met]
+        return [need for need, is_met in has.items() if not is_met]
+
+    @property
+    def is_ready(self) -> bool:
+        """Whether it has all that a proposal needs, but perhaps a model's check."""
+        return set(self.lacks) <= {"vetting"}
+
+    @property
+    def as_shown(self) -> Shown:
+        """The words and the scope that approving it would write now."""
+        return Shown(self.text, self.project.root)
+
+    # What is written already.
+
+    @property
+    def readers(self) -> list[Reader]:
+        """The agents that were told it, each with the project in which it was."""
+        readers = set()
+        for occurrence in self.occurrences:
+            root = Path(occurrence.session.identity)
+            readers.add(Reader(occurrence.session.agent, root if root.is_absolute() else None))
+        return sorted(readers, key=repr)
+
+    @cached_property
+    def written(self) -> list[WrittenLine]:
+        """The lines of instruction files that say the same or the opposite, as those files are now."""
+        if not self.guidance or not self.is_undecided:
+            return []
+        return written_lines(self.instruction_files, self.readers, self.guidance, self.record)
+
+    @property
+    def is_in_instructions(self) -> bool:
+        """Whether every agent that was told it loads a line that says it, and no line says the opposite."""
+        return all_readers_have_it(self.readers, self.written)
+
+    def offers_for(self, line: WrittenLine) -> dict[str, str]:
+        """Return what the user can do about one of those lines, each with the command that does it."""
+        return line.offers(self.id, self.guidance, self.suggested_guard)
 
     @property
     def suggested_guard(self) -> Guard | None:
-        return (
-            None
-            if self.status not in ("proposed", IN_INSTRUCTIONS, "approved") or (self.rule and self.rule.guard)
-            else suggested(self.text)
-        )
+        if self.status in ("held", "rejected") or (self.rule and self.rule.guard):
+            return None
+        return suggested(self.text)
 
-    @property
-    def seen(self) -> str:
-        if len(self.days) > 1:
-            return f"Seen on {counted(len(self.days), 'day')}."
-        return f"Seen in {counted(self.sessions, 'session')}." if self.sessions > 1 else "Seen once."
+    # How it is shown.
 
     @property
     def frequency_text(self) -> str:
-        if self.times < 2:
-            return "Told once." if self.times else "Your own."
+        if self.times == 0:
+            return "Your own."
+        if self.times == 1:
+            return "Told once."
         return f"Told {counted(self.times, 'time')} in {counted(self.sessions, 'session')}."
 
     def words(self) -> str:
+        """Describe it on one line, for a terminal or a chat."""
         return f"[{self.tag}] {self.text} ({redact(self.project.name)}) {self.frequency_text}"
 
-    def line(self) -> str:
-        """For a note's Lesson Candidates."""
-        said = escape(f"{self.text} ({redact(self.project.name)}) {self.seen}")
-        return f"[{self.tag}] {said} (severity: {self.severity.upper()}) {marker(LESSON_MARKER, self.id)}"
+    def candidate_line(self) -> str:
+        """Return its line for a note's Lesson Candidates."""
+        if len(self.days) > 1:
+            seen = f"Seen on {counted(len(self.days), 'day')}."
+        elif self.sessions > 1:
+            seen = f"Seen in {counted(self.sessions, 'session')}."
+        else:
+            seen = "Seen once."
+        words = escape(f"{self.text} ({redact(self.project.name)}) {seen}")
+        return f"[{self.tag}] {words} (severity: {self.severity.upper()}) {marker(LESSON_MARKER, self.id)}"
 
     def as_json(self) -> dict[str, Any]:
+        agents = self.rule.agents if self.rule else {occurrence.session.agent for occurrence in self.occurrences}
         return {
             "id": self.id,
             "status": self.status,
@@ -196,16 +293,17 @@ class Lesson(Struct, dict=True):
             "text": self.text,
             "project": redact(self.project.name),
             "root": redact(self.project.root) or None,
-            "agents": sorted(self.rule.agents if self.rule else {each.session.agent for each in self.occurrences}),
-            "origins": sorted({reminder.origin for reminder in self.one_per_exchange}),
+            "agents": sorted(agents),
+            "origins": sorted({telling.origin for telling in self.one_per_exchange}),
             "severity": self.severity,
             "times": self.times,
             "sessions": self.sessions,
             "days": len(self.days),
             "lacks": self.lacks if self.status == "held" else [],
             "replaces": [rule.id for rule in self.replaces],
+            "written": [line.as_json(self.offers_for(line)) for line in self.written],
             "files": [file.path for file in self.rule.files] if self.rule else [],
-            "guard": self.rule and self.rule.guard,
+            "guard": self.rule.guard if self.rule else None,
             "suggested_guard": self.suggested_guard,
             "history": self.rule.history if self.rule else [],
             "evidence": self.evidence,

@@ -1,265 +1,344 @@
-"""Writes Lesson Candidates into the notes, and stages proposals in `pending-rules.md`."""
+"""What follows when a lesson has changed: its Lesson Candidate, its proposal, or word that it had to be told again."""
 
-import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from functools import cache
+from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec import Struct
 
-from extractor.agents.known import instructions, loaded_files
-from extractor.bundled import bundled
 from extractor.daily_notes import Notebooks
 from extractor.errors import ExtractorError
-from extractor.judges.model.questions import held_by
+from extractor.lessons import remarks
 from extractor.lessons.decisions import approve
 from extractor.lessons.lesson import Lesson
 from extractor.lessons.lesson_store import LessonStore
-from extractor.models import Model
+from extractor.lessons.pending_file import Page, Proposal, pending_file, read_page
+from extractor.lessons.written import matches_by_model
+from extractor.models import Model, Unavailable
 from extractor.notes.editor import Editor
-from extractor.notes.entries import LESSON_MARKER, escape, marker
+from extractor.notes.entries import LESSON_MARKER, escape
 from extractor.notes.errors import NoteError
 from extractor.notes.insert import Section
 from extractor.notes.sections import candidate_entries, lesson_entries
 from extractor.outcome import Budget, Reporter
 from extractor.rules.effect import RuleExposure
-from extractor.rules.rulebook import RuleChange, as_flag, as_it_stands, is_clean
+from extractor.rules.rulebook import RuleChange, as_it_stands
 from extractor.settings import is_listed
-from extractor.store import lessons, news
-from extractor.store.lessons import IN_INSTRUCTIONS, State
+from extractor.store import lessons, news, reminders
+from extractor.store.database import Db
+from extractor.store.lessons import IN_INSTRUCTIONS, LessonRecord, MatchedSentence
 from extractor.store.news import Kind, News
 from extractor.transcript.redaction import MASK, redact
 from extractor.transcript.text import clip
 from extractor.wording.likeness import holds
+from extractor.wording.risky import defused
 
-# A lesson's one line under Lesson Candidates, in the note of the day on which it was last told.
-
-DAYS_SEARCHED = 10
-
-
-def write_candidate(notebooks: Notebooks, lesson: Lesson) -> str:
-    """The note that it was added to, or "" if it needs no line. Raises NoteError."""
-    is_fit = lesson.guidance and is_clean(lesson.text) and not lesson.record.is_one_off and not lesson.is_overruled
-    if lesson.record.lines or not is_fit or not (lesson.recurs or lesson.is_standing or lesson.replaces):
-        return ""
-    told = dict.fromkeys((each.session.workspace, each.day) for each in reversed(lesson.occurrences))
-    days = [notebooks.day(*each) for each in list(told)[:DAYS_SEARCHED]]
-    for day in days:
-        if lesson.id in notebooks.markers(day, LESSON_MARKER):  # Written before the store was lost.
-            lesson.record.lines[str(day.note)] = lesson.line()
-            return ""
-    for note in notebooks.read(days[0]):
-        # Our own entry for a mistake quotes its lesson, and is no candidate.
-        entries = candidate_entries(note) + [entry for entry in lesson_entries(note) if not entry.marker]
-        if any(holds(entry.text, lesson.text) for entry in entries):
-            return ""
-    notebooks.add(days[0], Section.CANDIDATES, LESSON_MARKER, {lesson.id: lesson.line()})
-    lesson.record.lines[str(days[0].note)] = lesson.line()
-    return str(days[0].note)
-
-
-# Lessons that the agents' instructions hold already. If the human still has to say one, it is being ignored.
-
-
-def already_instructed(some: Sequence[Lesson], model: Model | None, reporter: Reporter) -> set[str]:
-    """The ids of those that every agent which was told them finds in its instructions."""
-    read = cache(instructions)
-    doubtful = defaultdict(list)
-    for lesson in some:
-        for text in {read(*reader) for reader in _readers(lesson)}:
-            if marker("rule", lesson.id) not in text and not holds(text, lesson.text):
-                doubtful[text].append(lesson)
-    lacking = set()
-    for text, unsure in doubtful.items():
-        held: set[str] = set()
-        try:
-            held = held_by(model, text, [lesson.text for lesson in unsure]) if model and text.strip() else held
-        except ExtractorError as fault:
-            reporter.fell_back(fault, "The agents' instructions were checked by their words.")
-        lacking |= {lesson.id for lesson in unsure if lesson.text not in held}
-    return {lesson.id for lesson in some} - lacking
-
-
-def ignored(lesson: Lesson) -> str:
-    """Words for a lesson that is in the instructions and was told all the same, or "" if nothing shows that."""
-    files = {file for reader in _readers(lesson) for file in loaded_files(*reader)}
-    if files and all(file.stat().st_mtime < lesson.last_told for file in files):
-        return "It was in the agent's instructions when you last had to say it, so it is being ignored."
-    return (
-        "If it was in the agent's instructions when you had to repeat it, it is being ignored." if lesson.recurs else ""
-    )
-
-
-def _readers(lesson: Lesson) -> Iterator[tuple[str, Path | None]]:
-    for agent, identity in {(each.session.agent, each.session.identity) for each in lesson.occurrences}:
-        yield agent, Path(identity) if Path(identity).is_absolute() else None
-
-
-# `pending-rules.md`. Another machine may stage its proposals in the same file, so each rewrites only its own.
-
-NAME = "pending-rules.md"
-OTHER_NAME = "pending-rules-extractor.md"  # For when the user has a file of the first name.
-QUOTED = 4
-
-_OUR_WORDS = b"lesson-extractor rewrites this file"
-_PROPOSAL = re.compile(r"^## ([0-9a-f]{8,16}): .*?(?=^## |\Z)", re.MULTILINE | re.DOTALL)
-
-
-def pending_file(editor: Editor, folder: str) -> Path:
-    page = editor.read(Path(folder, NAME))
-    return Path(folder, OTHER_NAME if page and page.strip() and _OUR_WORDS not in page else NAME)
-
-
-def staged_in(editor: Editor, folder: str) -> set[str]:
-    return set(_proposals_in(editor.read(pending_file(editor, folder))))
-
-
-def rewrite_pending(lesson_store: LessonStore, editor: Editor, folder: str, within: Path | None) -> None:
-    """`within` is the folder that must not be made anew. Raises NoteError."""
-    ours = {each.id: _proposal(each) for each in lesson_store.proposals() if each.record.folder == folder}
-    template = bundled(f"notes_templates/{NAME}").read_text(encoding="utf-8")
-
-    def change(old: bytes | None) -> bytes | None:
-        staged = _proposals_in(old)
-        once_ours = {record.id for record in lessons.with_ids(lesson_store.db, staged) if record.was_staged}
-        proposals = ours | {id: text for id, text in staged.items() if id not in once_ours and id not in ours}
-        page = template.format(proposals="\n".join(proposals.values()) or "Nothing is waiting.\n").encode()
-        return page if page != old and (old or proposals) else None
-
-    editor.update(pending_file(editor, folder), change, within=within)
-
-
-def _proposals_in(page: bytes | None) -> dict[str, str]:
-    text = (page or b"").decode(errors="replace").replace("\r\n", "\n")
-    return {match[1]: f"{match[0].rstrip()}\n" for match in _PROPOSAL.finditer(text)}
-
-
-def _proposal(lesson: Lesson) -> str:
-    facts = [f"Project: {lesson.project.name}.", lesson.frequency_text, f"Severity: {lesson.severity}."]
-    facts += [f"It replaces the rule “{rule.text}”" for rule in lesson.replaces]
-    facts += [f"A guard could back it: `{as_flag(guard)}`."] if (guard := lesson.suggested_guard) else []
-    quotes = [
-        "- " + escape(redact(f"{reminder.day}, {one.speaker}: “{clip(one.text, 200)}” ({one.place})"))
-        for reminder in lesson.one_per_exchange[-QUOTED:]
-        if (one := reminder.quotation)
-    ]
-    return "\n".join(
-        [f"## {lesson.id}: [{lesson.tag}] {escape(lesson.text)}", "", escape(redact(" ".join(facts))), "", *quotes, ""]
-    )
-
-
-# What follows when a lesson has changed: its Lesson Candidate, its proposal, or word that its rule was broken.
+DAYS_SEARCHED = 10  # For a Lesson Candidate that was written before the store was lost.
+MOST_CANDIDATES_OF_A_TURN = 5
+QUOTATIONS_SHOWN = 4
 
 
 def propose_rules(
     lesson_store: LessonStore, notebooks: Notebooks, model: Model | None, reporter: Reporter, budget: Budget
 ) -> None:
     """Write the Lesson Candidates and proposals of the lessons that changed, and store the news of them."""
-    writes_rules = lesson_store.settings.config.rules.write_directly
-    proposing = Proposing(lesson_store, notebooks, reporter, writes_candidates=True, writes_rules=writes_rules)
-    for item in proposing.news(model, budget):
-        news.add(lesson_store.db, item)
-    lesson_store.db.commit()
+    proposer = Proposer(lesson_store, notebooks, model, reporter, is_run=True, writes_candidates=True)
+    proposer.update(lessons.changed(lesson_store.db), budget)
 
 
-class Proposing(Struct):
+class Proposer(Struct):
+    """Brings lessons up to date, in a run or after a command of the user's."""
+
     lesson_store: LessonStore
     notebooks: Notebooks
+    model: Model | None
     reporter: Reporter
+    is_run: bool = False  # Only a run announces, and only a run may write a rule without approval.
     writes_candidates: bool = False
-    writes_rules: bool = False  # Those that may skip approval.
-    only: set[str] | None = None  # Other lessons are left to the run that may be at work on them.
 
-    def news(self, model: Model | None = None, budget: Budget | None = None) -> Iterator[News]:
-        """Bring every changed lesson up to date. The caller keeps each item before it asks for the next."""
+    def update(self, records: Sequence[LessonRecord], budget: Budget | None = None) -> list[News]:
+        """Work out each lesson's state, write what follows from it, and commit. Return the news."""
         db = self.lesson_store.db
-        records = lessons.changed(db) if self.only is None else lessons.with_ids(db, self.only)
-        changed = sorted(self.lesson_store.load(records), key=lambda each: each.rank)
-        undecided = [each for each in changed if each.occurrences and each.status not in ("approved", "rejected")]
+        changed = sorted(self.lesson_store.load(records), key=lambda lesson: lesson.rank)
         db.commit()
-        instructed = already_instructed(
-            [each for each in undecided if each.guidance and each.is_notable], model, self.reporter
-        )
-        folders = set()
-        for number, id in enumerate(each.id for each in changed):
+        matches, unchecked = self._search_instructions(changed)
+
+        items: list[News] = []
+        folders: set[str] = set()
+        for number, id in enumerate(lesson.id for lesson in changed):
             if number and budget and budget.is_spent("propose"):
                 self.reporter.out_of_time("lessons still to propose")
                 break
-            # Loaded again, since the user may be deciding on it meanwhile.
+            # It is loaded again, since the user may be deciding on it meanwhile.
             (lesson,) = self.lesson_store.load(lessons.with_ids(db, [id]))
+            lesson.record.matches = matches.get(id, lesson.record.matches)
             folder_before = lesson.record.folder
-            try:
-                yield from self._follow(
-                    lesson, IN_INSTRUCTIONS if id in instructed else "open" if lesson.lacks else "proposed"
-                )
-                lessons.save(db, lesson.record, changed=False)
-            except NoteError as error:
-                self.reporter.warn(error)
-            folders |= {folder_before, lesson.record.folder} if lesson.record.was_staged else set()
+            items += self._update_one(lesson, is_unchecked=id in unchecked)
+            if lesson.record.was_staged:
+                folders |= {folder_before, lesson.record.folder}
             db.commit()
+
         for folder in sorted(folders - {""}):
             try:
                 rewrite_pending(self.lesson_store, self.notebooks.editor, folder, self.notebooks.anchor_of(folder))
             except NoteError as error:
                 self.reporter.warn(error)
+        db.commit()
+        return items
 
-    def _follow(self, lesson: Lesson, state: State) -> Iterator[News]:
-        record, editor = lesson.record, self.notebooks.editor
-        state_before, told_until = record.state, record.told_until
-        record.state, record.told_until = state, max(told_until, lesson.last_told)
-        if not lesson.occurrences or not lesson.is_notable:
-            return
-        record.folder = str(self.notebooks.of(lesson.occurrences[-1].session.workspace).side_folder)
+    def _search_instructions(self, changed: Sequence[Lesson]) -> tuple[dict[str, list[MatchedSentence]], set[str]]:
+        """Ask the model what is written already. Return its matches by lesson, and the lessons that it failed on."""
+        if not self.model:
+            return {}, set()
+        by_root = defaultdict(list)
+        for lesson in changed:
+            if lesson.is_undecided and lesson.guidance and lesson.is_notable and not self._awaits_vetting(lesson):
+                for root in dict.fromkeys(reader.root for reader in lesson.readers):
+                    by_root[root].append(lesson)
+
+        matches: dict[str, list[MatchedSentence]] = defaultdict(list)
+        unchecked: set[str] = set()
+        for root, of_project in by_root.items():
+            wordings = [lesson.guidance for lesson in of_project]
+            try:
+                answers = matches_by_model(self.model, self.lesson_store.instruction_files, root, wordings)
+            except ExtractorError as fault:
+                if isinstance(fault, Unavailable) and fault.out_of_time:
+                    self.reporter.out_of_time("lessons still to check")
+                else:
+                    self.reporter.fell_back(fault, "Proposals wait until it has compared them with your instructions.")
+                unchecked.update(lesson.id for lesson in of_project)
+                continue
+            for lesson, found in zip(of_project, answers, strict=True):
+                matches[lesson.id] += found
+        return {id: found for id, found in matches.items() if id not in unchecked}, unchecked
+
+    def _awaits_vetting(self, lesson: Lesson) -> bool:
+        """Return whether a lesson that is otherwise ready has yet to be vetted.
+
+        A run with no model proposes what words alone have found. What a model found always needs a model's check.
+        """
+        if lesson.record.is_vetted or not lesson.is_undecided or not lesson.is_ready:
+            return False
+        if self.model or lesson.occurrences[-1].by_model:
+            return True
+        return lesson.record.awaits_model and not self.is_run
+
+    def _update_one(self, lesson: Lesson, *, is_unchecked: bool) -> list[News]:
+        record = lesson.record
+        was_proposed = record.state == "proposed"
+        told_until = record.told_until
+        must_wait = is_unchecked or self._awaits_vetting(lesson)
+
+        record.awaits_model = must_wait and lesson.is_ready and record.state == "open"
+        if lesson.is_notable and lesson.is_in_instructions:
+            record.state = IN_INSTRUCTIONS
+        elif not (must_wait and record.state == IN_INSTRUCTIONS):
+            record.state = "open" if lesson.lacks else "proposed"
+        record.told_until = max(told_until, lesson.last_told)
+
+        items: list[News] = []
+        try:
+            if lesson.occurrences and lesson.is_notable and not lesson.is_rejected:
+                record.folder = str(self.notebooks.of(lesson.occurrences[-1].session.workspace).side_folder)
+                items = self._follow_up(lesson, told_until, was_proposed)
+        except NoteError as error:  # It stays changed, so the next run tries again.
+            self.reporter.warn(error)
+            return []
+        if items and lesson.is_undecided and not (lesson.is_risky and record.shown):
+            record.shown = lesson.as_shown
+        lessons.save(self.lesson_store.db, record, changed=must_wait)
+        if self.is_run:
+            for item in items:
+                news.add(self.lesson_store.db, item)
+        return items
+
+    def _follow_up(self, lesson: Lesson, told_until: float, was_proposed: bool) -> list[News]:
+        """Write what a lesson's state calls for, and return the news. Raises NoteError."""
         if lesson.rule:
-            again = RuleExposure(self.lesson_store.db, self.lesson_store.projects, lesson.rule).relapses(
-                lesson.one_per_exchange
-            )
-            if again and again[-1].time > told_until and as_it_stands(editor, lesson.rule):
-                yield self._item(
-                    "relapse", lesson, f"It happened again despite the rule “{lesson.text}” {_enforce(lesson, 'edit')}"
-                )
-        elif lesson.status == IN_INSTRUCTIONS:
-            if lesson.last_told > told_until and (words := ignored(lesson)):
-                yield self._item("ignored", lesson, f"{lesson.words()} {words} {_enforce(lesson, 'approve')}")
-        elif not lesson.is_rejected:
-            if self.writes_candidates and (note := write_candidate(self.notebooks, lesson)):
-                yield self._item("candidate", lesson, lesson.words(), note)
-            if state == "proposed":
-                yield from self._propose(lesson, is_new=state_before != state)
+            return self._relapse(lesson, told_until)
+        if lesson.status == IN_INSTRUCTIONS:
+            return self._repeated_instruction(lesson, told_until)
 
-    def _propose(self, lesson: Lesson, *, is_new: bool) -> Iterator[News]:
-        editor, folder = self.notebooks.editor, lesson.record.folder
-        lesson.record.was_staged = True
-        if self.writes_rules and _may_skip_approval(lesson):
-            with suppress(ExtractorError):  # Then it is proposed like any other.
-                rule = approve(self.lesson_store, editor, lesson, RuleChange()).rule
-                words = f"New rule: {rule.text} To take it out: extractor rules undo {rule.id}"
-                yield self._item("rule", lesson, words, rule.files[0].path)
-                return
-        if is_new and lesson.id not in staged_in(editor, folder):
-            instead = "".join(f" It replaces the rule “{rule.text}”" for rule in lesson.replaces)
-            words = f"Proposed: {lesson.words()}{instead} To add it: extractor rules approve {lesson.id}"
-            yield self._item("proposal", lesson, words, str(pending_file(editor, folder)))
+        is_new = lesson.status == "proposed" and not was_proposed and not self._is_staged_by_others(lesson)
+        items = []
+        note = write_candidate(self.lesson_store.db, self.notebooks, lesson) if self.writes_candidates else ""
+        if note:
+            items.append(self._news("candidate", lesson, lesson.words(), note))
+        if lesson.status == "proposed":
+            lesson.record.was_staged = True
+            written_directly = self._write_directly(lesson)
+            if written_directly:
+                items.append(written_directly)
+            elif is_new:
+                items.append(self._proposal(lesson))
+        return items
 
-    def _item(self, kind: Kind, lesson: Lesson, text: str, path: str = "") -> News:
-        """It is as private as the most private of the lesson's projects."""
+    def _is_staged_by_others(self, lesson: Lesson) -> bool:
+        """Return whether another machine, or this one before its store was lost, has proposed it already."""
+        if lesson.record.was_staged:
+            return False
+        return read_page(self.notebooks.editor, lesson.record.folder).section(lesson.id) is not None
+
+    def _relapse(self, lesson: Lesson, told_until: float) -> list[News]:
+        assert lesson.rule
+        exposure = RuleExposure(self.lesson_store.db, self.lesson_store.projects, lesson.rule)
+        relapses = exposure.relapses(lesson.one_per_exchange)
+        if not relapses or relapses[-1].time <= told_until or not as_it_stands(self.notebooks.editor, lesson.rule):
+            return []
+        advice = " ".join(["Enforce it with a hook or a test.", *remarks.guard_remarks(lesson)])
+        return [self._news("relapse", lesson, f"It happened again despite the rule “{lesson.text}” {advice}")]
+
+    def _repeated_instruction(self, lesson: Lesson, told_until: float) -> list[News]:
+        remark = remarks.repeat_remark(lesson)
+        if lesson.last_told <= told_until or not remark:
+            return []
+        place = next(line.place for line in lesson.written if line.kind == "loaded")
+        offer = f"To reword or guard the line at {place}: extractor show {lesson.id}"
+        return [self._news("ignored", lesson, f"{_safe_words(lesson)} {remark} {offer}")]
+
+    def _write_directly(self, lesson: Lesson) -> News | None:
+        """Make a rule of a proposal that needs no approval, if the user has allowed that."""
+        if not self.is_run or not self.lesson_store.settings.config.rules.write_directly:
+            return None
+        if not _may_skip_approval(lesson):
+            return None
+        lesson.record.shown = lesson.as_shown  # The news of the rule gives its words.
+        try:
+            rule = approve(self.lesson_store, self.notebooks.editor, lesson, RuleChange()).rule
+        except ExtractorError:  # Then it is proposed like any other.
+            return None
+        words = f"New rule: {rule.text} To take it out: extractor rules undo {rule.id}"
+        return self._news("rule", lesson, words, rule.files[0].path if rule.files else "")
+
+    def _proposal(self, lesson: Lesson) -> News:
+        sentences = [f"Proposed: {_safe_words(lesson)}"]
+        sentences += [f"It replaces the rule “{rule.text}”" for rule in lesson.replaces]
+        sentences += [line.describe(quoting=False) for line in lesson.written[:1]]
+        if lesson.is_risky:
+            sentences.append(f"To read it: extractor show {lesson.id}")
+        elif lesson.written and lesson.written[0].kind == "opposite":
+            sentences.append(f"To replace that line: extractor rules approve {lesson.id} --replace")
+        else:
+            sentences.append(f"To add it: extractor rules approve {lesson.id}")
+        path = pending_file(self.notebooks.editor, lesson.record.folder)
+        return self._news("proposal", lesson, " ".join(sentences), str(path))
+
+    def _news(self, kind: Kind, lesson: Lesson, text: str, path: str = "") -> News:
+        """Make an item of news that is as private as the most private of the lesson's projects."""
         private = self.lesson_store.settings.config.announce.exclude_projects
-        sessions = (reminder.session for reminder in reversed(lesson.occurrences))
-        session = max(sessions, key=lambda each: is_listed(private, each.project, each.folder, each.root))
+        sessions = (occurrence.session for occurrence in reversed(lesson.occurrences))
+        session = max(sessions, key=lambda session: is_listed(private, session.project, session.folder, session.root))
         return News.of(session, kind, text, path, lesson.id, lesson.times)
 
 
-def _enforce(lesson: Lesson, command: str) -> str:
-    if guard := lesson.suggested_guard:
-        return f"Enforce it with a hook or a test: extractor rules {command} {lesson.id} {as_flag(guard)}"
-    return "Enforce it with a hook or a test."
+def _safe_words(lesson: Lesson) -> str:
+    """Describe a lesson for an announcement, which an agent may be given."""
+    if lesson.is_risky:
+        return f"{remarks.WITHHELD} ({redact(lesson.project.name)}) {lesson.frequency_text}"
+    return lesson.words()
 
 
 def _may_skip_approval(lesson: Lesson) -> bool:
-    """A high-severity pattern in one project, which the human corrected, with nothing masked in its evidence."""
-    evidence = [one for reminder in lesson.occurrences for one in reminder.evidence]
-    is_clean = any(one.role == "user" for one in evidence) and not any(MASK in one.text for one in evidence)
-    is_severe = lesson.recurs and lesson.severity == "high" and len(lesson.projects) == 1
-    return is_severe and is_clean and not lesson.record.was_undone and not lesson.replaces
+    """Return whether it is a severe mistake that the human keeps correcting in one project, with nothing in doubt."""
+    evidence = [said for occurrence in lesson.occurrences for said in occurrence.evidence]
+    was_corrected = any(said.role == "user" for said in evidence)
+    is_severe_pattern = lesson.recurs and lesson.severity == "high" and len(lesson.projects) == 1
+    held_a_secret = any(MASK in said.text for said in evidence)
+    needs_the_user = lesson.is_risky or lesson.record.was_undone or lesson.replaces or lesson.written
+    return is_severe_pattern and was_corrected and not held_a_secret and not needs_the_user
+
+
+# Lesson Candidates.
+
+
+def write_candidate(db: Db, notebooks: Notebooks, lesson: Lesson) -> str:
+    """Add a lesson's one line to the note of the day on which it was last told. Return that note, or "" for none."""
+    if lesson.record.lines or not lesson.deserves_candidate or lesson.is_risky:
+        return ""
+    if lesson.record.awaits_model and not lesson.is_standing:
+        return ""
+    if not any(_has_room(db, occurrence.exchange) for occurrence in lesson.occurrences):
+        return ""
+
+    told_on = dict.fromkeys((told.session.workspace, told.day) for told in reversed(lesson.occurrences))
+    days = [notebooks.day(workspace, day) for workspace, day in list(told_on)[:DAYS_SEARCHED]]
+    line = lesson.candidate_line()
+    for day in days:
+        if lesson.id in notebooks.markers(day, LESSON_MARKER):
+            lesson.record.lines[str(day.note)] = line
+            return ""
+
+    last_day = days[0]
+    for note in notebooks.read(last_day):
+        # Our own entry for a mistake quotes its lesson, and is no candidate.
+        entries = candidate_entries(note) + [entry for entry in lesson_entries(note) if not entry.marker]
+        if any(holds(entry.text, lesson.text) for entry in entries):
+            return ""
+    notebooks.add(last_day, Section.CANDIDATES, LESSON_MARKER, {lesson.id: line})
+    lesson.record.lines[str(last_day.note)] = line
+    return str(last_day.note)
+
+
+def _has_room(db: Db, exchange: str) -> bool:
+    """Return whether an exchange may give another Lesson Candidate. A long list of orders must not flood a note."""
+    if not exchange:
+        return True
+    taught = lessons.with_ids(db, [lesson_id for _, lesson_id in reminders.of_exchange(db, exchange)])
+    return sum(bool(record.lines) for record in taught) < MOST_CANDIDATES_OF_A_TURN
+
+
+# pending-rules.md.
+
+
+def rewrite_pending(lesson_store: LessonStore, editor: Editor, folder: str, within: Path | None) -> None:
+    """Bring our proposals in a folder's `pending-rules.md` up to date. `within` is never made anew. Raises NoteError.
+
+    The user's edits stay, and so do the proposals of another machine that shares the file.
+    """
+    db = lesson_store.db
+    path = pending_file(editor, folder)
+    waiting = {lesson.id: lesson for lesson in lesson_store.proposals() if lesson.record.folder == folder}
+
+    def change(old: bytes | None) -> bytes | None:
+        page = Page.parse(old)
+        has_text = bool(old and old.strip())
+        listed = lesson_store.load(lessons.with_ids(db, [section.id for section in page.sections]))
+        for lesson in listed:
+            if lesson.record.was_staged and lesson.id not in waiting:
+                page.settle(lesson.id, lesson.guidance, lesson.text if lesson.rule else "")
+        for lesson in waiting.values():
+            was_deleted = has_text and lesson.record.listed_in == str(path) and not page.section(lesson.id)
+            if not was_deleted:
+                page.put(_proposal_of(lesson))
+        if not has_text and not waiting:
+            return None
+        return page.encoded() if page.encoded() != old else None
+
+    editor.update(path, change, within=within)
+    lessons.set_listed_in(db, str(path), waiting)
+    lesson_store.pending_pages.pop(folder, None)
+
+
+def _proposal_of(lesson: Lesson) -> Proposal:
+    """Return a lesson's section. The file lies among the notes, so no address or pipeline is copied into it."""
+    facts = f"Project: {lesson.project.name}. {lesson.frequency_text} Severity: {lesson.severity}."
+    is_reworded = bool(lesson.record.own_text)
+    if lesson.is_risky and not is_reworded:
+        lines = [_as_markdown(facts), "", f"To read it: extractor show {lesson.id}"]
+        return Proposal(lesson.id, f"[{lesson.tag}] {remarks.WITHHELD}", lines)
+
+    lines = [_as_markdown(facts), ""]
+    advice = remarks.replacement_remarks(lesson) + remarks.written_remarks(lesson) + remarks.guard_remarks(lesson)
+    for remark in advice:
+        lines += [_as_markdown(remark), ""]
+    for telling in lesson.one_per_exchange[-QUOTATIONS_SHOWN:]:
+        said = telling.quotation
+        if said:
+            words = defused(clip(said.text, 200))
+            lines.append("- " + _as_markdown(f"{telling.day}, {said.speaker}: “{words}” ({said.place})"))
+    return Proposal(lesson.id, f"[{lesson.tag}] {escape(lesson.text)}", lines, is_reworded)
+
+
+def _as_markdown(text: str) -> str:
+    return escape(redact(text))

@@ -63,7 +63,6 @@ class Listed(Struct):
     text: str
     project: str
     severity: Severity
-    seen: str
     told: str
     times: int
     sessions: int
@@ -119,7 +118,6 @@ def listed_of(settings: Settings, lesson: Lesson) -> Listed:
         text=plain(lesson.text),
         project=plain(lesson.project.name),
         severity=lesson.severity,
-        seen=lesson.seen,
         told=lesson.frequency_text,
         times=lesson.times,
         sessions=lesson.sessions,

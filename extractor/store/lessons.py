@@ -1,10 +1,10 @@
-"""Lessons, as runs leave them. The user's decisions are kept apart, so that no run can overwrite one."""
+"""The table of lessons. Rejections are kept in a table of their own, so that no run can overwrite one."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Final, Literal
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, field
 
 from extractor.store.database import Db, encoded
 from extractor.transcript.turns import digest
@@ -16,20 +16,48 @@ IN_INSTRUCTIONS: Final = "stated"
 """The state of a lesson that the agents' instructions hold already."""
 
 
+class Shown(Struct, frozen=True):
+    """The words and the scope of a lesson, as the user last saw them."""
+
+    text: str
+    project: str  # A project's identity, or EVERYWHERE.
+
+
+class MatchedSentence(Struct, frozen=True):
+    """A sentence in an instruction file that, by a model's reading, says the same as a lesson or the opposite."""
+
+    key: str  # A digest of its words, which finds it again wherever it moves.
+    is_opposite: bool = False
+
+
 class LessonRecord(Struct, omit_defaults=True):
+    """What is stored of a lesson. All else about it is worked out from its reminders."""
+
     id: str
     project: str  # The identity of the project in which it first came up.
-    text: str = ""  # A model's wording, or the owner's. Otherwise its reminders word it.
-    is_one_off: bool = msgspec.field(default=False, name="is_passing")  # No help in a later task.
-    is_local: bool = False  # A model found that it makes sense in one project only.
-    contrary: list[str] = []  # Lessons that cannot be followed together with it.
     merged_into: str = ""
+    contrary: list[str] = []  # The ids of the lessons that cannot be followed together with it.
+
+    # What a model made of it.
+    text: str = ""  # For a rule that the user added, their wording. While it is empty, the reminders word it.
+    is_one_off: bool = field(default=False, name="is_passing")  # It would be no help in a later task.
+    is_local: bool = False  # It makes sense in one project only.
+    is_vetted: bool = False  # Its wording has been held against what the human said.
+    awaits_model: bool = False  # It would be proposed, but a model has yet to check it.
+    matches: list[MatchedSentence] = []
+
+    # What the runs have done about it.
     state: State = "open"
-    folder: str = ""  # The one whose pending-rules.md lists it.
-    was_staged: bool = False  # We have listed it there. Otherwise, if it is listed, another machine did that.
     lines: dict[str, str] = {}  # By note: the Lesson Candidate that we wrote there.
-    told_until: float = 0.0  # Reminders up to here are no news.
-    was_undone: bool = False  # Then only the user makes it a rule again.
+    folder: str = ""  # The folder whose pending-rules.md is to list it.
+    was_staged: bool = False  # We have proposed it. If not, and it is listed there, another machine did that.
+    listed_in: str = ""  # The pending-rules.md that got it. If it is missing there, the user deleted it.
+    told_until: float = 0.0  # Reminders up to this time are no news.
+
+    # What the user has seen of it, and done to it.
+    shown: Shown | None = None
+    own_text: str = ""  # Their rewording in pending-rules.md.
+    was_undone: bool = False  # Then only they can make it a rule again.
 
 
 _decode = msgspec.json.Decoder(LessonRecord).decode
@@ -40,12 +68,12 @@ _UNDECIDED = (
 
 
 def _select(db: Db, where: str, *values: object) -> list[LessonRecord]:
-    return [
-        _decode(record) for (record,) in db.execute(f"SELECT record FROM lessons WHERE {where} ORDER BY id", values)
-    ]
+    rows = db.execute(f"SELECT record FROM lessons WHERE {where} ORDER BY id", values)
+    return [_decode(record) for (record,) in rows]
 
 
 def every(db: Db) -> list[LessonRecord]:
+    """Return all lessons but those that were merged into another."""
     return _select(db, "json_extract(record, '$.merged_into') IS NULL")
 
 
@@ -58,15 +86,17 @@ def starting_with(db: Db, prefix: str) -> list[LessonRecord]:
 
 
 def changed(db: Db) -> list[LessonRecord]:
-    """Those that have gained or lost a reminder since they were last staged."""
+    """Return the lessons that a run has yet to look at: they gained or lost a reminder, or wait for a model."""
     return _select(db, "changed")
 
 
 def in_note(db: Db, note: str) -> list[LessonRecord]:
+    """Return the lessons whose Lesson Candidate we wrote into this note."""
     return _select(db, "? IN (SELECT key FROM json_each(record, '$.lines'))", note)
 
 
 def proposed(db: Db) -> list[LessonRecord]:
+    """Return the proposals that the user has neither approved nor rejected."""
     return _select(db, f"state = 'proposed' AND {_UNDECIDED}")
 
 
@@ -75,23 +105,44 @@ def proposals_waiting(db: Db) -> int:
 
 
 def create(db: Db, seed: str, project: str, text: str = "") -> LessonRecord:
-    """A new lesson. Its id comes from its first reminder's, so a rebuilt store finds its markers again."""
+    """Store a new lesson. Its id comes from `seed`, so that a rebuilt store finds its markers in the notes again."""
     id = digest("candidate", seed)
-    while with_ids(db, [id]) or with_ids(db, [id[:8]]):
+    while with_ids(db, [id, id[:8]]):
         id = digest(id)
-    save(db, record := LessonRecord(id[:8], project, text))
+    record = LessonRecord(id[:8], project, text=text)
+    save(db, record)
     return record
 
 
 def save(db: Db, record: LessonRecord, *, changed: bool = True) -> None:
+    """Store a lesson. With `changed`, the next run looks at it again."""
     db.execute("REPLACE INTO lessons VALUES (?, ?, ?, ?)", (record.id, record.state, changed, encoded(record)))
 
 
+def set_shown(db: Db, id: str, shown: Shown) -> None:
+    _set_field(db, id, "shown", shown)
+
+
+def set_listed_in(db: Db, path: str, ids: Collection[str]) -> None:
+    """Record that these lessons, and no others, have been put in the `pending-rules.md` at `path`."""
+    before = {record.id for record in _select(db, "json_extract(record, '$.listed_in') = ?", path)}
+    for id in before.symmetric_difference(ids):
+        _set_field(db, id, "listed_in", path if id in ids else "")
+
+
+def _set_field(db: Db, id: str, name: str, value: object) -> None:
+    """Change one field, and leave the others to a run that may be at work on them."""
+    query = "UPDATE lessons SET record = json_set(record, ?, json(?)) WHERE id = ?"
+    db.execute(query, (f"$.{name}", encoded(value), id))
+
+
 def rejected(db: Db) -> set[str]:
+    """Return the ids of the lessons that the user has turned down."""
     return {id for (id,) in db.execute("SELECT lesson FROM rejections")}
 
 
 def set_rejected(db: Db, id: str, is_rejected: bool) -> None:
-    db.execute(
-        "REPLACE INTO rejections VALUES (?)" if is_rejected else "DELETE FROM rejections WHERE lesson = ?", (id,)
-    )
+    if is_rejected:
+        db.execute("REPLACE INTO rejections VALUES (?)", (id,))
+    else:
+        db.execute("DELETE FROM rejections WHERE lesson = ?", (id,))

@@ -1,4 +1,7 @@
-"""What a judge finds in exchanges: incidents and reminders."""
+"""What a judge finds in exchanges: incidents and reminders.
+
+All text in these records is redacted already. It is plain, and is escaped only on its way into a note or a message.
+"""
 
 from typing import Annotated, Final, Literal
 
@@ -8,8 +11,6 @@ from extractor.transcript.redaction import redact
 from extractor.transcript.text import clip, one_line
 from extractor.transcript.turns import Role, Session, Turn
 
-# What a judge gives back. All text in these records is redacted, plain and not yet escaped.
-
 Severity = Literal["low", "medium", "high"]
 SEVERITIES: tuple[Severity, ...] = ("low", "medium", "high")
 LearningType = Literal["principle", "convention", "pattern", "howto", "observation"]
@@ -18,6 +19,7 @@ MODEL: Final = "claude"
 """What stores and JSON call the model judge, whichever model it was."""
 
 QUOTE_CHARS = 400
+PAST_MIDNIGHT_HOURS = 5
 
 
 class Evidence(Struct, frozen=True, omit_defaults=True):
@@ -33,16 +35,20 @@ class Evidence(Struct, frozen=True, omit_defaults=True):
 
     @property
     def speaker(self) -> str:
-        return self.actor or ("User" if self.role == "user" else "Agent")
+        if self.actor:
+            return self.actor
+        return "User" if self.role == "user" else "Agent"
 
     @property
     def place(self) -> str:
-        """As `extractor explain` takes it."""
-        return f"{self.path}{f'#{self.session}' if self.session else ''}:{self.line}"
+        """Where it is, in the form that `extractor explain` takes."""
+        if self.session:
+            return f"{self.path}#{self.session}:{self.line}"
+        return f"{self.path}:{self.line}"
 
 
 def quote(session: Session, turn: Turn, text: str | None = None) -> Evidence:
-    """Evidence from `turn`: its opening, or `text`, which is a part of it."""
+    """Quote the opening of a turn, or `text`, which is a part of it."""
     words = clip(one_line(redact(turn.text if text is None else text)), QUOTE_CHARS)
     session_id = session.id if session.in_database else ""
     return Evidence(session.path, turn.line, turn.role, words, turn.time, session_id, turn.actor)
@@ -70,18 +76,16 @@ class Incident(Struct, omit_defaults=True):
         return self.evidence[0].time
 
 
-# Reminders: what the human told the agent that would apply again. All text is redacted, plain and not yet escaped.
-
-PAST_MIDNIGHT_HOURS = 5
-
-
 def is_one_day(earlier_day: str, later_day: str, seconds_between: float) -> bool:
     """Return whether two moments belong to one day's work, which may run some hours past midnight."""
     return earlier_day == later_day or seconds_between <= PAST_MIDNIGHT_HOURS * 3600
 
 
 class Reminder(Struct, omit_defaults=True, kw_only=True):
-    """One occasion that teaches a lesson. Incidents and learnings are filed in this form too."""
+    """Something that the human told the agent and that would apply again.
+
+    Incidents, learnings and signals are filed under lessons in this form too, and `origin` says which it was.
+    """
 
     id: str
     origin: Literal["reminder", "incident", "learning", "signal"] = "reminder"
@@ -97,15 +101,17 @@ class Reminder(Struct, omit_defaults=True, kw_only=True):
     by_model: bool = False
 
     def comes_again(self, first: "Reminder") -> bool:
-        """Whether it is in another session, or on another day. Work that runs past midnight is one day."""
+        """Return whether it was said in another session than `first`, or on another day."""
         return self.session.id != first.session.id or not is_one_day(first.day, self.day, self.time - first.time)
 
     @property
     def quotation(self) -> Evidence | None:
         """The human's words, or failing those the agent's."""
-        return min(self.evidence, key=lambda one: one.role != "user", default=None)
+        return min(self.evidence, key=lambda said: said.role != "user", default=None)
 
     @property
     def words(self) -> str:
-        """What it is compared by."""
-        return self.guidance or (self.quotation.text if self.quotation else "")
+        """The text by which it is compared with others: its guidance, or failing that its quotation."""
+        if self.guidance or not self.quotation:
+            return self.guidance
+        return self.quotation.text

@@ -55,10 +55,9 @@ def filed(prompt):
 
 def held(prompt):
     instructions, _, rules = prompt.partition("<rules>")
-    known = set(map(meaning_of, instructions.splitlines()))
-    return [
-        int(number) for number, text in re.findall(r"^(\d+) (.*)", rules, re.MULTILINE) if meaning_of(text) in known
-    ]
+    known = {meaning_of(text): int(number) for number, text in re.findall(r'(\d+) "(.*?)"', instructions)}
+    asked = re.findall(r"^(\d+) (.*)", rules, re.MULTILINE)
+    return [{"rule": int(n), "sentence": known[meaning_of(text)]} for n, text in asked if meaning_of(text) in known]
 
 
 @pytest.fixture
@@ -207,10 +206,10 @@ def test_a_lesson_of_several_projects_is_one_proposal_for_everywhere_unless_it_i
     }
 
 
-def test_a_lesson_that_the_instructions_hold_is_reported_as_ignored(shop, model):
+def test_a_lesson_that_the_instructions_hold_is_not_proposed(shop, model):
     (shop.folder / "AGENTS.md").write_text("# Shop\n\nA bug is mended once it cannot come back.\n")
     tell(shop, "Add a regression test.", "It needs a regression test.")
-    assert "being ignored" in shop.run()
+    assert "AGENTS.md:3" in shop.run()
     assert [each["status"] for each in shop.rules()] == ["stated"]
     assert (shop.pending(), shop.candidates()) == ("", [])
 

@@ -34,7 +34,7 @@ def test_a_repeated_preference_is_staged_with_its_evidence(extractor, twice, tal
     said = extractor("signals", "--since", "all", "--remember").stdout
     assert "1 proposal staged, 1 held back. 1 turn held no reusable guidance." in said
     assert str(extractor.notes / "pending-rules.md") in said
-    assert "it lacks a repeat" in said
+    assert "It has not come up in another session" in said
     assert all(words in pending(extractor) for words in ("Always use pnpm for packages.", "s0.jsonl:1", "s1.jsonl:1"))
     assert "metric" not in pending(extractor)
     listed = {rule["text"]: rule["lacks"] for rule in extractor.json("rules", "list")["rules"]}

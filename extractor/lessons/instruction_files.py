@@ -1,0 +1,138 @@
+"""What the user has written down for the agents of a project, sentence by sentence, whether it is loaded or not."""
+
+import re
+from pathlib import Path
+
+from msgspec import Struct
+
+from extractor.agents.agent import Disk, real
+from extractor.agents.known import AGENTS, loaded
+from extractor.notes.errors import NoteError
+from extractor.notes.parsing import blocks_of
+from extractor.transcript.redaction import redact
+from extractor.transcript.text import one_line
+from extractor.transcript.turns import digest
+from extractor.wording.words import terms
+
+LARGEST_FILE = 256_000  # Characters. No agent would follow a longer one.
+MOST_FILES = 60  # Of those that no agent loads.
+
+# Where instructions are kept that some agent does not load as it starts.
+_NAMES = {"agents.md", "claude.md", "claude.local.md", "gemini.md", "copilot-instructions.md", ".cursorrules"}
+_FOLDERS = (".", ".claude", ".github", "[!.]*", "apps/*", "packages/*")
+_PATTERNS = (".claude/rules/**/*.md", ".cursor/rules/*.mdc", ".claude/skills/*/SKILL.md", ".agents/skills/*/SKILL.md")
+_NOT_THE_USERS = {"node_modules", "vendor", "target", "venv"}
+
+_COMMENT = re.compile(r"<!--.*?-->")
+_RULE_MARKER = re.compile(r"<!-- rule:([0-9a-f]+) -->")
+_SENTENCE_END = re.compile(r"(?<!\be\.g\.)(?<!\bi\.e\.)(?:(?<=[.!?])|(?<=[.!?]\*\*)) (?=[^a-z(])|(?<=[。！？])(?=.)")
+
+
+class Reader(Struct, frozen=True):
+    """An agent that starts in a project. With no root, the project is unknown, and only user-level files count."""
+
+    agent: str
+    root: Path | None
+
+
+class Passage(Struct, frozen=True):
+    """One list item or paragraph of an instruction file."""
+
+    path: Path
+    line: int  # From 1.
+    heading: str  # The heading or label above it, which may turn its meaning round, as "Never:" does.
+    sentences: tuple[str, ...]  # Redacted.
+    terms: frozenset[str]
+    rule_id: str = ""  # If it is the marked line of a rule.
+
+
+def key_of(sentence: str) -> str:
+    """Return what a sentence is known by in the store, which keeps no text of the user's files."""
+    return digest(sentence)
+
+
+class InstructionFiles:
+    """Reads instruction files for many lessons, each file once."""
+
+    def __init__(self) -> None:
+        self._passages: dict[tuple[Path, str], list[Passage]] = {}
+        self._loaded: dict[Reader, list[Passage]] = {}
+        self._around: dict[Path | None, list[Passage]] = {}
+        self._memory: dict[Path | None, list[Passage]] = {}
+
+    def loaded_by(self, reader: Reader) -> list[Passage]:
+        """Return what the agent is given when it starts, as far as it reads each file."""
+        if reader not in self._loaded:
+            self._loaded[reader] = self._passages_of(loaded(reader.agent, reader.root))
+        return self._loaded[reader]
+
+    def around(self, root: Path | None) -> list[Passage]:
+        """Return all that is written down for any agent, in this project and at the user's level."""
+        if root not in self._around:
+            by_any_agent = [path for name in AGENTS for path in loaded(name, root)]
+            self._around[root] = self._passages_of(Disk().all_of([*by_any_agent, *_other_files(root)]))
+        return self._around[root]
+
+    def in_memory(self, root: Path | None) -> list[Passage]:
+        """Return what Claude Code has put in its private memory for this project."""
+        if root not in self._memory:
+            files = sorted(_memory_folder(root).glob("*.md"))[:MOST_FILES] if root else []
+            self._memory[root] = self._passages_of(Disk().all_of(files))
+        return self._memory[root]
+
+    def _passages_of(self, texts: dict[Path, str]) -> list[Passage]:
+        without_links = {real(path): text for path, text in texts.items()}
+        found = []
+        for path, text in without_links.items():
+            if (path, text) not in self._passages:
+                self._passages[path, text] = passages_in(path, text)
+            found += self._passages[path, text]
+        return found
+
+
+def passages_in(path: Path, text: str) -> list[Passage]:
+    """Cut a file into its list items and paragraphs. Code blocks and comments tell an agent to do nothing."""
+    if len(text) > LARGEST_FILE:
+        return []
+    try:
+        blocks = blocks_of(text.encode(errors="replace"))
+    except NoteError:
+        return []
+    passages = []
+    heading = ""
+    for block in blocks:
+        words = one_line(_COMMENT.sub("", block.text))
+        if block.kind in ("heading", "label"):
+            heading = redact(words)
+        is_bold_sentence = block.kind == "label" and not words.rstrip("*_").endswith((":", "："))
+        if words and (block.kind in ("text", "row") or is_bold_sentence):
+            sentences = tuple(_SENTENCE_END.split(redact(words)))
+            marked = _RULE_MARKER.search(block.text)
+            rule_id = marked[1] if marked else ""
+            passages.append(Passage(path, block.start + 1, heading, sentences, frozenset(terms(words)), rule_id))
+    return passages
+
+
+def _other_files(root: Path | None) -> list[Path]:
+    """Return the project's files of instructions and skills, such as one in a sub-folder or with a miscased name."""
+    if not root:
+        return []
+    found = []
+    for pattern in _FOLDERS:
+        for folder in [root] if pattern == "." else sorted(root.glob(pattern)):
+            if folder.name not in _NOT_THE_USERS:
+                found += [file for file in _files_in(folder) if file.name.lower() in _NAMES]
+    for pattern in _PATTERNS:
+        found += sorted(root.glob(pattern))
+    return found[:MOST_FILES]
+
+
+def _files_in(folder: Path) -> list[Path]:
+    try:
+        return sorted(folder.iterdir())
+    except OSError:
+        return []
+
+
+def _memory_folder(root: Path) -> Path:
+    return AGENTS["claude-code"].home() / "projects" / re.sub(r"[^A-Za-z0-9]", "-", str(root)) / "memory"

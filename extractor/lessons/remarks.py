@@ -1,0 +1,65 @@
+"""What the user is told about a lesson beside its wording, the same in every list, page and message."""
+
+import shlex
+
+from extractor.lessons.lesson import LACKS, Lesson
+from extractor.store.lessons import IN_INSTRUCTIONS
+from extractor.transcript.incidents import Reminder
+from extractor.transcript.redaction import redact
+
+WITHHELD = "(It holds an address or a pipeline, so it is not shown here.)"
+"""What stands for risky guidance wherever an agent might read it."""
+
+
+def why_held(lesson: Lesson) -> list[str]:
+    """Say what keeps a held-back lesson from being proposed."""
+    return [LACKS[need] for need in lesson.lacks] if lesson.status == "held" else []
+
+
+def replacement_remarks(lesson: Lesson) -> list[str]:
+    return [f"It replaces the rule {rule.id}: “{redact(rule.text)}”" for rule in lesson.replaces]
+
+
+def written_remarks(lesson: Lesson) -> list[str]:
+    """Say what the instruction files have on a lesson already, and what the user can do about each line."""
+    remarks = []
+    for line in lesson.written:
+        remarks.append(line.describe())
+        remarks += [f"{what}: {command}" for what, command in lesson.offers_for(line).items()]
+    if lesson.status == IN_INSTRUCTIONS and not lesson.is_in_instructions:
+        remarks.append(f"The line that said it has changed or gone. To add it: extractor rules approve {lesson.id}")
+    return remarks
+
+
+def repeat_remark(lesson: Lesson) -> str:
+    """Say that a lesson had to be told although the instructions have it, or return "" if nothing shows that."""
+    if lesson.status != IN_INSTRUCTIONS or not lesson.is_in_instructions:
+        return ""
+    if is_ignored(lesson):
+        return "You had to correct the agent while this was in its instructions, so it is being ignored."
+    if _told_since_written(lesson):
+        return "It was in the agent's instructions when you last said it."
+    return "You have said it more than once, and it is in the agent's instructions now." if lesson.recurs else ""
+
+
+def is_ignored(lesson: Lesson) -> bool:
+    """Return whether the agent was corrected while it had the line. People often repeat a wish before it acts."""
+    return any(telling.origin == "incident" for telling in _told_since_written(lesson))
+
+
+def _told_since_written(lesson: Lesson) -> list[Reminder]:
+    """Return the tellings since the files that hold the lesson were last changed."""
+    try:
+        changed = [line.passage.path.stat().st_mtime for line in lesson.written if line.kind == "loaded"]
+    except OSError:
+        return []
+    return [telling for telling in lesson.one_per_exchange if changed and telling.time > max(changed)]
+
+
+def guard_remarks(lesson: Lesson) -> list[str]:
+    """Describe the guard that is suggested for a lesson, if there is one, and how to get it."""
+    guard = lesson.suggested_guard
+    if not guard:
+        return []
+    command = f"extractor rules {'edit' if lesson.rule else 'approve'} {lesson.id} {shlex.join(guard.arguments)}"
+    return [f"A guard could back it. {guard.sentence}", f"To have it: {command}"]

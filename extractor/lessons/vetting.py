@@ -1,0 +1,117 @@
+"""Before a lesson is proposed, the model holds it against the human's words, and gives it its final wording.
+
+A lesson that the model could not vet stays unvetted. It is not proposed, and the next run asks again.
+"""
+
+from collections import defaultdict, deque
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from extractor.judges.model import prompts
+from extractor.judges.model.condense import packed
+from extractor.judges.model.questions import NUMBER_CHARS, Telling, Verdict, case_for, verdicts_on
+from extractor.lessons.lesson import Lesson
+from extractor.lessons.lesson_store import LessonStore
+from extractor.lessons.merging import merge_alike
+from extractor.models import BadAnswer, Model, Unavailable
+from extractor.outcome import Reporter
+from extractor.rules.rulebook import is_clean
+from extractor.store import lessons
+from extractor.wording.guidance import as_sentence
+from extractor.wording.risky import is_risky
+from extractor.wording.words import terms
+
+MOST_CHARS = 60_000  # Of the lessons in one call.
+MOST_FAILURES = 4
+TELLINGS_SHOWN = 4
+
+_WAITS = "Lessons are not proposed until it has checked them."
+
+
+class _Case(Struct):
+    lesson: Lesson
+    text: str  # As the prompt lists it.
+
+    @property
+    def is_new(self) -> bool:
+        """Whether it needs a verdict. One that was proposed before just stays as it is without one."""
+        return self.lesson.status == "held"
+
+
+def vet_lessons(lesson_store: LessonStore, model: Model, reporter: Reporter) -> None:
+    """Vet the changed lessons that are ready to be proposed, a project at a time."""
+    by_project = defaultdict(list)
+    for lesson in sorted(lesson_store.load(lessons.changed(lesson_store.db)), key=lambda lesson: lesson.rank):
+        if lesson.is_undecided and lesson.is_ready and not lesson.record.is_vetted:
+            by_project[lesson.home].append(lesson)
+    try:
+        for unvetted in by_project.values():
+            reporter.progress("vetting lessons")
+            _vet(lesson_store, model, unvetted, reporter)
+    except Unavailable as fault:
+        if fault.out_of_time:
+            reporter.out_of_time("lessons still to check")
+        else:
+            reporter.fell_back(fault, _WAITS)
+
+
+def believable_wording(answer: str, sources: Sequence[str]) -> str:
+    """Return a model's wording of a lesson as a sentence, or "" if it cannot have come from these sources."""
+    wording = as_sentence(answer)
+    is_related = not set(terms(wording)).isdisjoint(terms(" ".join(sources)))
+    adds_risk = is_risky(wording) and not any(is_risky(source) for source in sources)
+    return wording if is_related and is_clean(wording) and not adds_risk else ""
+
+
+def _vet(lesson_store: LessonStore, model: Model, unvetted: Sequence[Lesson], reporter: Reporter) -> None:
+    """Vet some lessons of one project. One that gets a bad answer holds up no other. Raises Unavailable."""
+    db = lesson_store.db
+    room = min(MOST_CHARS, (model.room - len(prompts.VETTING)) // 2)
+    cases = [_case_of(lesson) for lesson in unvetted]
+    lots = deque(packed(cases, lambda case: len(case.text) + NUMBER_CHARS, room))
+    failures = 0
+    while lots and failures < MOST_FAILURES:
+        lot = lots.popleft()
+        try:
+            verdicts = verdicts_on(
+                model, [case.text for case in lot], may_be_empty=not any(case.is_new for case in lot)
+            )
+        except BadAnswer as fault:
+            if len(lot) == 1 or not fault.refused:
+                failures += 1
+            if len(lot) > 1 and failures < MOST_FAILURES:  # Halving narrows it down to the one that is to blame.
+                lots.extendleft([lot[len(lot) // 2 :], lot[: len(lot) // 2]])
+            else:
+                reporter.fell_back(fault, f"{_WAITS} To decide on one yourself: extractor show {lot[0].lesson.id}.")
+            continue
+
+        unanswered = dict(enumerate(lot, 1))
+        for verdict in verdicts:
+            _store_verdict(lesson_store, [unanswered.pop(number).lesson for number in verdict.items], verdict)
+        for record in lessons.with_ids(db, [case.lesson.id for case in unanswered.values() if not case.is_new]):
+            record.is_vetted = True
+            lessons.save(db, record)
+        db.commit()
+        to_ask_again = [case for case in unanswered.values() if case.is_new]
+        if to_ask_again:
+            lots.append(to_ask_again)
+
+
+def _case_of(lesson: Lesson) -> _Case:
+    tellings = [Telling(quotation) for quotation in lesson.evidence[-TELLINGS_SHOWN:]]
+    return _Case(lesson, case_for(lesson.text, lesson.frequency_text, tellings))
+
+
+def _store_verdict(lesson_store: LessonStore, alike: Sequence[Lesson], verdict: Verdict) -> None:
+    db = lesson_store.db
+    sources = [lesson.text for lesson in alike]
+    sources += [quotation.text for lesson in alike for quotation in lesson.evidence]
+    # They are loaded again, since the user may have decided on one while the model was answering.
+    kept_id = merge_alike(db, [lesson_store.get(lesson.id) for lesson in alike])
+    for record in lessons.with_ids(db, {kept_id, *(lesson.id for lesson in alike)}):
+        record.text = believable_wording(verdict.text, sources) or record.text
+        record.is_one_off = not verdict.lasting and not record.own_text
+        record.is_local |= verdict.local
+        record.is_vetted = True
+        lessons.save(db, record)

@@ -1,0 +1,185 @@
+"""Finding the lines of the user's instruction files that say what a lesson says, or the opposite.
+
+Words find the plain cases, afresh each time. A model finds the rest, and the store remembers which sentences it meant.
+"""
+
+import shlex
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from extractor.judges.model.questions import Paragraph, sentences_matching
+from extractor.lessons.instruction_files import InstructionFiles, Passage, Reader, key_of
+from extractor.models import Model
+from extractor.store.guards import Guard
+from extractor.store.lessons import LessonRecord, MatchedSentence
+from extractor.transcript.redaction import redact
+from extractor.transcript.text import clip
+from extractor.wording.likeness import contradicts, holds
+from extractor.wording.words import terms
+
+Kind = Literal["loaded", "not_loaded", "opposite", "memory"]
+
+MOST_OPPOSITES = 3
+QUOTED_CHARS = 200
+
+
+class WrittenLine(Struct, frozen=True):
+    """A line of the user's that bears on a lesson."""
+
+    kind: Kind
+    passage: Passage
+    words: str  # The part of the passage that is meant.
+    readers: tuple[Reader, ...]  # Those that load it. If it is not loaded, those that lack it.
+
+    @property
+    def place(self) -> str:
+        return redact(f"{self.passage.path}:{self.passage.line}")
+
+    @property
+    def agents(self) -> list[str]:
+        return sorted({reader.agent for reader in self.readers})
+
+    def describe(self, *, quoting: bool = True) -> str:
+        """Say where the line is, and how it bears on the lesson."""
+        if self.kind == "loaded":
+            finding = f"{self.place} says it already"
+        elif self.kind == "not_loaded":
+            finding = f"{self.place} says it, but {' and '.join(self.agents)} does not load that at the start"
+        elif self.kind == "opposite":
+            finding = f"{self.place} says the opposite"
+        else:
+            finding = f"Only Claude Code's private memory has it, so the other agents lack it. {self.place} says so"
+        return f"{finding}: “{clip(self.words, QUOTED_CHARS)}”" if quoting else f"{finding}."
+
+    def offers(self, lesson_id: str, wording: str, guard: Guard | None) -> dict[str, str]:
+        """Return what the user can do about it, each with the one command that does it."""
+        approve = f"extractor rules approve {lesson_id}"
+        if self.kind == "opposite":
+            return {"To replace it": f"{approve} --replace"}
+        if self.kind == "memory":
+            return {"To give it to all of them": approve}
+
+        other_rule = self.passage.rule_id if self.passage.rule_id != lesson_id else ""
+        command = f"extractor rules edit {other_rule}" if other_rule else approve
+        if self.kind == "not_loaded":
+            agents = "".join(f" --agent {agent}" for agent in self.agents) if other_rule else ""
+            return {"To put it where it is loaded": command + agents}
+        new_words = shlex.quote(wording) if wording != self.words else "WORDS"
+        guard_flags = shlex.join(guard.arguments) if guard else "--remind COMMAND"
+        return {
+            "To reword that line": f"{command} --text {new_words}",
+            "To guard that line": f"{command} {guard_flags}",
+        }
+
+    def as_json(self, offers: dict[str, str]) -> dict[str, Any]:
+        return {
+            "kind": self.kind,
+            "path": redact(str(self.passage.path)),
+            "line": self.passage.line,
+            "text": self.words,
+            "agents": self.agents,
+            "message": self.describe(),
+            "commands": list(offers.values()),
+        }
+
+
+class _Matcher:
+    """Finds one lesson in passages."""
+
+    def __init__(self, wording: str, record: LessonRecord) -> None:
+        self._wording = wording
+        self._id = record.id
+        self._terms = set(terms(wording))
+        self._same = {match.key for match in record.matches if not match.is_opposite}
+        self._opposite = {match.key for match in record.matches if match.is_opposite}
+
+    def first_same(self, passages: Iterable[Passage]) -> tuple[Passage, str] | None:
+        """Return the first passage that says what the lesson says, with the words in which it does."""
+        for passage in passages:
+            words = self._same_in(passage)
+            if words:
+                return passage, words
+        return None
+
+    def _same_in(self, passage: Passage) -> str:
+        whole = " ".join(passage.sentences)
+        if passage.rule_id == self._id:
+            return whole
+        for sentence in passage.sentences if self._same else []:
+            if key_of(sentence) in self._same:
+                return sentence
+        if not self._is_near(passage) or not _says(passage, whole, self._wording):
+            return ""
+        return next((sentence for sentence in passage.sentences if _says(passage, sentence, self._wording)), whole)
+
+    def opposite_in(self, passage: Passage) -> str:
+        """Return the sentence that says the opposite, if any. A rule that does is known from the filing instead."""
+        if passage.rule_id or not (self._opposite or self._is_near(passage)):
+            return ""
+        for sentence in passage.sentences:
+            if key_of(sentence) in self._opposite:
+                return sentence
+        if not self._is_near(passage) or self._same_in(passage):
+            return ""
+        for sentence in passage.sentences:
+            # Under a heading such as "Never", a sentence does not mean what it says.
+            if contradicts(sentence, self._wording) and _says(passage, sentence, sentence):
+                return sentence
+        return ""
+
+    def _is_near(self, passage: Passage) -> bool:
+        return 3 * len(passage.terms & self._terms) >= max(1, len(self._terms))
+
+
+def _says(passage: Passage, words: str, guidance: str) -> bool:
+    return holds(f"{passage.heading}\n- {words}", guidance)
+
+
+def written_lines(
+    files: InstructionFiles, readers: Sequence[Reader], wording: str, record: LessonRecord
+) -> list[WrittenLine]:
+    """Return the lines that say the opposite of a lesson, and then for each reader the best line that says the same."""
+    matcher = _Matcher(wording, record)
+    opposites: dict[tuple[Kind, Passage, str], list[Reader]] = {}
+    same: dict[tuple[Kind, Passage, str], list[Reader]] = {}
+    for reader in readers:
+        for passage in files.around(reader.root):
+            words = matcher.opposite_in(passage)
+            if words:
+                opposites.setdefault(("opposite", passage, words), []).append(reader)
+
+        places: dict[Kind, list[Passage]] = {
+            "loaded": files.loaded_by(reader),
+            "not_loaded": files.around(reader.root),
+            "memory": files.in_memory(reader.root),
+        }
+        for kind, passages in places.items():
+            found = matcher.first_same(passages)
+            if found:
+                same.setdefault((kind, *found), []).append(reader)
+                break
+
+    lines = [*list(opposites.items())[:MOST_OPPOSITES], *same.items()]
+    return [WrittenLine(kind, passage, words, tuple(concerned)) for (kind, passage, words), concerned in lines]
+
+
+def all_readers_have_it(readers: Sequence[Reader], lines: Sequence[WrittenLine]) -> bool:
+    having = {reader for line in lines if line.kind == "loaded" for reader in line.readers}
+    return bool(readers) and having.issuperset(readers)
+
+
+def matches_by_model(
+    model: Model, files: InstructionFiles, root: Path | None, wordings: Sequence[str]
+) -> list[list[MatchedSentence]]:
+    """Ask which sentences of a project's files say the same as each wording, or the opposite. Raises if it fails."""
+    passages = [*files.around(root), *files.in_memory(root)]
+    paragraphs = [
+        Paragraph(passage.heading, passage.sentences, passage.path.name == "SKILL.md") for passage in passages
+    ]
+    return [
+        [MatchedSentence(key_of(sentence), is_opposite) for sentence, is_opposite in found.items()]
+        for found in sentences_matching(model, paragraphs, wordings)
+    ]
