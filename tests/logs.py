@@ -46,7 +46,7 @@ class Talk:
 
     @property
     def folder(self):
-        return f"/srv/{self.project}"
+        return str(Path("/srv", self.project))
 
     def __iter__(self):
         """(number, role, text, epoch seconds) for each turn."""

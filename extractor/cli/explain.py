@@ -8,11 +8,10 @@ from msgspec import Struct
 
 from extractor.cli import options
 from extractor.cli.options import Reply
-from extractor.errors import ExtractorError, UsageError
+from extractor.errors import UsageError
 from extractor.judges.offline import OfflineJudge
 from extractor.settings import Settings
-from extractor.sources import Log, Source, identify
-from extractor.sources.chosen import LOCAL, chosen_sources, logs_of, read_whole
+from extractor.sources.chosen import log_named, read_whole
 from extractor.sources.logs import on_disk
 from extractor.store import database, findings, projects
 from extractor.store.database import Db
@@ -38,7 +37,7 @@ class Account(Struct):
 
 
 def explain_line(settings: Settings, db: Db, name: str, session: str, line: int) -> Account:
-    log = _log_named(settings, name, session)
+    log = log_named(settings, name, session)
     if not log.session:
         with on_disk(log.path).open("rb") as file:
             if log.path.endswith(".jsonl") and line > (length := sum(1 for _ in file)):
@@ -82,27 +81,6 @@ def _fate(finding: Finding) -> list[str]:
     }.get(finding.status, "waits to be written")
     by_claude = [f"Claude had the last word: {finding.incident.summary}"] * (finding.incident.judge == "claude")
     return [*by_claude, f"It is part of incident {finding.id}, which {fate}."]
-
-
-def _log_named(settings: Settings, name: str, session: str) -> Log:
-    path = on_disk(name).expanduser().absolute()
-    problems: list[ExtractorError] = []
-    if path.is_file():
-        logs = logs_of([Source(LOCAL, path)], problems)
-    else:
-        everywhere = logs_of(chosen_sources(settings), [])
-        logs = [
-            log for log in everywhere if log.path.endswith(f"/{name}") or name.removeprefix("session ") == log.session
-        ]
-    logs = [log for log in logs if (not log.session or log.session.startswith(session)) and identify(log)]
-    if problems:
-        raise problems[0]
-    if not logs:
-        raise ExtractorError("not_found", f"{name} is not a session log.", "`extractor show ID` gives each full path.")
-    if len(logs) > 1:
-        some = ", ".join(f"{log.path}#{log.session}".rstrip("#") for log in logs[:5])
-        raise UsageError("ambiguous", f"{name} fits {len(logs)} sessions, such as {some}.", "Name one in full.")
-    return logs[0]
 
 
 @click.command()

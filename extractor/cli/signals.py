@@ -84,7 +84,11 @@ def _report(
     names = [*settings.config.agent_names, *agent_names()]
     known = projects.remembered(settings.state)
     sessions = whole_sessions(settings, known, start, problems, source=source, project=project)
-    found = find_hits(sessions, start, lambda session: [*names, *agent_names_near(session)])
+    found = find_hits(
+        (whole.exchanges for whole in sessions if whole.exchanges),
+        start,
+        lambda session: [*names, *agent_names_near(session)],
+    )
     hits = [hit for hit in found if not kinds or hit.kind in kinds]
     clusters = clusters_of(hits, lambda hit: local_time(settings, hit.session.agent, hit.time).date())
     warnings = [{name: _plain(text) for name, text in problem.as_json().items()} for problem in problems]

@@ -24,7 +24,7 @@ from extractor.store.rules import EVERYWHERE
 from extractor.transcript.projects import Projects
 from extractor.transcript.redaction import redact
 from extractor.transcript.text import clip, counted, one_line
-from extractor.transcript.turns import Session, Turn
+from extractor.transcript.turns import FINISH, Session, Turn, outcomes_of_calls
 
 MOST_EXAMPLES = 3
 
@@ -101,9 +101,9 @@ def past_sessions(
         read_before = [mark.path for mark in cursors.log_marks(db).values() if mark.agent]
         settings = replace(settings, config=replace(settings.config, logs=[*folders, *read_before]))
     with suppress(ExtractorError):  # There are no logs.
-        for exchanges in whole_sessions(settings, projects, since, []):
-            if project in (EVERYWHERE, exchanges[0].session.identity):
-                yield PastSession(exchanges[0].session, [turn for exchange in exchanges for turn in exchange.turns])
+        for whole in whole_sessions(settings, projects, since, []):
+            if project in (EVERYWHERE, whole.session.identity):
+                yield PastSession(whole.session, whole.turns)
 
 
 def replay(guard: Guard, sessions: Iterable[PastSession], *, since: float = 0, everywhere: bool = False) -> Replay:
@@ -164,7 +164,7 @@ def _add_stops(result: Replay, session: Session, turns: list[Turn]) -> None:
 
 
 def _steps(session: Session, turns: Sequence[Turn]) -> Iterator[Step]:
-    outcomes = _outcomes(turns)
+    outcomes = outcomes_of_calls(turns)
     for position, turn in enumerate(turns):
         outcome = outcomes.get(position, "")
         if turn.role == "assistant" and _is_final_reply(turns, position):
@@ -173,28 +173,18 @@ def _steps(session: Session, turns: Sequence[Turn]) -> Iterator[Step]:
             commands = commands_run(shell_command(turn), session.folder or "/")
             words = " ".join(word for command in commands for word in command.layers[0])
             yield Step(turn, commands, words, outcome=outcome)
-        elif turn.tool.lower() in ("edit", "write", "multiedit", "apply_patch"):
+        elif turn.edited:
             yield Step(turn, paths=edited_paths(session, turn), outcome=outcome)
 
 
-def _outcomes(turns: Sequence[Turn]) -> dict[int, str]:
-    outcomes = {}
-    latest: dict[str, int] = {}
-    for position, turn in enumerate(turns):
-        if turn.outcome and turn.tool in latest:
-            outcomes[latest.pop(turn.tool)] = str(turn.outcome)
-        elif turn.tool:
-            latest[turn.tool] = position
-    return outcomes
-
-
 def _is_final_reply(turns: Sequence[Turn], position: int) -> bool:
-    return position + 1 == len(turns) or turns[position + 1].role == "user"
+    following = turns[position + 1 : position + 2]
+    return all(turn.role == "user" or turn.tool == FINISH for turn in following)
 
 
 def edited_paths(session: Session, turn: Turn) -> list[str]:
     """Return the files that a turn edited, from the top of their project. Plans and the like are left out."""
-    files = (os.path.normpath(Path(session.folder or "/", file)) for file in turn.target.split())
+    files = (os.path.normpath(Path(session.folder or "/", file)) for file in turn.edited)
     paths = (path_in_project(file, _top_for(file, session)) for file in files)
     return [path for path in paths if path]
 

@@ -1,4 +1,4 @@
-"""The formats that can be read, and choosing between them."""
+"""The list of formats that can be read, and choosing the one that a log is in."""
 
 from collections.abc import Collection, Iterator
 from functools import lru_cache
@@ -7,9 +7,9 @@ from sqlite3 import Connection
 
 from extractor.sources import claude_code, codex, gemini, generic, hermes, openclaw, opencode, pi
 from extractor.sources.databases import connect
-from extractor.sources.files import sniff
 from extractor.sources.formats import DatabaseFormat, FileFormat
 from extractor.sources.logs import Batch, Log, Source, dangling
+from extractor.sources.sniffing import sniff
 
 # The first format to claim a log gets it.
 FORMATS: list[FileFormat | DatabaseFormat] = [
@@ -23,17 +23,18 @@ FORMATS: list[FileFormat | DatabaseFormat] = [
     hermes.FORMAT,
     generic.FORMAT,
 ]
+FILE_FORMATS = [format for format in FORMATS if isinstance(format, FileFormat)]
 AGENTS = list(dict.fromkeys(format.agent for format in FORMATS))
 
 
 def discover() -> list[Source]:
-    """The places on this machine where agents keep logs."""
+    """Return the places on this machine where agents keep logs."""
     agents = {place: format.agent for format in FORMATS for place in format.places() if _may_exist(place)}
     return [Source(agent, place, agent) for place, agent in agents.items()]
 
 
 def _may_exist(place: Path) -> bool:
-    """A place that is closed to us, or behind a dangling link, is a source, so that the user hears of it."""
+    """Tell whether `place` is there. One that is closed to us or behind a dead link counts, so the user hears of it."""
     try:
         place.stat()
     except OSError as error:
@@ -42,24 +43,28 @@ def _may_exist(place: Path) -> bool:
 
 
 def identify(log: Log) -> str | None:
-    """The agent that wrote `log`, or None if it is not a log, or not yet."""
+    """Return the agent that wrote `log`, or None if it is not a log, or not yet."""
     format = _format_of(log)
     return format.agent if format else None
 
 
 def read_log(log: Log, cursor: str | None = None, trusted: Collection[str] = ()) -> Iterator[Batch]:
-    """The turns after `cursor`. In a group chat, the senders in `trusted` count as the human, besides the owner."""
-    if format := _format_of(log):
+    """Yield the turns after `cursor`. In a group chat, the `trusted` senders count as the human, besides the owner."""
+    format = _format_of(log)
+    if format:
         yield from format.read(log, cursor, trusted)
 
 
 def database_format(database: Connection) -> DatabaseFormat | None:
-    return next((each for each in FORMATS if isinstance(each, DatabaseFormat) and each.claims(database)), None)
+    for format in FORMATS:
+        if isinstance(format, DatabaseFormat) and format.claims(database):
+            return format
+    return None
 
 
 @lru_cache(maxsize=1)  # A log is usually identified and then read.
 def _format_of(log: Log) -> FileFormat | DatabaseFormat | None:
     if not log.session:
-        return sniff(log, [format for format in FORMATS if isinstance(format, FileFormat)])
+        return sniff(log, FILE_FORMATS)
     with connect(log.path) as database:
         return database_format(database)

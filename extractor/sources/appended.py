@@ -22,20 +22,22 @@ class _Anything(Struct):
 _OBJECT: json.Decoder[_Anything | None] = json.Decoder(_Anything | None)
 
 
-class Cursor(Struct):
+class Position(Struct):
+    """Where reading stopped, with what the reader knew there. It is stored as the cursor."""
+
     position: int = 0  # A byte offset, or a row's number.
     line: int = 0  # How many lines lie wholly before it.
     check: str = ""  # Stands for what was read, to notice a rewrite.
     state: Raw = NULL
 
 
-def parse_cursor(cursor: str | None) -> Cursor | None:
-    return decode_or(json.Decoder(Cursor), cursor, Cursor()) if cursor else None
+def parse_cursor(cursor: str | None) -> Position:
+    return decode_or(json.Decoder(Position), cursor or "{}", Position())
 
 
-def restore(reader: Reader, cursor: Cursor | None, check: str) -> bool:
-    """Put `reader` where `cursor` was made, if what was read then is still there."""
-    if cursor is None or cursor.check != check:
+def restore(reader: Reader, cursor: Position, check: str) -> bool:
+    """Put `reader` where `cursor` was made, if what was read then is still there. Return whether it was."""
+    if not cursor.check or cursor.check != check:
         return False
     try:
         reader.state = json.decode(cursor.state, type=reader.state_type)
@@ -46,17 +48,22 @@ def restore(reader: Reader, cursor: Cursor | None, check: str) -> bool:
 
 
 def save(reader: Reader, position: int, check: str) -> str:
-    return json.encode(Cursor(position, reader.line, check, Raw(json.encode(reader.state)))).decode()
+    """Return the cursor for what `reader` has been fed."""
+    return json.encode(Position(position, reader.line, check, Raw(json.encode(reader.state)))).decode()
 
 
 def read_appended(kind: type[Reader], log: Log, saved: str | None, trusted: Collection[str]) -> Iterator[Batch]:
+    """Read a log with a reader of this `kind`, from the `saved` cursor on."""
     with open_log(log) as file:
         yield from read_lines(kind(log, trusted), file, saved)
 
 
 def read_lines(reader: Reader, file: BinaryIO, saved: str | None) -> Iterator[Batch]:
-    log, cursor = reader.log, parse_cursor(saved)
-    offset = cursor.position if cursor and restore(reader, cursor, _check(file, log, cursor.position)) else 0
+    """Feed `reader` the lines after the cursor, or all of them if the file was rewritten."""
+    log = reader.log
+    cursor = parse_cursor(saved)
+    is_resumed = restore(reader, cursor, _check(file, log, cursor.position))
+    offset = cursor.position if is_resumed else 0
     restarted = offset == 0
     _skip(file, offset)
     for line, size, ended in lines(file):
@@ -66,7 +73,7 @@ def read_lines(reader: Reader, file: BinaryIO, saved: str | None) -> Iterator[Ba
         reader.feed(line)
         offset += size
         if not ended:
-            reader.line -= 1
+            reader.line -= 1  # Its newline is still to come, and will be counted then.
         elif reader.is_full():
             yield reader.batch(save(reader, offset, _check(file, log, offset)), restarted)
             restarted = False
@@ -74,15 +81,16 @@ def read_lines(reader: Reader, file: BinaryIO, saved: str | None) -> Iterator[Ba
 
 
 def is_whole(line: bytes | bytearray) -> bool:
-    """Whether a last line without a newline is a finished record, and not still being written."""
+    """Tell whether a last line without a newline is a finished record, and not still being written."""
     return decode_or(_OBJECT, line, None) is not None
 
 
 def _check(file: BinaryIO, log: Log, offset: int) -> str:
-    """Stands for the file's identity and for the first and last bytes before `offset`."""
+    """Return a digest of the file's identity, and of its first and last bytes before `offset`."""
     if log.session or not file.seekable():
         return log.stamp
-    descriptor, size = file.fileno(), min(offset, _CHECKED_BYTES)
+    descriptor = file.fileno()
+    size = min(offset, _CHECKED_BYTES)
     ends = os.pread(descriptor, size, 0) + os.pread(descriptor, size, offset - size)
     return f"{os.fstat(descriptor).st_ino}:{blake2b(ends, digest_size=8).hexdigest()}"
 
@@ -91,5 +99,8 @@ def _skip(file: BinaryIO, offset: int) -> None:
     if file.seekable():
         file.seek(offset)
         return
-    while offset and (skipped := len(file.read(min(offset, MB)))):
+    while offset:
+        skipped = len(file.read(min(offset, MB)))
+        if not skipped:
+            return
         offset -= skipped

@@ -1,31 +1,56 @@
-"""Which sources to read, and reading whole sessions for the commands that keep no cursor."""
+"""Choosing the sources to read, and reading whole sessions for the commands that keep no cursor."""
 
 from collections.abc import Iterator
 from pathlib import Path
 
+from msgspec import Struct
+
 from extractor.errors import ExtractorError, UsageError
 from extractor.settings import Settings, is_listed
-from extractor.sources import AGENTS, Batch, Log, LogError, Source, discover, find_logs, identify, read_log
-from extractor.transcript.projects import Projects
-from extractor.transcript.turns import Exchange, exchanges_of
+from extractor.sources.agents import AGENTS, discover, identify, read_log
+from extractor.sources.logs import Log, LogError, Source, on_disk
+from extractor.sources.walk import find_logs
+from extractor.transcript.projects import Project, Projects
+from extractor.transcript.turns import Exchange, Session, Turn, exchanges_of
 
 LOCAL = "local"
 
 
+class WholeSession(Struct):
+    """All of a session's turns, unredacted, with the session placed in its project."""
+
+    session: Session
+    turns: list[Turn]
+    left_out: dict[int, str]  # Why a prompt is not the human's, by its line. Line 0 stands for the whole session.
+
+    @property
+    def exchanges(self) -> list[Exchange]:
+        return exchanges_of(self.session, self.turns)
+
+    @property
+    def ended(self) -> float:
+        return max((turn.time for turn in self.turns), default=0.0)
+
+
 def no_source(sources: list[Source]) -> ExtractorError:
+    """Return the error for sources that hold no log."""
     where = ", ".join(str(source.root) for source in sources) or "any of the places where agents keep them"
     fix = "Point --logs, or `logs` in the config, at your agent's sessions. `extractor doctor` shows what is found."
     return ExtractorError("no_source", f"No session logs were found in {where}.", fix)
 
 
 def chosen_sources(settings: Settings, name: str | None = None) -> list[Source]:
-    """`--logs` alone if it is given; else this machine's logs, configured or discovered, and the named folders."""
+    """Return `--logs` alone if it is given, and else this machine's logs and the config's named folders.
+
+    `name` narrows that to one named folder, or to this machine. An agent's name narrows nothing here.
+    """
     config = settings.config
     local = [Source(LOCAL, Path(path)) for path in dict.fromkeys(config.logs)] or discover()
-    named = [] if "logs" in settings.flags else [Source(name, Path(path)) for name, path in config.sources.items()]
+    named = [Source(label, Path(path)) for label, path in config.sources.items() if "logs" not in settings.flags]
     wanted = (name or "").casefold()
-    if chosen := [source for source in named if source.name.casefold() == wanted]:
-        return chosen
+    matching = [source for source in named if source.name.casefold() == wanted]
+    if matching:
+        return matching
     if wanted == LOCAL:
         return local
     if wanted and wanted not in AGENTS:
@@ -35,22 +60,35 @@ def chosen_sources(settings: Settings, name: str | None = None) -> list[Source]:
 
 
 def logs_of(sources: list[Source], warnings: list[ExtractorError]) -> list[Log]:
-    """Every file or database session that may be a log, once each, oldest first."""
-    found = [log for source in sources for log in find_logs(source)]
-    warnings += [error for error in found if isinstance(error, LogError)]
-    logs = {(log.path, log.session): log for log in found if isinstance(log, Log)}
+    """Return every file or database session that may be a log, once each, oldest first."""
+    logs = {}
+    for source in sources:
+        for found in find_logs(source):
+            if isinstance(found, LogError):
+                warnings.append(found)
+            else:
+                logs[found.path, found.session] = found
     return sorted(logs.values(), key=lambda log: (log.changed, log.path, log.session))
 
 
-def read_whole(settings: Settings, projects: Projects, log: Log) -> Batch:
-    """All of a session's turns, unredacted, with the session placed in its project. Raises LogError."""
-    whole, *rest = read_log(log, trusted=settings.config.trusted_senders)
-    for batch in rest:
-        whole.session = batch.session
-        whole.turns += batch.turns
-        whole.left_out |= batch.left_out
-    whole.session = projects.place(whole.session)
-    return whole
+def is_named(pattern: str, project: Project, projects: Projects) -> bool:
+    """Tell whether `--project` names this project: by its name, a wildcard, the end of its path, or a folder in it."""
+    if is_listed([pattern], project.name, project.root, *projects.aliases(project.root)):
+        return True
+    if project.root.endswith(f"/{pattern}"):
+        return True
+    is_a_path = pattern.startswith(("~", ".")) or "/" in pattern
+    return is_a_path and projects.of(Path(pattern)) == project
+
+
+def read_whole(settings: Settings, projects: Projects, log: Log) -> WholeSession:
+    """Read one session from its start. Raises LogError."""
+    batches = list(read_log(log, trusted=settings.config.trusted_senders))
+    return WholeSession(
+        projects.place(batches[-1].session),
+        [turn for batch in batches for turn in batch.turns],
+        {line: reason for batch in batches for line, reason in batch.left_out.items()},
+    )
 
 
 def whole_sessions(
@@ -61,26 +99,74 @@ def whole_sessions(
     *,
     source: str | None = None,
     project: str | None = None,
-) -> Iterator[list[Exchange]]:
-    """The exchanges of each session that has a turn after `since`, leaving out excluded projects."""
+) -> Iterator[WholeSession]:
+    """Yield each session that has a turn after `since`, leaving out excluded projects."""
     sources = chosen_sources(settings, source)
-    agent = source.casefold() if source and all(each.name != source or each.agent for each in sources) else ""
-    any_log = False
+    wanted = (source or "").casefold()
+    is_a_named_folder = any(found.name.casefold() == wanted and not found.agent for found in sources)
+    agents = [wanted] if wanted in AGENTS and not is_a_named_folder else AGENTS
+    has_any_log = False
     for log in logs_of(sources, warnings):
+        if has_any_log and log.changed < since:
+            continue
         try:
-            if any_log and log.changed < since:
-                continue
-            found = identify(log)
-            any_log |= found is not None
-            if not found or log.changed < since or (agent in AGENTS and found != agent):
+            agent = identify(log)
+            has_any_log = has_any_log or agent is not None
+            if agent not in agents or log.changed < since:
                 continue
             whole = read_whole(settings, projects, log)
         except LogError as error:
             warnings.append(error)
             continue
-        session, exchanges = whole.session, exchanges_of(whole.session, whole.turns)
-        wanted = not project or is_listed([project], session.project, session.folder, session.root)
-        if wanted and not settings.excludes(session) and any(exchange.ended >= since for exchange in exchanges):
-            yield exchanges
-    if not any_log:
+        is_wanted = not project or is_named(project, projects.of(whole.session.identity), projects)
+        if is_wanted and whole.turns and whole.ended >= since and not settings.excludes(whole.session):
+            yield whole
+    if not has_any_log:
         raise warnings[0] if warnings else no_source(sources)
+
+
+def log_named(settings: Settings, name: str, session: str = "") -> Log:
+    """Find the one log that the user means, or raise an error that says why there is not exactly one.
+
+    `name` is a path, the end of one, or the start of a session's id. `session`, or `#ID` after the path, picks a
+    session in a database.
+    """
+    if "#" in name and not on_disk(name).expanduser().exists():
+        name, _, session = name.rpartition("#")
+    path = on_disk(name).expanduser().absolute()
+    problems: list[ExtractorError] = []
+    if name and path.exists():
+        logs = _fitting(logs_of([Source(LOCAL, path)], problems), session, problems)
+        if problems and not logs:
+            raise problems[0]
+    elif name:
+        everywhere = logs_of(chosen_sources(settings), [])
+        by_path = [log for log in everywhere if log.path.endswith(f"/{name}")]
+        logs = _fitting(by_path, session, []) or _fitting(everywhere, name.removeprefix("session "), [])
+    else:
+        logs = []
+    if not logs:
+        fix = "Give a log's path, or the start of a session's id. `extractor show ID` gives an entry's full path."
+        raise ExtractorError("not_found", f"No session log fits {name!r}.", fix)
+    if len(logs) > 1:
+        some = ", ".join(f"{log.path}#{log.session}".rstrip("#") for log in logs[:5])
+        raise UsageError("ambiguous", f"{name} fits {len(logs)} sessions, such as {some}.", "Name one in full.")
+    return logs[0]
+
+
+def _fitting(logs: list[Log], start: str, problems: list[ExtractorError]) -> list[Log]:
+    """Return the logs whose session id or file name begins with `start`. An exact fit shuts out the others."""
+    fitting = []
+    for log in logs:
+        try:
+            if identify(log) and _id_begins_with(log, start):
+                fitting.append(log)
+        except LogError as error:
+            problems.append(error)
+    return [log for log in fitting if start and start in (log.session, Path(log.path).stem)] or fitting
+
+
+def _id_begins_with(log: Log, start: str) -> bool:
+    if log.session:
+        return log.session.startswith(start)
+    return Path(log.path).name.startswith(start) or next(read_log(log)).session.id.startswith(start)

@@ -1,4 +1,4 @@
-"""Claude Code: one JSONL file for each session."""
+"""Claude Code, also inside Claude Desktop: one JSONL file for each session."""
 
 import re
 from contextlib import suppress
@@ -10,24 +10,28 @@ from msgspec import Raw, Struct
 from msgspec.json import Decoder
 
 from extractor.sources.appended import read_appended
-from extractor.sources.decoding import NULL, Json, decode, decode_or, dig, string, text_of
-from extractor.sources.formats import FileFormat, Sample, env_path
+from extractor.sources.authors import OBSERVER, RELAYED, SCHEDULE, SCRIPT, denial_reason, is_observer
+from extractor.sources.decoding import ANY, NULL, Json, decode, decode_or, dig, string, text_of
+from extractor.sources.formats import FileFormat, Sample, app_folders, env_path
+from extractor.sources.questions import is_asking
 from extractor.sources.reader import Reader
-from extractor.sources.tools import ToolInput, guard_reason, is_asking
-from extractor.sources.typed import OBSERVER, SCHEDULE, SCRIPT, is_observer
+from extractor.sources.tools import ToolInput
+from extractor.sources.typed import between_tags
 from extractor.transcript.turns import NO_BRANCH, digest
 
+_DESKTOP_FOLDER = "local-agent-mode-sessions"
 _BOOKKEEPING = {
     *("system", "progress", "summary", "attachment", "queue-operation", "file-history-snapshot", "last-prompt"),
     *("ai-title", "custom-title", "agent-name", "mode", "permission-mode", "pr-link", "bridge-session", "tag"),
     *("api-request", "api-request-blob", "api-request-route", "api-request-shape", "atis-latch", "cost-state"),
+    "call-started",
 }
 _NOTICES = (
     "<task-notification>",
     "<local-command-",
     "<bash-",
     "[Request interrupted",
-    "Stop hook feedback:",
+    "Base directory for this skill:",
     "Tool loaded.",
     "This session is being continued from a previous conversation",
     "Caveat: The messages below were generated",
@@ -99,19 +103,10 @@ class Record(Struct, gc=False):
 
 
 _RECORD = Decoder(Record)
-_ANY = Decoder()
 
 
 class ClaudeCode(Reader):
     agent = "claude-code"
-
-    def is_output(self, data: bytes) -> bool:
-        # Inside a JSON string every quote is escaped, so a tool cannot print any of these.
-        start = data.find(b'"message":{"role":"user","content":[{', 0, 600)
-        if start < 0 or data.find(b'"type":"tool_result"', start, start + 160) < 0:
-            return False
-        end = data.find(b',"toolUseResult":', start)  # The output once more. Without it, -1 is as good.
-        return data.find(b'"type":"text"', start, end) < 0 and data.find(b'"is_error":true', start, end) < 0
 
     def read(self, data: Json) -> None:
         record = decode(_RECORD, data)
@@ -119,24 +114,27 @@ class ClaudeCode(Reader):
         if record.type in _BOOKKEEPING and not record.attachment:
             return
         if record.type in ("user", "assistant") and isinstance(message, Message) and message.content is not None:
-            content = [message.content] if isinstance(message.content, str) else message.content
-            blocks = [Block("text", block) if isinstance(block, str) else block for block in content]
-            is_output = len(blocks) == 1 and blocks[0].type == "tool_result" and not blocks[0].is_error
-            if is_output and self.state.options is None:
-                self.recognised += 1  # Most of a log's bytes, and no turn.
-            elif not self._enter(record):
-                return
-            elif record.type == "user":
-                self._user(record, blocks)
-            elif not record.isApiErrorMessage and message.model != "<synthetic>":
-                self._assistant(blocks)
+            self._message(record, message)
         elif record.attachment and record.attachment.type == "queued_command":
             self._queued(record, record.attachment)
         elif record.type not in _BOOKKEEPING:
             self.unknown += 1
 
+    def _message(self, record: Record, message: Message) -> None:
+        content = [message.content] if isinstance(message.content, str) else message.content or []
+        blocks = [Block("text", block) if isinstance(block, str) else block for block in content]
+        is_output = len(blocks) == 1 and blocks[0].type == "tool_result" and not blocks[0].is_error
+        if is_output and self.state.options is None:
+            self.recognised += 1  # Most of a log's bytes, and no turn.
+        elif not self._enter(record):
+            return
+        elif record.type == "user":
+            self._user(record, blocks)
+        elif not record.isApiErrorMessage and message.model != "<synthetic>":
+            self._assistant(blocks)
+
     def _enter(self, record: Record) -> bool:
-        """Note where and when a record was made. False for a sub-agent's."""
+        """Note where and when a record was made. Return False if it is a sub-agent's."""
         self.recognised += 1
         self.at(record.timestamp)
         if not (self.state.id and (self.state.folder or self.state.project)):
@@ -144,11 +142,14 @@ class ClaudeCode(Reader):
         return not record.isSidechain
 
     def _begin(self, record: Record) -> None:
+        """Take the session's id, folder and branch from its first records."""
         state = self.state
-        state.id, state.folder = state.id or string(record.sessionId), state.folder or string(record.cwd)
+        state.id = state.id or string(record.sessionId)
+        state.folder = state.folder or string(record.cwd)
         state.branch = NO_BRANCH if record.gitBranch == "" else string(record.gitBranch)
-        if f"/{FOLDER}/" in self.log.path:
-            state.folder, state.branch = shared_folder(self.log.path), ""
+        if f"/{_DESKTOP_FOLDER}/" in self.log.path:
+            state.folder = _shared_folder(self.log.path)
+            state.branch = ""
             state.project = "" if state.folder else "claude-desktop"
         if is_observer(state.folder):
             self.leave_session_out(OBSERVER)
@@ -161,7 +162,7 @@ class ClaudeCode(Reader):
                 self.reply(block.text)
 
     def _user(self, record: Record, blocks: list[Block]) -> None:
-        # Text beside a tool's result was typed when approving the call.
+        """Read a record that holds a prompt or tools' results. Text beside a result was typed on approving the call."""
         said = []
         for block in blocks:
             if block.type != "tool_result":
@@ -169,13 +170,16 @@ class ClaudeCode(Reader):
             elif block.is_error:
                 self._error(record, block)
             elif is_asking(self.state.calls.get(block.tool_use_id or "", "")):
-                result = decode_or(_ANY, record.toolUseResult, None)
+                result = decode_or(ANY, record.toolUseResult, None)
                 self.answered(result if dig(result, "answers") else text_of(block.content))
         if not said or (blocks[0].type == "tool_result" and not any(said)):
             return
         text = "\n".join(filter(None, said)).strip()
         self.state.phase = "busy"  # Whoever wrote it, the agent has something to answer.
-        if reason := _why_unattended(record, text):
+        reason = _why_unattended(record, text)
+        if text.startswith("Stop hook feedback:"):
+            self.follow_up(text)
+        elif reason:
             self.leave_out(reason)
         elif _is_injected(record):
             if record.promptSource == "typed" and dig(record.origin, "kind") not in (None, *_ORIGINS):
@@ -186,44 +190,48 @@ class ClaudeCode(Reader):
             self.missed()
 
     def _queued(self, record: Record, queued: Attachment) -> None:
-        """Words typed while the agent was working."""
+        """Read words that were typed while the agent was working."""
         by_human = queued.commandMode in (None, "prompt") and not queued.isMeta and _is_human(queued.origin)
         if self._enter(record) and by_human:
             self._prompt(record, text_of(queued.prompt).strip(), queued.source_uuid or record.uuid)
 
     def _prompt(self, record: Record, text: str, uuid: object) -> None:
+        """Read the human's prompt, which may also be an interruption or a slash command."""
         alias = _alias(record, uuid, text)
         if text.startswith("[Request interrupted by user"):
             if not record.interruptedByShutdown:
                 self.stopped("interrupted")
             self.human(text.partition("]")[2], alias=alias)
         elif text.startswith(("<command-", "<system-reminder>")) and "<command-name>" in text:
-            name, words = _tagged("command-name", text).lstrip("/"), _tagged("command-args", text)
+            name = between_tags("command-name", text).lstrip("/")
+            words = between_tags("command-args", text)
             if name not in _LOCAL_COMMANDS.split() and (words or name != "plan"):
                 self.human(words, acted=True, key=self.key(text), alias=alias)
         elif not text.startswith(_NOTICES):
             self.human(text, acted=not text, alias=alias)
 
     def _error(self, record: Record, result: Block) -> None:
-        tool = self.state.calls.get(result.tool_use_id or "", "")
+        """Read a result that is marked as an error: a failure, a denial, or the human's refusal with their words."""
+        call_id = result.tool_use_id or ""
+        tool = self.state.calls.get(call_id, "")
         text = text_of(result.content)
         denial = string(record.toolDenialKind)
         # A hook that asks the human on another screen is recorded as a rule, but brings back their words.
         by_rule = denial.startswith(("permission-rule", "automode")) and "the user said:" not in text
         if record.interruptedByShutdown:
             return
-        if guard_reason(text):
-            self.failure(tool, text)
+        if denial_reason(text):
+            self.failure(tool, text, call_id)
         elif denial == "user-rejected" or (text.startswith(_REJECTIONS) and not by_rule):
-            self.stopped("rejected", tool)
+            self.stopped("rejected", tool, call_id)
             said = text.partition("the user said:")[2].partition("Note: The user's next message may contain")[0]
             words = said.strip() or string(record.userFeedback)
             if not words.startswith("The user wants to clarify these questions"):
                 self.human(words, alias=_alias(record, record.uuid, words))
         elif text.startswith("[Request interrupted by user"):
-            self.stopped("interrupted", tool)
+            self.stopped("interrupted", tool, call_id)
         else:
-            self.failure(tool, text.removeprefix("<tool_use_error>").removesuffix("</tool_use_error>"))
+            self.failure(tool, text.removeprefix("<tool_use_error>").removesuffix("</tool_use_error>"), call_id)
 
 
 def _is_human(origin: object) -> bool:
@@ -236,10 +244,11 @@ def _is_injected(record: Record) -> bool:
 
 
 def _why_unattended(record: Record, text: str) -> str:
+    """Return why nobody was at the keyboard for this prompt, or "" if somebody was."""
     if record.scheduledTaskId or text.startswith("<scheduled-task"):
         return SCHEDULE
     if dig(record.origin, "kind") == "channel":
-        return "the prompt was relayed from a chat, where anyone may have sent it"
+        return RELAYED
     if "<observed_from_primary_session>" in text[:1_000] and record.entrypoint != "cli":
         return OBSERVER
     # Editors and desktop apps also use the SDK, for a human. Older releases give only the entry point.
@@ -249,23 +258,37 @@ def _why_unattended(record: Record, text: str) -> str:
 
 
 def _alias(record: Record, uuid: object, text: str) -> str:
-    """The SDK's fork gives its last record a new time, but says which record it copied."""
+    """Identify a prompt by its id. The SDK's fork gives its last record a new time, but says which it copied."""
     session = dig(record.forkedFrom, "sessionId") or record.sessionId
     uuid = dig(record.forkedFrom, "messageUuid") or uuid
     return digest(session, uuid, record.cwd, text) if session and uuid else ""
 
 
-def _tagged(tag: str, text: str) -> str:
-    return text.partition(f"<{tag}>")[2].partition(f"</{tag}>")[0].strip()
+class _DesktopTask(Struct):
+    userSelectedFolders: list[str] = []
+
+
+def _shared_folder(log: str) -> str:
+    """Return the first folder that the user gave a Claude Desktop task. Its working folder is only a sandbox."""
+    task = re.match(r".*/local_[^/]+(?=/)", log)
+    if task:
+        with suppress(OSError):
+            about = decode_or(Decoder(_DesktopTask), Path(f"{task[0]}.json").read_bytes(), _DesktopTask())
+            return next(iter(about.userSelectedFolders), "")
+    return ""
 
 
 def _places() -> list[Path]:
-    return [env_path("CLAUDE_CONFIG_DIR", Path.home() / ".claude") / "projects", *places()]
+    desktop = [folder / _DESKTOP_FOLDER for folder in app_folders("Claude")]
+    return [env_path("CLAUDE_CONFIG_DIR", Path.home() / ".claude") / "projects", *desktop]
 
 
 def _claims(sample: Sample) -> bool:
-    content = {"user": "message", "assistant": "message", "attachment": "attachment"}.get(sample.type, "parentUuid")
-    return bool(sample.fields & {content, "parentUuid"}) or sample.type in ("file-history-snapshot", "queue-operation")
+    if "parentUuid" in sample.fields or sample.type in ("file-history-snapshot", "queue-operation"):
+        return True
+    if sample.type == "attachment":
+        return "attachment" in sample.fields
+    return sample.type in ("user", "assistant") and "message" in sample.fields
 
 
 FORMAT = FileFormat(
@@ -274,29 +297,6 @@ FORMAT = FileFormat(
     _claims,
     partial(read_appended, ClaudeCode),
     usual_path=r"/(?:\.claude/projects/[^/]+/[^/]+|projects/-[^/]*/[0-9a-f-]{36})\.jsonl$",
+    # Beside a Desktop task's logs lie a second copy of its conversation, and the user's own files.
+    skipped_path=rf"/{_DESKTOP_FOLDER}/(?:skills-plugin|.*/local_[^/]+/(?:audit\.jsonl|outputs|uploads))$",
 )
-
-
-# Claude Desktop, which runs Claude Code for each task in a sandbox with logs of its own.
-
-FOLDER = "local-agent-mode-sessions"
-# Beside a task's logs lie a second copy of its conversation, and the user's own files.
-NO_LOGS = rf"/{FOLDER}/(?:skills-plugin|.*/local_[^/]+/(?:audit\.jsonl|outputs|uploads))$"
-
-
-class _Task(Struct):
-    userSelectedFolders: list[str] = []
-
-
-def places() -> list[Path]:
-    bases = [Path.home() / "Library" / "Application Support", env_path("XDG_CONFIG_HOME", Path.home() / ".config")]
-    return [base / "Claude" / FOLDER for base in bases]
-
-
-def shared_folder(log: str) -> str:
-    """The first folder that the user gave the task. Its working folder is only the sandbox."""
-    if task := re.match(r".*/local_[^/]+(?=/)", log):
-        with suppress(OSError):
-            about = decode_or(Decoder(_Task), Path(f"{task[0]}.json").read_bytes(), _Task())
-            return next(iter(about.userSelectedFolders), "")
-    return ""

@@ -19,7 +19,7 @@ _PASSING_TROUBLE = ("BUSY", "LOCKED", "CANTOPEN", "IOERR", "PERM", "READONLY", "
 
 @contextmanager
 def connect(path: str) -> Iterator[sqlite3.Connection]:
-    """A read-only connection. Finish each query before yielding to a caller: an open one holds a lock."""
+    """Open a database read-only. Finish each query before yielding to a caller, since an open one holds a lock."""
     try:
         with closing(_open(path)) as database:
             database.text_factory = lambda data: data.decode(errors="replace")
@@ -48,13 +48,14 @@ def _open(path: str) -> sqlite3.Connection:
 
 
 def columns(database: sqlite3.Connection, table: str) -> set[str]:
-    """Empty when there is no such table."""
+    """Return the names of a table's columns, or none if there is no such table."""
     return {row[1] for row in database.execute(f"PRAGMA table_info({table})")}
 
 
 def select(database: sqlite3.Connection, table: str, names: str, rest: str = "", *values: object) -> sqlite3.Cursor:
     """Select the columns in `names`, with NULL for those that this version of the schema lacks. No table, no rows."""
-    if not (present := columns(database, table)):
+    present = columns(database, table)
+    if not present:
         return database.execute("SELECT 1 WHERE 0")
     return database.execute(f"SELECT {_listed(names, present)} FROM {table} {rest}", values)
 
@@ -63,7 +64,8 @@ class Records:
     """Rows that hold a record, which may be of any size. A name that ends in `*` is read as abridged bytes."""
 
     def __init__(self, database: sqlite3.Connection, table: str, names: str) -> None:
-        self._database, self._table = database, table
+        self._database = database
+        self._table = table
         self._starred = [index for index, name in enumerate(names.split()) if name.endswith("*")]
         try:
             database.execute(f"SELECT rowid FROM {table} LIMIT 0")
@@ -72,17 +74,17 @@ class Records:
             keys = [row[1] for row in database.execute(f"PRAGMA table_info({table})") if row[5]]
         self._keys = ", ".join(keys)
         by_key = " AND ".join(f"{key} = ?" for key in keys)
-        self._one = f"SELECT {_listed(names, columns(database, table))} FROM {table} WHERE {by_key}"
+        self._query_by_key = f"SELECT {_listed(names, columns(database, table))} FROM {table} WHERE {by_key}"
 
     def keys(self, label: str, rest: str, *values: object) -> Iterator[tuple[Any, list[Any]]]:
-        """The column `label` and the key of each row that `rest` selects."""
+        """Yield the column `label` and the key of each row that `rest` selects."""
         rows = self._database.execute(f"SELECT {label}, {self._keys} FROM {self._table} {rest}", values)
         return ((row[0], [*row[1:]]) for row in rows)
 
     def fetch(self, key: list[Any]) -> list[Any] | None:
-        """None for a row past a limit. Each is fetched on its own, so that such a row costs only itself."""
+        """Return one row, or None if it is past a limit. Fetching rows singly lets such a row cost only itself."""
         try:
-            row = [*self._database.execute(self._one, key).fetchall()[0]]
+            row = [*self._database.execute(self._query_by_key, key).fetchall()[0]]
         except sqlite3.DataError:
             return None
         for index in self._starred:
@@ -92,19 +94,26 @@ class Records:
         return row
 
     def check(self, rest: str, *values: object) -> str:
-        """Stands for the content of the rows that `rest` selects."""
+        """Return a digest of the content of the rows that `rest` selects."""
         rows = (self.fetch(key) or () for _, key in self.keys("1", rest, *values))
         return digest(*(crc32(value) if isinstance(value, bytes) else value for row in rows for value in row))
 
 
 def _listed(names: str, present: set[str]) -> str:
-    return ", ".join(
-        "NULL" if name.rstrip("*") not in present else f"CAST({name[:-1]} AS BLOB)" if name[-1] == "*" else name
-        for name in names.split()
-    )
+    """Spell `names` for a SELECT: NULL for a column that is not `present`, and bytes for a starred one."""
+    expressions = []
+    for name in names.split():
+        column = name.rstrip("*")
+        if column not in present:
+            expressions.append("NULL")
+        elif name.endswith("*"):
+            expressions.append(f"CAST({column} AS BLOB)")
+        else:
+            expressions.append(column)
+    return ", ".join(expressions)
 
 
 def session_log(file: Log, session: object, rows: int, newest: object, *marks: object) -> Log:
-    """A session of the database `file`. `marks` are values that change when it does."""
+    """Describe a session of the database `file`. `marks` are values that change when it does."""
     changed = seconds(newest) or file.changed
     return Log(file.path, str(session), digest(rows, newest, *marks), changed, rows * _TYPICAL_ROW_BYTES)

@@ -1,4 +1,4 @@
-"""JSON as agents really write it, and the pieces that their formats share."""
+"""Decoding JSON as agents really write it, and the pieces that their formats share."""
 
 import re
 from codecs import BOM_UTF8
@@ -14,12 +14,14 @@ T = TypeVar("T")
 Json = bytes | bytearray | Raw
 
 NULL = Raw(b"null")
+ANY = Decoder()
+
 _HALF_A_PAIR = rb"(?i)\\ud(?:[89ab]..(?!\\ud[c-f])|[c-f](?<!\\ud[89ab]..\\ud.)..)"
 _YEAR_2200 = 7_258_118_400
 
 
 def decode(decoder: Decoder[T], data: Json | str) -> T:
-    """Decode `data`. An invalid byte or half an emoji costs one character, not the record."""
+    """Decode `data`. An invalid byte or half an emoji costs one character, and not the record."""
     try:
         return decoder.decode(data)
     except (DecodeError, UnicodeError) as error:
@@ -28,18 +30,23 @@ def decode(decoder: Decoder[T], data: Json | str) -> T:
         if "UTF-8" in str(error).upper() and len(mended) <= MAX_ABRIDGED_BYTES:
             mended = mended.decode(errors="replace").encode()
         if mended == given:
-            raise error if isinstance(error, DecodeError) else DecodeError(str(error)) from None
+            if isinstance(error, DecodeError):
+                raise
+            raise DecodeError(str(error)) from None
     return decode(decoder, mended)
 
 
 def _without_half_pairs(data: bytes) -> bytes:
+    """Replace each escaped surrogate that lacks its other half."""
     if not re.search(_HALF_A_PAIR, data):
         return data
     # Escaped backslashes are set aside, so that the text after one cannot pass for an escape.
-    return re.sub(_HALF_A_PAIR, rb"\\ufffd", data.replace(b"\\\\", b"\0\1")).replace(b"\0\1", b"\\\\")
+    set_aside = data.replace(b"\\\\", b"\0\1")
+    return re.sub(_HALF_A_PAIR, rb"\\ufffd", set_aside).replace(b"\0\1", b"\\\\")
 
 
 def decode_or(decoder: Decoder[T], data: Json | str, default: T) -> T:
+    """Decode `data`, or return `default` if it is not what `decoder` expects."""
     try:
         return decode(decoder, data)
     except (DecodeError, RecursionError):
@@ -47,25 +54,38 @@ def decode_or(decoder: Decoder[T], data: Json | str, default: T) -> T:
 
 
 def seconds(when: object) -> float:
-    """An ISO time, epoch seconds or epoch milliseconds as epoch seconds; 0 for anything else."""
-    if isinstance(text := when, str):
-        try:
-            when = datetime.fromisoformat(text).timestamp()
-            if 1 < when < _YEAR_2200:
-                return when
-        except (ValueError, OverflowError):
-            when = float(text) if re.fullmatch(r"[0-9]{9,13}(\.[0-9]+)?", text) else 0
+    """Convert an ISO time, epoch seconds or epoch milliseconds to epoch seconds. Anything else gives 0."""
+    if isinstance(when, str):
+        when = _number_in(when)
     if not isinstance(when, float | int) or not 1 < when < _YEAR_2200 * 1000:
         return 0.0
     return float(when) if when < _YEAR_2200 else when / 1000
 
 
+def _number_in(time: str) -> float:
+    try:
+        return datetime.fromisoformat(time).timestamp()
+    except (ValueError, OverflowError):
+        return float(time) if re.fullmatch(r"[0-9]{9,13}(\.[0-9]+)?", time) else 0
+
+
 def string(value: object) -> str:
+    """Return `value` if it is a string, and else an empty one."""
     return value if isinstance(value, str) else ""
 
 
+def listed(value: object) -> list[Any]:
+    """Return `value` if it is a list, and else an empty one."""
+    return value if isinstance(value, list) else []
+
+
+def mapping(value: object) -> dict[str, Any]:
+    """Return `value` if it is a dict, and else an empty one."""
+    return value if isinstance(value, dict) else {}
+
+
 def dig(value: object, *keys: str) -> Any:
-    """`value[keys[0]][keys[1]]…`, or None as soon as one is missing."""
+    """Return `value[keys[0]][keys[1]]…`, or None as soon as one is missing."""
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
     return value
@@ -81,12 +101,12 @@ CONTENT: Decoder[Content] = Decoder(Content)
 
 
 def has_media(content: Raw) -> bool:
-    """Whether a message without text holds a picture, a sound or a file instead."""
+    """Tell whether a message without text holds a picture, a sound or a file instead."""
     return bool(re.search(rb'(?i)"\w*(?:image|audio|file|document|inlineData|skill|mention)\w*"', content))
 
 
 def text_of(content: Content | Raw) -> str:
-    """The text in a string, a block or a list of blocks. Thinking is not text."""
+    """Return the text in a string, a block or a list of blocks. Thinking is not text."""
     if isinstance(content, Raw):
         content = decode_or(CONTENT, content, None)
     if isinstance(content, list):

@@ -2,18 +2,11 @@
 
 import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache, lru_cache
-from io import BufferedReader
-from itertools import islice
-from typing import TYPE_CHECKING, BinaryIO, cast
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple, cast
 
-from msgspec import Raw
-from msgspec.json import Decoder
-
-from extractor.sources.decoding import NULL, decode_or
-from extractor.sources.formats import FileFormat, Sample
 from extractor.sources.logs import (
     MAX_RECORD_BYTES,
     MAX_SNAPSHOT_BYTES,
@@ -24,17 +17,70 @@ from extractor.sources.logs import (
     corrupt,
     inaccessible,
     on_disk,
-    too_large,
 )
 
-# Making a long record safe to decode. Decoded JSON can take forty times the memory of its bytes.
+if TYPE_CHECKING:
+    from zstandard import ZstdDecompressor
 
+ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+MAX_UNPACKED_BYTES = 4096 * MB
+MAX_PACKING_RATIO = 200
+_ANY_RATIO_BELOW = 128 * MB
+_MAX_WINDOW_BYTES = 32 * MB
 _SAFE_BYTES = 2 * MB
 _PIECE_BYTES = 32 * 1024
+_NEWLINE = ord("\n")
+
+
+class Record(NamedTuple):
+    data: bytes | bytearray | None  # Abridged, or None if it is past a limit.
+    size: int  # In the file.
+    ended: bool  # Otherwise it may still be being written.
+
+
+def lines(file: BinaryIO) -> Iterator[Record]:
+    """Yield each line of a file."""
+    while True:
+        line = file.readline(MB)
+        if not line:
+            return
+        record = Record(line, len(line), True) if line[-1] == _NEWLINE else _long_line(file, line)
+        yield record
+        if not record.ended:
+            return  # What a live writer adds from here on is the rest of this line.
+
+
+def _long_line(file: BinaryIO, start: bytes) -> Record:
+    """Read on to the end of a line, holding no more of it than the limit."""
+    whole = bytearray(start)
+    size = len(start)
+    ended = False
+    while not ended:
+        more = file.readline(MB)
+        if not more:
+            break
+        size += len(more)
+        ended = more[-1] == _NEWLINE
+        if size <= MAX_RECORD_BYTES:
+            whole += more
+        else:
+            whole.clear()
+    return Record(abridged(whole) if whole else None, size, ended)
+
+
+def records(file: io.BufferedReader, path: str) -> Iterator[Record]:
+    """Yield each line of a file, except that an indented `.json` file is one record."""
+    if not path.lower().endswith(".json") or not re.match(rb"[^\n{]{0,8}\{\s*\n", file.peek(64)[:64]):
+        return lines(file)
+    document = file.read(MAX_RECORD_BYTES + 1)
+    return iter([Record(abridged(document), len(document), b"\n}" in document[-8:])])
 
 
 def abridged(record: bytes | bytearray) -> bytes | bytearray | None:
-    """A long `record` without the middle of its long strings, such as images; None if it is past a limit."""
+    """Drop the middle of a long record's long strings, such as images. Return None if it is past a limit.
+
+    Decoded JSON can take forty times the memory of its bytes, so the values are counted before it is decoded.
+    """
     if len(record) <= _SAFE_BYTES:
         return record
     if len(record) > MAX_RECORD_BYTES:
@@ -45,6 +91,7 @@ def abridged(record: bytes | bytearray) -> bytes | bytearray | None:
     values = inner_pieces = 0
     for start, end in _pieces(record):
         piece = record[start:end]
+        # Between quotes, the parts are by turns inside and outside a string.
         parts = piece.replace(b"\\\\", b"").replace(b'\\"', b"").split(b'"') if b'"' in piece else [piece]
         if in_string and len(parts) == 1:
             inner_pieces += 1
@@ -52,8 +99,10 @@ def abridged(record: bytes | bytearray) -> bytes | bytearray | None:
                 kept.pop()
         else:
             inner_pieces = 0
-            values += max(sum(map(b"".join(parts[in_string::2]).count, b",[{")), len(parts) // 4)
-            in_string ^= len(parts) % 2 == 0
+            outside = b"".join(parts[1::2] if in_string else parts[::2])
+            values += max(sum(outside.count(mark) for mark in b",[{"), len(parts) // 4)
+            if len(parts) % 2 == 0:
+                in_string = not in_string
         if values > MAX_VALUES or len(kept) * _PIECE_BYTES > MAX_SNAPSHOT_BYTES:
             return None
         kept.append(view[start:end])
@@ -61,10 +110,12 @@ def abridged(record: bytes | bytearray) -> bytes | bytearray | None:
 
 
 def _pieces(record: bytes | bytearray) -> Iterator[tuple[int, int]]:
-    """Spans of `record` that never end inside an escape sequence."""
+    """Yield spans of `record` that never end inside an escape sequence."""
     start = 0
-    while (end := start + _PIECE_BYTES) < len(record):
-        if (backslash := record.rfind(b"\\", end - 5, end)) >= 0:
+    while start + _PIECE_BYTES < len(record):
+        end = start + _PIECE_BYTES
+        backslash = record.rfind(b"\\", end - 5, end)
+        if backslash >= 0:
             before = record[start : backslash + 1]
             opens_escape = (len(before) - len(before.rstrip(b"\\"))) % 2
             end = backslash + 1 - opens_escape
@@ -73,19 +124,9 @@ def _pieces(record: bytes | bytearray) -> Iterator[tuple[int, int]]:
     yield start, len(record)
 
 
-if TYPE_CHECKING:
-    from zstandard import ZstdDecompressor
-
-ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
-MAX_UNPACKED_BYTES = 4096 * MB
-MAX_PACKING_RATIO = 200
-_ANY_RATIO_BELOW = 128 * MB
-_MAX_WINDOW_BYTES = 32 * MB
-
-
 @contextmanager
 def open_log(log: Log) -> Iterator[io.BufferedReader]:
-    """The log's bytes. A compressed one is not seekable."""
+    """Open a log and unpack it if need be. A compressed one is not seekable."""
     try:
         with cast(io.BufferedReader, on_disk(log.path).open("rb", buffering=MB // 4)) as file:
             if file.peek(4).startswith(ZSTD_MAGIC):
@@ -98,7 +139,7 @@ def open_log(log: Log) -> Iterator[io.BufferedReader]:
 
 
 def unpack(archive: bytes, path: str) -> BinaryIO:
-    """The bytes of an archive that is held in the database at `path`."""
+    """Open an archive that is held in the database at `path`."""
     if not archive.startswith(ZSTD_MAGIC):
         return io.BytesIO(archive)
     _check(io.BytesIO(archive), len(archive), path)
@@ -106,7 +147,7 @@ def unpack(archive: bytes, path: str) -> BinaryIO:
 
 
 def unpack_row(packed: object) -> bytes | bytearray | None:
-    """The record in one zstd frame; None if it is past a limit. A damaged frame gives a damaged record."""
+    """Unpack the record in one zstd frame, or return None if it is past a limit. A bad frame gives a bad record."""
     import zstandard
 
     try:
@@ -148,9 +189,13 @@ def _check(file: BinaryIO, size: int, path: str) -> None:
     frame = decompressor.decompressobj()
     total = 0
     try:
-        # Half a kilobyte can unpack to 16 MB.
-        while piece := frame.unused_data + file.read(max(0, 512 - len(frame.unused_data))):
-            frame = decompressor.decompressobj() if frame.eof else frame
+        while True:
+            # Half a kilobyte can unpack to 16 MB.
+            piece = frame.unused_data + file.read(max(0, 512 - len(frame.unused_data)))
+            if not piece:
+                break
+            if frame.eof:
+                frame = decompressor.decompressobj()
             total += len(frame.decompress(piece))
             if total > limit:
                 raise _too_packed(path, f"it unpacks to more than the limit of {limit // MB:,} MB")
@@ -164,82 +209,3 @@ def _check(file: BinaryIO, size: int, path: str) -> None:
 
 def _too_packed(path: str, problem: str) -> LogError:
     return LogError(path, problem, "If it is a real log, unpack it with `zstd -d`.", permanent=True)
-
-
-def lines(file: BinaryIO) -> Iterator[tuple[bytes | bytearray | None, int, bool]]:
-    """Each line (abridged, or None if it is past a limit), its size, and whether it ends with a newline."""
-    readline = file.readline
-    while line := readline(MB):
-        if line[-1] == 10:
-            yield line, len(line), True
-            continue
-        whole: bytes | bytearray | None = bytearray(line)
-        size = len(line)
-        while line[-1] != 10 and (more := readline(MB)):
-            line = more
-            size += len(line)
-            if whole is not None and size <= MAX_RECORD_BYTES:
-                whole += line
-            else:
-                whole = None
-        whole = whole and abridged(whole)
-        yield whole, size, line[-1] == 10
-        if line[-1] != 10:
-            return  # What a live writer adds from here on is the rest of this line.
-
-
-# Telling a file's format by its content.
-
-_HEAD_BYTES = 32 * 1024
-_SAMPLED_LINES = 2_000
-_LOG_FIELDS = rb'"(?:parentUuid|sessionId|session_meta|response_item|parentId|__openclaw)"'
-_FIELDS: Decoder[dict[str, Raw] | None] = Decoder(dict[str, Raw] | None)
-_TYPE = Decoder(str)
-
-
-def sniff(log: Log, formats: Sequence[FileFormat]) -> FileFormat | None:
-    """The format of the first record that any of `formats` claims."""
-    readable = unreadable = too_long = False
-    with open_log(log) as file:
-        head = file.peek(_HEAD_BYTES)[:_HEAD_BYTES]
-        for record, _, ended in islice(records(file, log.path), _SAMPLED_LINES):
-            if record is None:
-                too_long = True
-            elif (fields := decode_or(_FIELDS, record, None)) is not None:
-                readable = True
-                sample = Sample(log.path, decode_or(_TYPE, fields.get("type", NULL), ""), set(fields), head)
-                if claimed := next((format for format in formats if format.claims(sample)), None):
-                    return claimed
-            elif ended and not record.isspace():
-                unreadable = True
-    usual = next((format for format in formats if format.usual_path and re.search(format.usual_path, log.path)), None)
-    if readable:
-        return usual  # Its reader will count records that it does not know, which shows a changed format.
-    _refuse_if_a_log(log.path, head, usual is not None, unreadable, too_long)
-    return None
-
-
-def _refuse_if_a_log(path: str, head: bytes, in_usual_place: bool, unreadable: bool, too_long: bool) -> None:
-    named_as_log = ".jsonl" in path.rpartition("/")[2].lower()
-    if named_as_log and head.startswith((b"\xff\xfe{\0", b"\xfe\xff\0{", b'{\0"\0', b'\0{\0"')):
-        raise LogError(path, "it is saved as UTF-16", "Save it as UTF-8.", permanent=True)
-    generic = all(field in head for field in (b'"time"', b'"role"', b'"text"'))
-    if not (in_usual_place or (named_as_log and (generic or re.search(_LOG_FIELDS, head)))):
-        return
-    if too_long:
-        limits = f"{MAX_RECORD_BYTES // MB} MB and {MAX_VALUES:,} values"
-        raise too_large(path, f"its only record is past the limits of {limits}")
-    if b"}\r{" in head:
-        raise LogError(path, "its lines end with a bare CR", "Save it with LF or CRLF line ends.", permanent=True)
-    if re.match(rb"\s*\[\s*\{", head):
-        raise LogError(path, "it is a JSON array", "Put one record on each line: `jq -c '.[]'`.", permanent=True)
-    if unreadable or b"\0" in head:
-        raise corrupt(path, "it holds no valid JSON record")
-
-
-def records(file: BufferedReader, path: str) -> Iterator[tuple[bytes | bytearray | None, int, bool]]:
-    """Like `lines`, but a `.json` file is one record, however many lines it takes."""
-    if not path.lower().endswith(".json") or not re.match(rb"[^\n{]{0,8}\{\s*\n", file.peek(64)[:64]):
-        return lines(file)
-    document = file.read(MAX_RECORD_BYTES + 1)
-    return iter([(abridged(document), len(document), b"\n}" in document[-8:])])

@@ -1,4 +1,4 @@
-"""What an agent's module declares about its logs."""
+"""What an agent's reader declares about its logs: where they are, how to know one, and how to read it."""
 
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator
@@ -10,10 +10,11 @@ from msgspec import Struct
 from extractor.sources.logs import Batch, Log
 
 Read = Callable[[Log, str | None, Collection[str]], Iterator[Batch]]
+"""Reads a log on from a cursor, given the trusted senders."""
 
 
 class Sample(Struct):
-    """A record from near the start of a file."""
+    """A record from near the start of a file, by which a format knows its own logs."""
 
     path: str
     type: str  # The value of its "type" field.
@@ -22,27 +23,43 @@ class Sample(Struct):
 
 
 class FileFormat(Struct):
+    """Logs that are one file for each session. The patterns are regular expressions, searched for in a path."""
+
     agent: str
     places: Callable[[], Iterable[Path]]  # Where the agent keeps logs, whether or not they exist.
     claims: Callable[[Sample], bool]
     read: Read
-    usual_path: str = ""  # A file whose path matches is a log even when its content is not understood.
+    usual_path: str = ""  # Such a file is a log even when its content is not understood.
+    older_path: str = ""  # A log from before the agent wrote JSONL. A JSONL file of the same name replaces it.
+    plain_start: bytes = b""  # How such a log starts, if it is not JSON either.
+    skipped_path: str = ""  # A file or folder among the logs that is never opened.
 
 
 class DatabaseFormat(Struct):
+    """Logs that are rows in a SQLite database."""
+
     agent: str
     places: Callable[[], Iterable[Path]]
     claims: Callable[[Connection], bool]
     read: Read
-    sessions: Callable[[Connection, Log], Iterable[Log]]  # Given the whole file as a log.
+    sessions: Callable[[Connection, Log], Iterable[Log]]  # Lists the sessions, given the whole file as a log.
     usual_path: str = ""
 
 
 def env_path(name: str, default: Path) -> Path:
-    """The path in the environment variable `name`, or `default`."""
+    """Return the path in the environment variable `name`, or `default`."""
     value = os.environ.get(name, "").strip()
     return user_path(value) if value else default
 
 
 def user_path(value: str) -> Path:
+    """Return the absolute path that a user wrote, perhaps with `~`."""
     return Path(os.path.expanduser(value)).absolute()  # noqa: PTH111 (Path.expanduser raises for an unknown user)
+
+
+def app_folders(name: str) -> list[Path]:
+    """Return where a desktop program keeps its data on macOS, and on Linux."""
+    return [
+        Path.home() / "Library" / "Application Support" / name,
+        env_path("XDG_CONFIG_HOME", Path.home() / ".config") / name,
+    ]

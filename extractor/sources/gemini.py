@@ -1,5 +1,6 @@
 """Gemini CLI: a JSONL log of changes to a list of messages or, in older releases, that list as one JSON file."""
 
+import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -9,16 +10,32 @@ from msgspec import Raw, Struct, field
 from msgspec.json import Decoder
 
 from extractor.sources.appended import is_whole
-from extractor.sources.decoding import NULL, Json, decode, decode_or, dig, has_media, string, text_of
+from extractor.sources.authors import SUBAGENT
+from extractor.sources.decoding import (
+    ANY,
+    NULL,
+    Json,
+    decode,
+    decode_or,
+    dig,
+    has_media,
+    listed,
+    mapping,
+    string,
+    text_of,
+)
 from extractor.sources.files import open_log, records
 from extractor.sources.formats import FileFormat, Sample, env_path
 from extractor.sources.logs import MAX_ABRIDGED_BYTES, MAX_SNAPSHOT_BYTES, Batch, Log, on_disk
+from extractor.sources.questions import is_asking
 from extractor.sources.reader import Reader
 from extractor.sources.reread import Message, new_batches, with_aliases, without_copies
-from extractor.sources.tools import ToolInput, is_asking
-from extractor.sources.typed import SUBAGENT
+from extractor.sources.templates import Template, folder_and_parents, templates_in
+from extractor.sources.tools import ToolInput
 
-_NOT_TYPED = ("/", "?", "System: ", "<state_snapshot>")
+_NOT_TYPED = ("?", "System: ", "<state_snapshot>")
+_SLASH_COMMAND = r"/[^/\s]*(?:\s+|$)"  # With a second slash, it would be a path.
+_EXIT_CODE = r"\nExit Code: (-?[1-9]\d*)(?:\n(?:Signal|Background PIDs|Process Group PGID): .*)*(?:\n</\w+>)?\s*$"
 
 Scalar = str | int | float | bool | None
 
@@ -50,19 +67,23 @@ class Record(Struct, gc=False):
 
 _RECORD = Decoder(Record)
 _CALLS: Decoder[list[Call] | None] = Decoder(list[Call] | None)
-_ANY = Decoder()
 
 
 class Gemini(Reader):
     """Collects messages by id. Those that a rewind or a compression dropped were still said, so they stay."""
 
     agent = "gemini"
-    longest = MAX_SNAPSHOT_BYTES
+    longest_record = MAX_SNAPSHOT_BYTES
+    stock_prompts = ("You are an AI agent that brings the power of Gemini directly into the terminal.",)
     in_snapshot = False
 
     def __init__(self, log: Log) -> None:
         super().__init__(log)
         self.messages: dict[str, Message] = {}
+
+    def templates(self) -> Iterator[Template]:
+        for folder in [*folder_and_parents(self.state.folder), _home()]:
+            yield from templates_in(folder / ".gemini" / "commands", "**/*.toml")
 
     def read(self, data: Json) -> None:
         record = decode(_RECORD, data)
@@ -76,11 +97,13 @@ class Gemini(Reader):
             self.unknown += 1
 
     def _header(self, header: Record, source: bytes | bytearray) -> None:
+        """Read the session's header, or a change to it. Either may hold a whole list of messages."""
         self.at(header.startTime)
         self.state.id = self.state.id or string(header.sessionId)
         if header.kind == "subagent":
             self.leave_session_out(SUBAGENT)
-        self.in_snapshot, position = bool(self.messages), 0
+        self.in_snapshot = bool(self.messages)
+        position = 0
         for message in header.messages or ():
             # In an indented JSON file, each message has a line of its own.
             start = max(position, source.find(message, position))
@@ -90,8 +113,10 @@ class Gemini(Reader):
         self.in_snapshot = False
 
     def _message(self, record: Record) -> None:
+        if record.type in ("info", "error", "warning"):
+            return
         if record.type not in ("user", "gemini"):
-            self.unknown += record.type not in ("info", "error", "warning")
+            self.unknown += 1
             return
         self.recognised += 1
         identity = str(record.id or f"#{len(self.messages)}")
@@ -111,13 +136,18 @@ class Gemini(Reader):
     def _user(self, record: Record) -> None:
         text = text_of(record.displayContent) or text_of(record.content)
         text = text.partition("--- Content from referenced files ---")[0].strip()
+        command = re.match(_SLASH_COMMAND, text)
         if text.startswith("User steering update:"):
             self.human(text.partition("<user_input>")[2].partition("</user_input>")[0])
         elif b'"functionResponse"' in bytes(record.content) or text == "Please continue.":
             return
         elif not text_of(record.content) and not text and not has_media(record.content):
             self.missed()
-        elif not text.startswith(_NOT_TYPED) or "/" in text.split(maxsplit=1)[0][1:]:  # A path is not a command.
+        elif command:
+            # Only a command that was expanded into a prompt reached the agent.
+            if not text_of(record.content).lstrip().startswith(command[0].strip()):
+                self.human(text[command.end() :], acted=True, key=self.key(text))
+        elif not text.startswith(_NOT_TYPED):
             self.human(text)
 
     def _call(self, call: Call) -> None:
@@ -128,43 +158,53 @@ class Gemini(Reader):
             self.failure(call.name, _response(call, "error"))
         elif is_asking(call.name):
             self.answered(_response(call, "output"))
+        elif call.name == "run_shell_command":
+            # The tool counts as a success whatever its command did.
+            output = _response(call, "output")
+            if re.search(_EXIT_CODE, output[-300:]):
+                self.failure(call.name, output.partition("Output: ")[2])
 
 
 def _response(call: Call, name: str) -> str:
-    result = decode_or(_ANY, call.result, None)
-    return string(
-        dig(result[0] if result and isinstance(result, list) else result, "functionResponse", "response", name)
-    )
+    """Return the field `name` of what a call answered."""
+    result = decode_or(ANY, call.result, None)
+    first = next(iter(listed(result)), result)
+    return string(dig(first, "functionResponse", "response", name))
 
 
 def _read(log: Log, cursor: str | None, _trusted: Collection[str]) -> Iterator[Batch]:
     reader = Gemini(log)
+    chats = on_disk(log.path).parent
+    if chats.name == "chats":
+        reader.state.folder = _project_root(chats.parent)
+        is_named_by_hash = len(chats.parent.name) == 64  # As older releases did.
+        if not reader.state.folder and not is_named_by_hash:
+            reader.state.project = chats.parent.name
     with open_log(log) as file:
         for record, _, ended in records(file, log.path):
             reader.line += 1
             if ended or record is None or is_whole(record):
                 reader.feed(record)
-    if (chats := on_disk(log.path).parent).name == "chats":
-        reader.state.folder = _project_root(chats.parent)
-        # Older releases named the folder by a hash.
-        reader.state.project = "" if reader.state.folder or len(chats.parent.name) == 64 else chats.parent.name
     reader.turns = with_aliases(without_copies(list(reader.messages.values())), log)
     return new_batches(reader, cursor)
 
 
 def _project_root(folder: Path) -> str:
+    """Return the working folder whose chats Gemini keeps in `folder`, or "" if it has not noted it."""
     with suppress(OSError):
         return (folder / ".project_root").read_text("utf-8-sig", errors="replace").strip()
     with suppress(OSError):
-        projects = dig(decode_or(_ANY, (folder.parent.parent / "projects.json").read_bytes(), None), "projects")
-        if isinstance(projects, dict):
-            return next((root for root, name in projects.items() if name == folder.name), "")
+        index = decode_or(ANY, (folder.parent.parent / "projects.json").read_bytes(), None)
+        return next((root for root, name in mapping(dig(index, "projects")).items() if name == folder.name), "")
     return ""
 
 
+def _home() -> Path:
+    return env_path("GEMINI_CLI_HOME", Path.home())
+
+
 def _places() -> list[Path]:
-    home = env_path("GEMINI_CLI_HOME", Path.home())
-    return [home / ".gemini" / "tmp", home / ".cache" / ".gemini" / "tmp"]
+    return [_home() / ".gemini" / "tmp", _home() / ".cache" / ".gemini" / "tmp"]
 
 
 def _claims(sample: Sample) -> bool:
@@ -172,4 +212,11 @@ def _claims(sample: Sample) -> bool:
     return header or sample.type == "gemini"
 
 
-FORMAT = FileFormat(Gemini.agent, _places, _claims, _read, usual_path=r"/chats/session-[^/]+\.jsonl?$")
+FORMAT = FileFormat(
+    Gemini.agent,
+    _places,
+    _claims,
+    _read,
+    usual_path=r"/chats/session-[^/]+\.jsonl?$",
+    older_path=r"/session-[^/]+\.json$",
+)

@@ -29,7 +29,8 @@ class Generic(Reader):
 
     def read(self, data: Json) -> None:
         line = decode(_LINE, data)
-        role, text = line.role.strip().lower(), line.text or ""
+        role = line.role.strip().lower()
+        text = line.text or ""
         if line.time and not seconds(line.time):
             self.damaged += 1  # Guessing would put the turn on the wrong day.
             self.unknown += 1

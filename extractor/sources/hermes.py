@@ -10,20 +10,26 @@ from typing import Any
 from msgspec import Raw, Struct
 from msgspec.json import Decoder
 
+from extractor.sources.authors import STRANGER, SUBAGENT, is_trusted
 from extractor.sources.databases import Records, columns, connect, select, session_log
 from extractor.sources.decoding import NULL, Json, decode, decode_or, has_media, string, text_of
 from extractor.sources.formats import DatabaseFormat, env_path
 from extractor.sources.logs import Batch, Log, LogError
-from extractor.sources.openclaw_chat import is_trusted
+from extractor.sources.questions import is_asking
 from extractor.sources.reader import Reader
 from extractor.sources.reread import Message, new_batches, times_said, with_aliases, without_copies
-from extractor.sources.tools import ToolInput, is_asking
-from extractor.sources.typed import STRANGER, SUBAGENT
+from extractor.sources.tools import ToolInput
 
 _SUMMARIES = ("[CONTEXT COMPACTION", "[CONTEXT SUMMARY]", "[PRIOR CONTEXT")
 _INJECTED = (*_SUMMARIES, "[Your active task list", "[Continuing toward your standing goal]")
 _NOTES = ("[System:", "[System note:", "[SYSTEM:", "[IMPORTANT:", "[Note:", "[Replying to", "[The user sent")
-_STEER, _STEER_END = "[OUT-OF-BAND USER MESSAGE", "[/OUT-OF-BAND USER MESSAGE]"
+_STEER = "[OUT-OF-BAND USER MESSAGE"
+_STEER_END = "[/OUT-OF-BAND USER MESSAGE]"
+_SENDER = r"\[([^\]\n]{1,80})\] "
+_VOICE = r"""(?s)\[The user sent a voice message\W{1,3}Here's what they said: "(.{0,20000}?)"\]"""
+_SKILL = r'\[(?:IMPORTANT|SYSTEM): The (?:user has invoked the "|"[^"\n]{1,200}" skill is auto-loaded)'
+_WORDS_AFTER_SKILL = "The user has provided the following instruction alongside the skill invocation: "
+_WORDS_IN_BUNDLE = "\nUser instruction: "
 _STRUCTURED = b"\0json:"
 
 
@@ -60,15 +66,21 @@ _RESULT = Decoder(Result)
 class Hermes(Reader):
     agent = "hermes"
     row: Row  # The one whose content is being read.
-    in_chat = in_group = at_summary = False
+    in_chat = False
+    in_group = False
+    user_id = ""  # Who started the session, if the chat service says.
+    at_summary = False  # The last row was a compaction's summary.
 
     def names_the_human(self, data: bytes) -> bool:
         return super().names_the_human(f'"role":"{self.row.role}"'.encode())
 
     def read(self, data: Json) -> None:
-        row, content = self.row, bytes(data)
+        row = self.row
+        content = bytes(data)
+        if row.role in ("system", "session_meta"):
+            return
         if row.role not in ("user", "assistant", "tool"):
-            self.unknown += row.role not in ("system", "session_meta")
+            self.unknown += 1
             return
         self.recognised += 1
         if row.role == "tool":
@@ -77,7 +89,8 @@ class Hermes(Reader):
         text = _text(content).strip()
         self.at_summary = text.startswith(_SUMMARIES)
         if row.role == "assistant":
-            self.reply("" if self.at_summary or text == "[SILENT]" else text)
+            if not self.at_summary and text != "[SILENT]":
+                self.reply(text)
             for call in decode(_CALLS, row.tool_calls or b"null") or ():
                 named = call.function or call
                 self.call(string(named.name), named.arguments, string(call.id))
@@ -89,21 +102,28 @@ class Hermes(Reader):
             self.missed()
 
     def _user(self, text: str) -> None:
-        text, name = _without_notes(text), ""
-        if self.in_chat and (sender := re.match(r"\[([^\]\n]{1,80})\] ", text)):
-            text, name = _without_notes(text[sender.end() :]), sender[1]
-        # Hermes does not mark its owner, so in a shared chat only those who are trusted count.
-        if name and self.in_group and not is_trusted(self.trusted, name):
+        """Read a prompt, which may have a sender's name, Hermes's notes and a skill's text before the words."""
+        name = ""
+        words, has_skill = _own_part(text)
+        sender = re.match(_SENDER, words) if self.in_chat else None
+        if sender:
+            name = sender[1]
+            words, has_skill = _own_part(words[sender.end() :])
+        # Hermes does not mark its owner. A session that a group shares has only names, and a member's own has an id.
+        known_as = name or self.user_id
+        if self.in_group and known_as and not is_trusted(self.trusted, known_as):
             self.leave_out(STRANGER)
         else:
-            self.human(text, actor=name)
+            self.human(words, acted=has_skill, actor=name)
 
     def _result(self, content: bytes) -> None:
+        """Read a tool's result, after which Hermes may have put words that the human typed meanwhile."""
         output, steered, steering = content.partition(_STEER.encode())
         result = decode_or(_RESULT, output, Result()) if output.startswith(b"{") else Result()
-        tool = string(self.row.tool_name) or self.state.calls.get(string(self.row.tool_call_id), "")
+        call_id = string(self.row.tool_call_id)
+        tool = string(self.row.tool_name) or self.state.calls.get(call_id, "")
         if result.error or result.success is False or result.exit_code:
-            self.failure(tool, string(result.error) or text_of(result.output))
+            self.failure(tool, string(result.error) or text_of(result.output), call_id)
         elif is_asking(tool) and not self.in_group:
             self.answered(_text(output))
         # Only after the end of the tool's own output: inside it, anyone could have written the marker.
@@ -118,11 +138,27 @@ def _text(content: bytes) -> str:
 
 
 def _steering(text: str) -> str:
+    """Return the words that the human typed while the agent worked, or ""."""
     return text.partition(_STEER)[2].partition("]")[2].partition(_STEER_END)[0].strip()
 
 
+def _own_part(text: str) -> tuple[str, bool]:
+    """Return what the sender typed or spoke in a prompt, and whether the prompt loaded a skill."""
+    if "voice message" in text:
+        text = re.sub(_VOICE, r"\1", text)
+    words = _without_notes(text)
+    notes = text[: len(text) - len(words)]
+    if not re.search(_SKILL, notes):
+        return words, False
+    if "skill bundle" in notes:
+        return words.partition(_WORDS_IN_BUNDLE)[2].partition("\n\n[Loaded as part of")[0], True
+    if _WORDS_AFTER_SKILL not in words:
+        return "", True
+    return words.rpartition(_WORDS_AFTER_SKILL)[2].partition("\n\n[Runtime note:")[0], True
+
+
 def _without_notes(text: str) -> str:
-    """`text` from the end of the bracketed notes that Hermes puts before it."""
+    """Remove the bracketed notes that Hermes puts before a prompt. They may hold brackets of their own."""
     start = depth = 0
     for mark in re.finditer(r"\[|\]\s*", text):
         if depth == 0 and not (mark.start() == start and text.startswith(_NOTES, start)):
@@ -134,13 +170,16 @@ def _without_notes(text: str) -> str:
 
 
 def _messages(database: Connection, reader: Hermes, session: str) -> list[Message]:
+    """Feed a session's rows to `reader`, and return the turns of each."""
     messages: list[Message] = []
-    was_compacted = after_break = False
+    was_compacted = False
+    after_break = False
     names = "content* role timestamp tool_calls* tool_call_id tool_name observed display_kind active compacted"
     records = Records(database, "messages", names)
     for _, key in records.keys("id", "WHERE session_id = ? ORDER BY id", session):
         reader.line += 1
-        if (values := records.fetch(key)) is None:
+        values = records.fetch(key)
+        if values is None:
             reader.feed(None)
             continue
         reader.row = row = Row(*values[1:])
@@ -154,7 +193,8 @@ def _messages(database: Connection, reader: Hermes, session: str) -> list[Messag
         was_compacted = bool(row.compacted)
         if reader.turns:
             messages.append(Message(reader.turns, reader.state.time, suspect=after_break))
-            reader.turns, after_break = [], False
+            reader.turns = []
+            after_break = False
     return messages
 
 
@@ -162,21 +202,22 @@ def _read(log: Log, cursor: str | None, trusted: Collection[str]) -> Iterator[Ba
     reader = Hermes(log, trusted)
     earlier = {}
     with connect(log.path) as database:
-        names = "source model_config cwd git_repo_root chat_type parent_session_id"
+        names = "source model_config cwd git_repo_root chat_type user_id parent_session_id"
         about = select(database, "sessions", names, "WHERE id = ?", log.session).fetchone()
-        source, config, folder, repository, chat_type, parent = map(string, about or [None] * 6)
+        source, config, folder, repository, chat_type, user_id, parent = map(string, about or [None] * 7)
         reader.state.folder = repository or folder
         if source in ("cron", "subagent") or '"_delegate_from"' in config:
             reader.leave_session_out(SUBAGENT)
         reader.in_chat = source not in ("", "cli")
         reader.in_group = chat_type not in ("", "dm", "direct", "private")
+        reader.user_id = user_id
         if parent:
             with suppress(LogError):  # The parent is refused in its own right.
                 earlier = times_said(_messages(database, Hermes(log, trusted), parent))
         messages = _messages(database, reader, log.session)
     # A branch or a continuation opens with copies. One repeated message alone may be the human's own.
-    for second in messages[1:2] if earlier else ():
-        second.suspect = True
+    if earlier and len(messages) > 1:
+        messages[1].suspect = True
     reader.turns = with_aliases(without_copies(messages, earlier), log)
     return new_batches(reader, cursor)
 

@@ -1,4 +1,4 @@
-"""The records that this package hands out, and its limits."""
+"""The records that this package hands out, its limits, and the errors for logs that cannot be read."""
 
 import os
 import re
@@ -61,25 +61,30 @@ class LogError(ExtractorError):
 
 
 def storable(path: str) -> str:
-    r"""`path` with each byte that is not UTF-8 spelt as `\xe9`, since neither SQLite nor JSON takes such bytes."""
+    r"""Spell each byte of `path` that is not UTF-8 as `\xe9`, since neither SQLite nor JSON takes such bytes."""
     return path if path.isascii() else os.fsencode(path).decode(errors="backslashreplace")
 
 
 def on_disk(path: str) -> Path:
+    """Return the file that a `storable` path stands for."""
     if "\\x" not in path or os.path.lexists(path):
         return Path(path)
     return Path(re.sub(r"\\x([89a-f][0-9a-f])", lambda byte: os.fsdecode(bytes.fromhex(byte[1])), path))
 
 
 def dangling(path: Path) -> Path | None:
-    """The link that leads nowhere, if `path` is one or lies behind one."""
-    last = next(each for each in (path, *path.parents) if os.path.lexists(each) or each == each.parent)
-    return None if os.path.exists(last) else last  # noqa: PTH110 (Path.exists can raise)
+    """Return the link that leads nowhere, if `path` is one or lies behind one."""
+    for part in (path, *path.parents):
+        if os.path.lexists(part):
+            return None if os.path.exists(part) else part  # noqa: PTH110 (Path.exists can raise)
+    return None
 
 
 def inaccessible(path: str, error: OSError) -> LogError:
+    """Explain why the system would not open `path`."""
     missing = isinstance(error, FileNotFoundError | NotADirectoryError)
-    if missing and (link := dangling(on_disk(path))):
+    link = dangling(on_disk(path)) if missing else None
+    if link:
         problem = f"{storable(str(link))} is a link that leads nowhere"
         return LogError(path, problem, "Mount its disk, or mend or remove the link.", permanent=True)
     fix = "Check the path." if missing else "Check its permissions and its disk; it will be tried again."

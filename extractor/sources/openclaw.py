@@ -1,6 +1,5 @@
 """OpenClaw: pi's entries, in a SQLite database for each agent or, in older releases and archives, in JSONL files."""
 
-import os
 import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
@@ -22,6 +21,7 @@ from extractor.sources.files import unpack, unpack_row
 from extractor.sources.formats import DatabaseFormat, FileFormat, Sample
 from extractor.sources.logs import MAX_RECORD_BYTES, MB, Batch, Log, LogError, too_large
 from extractor.sources.openclaw_settings import Install, agent_of, installs
+from extractor.sources.templates import Template
 from extractor.transcript.turns import Session, digest
 
 _USUAL_FILE = r"/agents/[^/]+/sessions/(?:cold/)?[^/]+\.jsonl(?:\.(?:reset|deleted|zst)[^/]*)?$"
@@ -45,33 +45,41 @@ class OpenClaw(pi.Pi):
 
     @cached_property
     def window(self) -> Window:
+        """Look up what kind of session a file holds. For a database, the caller sets this."""
         path = Path(self.log.path)
         session = path.name.partition(".")[0].split("-topic-")[0]
-        if window := _indexed(path.with_name("sessions.json")).get(session):
-            return window
-        # Since the move to SQLite, only the database knows what kind of session an archive holds.
-        if self.home and os.path.isfile(store := self.home[0].database(self.home[1])):  # noqa: PTH113
-            with suppress(LogError), connect(str(store)) as database:
+        indexed = _indexed(path.with_name("sessions.json"))
+        if session in indexed:
+            return indexed[session]
+        if self.home:
+            # Since the move to SQLite, only the database knows what kind of session an archive holds.
+            install, agent = self.home
+            with suppress(LogError), connect(str(install.database(agent))) as database:
                 return _window(database, session)
         return Window()
 
     @cached_property
     def home(self) -> tuple[Install, str] | None:
+        """Find the install and the agent that this log belongs to."""
         try:
             return agent_of(Path(self.log.path))
         except ValueError as error:
             # Guessing would write to the wrong workspace.
-            raise LogError(
-                self.log.path, str(error), "Mend that file; `openclaw doctor` can help.", permanent=False
-            ) from error
+            fix = "Mend that file; `openclaw doctor` can help."
+            raise LogError(self.log.path, str(error), fix, permanent=False) from error
 
     @cached_property
     def room(self) -> chat.Room:
         window = self.window
         room = chat.Room(window.left_out or chat.is_unattended(window.key), chat.is_group(window.key, window.chat_type))
         if self.home:
-            room.owners, room.heartbeat_prompts = self.home[0].owners(), self.home[0].heartbeat_prompts()
+            install, _ = self.home
+            room.owners = install.owners()
+            room.heartbeat_prompts = install.heartbeat_prompts()
         return room
+
+    def templates(self) -> Iterator[Template]:
+        return iter(())  # OpenClaw does not load pi's prompts.
 
     def session(self) -> Session:
         session = super().session()
@@ -92,6 +100,7 @@ class _IndexEntry(Struct):
 
 
 def _indexed(index: Path) -> dict[str, Window]:
+    """Return the sessions in an older release's `sessions.json`, by id."""
     try:
         return _read_index(index, index.stat().st_mtime_ns)
     except OSError:
@@ -101,10 +110,13 @@ def _indexed(index: Path) -> dict[str, Window]:
 @lru_cache(maxsize=1)
 def _read_index(index: Path, _version: int) -> dict[str, Window]:
     entries = decode_or(Decoder(dict[str, _IndexEntry]), index.read_bytes(), {})
-    return {string(each.sessionId): Window(key, each.chatType, bool(each.spawnedBy)) for key, each in entries.items()}
+    return {
+        string(entry.sessionId): Window(key, entry.chatType, bool(entry.spawnedBy)) for key, entry in entries.items()
+    }
 
 
 def _claims_file(sample: Sample) -> bool:
+    """Tell OpenClaw's files from pi's, which hold the same entries, by its own fields or by where they lie."""
     if sample.fields >= {"kind", "sessionId"} and re.match(rb'\{\s*"kind":\s*"header"', sample.head):
         return True
     if not pi.claims(sample):
@@ -116,6 +128,7 @@ def _claims_file(sample: Sample) -> bool:
 
 
 def _sessions(database: Connection, file: Log) -> Iterator[Log]:
+    """Yield the live and the archived sessions, but none that the user has had forgotten."""
     forgotten = {session for (session,) in select(database, "memory_session_tombstones", "session_id")}
     tallies = database.execute("SELECT session_id, count(*), max(seq) FROM transcript_events GROUP BY 1").fetchall()
     windows = select(database, "session_windows", "session_id updated_at transcript_updated_at")
@@ -128,9 +141,8 @@ def _sessions(database: Connection, file: Log) -> Iterator[Log]:
             # A copied row keeps its old time, so the last row need not be the newest.
             times = [seconds(time) for time in updated.get(session, ())]
             newest = max(seconds(created[0]), *times) if any(times) else 0
-            yield session_log(
-                file, session, rows, newest, generations.get(session), events.check(_AT_ROW, session, last)
-            )
+            last_row = events.check(_AT_ROW, session, last)
+            yield session_log(file, session, rows, newest, generations.get(session), last_row)
     for table in _archive_tables(database):
         for session, name in select(database, table, "session_id archive_name", f"WHERE {_STORED}"):
             if session not in forgotten:
@@ -146,6 +158,7 @@ def _archive_tables(database: Connection) -> list[str]:
 
 
 def _read_database(log: Log, saved: str | None, trusted: Collection[str]) -> Iterator[Batch]:
+    """Read a session on from the cursor. The database is closed before each batch is handed on."""
     if "#" in log.session:
         yield from _read_archive(OpenClaw(log, trusted), saved)
         return
@@ -156,8 +169,8 @@ def _read_database(log: Log, saved: str | None, trusted: Collection[str]) -> Ite
         with connect(log.path) as database:
             database.execute("BEGIN")  # The rows and their check must come from one moment.
             reader.window = _window(database, log.session)
-            resumed = cursor is not None and restore(reader, cursor, _check(database, log.session, cursor.position))
-            position, more = _feed_rows(database, reader, cursor.position if cursor and resumed else -1)
+            resumed = restore(reader, cursor, _check(database, log.session, cursor.position))
+            position, more = _feed_rows(database, reader, cursor.position if resumed else -1)
             saved = save(reader, position, _check(database, log.session, position))
         yield reader.batch(saved, restarted=not resumed)
 
@@ -172,14 +185,14 @@ def _window(database: Connection, session: str) -> Window:
 
 
 def _check(database: Connection, session: str, position: int) -> str:
-    """Stands for the rows up to `position`."""
+    """Return a digest of the rows up to `position`."""
     generation = select(database, "transcript_rewrite_watermarks", "generation", _IN_SESSION, session).fetchall()
     count = database.execute(f"SELECT count(*) FROM transcript_events {_IN_SESSION} AND seq <= ?", (session, position))
     return digest(generation, count.fetchall(), _events(database).check(_AT_ROW, session, position))
 
 
 def _feed_rows(database: Connection, reader: OpenClaw, position: int) -> tuple[int, bool]:
-    """Feed a batch of the rows after `position`. Returns the last one's position, and whether more may follow."""
+    """Feed a batch of the rows after `position`. Return the last one's position, and whether more may follow."""
     events = _events(database)
     rows = events.keys("seq", f"{_IN_SESSION} AND seq > ? ORDER BY seq", reader.log.session, position)
     for position, key in rows:
@@ -193,21 +206,30 @@ def _feed_rows(database: Connection, reader: OpenClaw, position: int) -> tuple[i
 
 
 def _read_archive(reader: OpenClaw, saved: str | None) -> Iterator[Batch]:
-    """A session that was reset, deleted or left idle is kept as one blob of JSONL."""
-    path, (session, _, name) = reader.log.path, reader.log.session.partition("#")
+    """Read a session that was reset, deleted or left idle, and is kept as one blob of JSONL."""
+    path = reader.log.path
+    session, _, name = reader.log.session.partition("#")
     named = f"{_IN_SESSION} AND ifnull(archive_name, '') = ? AND {_STORED}"
     with connect(path) as database:
-        reader.state.id, reader.window = session, _window(database, session)
+        reader.state.id = session
+        reader.window = _window(database, session)
         tables = [Records(database, table, "archive_blob") for table in _archive_tables(database)]
         row = next((table.fetch(key) for table in tables for _, key in table.keys("1", named, session, name)), [b""])
     if row is None:
         raise too_large(path, f"the archive of session {session} is past the limit of {MAX_RECORD_BYTES // MB} MB")
-    return read_lines(reader, unpack(row[0].encode() if isinstance(row[0], str) else row[0], path), saved)
+    archive = row[0].encode() if isinstance(row[0], str) else row[0]
+    return read_lines(reader, unpack(archive, path), saved)
+
+
+def _session_folders() -> Iterator[Path]:
+    for install in installs():
+        for agent in install.agents():
+            yield from install.session_folders(agent)
 
 
 FILES = FileFormat(
     OpenClaw.agent,
-    lambda: [folder for each in installs() for agent in each.agents() for folder in each.session_folders(agent)],
+    _session_folders,
     _claims_file,
     partial(read_appended, OpenClaw),
     usual_path=_USUAL_FILE,

@@ -1,15 +1,15 @@
 """OpenClaw's chat messages: who sent one, and what is left of it without the wrappers."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from itertools import takewhile
 from typing import Literal
 
 from msgspec import Struct
-from msgspec.json import Decoder
 from msgspec.structs import replace
 
-from extractor.sources.decoding import decode_or, dig, string
+from extractor.sources.authors import is_trusted
+from extractor.sources.decoding import ANY, decode_or, dig, string
 
 # The agent's answer to a notice carries on the human's work; its answer to a machine's prompt does not.
 _NOTICES = ("[OpenClaw exec completion]", "Continue the OpenClaw runtime event.", "[System Message]")
@@ -31,12 +31,16 @@ _BLOCK_HEADER = r"[^\n]{1,120}(?:⟦openclaw:ctx⟧|\(untrusted[^\n]{0,120}\):)\
 _TRAILERS = ("Context: ⟦openclaw:ctx⟧", "Untrusted context (metadata")
 _SYSTEM_LINE = r"System(?: \(untrusted\))?: \[|\[message_id: [^\]]*\]\s*$|To send an image back, prefer"
 _MEDIA = r"\[media attached[^\]\n]{0,1000}\]"
+_SKILL_COMMAND = r'Use the "[^"\n]{1,100}" skill for this request\.\s*(?:User input:\s*)?'
+_VOICE_NOTE = r"(?m)^\[Audio transcript \([^)\n]{0,80}\)\]: (.*)$"
+# Older releases describe each attachment under a heading. A sound's transcript is the human's, a description is not.
+_DESCRIBED_MEDIA = r"(?m)^(\[(?:Audio|Image|Video)(?: \d+/\d+)?\]|User text:|Transcript:|Description:)$\n?"
+_LONGEST_ALL_CLEAR = 312
 _FENCED_OFF = {
     "<<<BEGIN_OPENCLAW_INTERNAL_CONTEXT>>>": "<<<END_OPENCLAW_INTERNAL_CONTEXT",
     "<<<EXTERNAL_UNTRUSTED_CONTENT": "<<<END_EXTERNAL_UNTRUSTED_CONTENT",
     "[Replying to ": "[/Replying]",
 }
-_ANY = Decoder()
 
 
 class Sender(Struct):
@@ -47,7 +51,9 @@ class Sender(Struct):
     in_group: bool = False
 
 
-class Said(Struct):
+class Post(Struct):
+    """One person's message in a chat."""
+
     text: str
     sender: Sender
 
@@ -61,17 +67,14 @@ class Room(Struct):
     heartbeat_prompts: tuple[str, ...] = ()
 
     def listens_to(self, sender: Sender, trusted: Collection[str]) -> bool:
+        """Tell whether `sender` counts as the human."""
         if sender.bot:
             return False
-        # Anyone can pick a name, so only an id makes an owner.
-        if sender.owner or self.owners.intersection(sender.ids) or is_trusted(trusted, sender.name, *sender.ids):
+        # Anyone can pick a name, so it counts only in the older logs that have no id.
+        known_as = sender.ids or (sender.name,)
+        if sender.owner or self.owners.intersection(sender.ids) or is_trusted(trusted, *known_as):
             return True
         return sender.owner is None and not (self.group or sender.in_group)
-
-
-def is_trusted(trusted: Collection[str], *names: str) -> bool:
-    allowed = {entry.casefold().lstrip("@") for entry in trusted}
-    return "*" in allowed or any(name and name.casefold().lstrip("@") in allowed for name in names)
 
 
 def is_unattended(session_key: str) -> bool:
@@ -83,6 +86,7 @@ def is_group(session_key: str, chat_type: object) -> bool:
 
 
 def origin(text: str, provenance: object, room: Room) -> Literal["human", "notice", "machine"]:
+    """Tell who wrote a prompt: a person, OpenClaw with news of the person's own work, or a schedule or an agent."""
     if dig(provenance, "kind") not in (None, "external_user"):
         return "notice" if dig(provenance, "sourceTool") in _NOTICE_TOOLS else "machine"
     start = _without_envelope(_without_blocks(text)[0])[0]
@@ -101,23 +105,25 @@ def sender_of(metadata: object) -> Sender:
     )
 
 
-def unwrap(text: str, metadata: object) -> list[Said]:
-    """The messages in one stored prompt: several, if they were queued while the agent was busy."""
+def unwrap(text: str, metadata: object) -> list[Post]:
+    """Return the messages in one stored prompt: several, if they were queued while the agent was busy."""
     sender = sender_of(metadata)
     if "[Queued messages while agent was busy]" not in text:
         return _unwrapped(text, sender)
     before, *parts = re.split(r"(?m)^---\s{1,4}Queued #\d+(?: \(from (.{1,100})\))?[ \r]*$", text)
     sender = _described(sender, _without_blocks(before)[1])
-    said = []
+    posts = []
     for name, part in zip(parts[::2], parts[1::2], strict=True):
         # The stored sender is that of one message only.
-        other = name and sender.name and name != sender.name
-        unknown = Sender(name, owner=False if sender.owner is False else None, in_group=sender.in_group)
-        said += _unwrapped(part, unknown if other else replace(sender, name=name or sender.name))
-    return said
+        if name and sender.name and name != sender.name:
+            author = Sender(name, owner=False if sender.owner is False else None, in_group=sender.in_group)
+        else:
+            author = replace(sender, name=name or sender.name)
+        posts += _unwrapped(part, author)
+    return posts
 
 
-def _unwrapped(text: str, sender: Sender) -> list[Said]:
+def _unwrapped(text: str, sender: Sender) -> list[Post]:
     text, blocks = _without_blocks(text)
     sender = _described(sender, blocks)
     if "[Chat messages since your last reply" in text:
@@ -126,21 +132,38 @@ def _unwrapped(text: str, sender: Sender) -> list[Said]:
     sender = replace(sender, name=sender.name or name)
     if sender.name:
         text = text.removeprefix(f"{sender.name}: ")
-    words = re.sub(_MEDIA, "", text).strip() if "[media" in text else text
-    return [Said(words, sender)] if text else []
+    return [Post(_typed_or_spoken(text), sender)] if text else []
+
+
+def _typed_or_spoken(text: str) -> str:
+    """Return a message's words without OpenClaw's notes on attachments and skills, and with a voice note's."""
+    if "[media" in text:
+        text = re.sub(_MEDIA, "", text).strip()
+    if "[Audio transcript" in text:
+        text = re.sub(_VOICE_NOTE, lambda note: string(decode_or(ANY, note[1], None)) or note[1], text)
+    if text.startswith(("[Audio", "[Image", "[Video", "User text:")):
+        before, *sections = re.split(_DESCRIBED_MEDIA, text)
+        bodies = zip(sections[::2], sections[1::2], strict=True)
+        text = before + "".join(body for heading, body in bodies if heading != "Description:")
+    command = re.match(_SKILL_COMMAND, text)
+    return text[command.end() :].strip() if command else text.strip()
 
 
 def _without_envelope(text: str) -> tuple[str, str]:
-    """`text` without its leading brackets, and the sender that they name."""
-    name, position = "", 0
-    while text.startswith("[", position) and (match := re.compile(_ENVELOPE).match(text, position)):
-        name = name or re.split(_AFTER_SENDER, match["sender"] or "")[0]
-        position = match.end()
+    """Return `text` without its leading brackets, and the sender that they name."""
+    name = ""
+    position = 0
+    while text.startswith("[", position):
+        envelope = re.compile(_ENVELOPE).match(text, position)
+        if not envelope:
+            break
+        name = name or re.split(_AFTER_SENDER, envelope["sender"] or "")[0]
+        position = envelope.end()
     return text[position:], name
 
 
 def _without_blocks(text: str) -> tuple[str, dict[str, object]]:
-    """`text` without what OpenClaw adds, and the JSON of its metadata blocks by their header's first word."""
+    """Return `text` without what OpenClaw adds, and the JSON of its metadata blocks by their header's first word."""
     for opening, closing in _FENCED_OFF.items():
         if opening in text and (closing in text or opening.startswith("<")):
             first, *rest = text.split(opening)
@@ -154,23 +177,28 @@ def _without_blocks(text: str) -> tuple[str, dict[str, object]]:
         if line.startswith(_TRAILERS):
             break
         if re.match(_BLOCK_HEADER, line):
-            first = next(lines, "")
-            end = "```" if first.startswith("```") else ""
-            body = list(takewhile(end.__ne__, map(str.rstrip, lines))) if first.strip() else []
+            kind = _without_envelope(line)[0].partition(" ")[0].rstrip(":")
             # The first block of a kind is OpenClaw's. A later one may have been typed.
-            blocks.setdefault(_without_envelope(line)[0].partition(" ")[0].rstrip(":"), _json(body))
+            blocks.setdefault(kind, _take_block(lines))
         elif not re.match(_SYSTEM_LINE, line):
             kept.append(line)
     return "\n".join(kept).strip(), blocks
 
 
-def _json(lines: list[str]) -> object:
-    return decode_or(_ANY, "\n".join(lines), None)
+def _take_block(lines: Iterator[str]) -> object:
+    """Consume a block's lines, up to its closing fence or a blank line, and return the JSON in them."""
+    first = next(lines, "")
+    if not first.strip():
+        return None
+    end = "```" if first.startswith("```") else ""
+    body = takewhile(lambda line: line.rstrip() != end, lines)
+    return decode_or(ANY, "\n".join(body), None)
 
 
 def _described(sender: Sender, blocks: dict[str, object]) -> Sender:
-    """`sender`, filled in from the metadata blocks of older releases."""
-    about, conversation = blocks.get("Sender"), blocks.get("Conversation")
+    """Fill in `sender` from the metadata blocks of older releases."""
+    about = blocks.get("Sender")
+    conversation = blocks.get("Conversation")
     names = [dig(about, key) for key in ("name", "label", "username", "e164", "id")] + [dig(conversation, "sender")]
     in_group = dig(conversation, "is_group_chat") or is_group("", dig(conversation, "chat_type"))
     return replace(
@@ -182,13 +210,13 @@ def _described(sender: Sender, blocks: dict[str, object]) -> Sender:
 
 
 def _ids(described: object, *keys: str) -> tuple[str, ...]:
-    return tuple(str(value) for key in keys if (value := dig(described, key)))
+    return tuple(str(dig(described, key)) for key in keys if dig(described, key))
 
 
 def visible_reply(text: str) -> str:
-    """What the agent's `text` shows in the chat: nothing, for an all-clear."""
+    """Return what the agent's `text` shows in the chat, which is nothing for an all-clear."""
     if "[[" in text:
         text = re.sub(r"\[\[ ?(?:reply_to_current|reply_to:[^\]]{0,100}|audio_as_voice) ?\]\]", "", text)
     bare = text.strip(" \n*`.")
-    all_clear = len(bare) <= 312 and (bare.startswith("HEARTBEAT_OK") or bare.endswith("HEARTBEAT_OK"))
-    return "" if all_clear or (len(bare) == 8 and bare.upper() == "NO_REPLY") else text
+    all_clear = len(bare) <= _LONGEST_ALL_CLEAR and (bare.startswith("HEARTBEAT_OK") or bare.endswith("HEARTBEAT_OK"))
+    return "" if all_clear or bare[:9].upper() == "NO_REPLY" else text

@@ -14,7 +14,7 @@ from msgspec import Struct
 from extractor.errors import UsageError
 from extractor.settings import Settings
 from extractor.settings.times import zone_named
-from extractor.sources.decoding import dig, string
+from extractor.sources.decoding import dig, listed, mapping, string
 from extractor.sources.formats import env_path, user_path
 from extractor.transcript.turns import Session
 
@@ -29,9 +29,9 @@ class Install(Struct):
     config: dict[str, Any]
 
     def roster(self) -> dict[str, Any]:
-        """Each agent's settings, by id."""
-        listed = {string(dig(entry, "id")): entry for entry in _list(dig(self.config, "agents", "list"))}
-        agents = listed | _dict(dig(self.config, "agents", "entries"))
+        """Return each agent's settings, by id."""
+        in_list = {string(dig(entry, "id")): entry for entry in listed(dig(self.config, "agents", "list"))}
+        agents = in_list | mapping(dig(self.config, "agents", "entries"))
         return {agent.lower(): entry for agent, entry in agents.items() if agent} or {"main": {}}
 
     def agents(self) -> list[str]:
@@ -39,13 +39,17 @@ class Install(Struct):
         return list(dict.fromkeys([*self.roster(), *on_disk]))
 
     def workspace(self, agent: str) -> Path:
+        """Return an agent's workspace, chosen in the order in which OpenClaw chooses it."""
         roster = self.roster()
         shared = self._path(dig(self.config, "agents", "defaults", "workspace"))
-        if own := self._path(dig(roster, agent, "workspace")):
+        own = self._path(dig(roster, agent, "workspace"))
+        if own:
             return own
         if agent in roster and (len(roster) == 1 or dig(roster, agent, "default")):
             usual = self.folder / "workspace"
-            return shared or (env_path("OPENCLAW_WORKSPACE_DIR", usual) if self.folder == _active_folder() else usual)
+            if self.folder == _active_folder():
+                usual = env_path("OPENCLAW_WORKSPACE_DIR", usual)
+            return shared or usual
         return shared / agent if shared else self.folder / f"workspace-{agent}"
 
     def database(self, agent: str) -> Path:
@@ -59,17 +63,19 @@ class Install(Struct):
         return [usual, store.parent] if store and store.parent not in usual.parents else [usual]
 
     def owners(self) -> frozenset[str]:
-        """The owner's sender ids. Where none are set, OpenClaw takes those allowed to send direct messages."""
-        channels = _dict(self.config.get("channels")).values()
-        allowed = [entry for channel in channels for entry in _list(dig(channel, "allowFrom"))]
-        entries = _list(dig(self.config, "commands", "ownerAllowFrom")) or allowed
+        """Return the owner's sender ids. Where none are set, OpenClaw takes those allowed to send direct messages."""
+        channels = mapping(self.config.get("channels")).values()
+        allowed = [entry for channel in channels for entry in listed(dig(channel, "allowFrom"))]
+        entries = listed(dig(self.config, "commands", "ownerAllowFrom")) or allowed
         return frozenset(str(entry).rpartition(":")[2].lstrip("@") for entry in entries) - {"*", ""}
 
     def heartbeat_prompts(self) -> tuple[str, ...]:
         settings = [dig(self.config, "agents", "defaults"), *self.roster().values()]
-        return tuple(prompt for each in settings if (prompt := string(dig(each, "heartbeat", "prompt")).strip()))
+        prompts = (string(dig(agent, "heartbeat", "prompt")).strip() for agent in settings)
+        return tuple(filter(None, prompts))
 
     def _path(self, value: object) -> Path | None:
+        """Resolve a path from the config, as OpenClaw does."""
         text = os.path.expandvars(string(value).strip())
         if not text or "\0" in text:
             return None
@@ -77,17 +83,17 @@ class Install(Struct):
 
 
 def load_install(folder: Path) -> Install:
-    """Raises ValueError if its config cannot be read."""
+    """Load a state folder's config. Raises ValueError if it cannot be read."""
     path = folder / "openclaw.json"
     if not os.path.lexists(path):
         path = folder / "clawdbot.json"
-    return Install(
-        folder, read_settings(env_path("OPENCLAW_CONFIG_PATH", path) if folder == _active_folder() else path)
-    )
+    if folder == _active_folder():
+        path = env_path("OPENCLAW_CONFIG_PATH", path)
+    return Install(folder, read_settings(path))
 
 
 def installs() -> Iterator[Install]:
-    """This user's state folders. A config that cannot be read is reported when its agents' logs are."""
+    """Yield this user's state folders. A config that cannot be read is reported when its agents' logs are."""
     for folder in dict.fromkeys([_active_folder(), *sorted(_home().glob(".openclaw-*"))]):
         if os.path.isdir(folder):  # noqa: PTH112 (Path.is_dir raises when permission is denied)
             try:
@@ -97,7 +103,7 @@ def installs() -> Iterator[Install]:
 
 
 def agent_of(log: Path) -> tuple[Install, str] | None:
-    """The install and the agent that a log belongs to. Raises ValueError if the config cannot be read."""
+    """Return the install and the agent that a log belongs to. Raises ValueError if the config cannot be read."""
     for inner in log.parents[:2]:
         if inner.name in ("sessions", "agent") and inner.parent.parent.name == "agents":
             return load_install(inner.parents[2]), inner.parent.name
@@ -119,17 +125,17 @@ def openclaw_timezone() -> str | None:
 
 
 def agent_names() -> list[str]:
-    """The names that agents' own settings give them."""
+    """Return the names that agents' own settings give them."""
     names: list[object] = []
     for install in installs():
         names += [dig(install.config, "identity", "name"), dig(install.config, "ui", "assistant", "name")]
         names += [dig(entry, "identity", "name") or dig(entry, "name") for entry in install.roster().values()]
         names += [name for agent in install.agents() for name in _identity(install.workspace(agent))]
-    return list(dict.fromkeys(name for each in names if (name := string(each).strip())))
+    return list(dict.fromkeys(filter(None, (string(name).strip() for name in names))))
 
 
 def agent_names_near(session: Session) -> list[str]:
-    """The name that a session's own workspace gives its agent."""
+    """Return the name that a session's own workspace gives its agent."""
     return _identity(Path(session.workspace)) if session.workspace else []
 
 
@@ -137,13 +143,14 @@ def _identity(workspace: Path) -> list[str]:
     with suppress(OSError):
         text = (workspace / "IDENTITY.md").read_text("utf-8-sig", errors="replace")
         # The template's placeholder is in brackets.
-        if match := re.search(r"(?im)^[-*_ ]{0,8}name[*_]{0,2}:[*_ ]{0,8}(\w[\w .'-]{0,40})", text):
+        match = re.search(r"(?im)^[-*_ ]{0,8}name[*_]{0,2}:[*_ ]{0,8}(\w[\w .'-]{0,40})", text)
+        if match:
             return [match[1].strip(" ._-")]
     return []
 
 
 def read_settings(path: Path, depth: int = 0) -> dict[str, Any]:
-    """A JSON5 file with its `$include`s merged in; empty if there is none. Raises ValueError."""
+    """Load a JSON5 file with its `$include`s merged in. A missing one is empty, and a bad one raises ValueError."""
     try:
         text = path.read_text("utf-8-sig", errors="replace")
     except (FileNotFoundError, NotADirectoryError):
@@ -155,20 +162,22 @@ def read_settings(path: Path, depth: int = 0) -> dict[str, Any]:
     import pyjson5
 
     try:
-        return _dict(_resolved(pyjson5.decode(text.strip() or "{}", maxdepth=100), path, depth))
+        return mapping(_resolved(pyjson5.decode(text.strip() or "{}", maxdepth=100), path, depth))
     except pyjson5.Json5Exception as error:
         raise ValueError(f"{path} is not valid JSON5") from error
 
 
 def _resolved(value: object, path: Path, depth: int) -> object:
+    """Replace each `$include` in `value` by the files that it names."""
     if isinstance(value, list):
         return [_resolved(item, path, depth) for item in value]
     if not isinstance(value, dict):
         return value
     included = value.pop("$include", [])
     merged: object = {}
-    for name in filter(string, _list(included) or [included]):
-        merged = _merged(merged, read_settings(user_path(name) if name[0] == "~" else path.parent / name, depth + 1))
+    for name in filter(string, listed(included) or [included]):
+        file = user_path(name) if name.startswith("~") else path.parent / name
+        merged = _merged(merged, read_settings(file, depth + 1))
     return _merged(merged, {key: _resolved(item, path, depth) for key, item in value.items()})
 
 
@@ -183,6 +192,7 @@ def _home() -> Path:
 
 
 def _active_folder() -> Path:
+    """Return the state folder that OpenClaw would use in this environment."""
     profile = os.environ.get("OPENCLAW_PROFILE", "").strip()
     names = [f".openclaw-{profile}"] if profile not in ("", "default") else [".openclaw", *_OLD_NAMES]
     folders = [_home() / name for name in names]
@@ -190,27 +200,17 @@ def _active_folder() -> Path:
     return env_path("OPENCLAW_STATE_DIR", env_path("CLAWDBOT_STATE_DIR", usual))
 
 
-def _list(value: object) -> list[Any]:
-    return value if isinstance(value, list) else []
-
-
-def _dict(value: object) -> dict[str, Any]:
-    return value if isinstance(value, dict) else {}
-
-
-# The time on the human's clock. OpenClaw may know a zone of its own, which names its notes' days.
-
-
 def local_time(settings: Settings, agent: str, moment: float) -> datetime:
+    """Return the time on the human's clock. OpenClaw may have a zone of its own, which names its notes' days."""
     local = settings.local(moment)
-    if agent == "openclaw" and not settings.zone and (zone := _openclaw_zone()):
-        return local.astimezone(zone)
-    return local
+    zone = _openclaw_zone() if agent == "openclaw" and not settings.zone else None
+    return local.astimezone(zone) if zone else local
 
 
 @cache
 def _openclaw_zone() -> tzinfo | None:
+    name = openclaw_timezone()
     try:
-        return zone_named(name) if (name := openclaw_timezone()) else None
+        return zone_named(name) if name else None
     except UsageError:
         return None  # OpenClaw too falls back on the machine's zone.

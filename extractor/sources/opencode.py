@@ -4,6 +4,8 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from sqlite3 import Connection
 from typing import Any
@@ -11,14 +13,18 @@ from typing import Any
 from msgspec import Raw, Struct
 from msgspec.json import Decoder
 
+from extractor.sources.authors import SUBAGENT
 from extractor.sources.databases import Records, columns, connect, select, session_log
-from extractor.sources.decoding import NULL, Json, decode, decode_or, dig, seconds, string, text_of
+from extractor.sources.decoding import NULL, Json, decode, decode_or, dig, mapping, seconds, string, text_of
 from extractor.sources.formats import DatabaseFormat, env_path
 from extractor.sources.logs import Batch, Log
+from extractor.sources.openclaw_settings import read_settings
+from extractor.sources.questions import is_asking
 from extractor.sources.reader import Reader
 from extractor.sources.reread import new_batches
-from extractor.sources.tools import TEXT_CHARS, ToolInput, is_asking
-from extractor.sources.typed import SUBAGENT
+from extractor.sources.shortening import TEXT_CHARS
+from extractor.sources.templates import Template, folder_and_parents, template_of, templates_in
+from extractor.sources.tools import ToolInput
 
 _BOOKKEEPING = ("synthetic", "system", "skill", "shell", "compaction", "idle", "-switched")
 _OF_MESSAGE = "WHERE message_id = (SELECT id FROM message WHERE rowid = ?)"
@@ -76,9 +82,25 @@ _PART = Decoder(Part)
 
 class OpenCode(Reader):
     agent = "opencode"
+    stock_prompts = (
+        "Please analyze this codebase and create an AGENTS.md file",
+        "Create or update `AGENTS.md` for this repository.",
+        "You are a code reviewer. Your job is to review code changes",
+    )
     # What belongs to the message being read but is stored outside its JSON.
     role = ""
     parts: Iterator[list[Any] | None] = iter(())
+
+    def templates(self) -> Iterator[Template]:
+        config = env_path("XDG_CONFIG_HOME", Path.home() / ".config") / "opencode"
+        yield from _commands_in(config)
+        yield from _commands_in(env_path("OPENCODE_CONFIG_DIR", config))
+        for folder in [*folder_and_parents(self.state.folder), Path.home()]:
+            yield from _configured_commands(folder)
+            yield from _commands_in(folder / ".opencode")
+            # Each skill is a command too.
+            yield from templates_in(folder / ".agents" / "skills", "*/SKILL.md")
+            yield from templates_in(folder / ".claude" / "skills", "*/SKILL.md")
 
     def names_the_human(self, data: bytes) -> bool:
         return super().names_the_human(f'"role":"{self.role}"'.encode() if self.role else data)
@@ -100,19 +122,25 @@ class OpenCode(Reader):
             self._assistant(message, parts)
 
     def _part(self, row: list[Any] | None) -> Part:
+        """Decode a row of version 1's `part` table. One that cannot be read is counted, and gives an empty part."""
         self.check_size()
         if row is None:
             self.oversized += 1
             return Part()
         part = decode_or(_PART, row[0], Part())
-        self.damaged += not part.type
+        if not part.type:
+            self.damaged += 1
         return part
 
     def _user(self, message: Message, parts: Iterable[Part]) -> None:
-        typed, attached, understood = "", False, message.text is not None or bytes(message.files) != b"null"
+        typed = ""
+        attached = False
+        understood = message.text is not None or bytes(message.files) != b"null"
         for part in parts:
-            attached = attached or part.type == "file"
-            understood = understood or part.type in _OTHER_PARTS or (part.type == "text" and part.text is not None)
+            if part.type == "file":
+                attached = True
+            if part.type in _OTHER_PARTS or (part.type == "text" and part.text is not None):
+                understood = True
             if _is_said(part) and len(typed) < TEXT_CHARS:
                 typed += f"\n{part.text or ''}"
         text = message.text or typed[1:]
@@ -133,10 +161,12 @@ class OpenCode(Reader):
     def _tool(self, tool: str, state: ToolState) -> None:
         self.call(tool, state.input)
         error = string(dig(state.error, "message") or state.error)
-        stock = error.lower().startswith(_STOCK_DENIALS)
         if dig(state.error, "type") == "permission.rejected" or error.startswith("The user rejected"):
             self.stopped("rejected", tool)
-            self.human(error.partition(_FEEDBACK)[2] or ("" if stock else error))
+            if _FEEDBACK in error:
+                self.human(error.partition(_FEEDBACK)[2])
+            elif not error.lower().startswith(_STOCK_DENIALS):
+                self.human(error)
         elif state.status == "error":
             self.failure(tool, error)
         elif state.metadata and state.metadata.exit:
@@ -146,7 +176,24 @@ class OpenCode(Reader):
             self.answered({"answers": answers} if answers else text_of(state.output) or text_of(state.content))
 
 
+def _commands_in(config: Path) -> Iterator[Template]:
+    """Yield the commands that one of OpenCode's config folders defines."""
+    yield from templates_in(config, "command*/**/*.md")
+    yield from templates_in(config, "skill*/*/SKILL.md")
+    yield from _configured_commands(config)
+
+
+@lru_cache(maxsize=256)
+def _configured_commands(folder: Path) -> tuple[Template, ...]:
+    commands: list[object] = []
+    for name in ("opencode.json", "opencode.jsonc"):
+        with suppress(ValueError):
+            commands += mapping(read_settings(folder / name).get("command")).values()
+    return tuple(template_of(string(dig(command, "template"))) for command in commands)
+
+
 def _unwrapped(text: str) -> str:
+    """Remove a plugin's text from before a prompt, and the quotes that `opencode run` puts around it."""
     text = re.sub(_MODES, "", text, count=1)
     quoted = re.fullmatch(_QUOTED, text)
     return quoted[1].replace('\\"', '"') + (quoted[2] or "") if quoted else text
@@ -157,7 +204,7 @@ def _is_said(part: Part) -> bool:
 
 
 def _message_tables(database: Connection) -> list[str]:
-    """Oldest first. Late 1.x releases create `session_message` without using it."""
+    """Return the tables that hold messages, oldest first. Late 1.x releases have an unused `session_message`."""
     tables = ["message"] if columns(database, "part") and "data" in columns(database, "message") else []
     return [*tables, "session_message"] if columns(database, "session_v2") else tables
 
@@ -167,14 +214,14 @@ def _sessions(database: Connection, file: Log) -> Iterator[Log]:
     for table in _message_tables(database):
         updated = "time_updated" if "time_updated" in columns(database, table) else "time_created"
         tally = f"SELECT session_id, count(*), max(time_created), max({updated}), total({updated}), max(rowid)"
-        messages, parts = Records(database, table, "data*"), Records(database, "part", "data*")
+        messages = Records(database, table, "data*")
+        parts = Records(database, "part", "data*")
         for session, rows, created, newest, total, last in database.execute(f"{tally} FROM {table} GROUP BY 1"):
             # The last message, or its parts, change while it streams.
             streamed = parts.check(_OF_MESSAGE, last) if table == "message" else ""
             changed = max(seconds(created), seconds(newest))
-            logs[session] = session_log(
-                file, session, rows, changed, total, messages.check("WHERE rowid = ?", last), streamed
-            )
+            last_message = messages.check("WHERE rowid = ?", last)
+            logs[session] = session_log(file, session, rows, changed, total, last_message, streamed)
     return iter(logs.values())
 
 
@@ -183,27 +230,35 @@ def _read(log: Log, cursor: str | None, _trusted: Collection[str]) -> Iterator[B
     with connect(log.path) as database:
         count = "SELECT count(*) FROM session_message WHERE session_id = ?"
         # An upgrade copies the old tables' rows, and leaves them in place.
-        current = bool(columns(database, "session_v2") and database.execute(count, (log.session,)).fetchone()[0])
-        about = select(
-            database, "session_v2" if current else "session", "directory parent_id", "WHERE id = ?", log.session
-        )
-        for folder, parent in about:
+        is_version_2 = bool(columns(database, "session_v2") and database.execute(count, (log.session,)).fetchone()[0])
+        sessions = "session_v2" if is_version_2 else "session"
+        for folder, parent in select(database, sessions, "directory parent_id", "WHERE id = ?", log.session):
             reader.state.folder = string(folder)
             if parent:
                 reader.leave_session_out(SUBAGENT)
-        table, order = ("session_message", "seq") if current else ("message", "time_created, id")
-        messages, parts = Records(database, table, "type time_created data*"), Records(database, "part", "data*")
-        parts_of = defaultdict(list)
-        in_session = "WHERE message_id IN (SELECT id FROM message WHERE session_id = ?) ORDER BY id"
-        for message, key in () if current else parts.keys("message_id", in_session, log.session):
-            parts_of[message].append(key)
-        for message, key in messages.keys("id", f"WHERE session_id = ? ORDER BY {order}", log.session):
-            role, created, data = messages.fetch(key) or (None, None, None)
-            reader.line += 1
-            reader.at(created)
-            reader.role, reader.parts = string(role), map(parts.fetch, parts_of.pop(message, ()))
-            reader.feed(data)
+        _feed_messages(database, reader, is_version_2)
     return new_batches(reader, cursor)
+
+
+def _feed_messages(database: Connection, reader: OpenCode, is_version_2: bool) -> None:
+    session = reader.log.session
+    parts = Records(database, "part", "data*")
+    parts_of = defaultdict(list)
+    if is_version_2:
+        table, order = "session_message", "seq"
+    else:
+        table, order = "message", "time_created, id"
+        in_session = "WHERE message_id IN (SELECT id FROM message WHERE session_id = ?) ORDER BY id"
+        for message, key in parts.keys("message_id", in_session, session):
+            parts_of[message].append(key)
+    messages = Records(database, table, "type time_created data*")
+    for message, key in messages.keys("id", f"WHERE session_id = ? ORDER BY {order}", session):
+        role, created, data = messages.fetch(key) or (None, None, None)
+        reader.line += 1
+        reader.at(created)
+        reader.role = string(role)
+        reader.parts = map(parts.fetch, parts_of.pop(message, ()))
+        reader.feed(data)
 
 
 def _places() -> list[Path]:

@@ -1,6 +1,7 @@
 """pi: one JSONL file for each session. OpenClaw stores the same entries, so its filters apply to both."""
 
 import re
+from collections.abc import Iterator
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -10,19 +11,20 @@ from msgspec.json import Decoder
 
 from extractor.sources import openclaw_chat as chat
 from extractor.sources.appended import read_appended
-from extractor.sources.decoding import NULL, Json, decode, decode_or, dig, has_media, string, text_of
+from extractor.sources.authors import SCHEDULE, STRANGER, SUBAGENT
+from extractor.sources.decoding import ANY, NULL, Json, decode, decode_or, dig, has_media, string, text_of
 from extractor.sources.formats import FileFormat, Sample, env_path, user_path
 from extractor.sources.openclaw_settings import read_settings
+from extractor.sources.questions import is_asking
 from extractor.sources.reader import Reader, State
-from extractor.sources.tools import ToolInput, is_asking
-from extractor.sources.typed import SCHEDULE, STRANGER, SUBAGENT
+from extractor.sources.templates import Template, folder_and_parents, templates_in
+from extractor.sources.tools import ToolInput
 
 _BOOKKEEPING = {
     *("compaction", "branch_summary", "custom", "custom_message", "context_edit", "usage", "model_change"),
     *("thinking_level_change", "label", "session_info", "reset", "leaf"),
 }
 _REMEMBERED_TURNS = 100
-_SUCCESS = rb'"isError":false,"timestamp":\d+\}\}\s*$'
 _OTHER_ROLES = {"system", "bashExecution", "custom", "hookMessage", "branchSummary", "compactionSummary"}
 
 
@@ -32,6 +34,7 @@ class Message(Struct, gc=False):
     timestamp: Any = None
     stopReason: Any = None
     toolName: Any = None
+    toolCallId: Any = None
     isError: Any = None
     provider: Any = None
     model: Any = None
@@ -55,6 +58,7 @@ class Entry(Struct, gc=False):
 class Block(Struct, gc=False):
     type: str = ""
     text: str | None = None
+    id: Any = None
     name: str | None = None
     arguments: Raw = NULL
 
@@ -70,7 +74,6 @@ class PiState(State, omit_defaults=True):
 _ENTRY = Decoder(Entry)
 _BLOCKS: Decoder[str | list[Block | str] | None] = Decoder(str | list[Block | str] | None)
 _INPUT: Decoder[ToolInput] = Decoder(ToolInput)
-_ANY = Decoder()
 
 
 class Pi(Reader):
@@ -82,8 +85,10 @@ class Pi(Reader):
     def room(self) -> chat.Room:
         return chat.Room()
 
-    def is_output(self, data: bytes) -> bool:
-        return data.find(b'"message":{"role":"toolResult"', 0, 200) >= 0 and bool(re.search(_SUCCESS, data[-60:]))
+    def templates(self) -> Iterator[Template]:
+        yield from templates_in(_home() / "prompts")
+        for folder in folder_and_parents(self.state.folder):
+            yield from templates_in(folder / ".pi" / "prompts")
 
     def read(self, data: Json) -> None:
         entry = decode(_ENTRY, data)
@@ -94,14 +99,16 @@ class Pi(Reader):
             self.at(entry.timestamp)
             self.state.id = self.state.id or string(entry.id or entry.sessionId)
             self.state.folder = self.state.folder or string(entry.cwd)
-        elif event := string(dig(entry.row, "event_json")):
-            self.read(event.encode())
+        elif string(dig(entry.row, "event_json")):
+            self.read(entry.row["event_json"].encode())
         elif entry.type not in _BOOKKEEPING and not entry.kind:
             self.unknown += 1
 
     def _message(self, message: Message) -> None:
+        if message.role in _OTHER_ROLES:
+            return
         if message.role not in ("toolResult", "assistant", "user"):
-            self.unknown += message.role not in _OTHER_ROLES
+            self.unknown += 1
             return
         self.recognised += 1
         # A rewrite gives an entry a new time, but leaves its message alone.
@@ -115,12 +122,12 @@ class Pi(Reader):
         elif message.role == "assistant":
             self._assistant(message)
         elif message.isError:
-            self.failure(string(message.toolName), text_of(message.content))
+            self.failure(string(message.toolName), text_of(message.content), string(message.toolCallId))
         elif is_asking(string(message.toolName)) and not self.room.group:
             self.answered(text_of(message.content))
 
     def _is_copy(self) -> bool:
-        """Whether the agent's message belongs to an exchange before the last, where it was read already."""
+        """Tell whether the agent's message belongs to an exchange before the last, where it was read already."""
         state = self.state
         is_copy = state.time <= state.answered and state.time < state.asked
         state.answered = max(state.answered, state.time)
@@ -133,47 +140,57 @@ class Pi(Reader):
             self.leave_out(SCHEDULE)
         if origin != "human" or message.display is False:
             return
-        said = chat.unwrap(text, message.openclaw)
-        if not text and not (has_media(message.content) or dig(message.openclaw, "media")):
+        if text:
+            posts = chat.unwrap(text, message.openclaw)
+        elif has_media(message.content) or dig(message.openclaw, "media"):
+            posts = [chat.Post("", chat.sender_of(message.openclaw))]
+        else:
             self.missed()
-        elif not said and not text:
-            said = [chat.Said("", chat.sender_of(message.openclaw))]
-        heard = [each for each in said if self.room.listens_to(each.sender, self.trusted)]
+            return
+        heard = [post for post in posts if self.room.listens_to(post.sender, self.trusted)]
         if heard:
-            self._heard("\n\n".join(each.text for each in heard), self.key(text), heard[0].sender.name)
-        elif said:
+            self._heard("\n\n".join(post.text for post in heard), self.key(text), heard[0].sender.name)
+        elif posts:
             self.leave_out(STRANGER)
 
     def _heard(self, words: str, key: str, actor: str) -> None:
+        """Add the human's turn, unless it is a copy of one that was added lately."""
         state = self.state
         if key[:10] in state.heard:
             state.muted = False
         elif self.human(words, acted=not words, key=key, actor=actor):
-            state.heard, state.asked = (*state.heard[1 - _REMEMBERED_TURNS :], key[:10]), state.time
+            state.heard = (*state.heard, key[:10])[-_REMEMBERED_TURNS:]
+            state.asked = state.time
 
     def _assistant(self, message: Message) -> None:
         if message.provider == "openclaw" and message.model in ("delivery-mirror", "gateway-injected"):
             return
         content = decode(_BLOCKS, message.content)
-        for each in [content] if isinstance(content, str) else content or ():
-            block = Block("text", each) if isinstance(each, str) else each
-            if block.type == "text" and block.text:
+        blocks: list[Block | str] = [content] if isinstance(content, str) else content or []
+        for block in blocks:
+            if isinstance(block, str):
+                self.reply(chat.visible_reply(block))
+            elif block.type == "text" and block.text:
                 self.reply(chat.visible_reply(block.text))
             elif block.type == "toolCall":
-                self.call(block.name or "", decode_or(_INPUT, block.arguments, None))
+                self.call(block.name or "", decode_or(_INPUT, block.arguments, None), string(block.id))
                 if block.name == "message":
-                    self._sent(decode(_ANY, block.arguments))
+                    self._sent(decode(ANY, block.arguments))
         if message.stopReason == "aborted":
             self.stopped("interrupted")
 
     def _sent(self, arguments: object) -> None:
-        """OpenClaw can be set to answer only through its message tool."""
+        """Read a call of OpenClaw's message tool as a reply, since it can be set to answer only that way."""
         if dig(arguments, "action") in (None, "send", "reply", "thread-reply"):
             self.reply(chat.visible_reply(string(dig(arguments, "message") or dig(arguments, "text"))))
 
 
+def _home() -> Path:
+    return env_path("PI_CODING_AGENT_DIR", Path.home() / ".pi" / "agent")
+
+
 def _places() -> list[Path]:
-    home = env_path("PI_CODING_AGENT_DIR", Path.home() / ".pi" / "agent")
+    home = _home()
     places = [home / "sessions", env_path("PI_CODING_AGENT_SESSION_DIR", home / "sessions")]
     try:
         configured = string(read_settings(home / "settings.json").get("sessionDir"))

@@ -1,4 +1,4 @@
-"""Sessions whose records change in place. They are read whole, and only what is new is handed on."""
+"""Reading sessions whose records change in place. They are read whole, and only what is new is handed on."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -15,39 +15,47 @@ from extractor.transcript.turns import Turn, digest
 _BATCH_TURNS = 500
 _BURST_SECONDS = 1
 _PAUSE_SECONDS = 60
+_COUNTS = ("damaged", "oversized", "records", "recognised")
 
 
-class _Cursor(Struct):
+class Progress(Struct, omit_defaults=True):
+    """How much of a session has been handed on. It is stored as the cursor."""
+
     turns: int = 0
-    check: str = ""
-    counts: tuple[int, int, int, int] = (0, 0, 0, 0)
+    check: str = ""  # A digest of those turns, to notice when they change.
+    counts: tuple[int, ...] = (0, 0, 0, 0)  # The values of `_COUNTS` so far.
     unheard: int = 0
+    # For a log without times: how many prompts it had whenever it was read, and when it was last written then.
+    growth: tuple[tuple[int, float], ...] = ()
 
 
-def new_batches(reader: Reader, saved: str | None) -> Iterator[Batch]:
-    """The turns of a fully fed `reader` that follow the cursor; all of them if earlier ones have changed."""
+def progress_of(cursor: str | None) -> Progress:
+    return decode_or(json.Decoder(Progress), cursor or "{}", Progress())
+
+
+def new_batches(reader: Reader, cursor: str | None, growth: tuple[tuple[int, float], ...] = ()) -> Iterator[Batch]:
+    """Yield the turns of a fully fed `reader` that follow the cursor, or all of them if earlier ones have changed."""
     whole = reader.batch("", restarted=True)
-    counts = whole.damaged, whole.oversized, whole.records, whole.recognised
-    cursor = decode_or(json.Decoder(_Cursor), saved or "{}", _Cursor())
+    before = progress_of(cursor)
     check = blake2b(digest_size=8)
-    _add(check, whole.turns[: cursor.turns])
-    restarted = check.hexdigest() != cursor.check
+    _add_to_check(check, whole.turns[: before.turns])
+    restarted = check.hexdigest() != before.check
     if restarted:
-        cursor, check = _Cursor(), blake2b(digest_size=8)
-    damaged, oversized, records, recognised = (
-        max(0, now - old) for now, old in zip(counts, cursor.counts, strict=True)
-    )
-    unheard = whole.unheard[cursor.unheard :]
-    batch = Batch(whole.session, [], "", restarted, damaged, oversized, records, recognised, unheard, whole.left_out)
-    for start in range(cursor.turns, max(len(whole.turns), cursor.turns + 1), _BATCH_TURNS):
+        before = Progress()
+        check = blake2b(digest_size=8)
+    counts = tuple(getattr(whole, name) for name in _COUNTS)
+    new_counts = {name: max(0, now - old) for name, now, old in zip(_COUNTS, counts, before.counts, strict=False)}
+    batch = replace(whole, restarted=restarted, unheard=whole.unheard[before.unheard :], **new_counts)
+    # There is a batch even with no new turn, since it carries the counts and the cursor.
+    for start in range(before.turns, max(len(whole.turns), before.turns + 1), _BATCH_TURNS):
         turns = whole.turns[start : start + _BATCH_TURNS]
-        _add(check, turns)
-        after = json.encode(_Cursor(start + len(turns), check.hexdigest(), counts, len(whole.unheard))).decode()
-        yield replace(batch, turns=turns, cursor=after)
+        _add_to_check(check, turns)
+        after = Progress(start + len(turns), check.hexdigest(), counts, len(whole.unheard), growth)
+        yield replace(batch, turns=turns, cursor=json.encode(after).decode())
         batch = Batch(whole.session, [], "", restarted=False)
 
 
-def _add(check: blake2b, turns: list[Turn]) -> None:
+def _add_to_check(check: blake2b, turns: list[Turn]) -> None:
     for turn in turns:
         check.update(json.encode(turn))
 
@@ -61,52 +69,56 @@ class Message(Struct):
 
 
 def without_copies(messages: Sequence[Message], earlier: dict[str, set[float]] | None = None) -> list[Turn]:
-    """The turns of `messages`, less those that the agent stored again, perhaps under a new time.
+    """Return the turns of `messages`, less those that the agent stored again, perhaps under a new time.
 
     People do repeat themselves. So a repeat counts as a copy only if it keeps its time, or belongs to a run of
     repeats that stands in a suspect place or was written faster than anyone talks.
     """
-    seen = earlier or {}
+    times_by_content = earlier or {}
     kept: list[Message] = []
-    run: list[Message] = []
-    for message in (message for message in messages if message.turns):
-        times = seen.setdefault(_content(message), set())
-        if run and (not times or message.time - run[-1].time > _PAUSE_SECONDS):
-            kept += [] if _is_replay(run) else run
-            run = []
+    repeats: list[Message] = []
+    for message in messages:
+        if not message.turns:
+            continue
+        times = times_by_content.setdefault(_content(message), set())
+        if repeats and (not times or message.time - repeats[-1].time > _PAUSE_SECONDS):
+            kept += _unless_replayed(repeats)
+            repeats = []
         if not times:
             kept.append(message)
         elif message.time not in times:
-            run.append(message)
+            repeats.append(message)
         times.add(message.time)
-    kept += [] if _is_replay(run) else run
+    kept += _unless_replayed(repeats)
     return [turn for message in kept for turn in message.turns]
 
 
 def times_said(messages: Sequence[Message]) -> dict[str, set[float]]:
-    """As much of another session's `messages` as it takes to know their copies."""
-    seen: dict[str, set[float]] = {}
+    """Sum up another session's messages, so that `without_copies` knows their copies."""
+    times_by_content: dict[str, set[float]] = {}
     for message in messages:
-        seen.setdefault(_content(message), set()).add(message.time)
-    return seen
+        times_by_content.setdefault(_content(message), set()).add(message.time)
+    return times_by_content
 
 
 def _content(message: Message) -> str:
     return digest(*((turn.role, turn.text, turn.tool, turn.target) for turn in message.turns))
 
 
-def _is_replay(run: list[Message]) -> bool:
-    in_a_burst = len(run) > 1 and run[-1].time - run[0].time < _BURST_SECONDS
-    return in_a_burst or any(message.suspect for message in run)
+def _unless_replayed(repeats: list[Message]) -> list[Message]:
+    in_a_burst = len(repeats) > 1 and repeats[-1].time - repeats[0].time < _BURST_SECONDS
+    if in_a_burst or any(message.suspect for message in repeats):
+        return []
+    return repeats
 
 
 def with_aliases(turns: list[Turn], log: Log) -> list[Turn]:
     """Give each human turn an identity that outlasts a rewrite of the whole log under new times."""
-    said: Counter[str] = Counter()
+    times_typed: Counter[str] = Counter()
     named = []
     for turn in turns:
         if turn.role == "user":
-            said[turn.text] += 1
-            turn = replace(turn, alias=digest(log.path, log.session, said[turn.text], turn.text))
+            times_typed[turn.text] += 1
+            turn = replace(turn, alias=digest(log.path, log.session, times_typed[turn.text], turn.text))
         named.append(turn)
     return named

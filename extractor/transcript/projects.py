@@ -1,97 +1,24 @@
-"""Projects: a repository with its sub-folders and worktrees, or an OpenClaw workspace."""
+"""Projects: a repository with its sub-folders, worktrees and clones, or an OpenClaw workspace.
+
+A folder on this disk is placed by git's files. For any other there is only its path, and what its log says.
+"""
 
 import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from extractor.transcript.repositories import remote_name, repository_of
 from extractor.transcript.turns import NO_BRANCH, Session
-
-# The repository that a folder is in, as told by git's files on this disk. Git itself is never run.
-
-_MARKS = (".git", ".jj", ".hg")
-_MAIN_BRANCHES = ("main", "master", "trunk", "develop")
-
-
-class Repository(Struct, frozen=True):
-    root: str  # The main checkout.
-    name: str
-    remote: str
-    worktrees: list[str]  # Also those that were deleted and not yet pruned.
-
-
-def remote_name(address: str) -> str:
-    """`owner/name`: the same over SSH and HTTPS, and without the password that an address may hold."""
-    path = re.split(r"[?#]", address.strip().rpartition("@")[2])[0].rstrip("/").removesuffix(".git")
-    return "/".join(re.split(r"[/:]", path)[-2:]).casefold()
-
-
-def repository_of(folder: str) -> Repository | None:
-    """The repository that holds `folder`, or that lies beside a deleted one and still lists it as a worktree."""
-    with suppress(OSError, ValueError):
-        path, home = Path(os.path.realpath(folder)), Path(os.path.realpath(Path.home()))
-        for each in (path, *path.parents):
-            if each != path and home.is_relative_to(each):
-                break  # A repository of dotfiles is not the project of everything below it.
-            if any((each / mark).exists() for mark in _MARKS):
-                return _repository(each)
-        if not path.exists():
-            gone = next(each for each in (path, *path.parents) if each.parent.exists())
-            beside = (_repository(store.parents[1]) for store in gone.parent.glob("*/.git/worktrees"))
-            return next((each for each in beside if any(map(path.is_relative_to, each.worktrees))), None)
-    return None
-
-
-def _repository(checkout: Path) -> Repository:
-    own = _followed(checkout / ".git") or checkout / ".git"
-    # A worktree keeps its files, and its submodules', inside those of the main checkout.
-    store = _followed(own / "commondir") or Path(re.sub(r"(?<=\.git)/worktrees/[^/]+(?=$|/modules/)", "", str(own)))
-    config = _text(store / "config")
-    worktrees = [link.parent for file in sorted(store.glob("worktrees/*/gitdir")) if (link := _followed(file))]
-    if store.name == ".git" and not re.search(r"(?m)^\s*bare\s*=\s*true", config):
-        root = named = store.parent
-    elif submodule := re.search(r"(?m)^\s*worktree\s*=\s*(.+)", config):
-        root = named = Path(os.path.realpath(store / submodule[1].strip()))
-    elif store == own and not worktrees:
-        root = named = checkout
-    else:
-        # A bare repository has no main checkout, so the worktree of its main branch stands in.
-        named = store.parent if store.name.startswith(".") else store
-        root = next((each for each in worktrees if each.name in (*_MAIN_BRANCHES, named.stem)), named)
-    origin = re.search(r'\[remote "origin"\][^\[]*?\burl\s*=\s*(.+)', config)
-    remote = remote_name(origin[1]) if origin else ""
-    return Repository(_shown(root), _shown(named.name).removesuffix(".git"), remote, [*map(_shown, worktrees)])
-
-
-def _shown(path: Path | str) -> str:
-    """As an agent would log it: neither SQLite nor JSON takes bytes that are not UTF-8."""
-    return os.fsencode(path).decode(errors="replace")
-
-
-def _followed(file: Path) -> Path | None:
-    """The path that `file` holds."""
-    target = _text(file).removeprefix("gitdir:").strip()
-    return Path(os.path.realpath(file.parent / target)) if target else None
-
-
-def _text(file: Path) -> str:
-    try:
-        return file.read_text(errors="replace")
-    except OSError:
-        return ""
-
-
-# What a folder's path alone says of its project, for folders that are not on this disk.
 
 _HOME = re.compile(r"(?:[A-Z]:|/mnt/\w|/var)?(?:/(?:Users|home)(?:/[^/]+)?|/root)?/?")
 # Folders that people keep many projects in.
-_SHELVES = """
+_CONTAINERS = """
 apps clients code codes coding desktop dev developer development documents downloads git github github.com gitlab mnt
 opt oss personal project projects repos repositories sandbox sessions sites source sources src srv temp tmp var volumes
 work workspace workspaces www
@@ -104,14 +31,14 @@ _SORTED_BY_PROJECT = re.compile(r"/\.?worktrees/([^/]+)/")
 
 
 def tidied(folder: str) -> str:
-    """One spelling for a folder, also when it is Windows'."""
+    """Give a folder one spelling, also if it is a Windows path."""
     if re.match(r"[A-Za-z]:[\\/]", folder):
         folder = folder[0].upper() + folder[1:].replace("\\", "/")
     return folder.rstrip("/") or folder
 
 
 def is_folder(identity: str) -> bool:
-    """Otherwise it is only a project's name."""
+    """Tell whether a project's identity is a path, and not only its name."""
     return identity.startswith("/") or identity[1:3] == ":/"
 
 
@@ -123,37 +50,39 @@ def is_home(folder: str) -> bool:
     return bool(_HOME.fullmatch(folder)) or Path.home().is_relative_to(folder)
 
 
-def is_shelf(folder: str) -> bool:
-    return last_part(folder).casefold() in _SHELVES.split()
+def is_container(folder: str) -> bool:
+    return last_part(folder).casefold() in _CONTAINERS.split()
 
 
 def on_another_system(folder: str) -> str:
-    """The same person's same folder on macOS if `folder` is on Linux, and the other way round."""
+    """Return the same person's same folder on macOS if `folder` is on Linux, and the other way round."""
     return re.sub(r"^/(home|Users)/", lambda top: "/Users/" if top[1] == "home" else "/home/", folder)
 
 
 @cache
 def worktree_of(folder: str) -> str:
-    """If `folder` lies where tools put worktrees: its main checkout, or only the project's name."""
-    if match := _IN_A_TOOLS_FOLDER.search(folder):
-        return match[1]
-    if (match := _IN_OR_BESIDE.search(folder)) and not is_home(checkout := folder[: match.start()]):
-        return checkout
-    if match := _SORTED_BY_PROJECT.search(folder):
-        return match[1]
-    return ""
+    """Return the main checkout, or only the project's name, if `folder` lies where tools put worktrees."""
+    in_tools_folder = _IN_A_TOOLS_FOLDER.search(folder)
+    if in_tools_folder:
+        return in_tools_folder[1]
+    near_checkout = _IN_OR_BESIDE.search(folder)
+    if near_checkout and not is_home(folder[: near_checkout.start()]):
+        return folder[: near_checkout.start()]
+    sorted_by_project = _SORTED_BY_PROJECT.search(folder)
+    return sorted_by_project[1] if sorted_by_project else ""
 
 
 def without_branch(folder: str, branch: str) -> str:
-    """A worktree that is made by hand is often named after the checkout beside it and its own branch."""
+    """Return the checkout that a worktree is named after, as `shop` for `shop-dark` on the branch `dark`, or ""."""
     for ending in (branch.replace("/", "-"), last_part(branch)):
-        if ending and (match := re.fullmatch(rf"(.*\w)[._-]{re.escape(ending)}", folder)):
+        match = re.fullmatch(rf"(.*\w)[._-]{re.escape(ending)}", folder)
+        if ending and match:
             return match[1]
     return ""
 
 
 def label_of(folder: str) -> str:
-    """The likeliest name of the project, before anything else is known."""
+    """Return the likeliest name of the project, before anything else is known."""
     folder = tidied(folder)
     return last_part(worktree_of(folder) or folder).strip("/")
 
@@ -168,14 +97,15 @@ class Facts(Struct, frozen=True, omit_defaults=True):
 
     root: str = ""  # The main checkout, as last seen on this disk.
     name: str = ""
-    remote: str = ""
+    remote: str = ""  # As `owner/name`, from the disk or from a log.
     branch: str = ""
     beside: str = ""  # The checkout that its name and its branch suggest.
     fixed: bool = False  # A workspace, which is a project wherever it lies.
+    origin: str = ""  # The remote's host and whole path, from the disk. Clones share it.
 
 
 class Projects:
-    """Which project each working folder belongs to.
+    """Works out which project each working folder belongs to.
 
     Only facts are kept, and projects are worked out from all of them, so the order of the logs does not matter.
     """
@@ -189,7 +119,7 @@ class Projects:
             self._keep(folder, facts)
 
     def place(self, session: Session) -> Session:
-        """`session` with its project's root and name. Placing a stored session again undoes an early wrong guess."""
+        """Return `session` with its project's root and name. Placing a stored one again undoes an early wrong guess."""
         if session.workspace or (not session.folder and session.project == session.agent):
             root = session.workspace or session.project
             self._learn(root, fixed=True, name=self._facts(root).name or session.project)
@@ -197,23 +127,30 @@ class Projects:
         folder = tidied(session.folder or session.project)
         self._look_at(folder)
         facts = self._facts(folder)
-        branch = facts.branch if facts.branch not in ("", NO_BRANCH) else session.branch or facts.branch
+        branch = facts.branch
+        if branch in ("", NO_BRANCH) and session.branch:
+            branch = session.branch
         beside = facts.beside or without_branch(folder, session.branch)
         self._learn(folder, remote=facts.remote or session.remote, branch=branch, beside=beside)
-        if not facts.root and (main := worktree_of(folder)):
+        main = worktree_of(folder)
+        if main and not facts.root:
             self._learn(main, remote=self._facts(main).remote or (session.remote if is_folder(main) else ""))
         project = self._project(folder)
         return replace(session, root=project.root, project=project.name)
 
     def of(self, folder: str | Path) -> Project:
-        """Today's project of a folder, of an identity that was stored earlier, or of a project's name."""
-        if isinstance(folder, Path) or folder.partition("/")[0] in ("~", ".", ".."):
-            folder = os.path.abspath(os.path.expanduser(folder))  # noqa: PTH100, PTH111 (these drop `..` and never raise)
-        return self._project(tidied(folder))
+        """Return today's project of a folder, of an identity that was stored earlier, or of a project's name."""
+        return self._project(_absolute(folder))
+
+    def clone_of(self, folder: str | Path) -> str:
+        """Return the main checkout of the very clone that holds `folder`. A project's root may be another clone."""
+        project = self.of(folder)
+        return self._facts(_absolute(folder)).root or project.root
 
     def aliases(self, root: str) -> set[str]:
-        """Every known folder and former identity of a project."""
-        roots, today = self._all_roots(), self.of(root).root
+        """Return every known folder and former identity of a project."""
+        today = self.of(root).root
+        roots = self._all_roots()
         return {root, today, *(folder for folder in roots if roots[folder] == today)}
 
     def all(self) -> list[Project]:
@@ -229,7 +166,8 @@ class Projects:
         return self.known.get(folder) or Facts()
 
     def _learn(self, folder: str, **news: object) -> None:
-        if (facts := replace(self._facts(folder), **news)) != self.known.get(folder):
+        facts = replace(self._facts(folder), **news)
+        if facts != self.known.get(folder):
             self._keep(folder, facts)
 
     def _keep(self, folder: str, facts: Facts) -> None:
@@ -239,17 +177,20 @@ class Projects:
             self._by_clue[clue].add(folder)
 
     def _look_at(self, folder: str) -> None:
-        """Ask the disk, once. What it said of a folder that has since been deleted still holds."""
+        """Learn what the disk says of `folder`, once. That still holds after the folder is deleted."""
         if folder in self._looked_at or not folder.startswith("/"):
             return
         self._looked_at.add(folder)
         is_gone = not _is_here(folder)
-        if (is_gone and self._facts(folder).root) or not (found := repository_of(folder)):
+        if is_gone and self._facts(folder).root:
+            return
+        found = repository_of(folder)
+        if not found:
             return
         if is_gone and folder.startswith(f"{found.root}/") and worktree_of(folder) not in ("", found.root):
             return  # The folder in which a tool keeps worktrees may itself be in a repository.
-        for each in (folder, found.root, *found.worktrees):
-            self._learn(each, root=found.root, remote=found.remote)
+        for part in (folder, found.root, *found.worktrees):
+            self._learn(part, root=found.root, remote=remote_name(found.origin), origin=found.origin)
         if not self._facts(found.root).fixed:
             self._learn(found.root, name=found.name)
 
@@ -261,62 +202,91 @@ class Projects:
         return self._facts(root).name or (last_part(root) if is_folder(root) else root)
 
     def _root(self, folder: str) -> str:
+        """Follow `_step` from `folder` until it leads nowhere new."""
         if folder not in self._roots:
             self._roots[folder] = folder  # Until more is known: looking up a name may lead back here.
             trail = [folder]
-            while (step := self._step(trail[-1])) not in trail:
+            step = self._step(folder)
+            while step not in trail:
                 trail.append(step)
+                step = self._step(step)
             self._roots[folder] = min(trail[trail.index(step) :])
         return self._roots[folder]
 
     def _step(self, folder: str) -> str:
-        """A folder nearer to the project's root, by the best evidence that there is; or `folder` itself."""
+        """Return a folder nearer to the project's root, by the best evidence that there is; or `folder` itself."""
         self._look_at(folder)
         facts = self._facts(folder)
         if facts.fixed:
             return folder
-        if facts.root and (facts.root != folder or _is_here(folder)):
+        if facts.root and facts.root != folder:
             return facts.root
-        if facts.remote and (clone := self._best_clone(facts.remote)) != folder:
+        clone = self._best_clone(folder) if facts.remote else folder
+        if clone != folder:
             return clone
         if not is_folder(folder):
             return self._only_one_named(folder)
         nearer = [] if facts.root else [worktree_of(folder), *self._holders(folder)]
         if not _is_here(folder):
-            nearer += [each for each in (facts.beside, on_another_system(folder)) if each in self.known]
-        return next((each for each in nearer if each and self._may_share(facts.remote, each)), folder)
+            nearer += [other for other in (facts.beside, on_another_system(folder)) if other in self.known]
+        return next((other for other in nearer if other and self._may_share(facts.remote, other)), folder)
 
-    def _best_clone(self, remote: str) -> str:
-        """Among the folders with one remote: one that is here, else no worktree, else one named like the remote."""
+    def _best_clone(self, folder: str) -> str:
+        """Choose the folder that stands for all clones of this one's remote.
 
-        def rank(folder: str) -> tuple[bool, bool, bool, int, str]:
-            facts, renamed = self.known[folder], last_part(folder).casefold() != last_part(remote)
-            return not (facts.root and _is_here(folder)), bool(worktree_of(folder)), renamed, len(folder), folder
+        One on this disk is best, then one that is no worktree, then one that is named like the remote.
+        """
+        remote = self.known[folder].remote
+        for other in list(self._by_clue[remote]):
+            self._look_at(other)
+        clones = [other for other in self._by_clue[remote] if self.known[other].remote == remote]
+        if self._is_checkout_here(folder):
+            # The same `owner/name` on another host is another repository. A workspace is a project of its own.
+            origin = self.known[folder].origin
+            clones = [other for other in clones if self.known[other].origin == origin and not self.known[other].fixed]
 
-        return min((folder for folder in self._by_clue[remote] if self.known[folder].remote == remote), key=rank)
+        def rank(clone: str) -> tuple[bool, bool, bool, int, str]:
+            is_renamed = last_part(clone).casefold() != last_part(remote)
+            return not self._is_checkout_here(clone), bool(worktree_of(clone)), is_renamed, len(clone), clone
+
+        return min(clones, key=rank, default=folder)
+
+    def _is_checkout_here(self, folder: str) -> bool:
+        return self._facts(folder).root == folder and _is_here(folder)
 
     def _only_one_named(self, name: str) -> str:
+        """Return the root of the one project with this name, or the name itself if there are several or none."""
         named = [folder for folder in sorted(self._by_clue[name]) if is_folder(folder) and self._name(folder) == name]
         checkouts = [folder for folder in named if not (worktree_of(folder) or self.known[folder].fixed)]
-        roots = {root for folder in checkouts if self._name(root := self._root(folder)) == name}
+        roots = {root for root in map(self._root, checkouts) if self._name(root) == name}
         roots = set(filter(_is_here, roots)) or roots
         return roots.pop() if len(roots) == 1 else name
 
     def _holders(self, folder: str) -> Iterator[str]:
-        """The known folders above `folder` that may be a repository's, nearest first."""
-        while folder := folder.rpartition("/")[0]:
-            if not (facts := self.known.get(folder)) or is_home(folder):
+        """Yield the known folders above `folder` that may be a repository's, nearest first."""
+        while "/" in folder:
+            folder = folder.rpartition("/")[0]
+            facts = self.known.get(folder)
+            if not facts or is_home(folder):
                 continue
-            if facts.root or facts.fixed or not (facts.branch == NO_BRANCH or _is_here(folder) or is_shelf(folder)):
+            is_no_repository = facts.branch == NO_BRANCH or _is_here(folder) or is_container(folder)
+            if facts.root or facts.fixed or not is_no_repository:
                 yield folder
 
     def _may_share(self, remote: str, other: str) -> bool:
-        """Whether no remote speaks against a folder's being part of `other`."""
+        """Tell whether a folder with this `remote` may be part of `other`, as far as their remotes go."""
         if not remote:
             return True
         if is_folder(other):
             return self._facts(other).remote in ("", remote)
         return all(self.known[namesake].remote in ("", remote) for namesake in self._by_clue[other])
+
+
+def _absolute(folder: str | Path) -> str:
+    """Resolve a path that the user typed. A stored identity or a project's name stays as it is."""
+    if isinstance(folder, Path) or folder.partition("/")[0] in ("~", ".", ".."):
+        folder = os.path.abspath(os.path.expanduser(folder))  # noqa: PTH100, PTH111 (these drop `..` and never raise)
+    return tidied(folder)
 
 
 def _is_here(folder: str) -> bool:

@@ -11,13 +11,7 @@ from msgspec.structs import replace
 from extractor.transcript.redaction import redact
 from extractor.transcript.text import clip_middle
 
-# Turns, and the session that they belong to.
-
 Role = Literal["user", "assistant", "tool"]
-
-SKILL_NAME = "review-lessons"
-ReviewStep = Literal["", "opened", "listed", "settled", "added"]
-"""How far an agent got with our skill: it opened it, showed lessons, settled one, or added a new rule."""
 
 GUARD_SIGNATURE = "lesson-extractor guard"
 """How a guard's message to an agent starts, and so how it is known again in that agent's log."""
@@ -25,12 +19,25 @@ GUARD_SIGNATURE = "lesson-extractor guard"
 PROMPT_SIGNATURE = "Request from lesson-extractor."
 """How each prompt of ours starts, so that a program which logs it does not hand it back as somebody's session."""
 
+FINISH = "finish"
+"""The `tool` of the turn in which a guard held the agent back as it finished."""
+
+SKILL_NAME = "review-lessons"
+ReviewStep = Literal["", "opened", "listed", "settled", "added"]
+"""How far an agent got with our skill: it opened it, showed lessons, settled one, or added a new rule."""
+
 NO_BRANCH = "HEAD"
 """The branch of a folder that, by its log, may be in no repository."""
 
+LOOKBACK = 4
+"""How many earlier exchanges a judge is given. It gets their outlines only."""
+
+OUTLINE_CHARS = 700
+KEPT_AT_EACH_END = 150
+
 
 def digest(*parts: object) -> str:
-    """Sixteen hex digits that stand for `parts`. Ids in notes come from it, so it must never change."""
+    """Return sixteen hex digits that stand for `parts`. Ids in notes come from this, so it must never change."""
     return blake2b("\x1f".join(map(str, parts)).encode(errors="replace"), digest_size=8).hexdigest()
 
 
@@ -50,15 +57,15 @@ class Session(Struct, frozen=True, omit_defaults=True):
 
     @property
     def identity(self) -> str:
-        """What its project is known by, the same in every sub-folder and worktree."""
+        """Return what its project is known by, which is the same in every sub-folder, worktree and clone."""
         return self.root or self.workspace or self.folder or self.project
 
 
 class Turn(Struct, frozen=True, omit_defaults=True):
     """One thing that the human typed, the agent said, or a tool did.
 
-    A human turn's text is only what was typed, and is empty when all of it was pasted or a bare command.
-    A tool turn is a call (`tool` and `target`), a failure (`text` is the error) or the human stopping the agent.
+    A human turn's text is only what was typed or spoken, and is empty when all of it was pasted or a bare command.
+    A tool turn is a call, or has an `outcome`: a call failed, or the human or one of our guards stopped the agent.
     """
 
     role: Role
@@ -71,21 +78,36 @@ class Turn(Struct, frozen=True, omit_defaults=True):
     pasted: bool = False  # Pasted or quoted material was left out of the text.
     tool: str = ""
     target: str = ""  # The call's file, command or address, shortened.
-    command: str = ""  # Of a shell call: its whole command. It is never stored or sent.
+    command: str = ""  # Of a shell call: its whole command.
     outcome: Literal["", "failed", "rejected", "interrupted", "blocked"] = ""  # Blocked by one of our guards.
     review_step: ReviewStep = ""  # Of a human turn: the last step that the agent took with our skill in answer.
+    edited: tuple[str, ...] = ()  # The files that a call wrote to. A relative path starts at the session's folder.
+    call: str = ""  # The id that a call and its outcome share, when the log has one.
 
 
-# Exchanges: a human turn and all that follows until the next one.
+def redacted(turn: Turn) -> Turn:
+    """Return a copy of `turn` that may be stored, quoted or sent."""
+    return replace(turn, text=redact(turn.text), target=redact(turn.target), command="", edited=(), call="")
 
-LOOKBACK = 4
-"""How many earlier exchanges a judge is given. It gets their outlines only."""
 
-OUTLINE_CHARS = 700
-KEPT_AT_EACH_END = 150
+def outcomes_of_calls(turns: Sequence[Turn]) -> dict[int, str]:
+    """Return how each call that went badly ended, by the call's index in `turns`."""
+    outcomes: dict[int, str] = {}
+    latest: dict[str, int] = {}  # The last call with each id, and with each tool.
+    for index, turn in enumerate(turns):
+        if turn.role != "tool":
+            continue
+        name = turn.call or turn.tool
+        if not turn.outcome:
+            latest[name] = latest[turn.tool] = index
+        elif name in latest:
+            outcomes[latest[name]] = turn.outcome
+    return outcomes
 
 
 class Exchange(Struct):
+    """A human turn and all that follows until the next one."""
+
     session: Session
     turns: list[Turn]
 
@@ -111,26 +133,23 @@ class Exchange(Struct):
 
     @property
     def can_remind(self) -> bool:
-        """Whether it may hold a reminder. A request for a rule does not, since the rule itself is its record."""
+        """Tell whether it may hold a reminder. A request for a rule does not, since the rule itself is its record."""
         return self.human.review_step not in ("opened", "added")
 
     def redacted(self) -> "Exchange":
-        """A copy that may be stored, quoted or sent."""
+        """Return a copy that may be stored, quoted or sent."""
         return Exchange(self.session, [redacted(turn) for turn in self.turns])
 
     def outline(self, *, to_keep: bool = False) -> "Exchange":
-        """The little that later exchanges need of this one: the human turn, the first and last reply, the last turn.
+        """Return the little that later exchanges need: the human turn, the first and last reply, and the last turn.
 
-        An outline that is kept must be redacted here, before shortening can cut a secret in two.
+        An outline `to_keep` is redacted here, before shortening can cut a secret in two.
         """
         replies = self.replies
-        ends = dict.fromkeys([self.human, *replies[:1], *replies[-1:], self.turns[-1]])
-        kept = map(redacted, ends) if to_keep else ends
-        return Exchange(self.session, [replace(turn, text=clip_middle(turn.text, OUTLINE_CHARS)) for turn in kept])
-
-
-def redacted(turn: Turn) -> Turn:
-    return replace(turn, text=redact(turn.text), target=redact(turn.target), command="")
+        turns = list(dict.fromkeys([self.human, *replies[:1], *replies[-1:], self.turns[-1]]))
+        if to_keep:
+            turns = [redacted(turn) for turn in turns]
+        return Exchange(self.session, [replace(turn, text=clip_middle(turn.text, OUTLINE_CHARS)) for turn in turns])
 
 
 _OUR_COMMAND = re.compile(r"""(?<![\w-])extractor['"]? +(?:lessons|rules|review|show)(?![\w-]) *([\w-]*)""")
@@ -150,7 +169,7 @@ def review_step_of(turn: Turn) -> ReviewStep:
 
 
 def exchanges_of(session: Session, turns: Iterable[Turn], earlier: Sequence[Exchange] = ()) -> list[Exchange]:
-    """`earlier` followed by the exchanges that `turns` open. Turns before the first human one extend `earlier`."""
+    """Group `turns` into exchanges, after the `earlier` ones. Turns before the first human one extend those."""
     exchanges = [Exchange(session, list(exchange.turns)) for exchange in earlier]
     for turn in turns:
         if turn.role == "user":

@@ -152,6 +152,7 @@ def test_in_a_group_only_the_owner_and_the_trusted_are_heard(store):
         chat_type="group",
     )
     assert [(turn.actor, turn.text) for turn in turns_in(path)] == [("Ines", WORDS)]
+    assert typed_in(path, ["Bo"]) == [WORDS]  # Anyone can take that name.
     assert spoken(turns_in(path, ["77"])) == [("user", WORDS), ("user", OTHER), ("assistant", "My bad.")]
 
 

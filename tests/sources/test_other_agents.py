@@ -164,6 +164,12 @@ def test_hermes_in_a_shared_chat_only_the_trusted_are_heard(home):
     assert [(turn.actor, turn.text) for turn in turns_in(path, ["ines"])] == [("Ines", WORDS)]
 
 
+def test_hermes_a_members_own_session_in_a_group_is_heard_by_its_id(home):
+    path = hermes(home, {"content": WORDS}, source="telegram", chat_type="group")
+    run_sql(path, "ALTER TABLE sessions ADD user_id TEXT; UPDATE sessions SET user_id = '15550100';")
+    assert (typed_in(path), typed_in(path, ["15550100"])) == ([], [WORDS])
+
+
 def test_hermes_a_session_stored_again_under_new_times_keeps_its_identities(home):
     before = humans_in(write("hermes", home))
     after = humans_in(write("hermes", home, CORRECTED, BEGAN + 900))

@@ -9,7 +9,8 @@ import msgspec
 import pytest
 
 from extractor.store import database, projects
-from extractor.transcript.projects import Project, Projects, remote_name
+from extractor.transcript.projects import Project, Projects
+from extractor.transcript.repositories import remote_name
 from extractor.transcript.turns import Session
 from tests.logs import CORRECTED, Talk, claude_code_records, write_jsonl
 
@@ -203,3 +204,23 @@ def test_an_excluded_project_stays_out_in_its_worktree(extractor, home):
     extractor.config.write_text('exclude_projects = ["shop"]\n' + extractor.config.read_text())
     assert not extractor.json("signals", "--since", "all")["hits"]
     assert extractor.json("explain", f"{log}:5")["reasons"] == ["Its project is in `exclude_projects`."]
+
+
+@needs_git
+def test_clones_of_one_remote_are_one_project(home):
+    addresses = {
+        "shop": "git@forge.test:ann/shop.git",
+        "review/shop-2": "https://ann:word@forge.test:443/Ann/shop",
+        "elsewhere/shop": "git@other.test:ann/shop.git",
+    }
+    for folder, address in addresses.items():
+        git(repository(home / folder), "remote", "add", "origin", address)
+    known = Projects()
+    for folder in reversed(addresses):
+        known.place(session(home / folder))
+    assert [known.of(home / folder).root for folder in addresses] == [
+        str(home / "shop"),
+        str(home / "shop"),
+        str(home / "elsewhere/shop"),
+    ]
+    assert known.clone_of(home / "review/shop-2") == str(home / "review/shop-2")

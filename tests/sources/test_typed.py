@@ -2,7 +2,7 @@
 
 import pytest
 
-from extractor.sources.tools import head, head_and_tail
+from extractor.sources.shortening import head, head_and_tail
 from extractor.sources.typed import typed_words
 
 WORDS = "Why did you skip the rye?"
