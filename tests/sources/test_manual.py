@@ -34,6 +34,8 @@ def test_an_agent_is_added_with_one_file_and_one_entry(extractor, home, tmp_path
     write_jsonl(home / ".crumb/s1.jsonl", lines)
     extractor.config.unlink()
 
-    [finding] = extractor.json("run-once", "--since", "all", cwd=checkout)["findings"]
+    [finding] = extractor.json("run-once", "--since", "all", cwd=checkout, env={"PYTHONPATH": str(checkout)})[
+        "findings"
+    ]
 
     assert (finding["agent"], finding["evidence"][0]["line"]) == ("crumb", 4)
