@@ -11,6 +11,7 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack
 
+from extractor.agents.hook_check import announce_hook_faults
 from extractor.announce.outbox import announce
 from extractor.daily_notes import Notebooks
 from extractor.errors import ExtractorError
@@ -57,6 +58,7 @@ def pipeline(db: Db, settings: Settings, request: Request, model: Model | None, 
 
         if not request.dry_run:
             publish_rules(db, projects, settings.state)
+            announce_hook_faults(db, settings.state)
 
         announce(db, settings, projects, reporter, budget.end_of("announce"), dry_run=request.dry_run)
 

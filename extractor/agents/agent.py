@@ -8,6 +8,7 @@ from typing import Any
 import pyjson5
 from msgspec import Struct
 
+from extractor.agents.hooks import Hooks
 from extractor.hook.checkouts import checkout_of
 from extractor.hook.lines import imports_of, read_text
 
@@ -91,15 +92,6 @@ def json_settings(path: Path) -> dict[str, Any]:
     except pyjson5.Json5Exception:
         return {}
     return settings if isinstance(settings, dict) else {}
-
-
-class Hooks(Struct, frozen=True):
-    file: str  # In the agent's home.
-    before_shell: str  # The event before a tool's call,
-    shell: str  # and the tool that runs commands.
-    timeout: int  # In the agent's own unit.
-    why_idle: Callable[[], str]  # What the user has to do before the agent runs them, if anything.
-    notice: str = ""  # What the user is told on connecting.
 
 
 class Agent(Struct, frozen=True):

@@ -3,7 +3,8 @@
 import re
 from pathlib import Path
 
-from extractor.agents.agent import Agent, Disk, Hooks, Loaded, down_to, folder_from, json_settings, not_blank
+from extractor.agents.agent import Agent, Disk, Loaded, down_to, folder_from, json_settings, not_blank
+from extractor.agents.hooks import Hooks
 
 _OWN = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
 _SHARED = ("AGENTS.md", ".claude/AGENTS.md")
@@ -42,10 +43,20 @@ def _offers(root: Path | None) -> list[Path]:
     return [root / name for name in names]
 
 
-def _why_idle() -> str:
-    is_off = json_settings(_home() / "settings.json").get("disableAllHooks")
-    return "Take `disableAllHooks` out of Claude Code's settings." if is_off else ""
+def _how_to_switch_on(settings: Path, folder: Path | None) -> str:
+    in_project = [folder / ".claude/settings.local.json", folder / ".claude/settings.json"] if folder else []
+    for file in [*in_project, settings]:
+        is_off = json_settings(file).get("disableAllHooks")
+        if is_off is not None:
+            return f"Take `disableAllHooks` out of {file}." if is_off else ""
+    return ""
 
 
-_HOOKS = Hooks("settings.json", "PreToolUse", "Bash", 10, _why_idle)
+_HOOKS = Hooks(
+    file="settings.json",
+    shells=("Bash", "Monitor", "PowerShell"),
+    editors=("Edit", "MultiEdit", "Write", "NotebookEdit"),
+    after_tool=("PostToolUseFailure",),
+    how_to_switch_on=_how_to_switch_on,
+)
 AGENT = Agent("claude-code", _home, _loads, _offers, (".claude", *_OWN), _HOOKS, skills=lambda: _home() / "skills")

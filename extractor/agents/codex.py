@@ -1,15 +1,15 @@
 """Codex takes one file from each folder of the checkout, and cuts them where together they pass its limit."""
 
+import re
 import tomllib
 from pathlib import Path
 
 import msgspec
 
-from extractor.agents.agent import Agent, Disk, Hooks, Loaded, folder_from, in_checkout, not_blank, real, shared_skills
-from extractor.agents.hooks import our_positions
+from extractor.agents.agent import Agent, Disk, Loaded, folder_from, in_checkout, not_blank, real, shared_skills
+from extractor.agents.hooks import Hooks, OurHook
 
 _NAMES = ["AGENTS.override.md", "AGENTS.md"]
-_TRUST = "Codex skips a hook until you trust it: start `codex`, and trust both hooks when it asks, or under /hooks."
 
 
 class _Hooks(msgspec.Struct):
@@ -18,6 +18,7 @@ class _Hooks(msgspec.Struct):
 
 class _Config(msgspec.Struct):
     hooks: _Hooks = msgspec.field(default_factory=_Hooks)
+    features: dict[str, object] = {}
     project_doc_max_bytes: int = 32 * 1024
     project_doc_fallback_filenames: list[str] = []
     projects: dict[str, dict[str, object]] = {}
@@ -27,15 +28,15 @@ def _home() -> Path:
     return folder_from("CODEX_HOME", "~/.codex")
 
 
-def _config() -> _Config:
+def _config(home: Path) -> _Config:
     try:
-        return msgspec.convert(tomllib.loads(Disk().text(_home() / "config.toml") or ""), _Config)
+        return msgspec.convert(tomllib.loads(Disk().text(home / "config.toml") or ""), _Config)
     except ValueError:
         return _Config()
 
 
 def _loads(disk: Disk, folder: Path | None) -> Loaded:
-    config = _config()
+    config = _config(_home())
     files = disk.first_of(not_blank(disk.all_of(_offers(None))))
     folders = in_checkout(folder)
     if folders and config.projects.get(str(folders[0]), {}).get("trust_level") == "untrusted":
@@ -53,20 +54,33 @@ def _loads(disk: Disk, folder: Path | None) -> Loaded:
 def _offers(root: Path | None) -> list[Path]:
     if not root:
         return [_home() / name for name in _NAMES]
-    return [root / name for name in _NAMES + _config().project_doc_fallback_filenames]
+    return [root / name for name in _NAMES + _config(_home()).project_doc_fallback_filenames]
 
 
-def _why_idle() -> str:
-    """Whether the trusted hash is still that of our command cannot be told from here."""
-    file = _home() / "hooks.json"
-    trusted = {
-        key for key, hook in _config().hooks.state.items() if "trusted_hash" in hook and hook.get("enabled", True)
-    }
-    positions = our_positions(Disk().text(file) or "", "PreToolUse")
-    endings = tuple(f"/hooks.json:pre_tool_use:{group}:{hook}" for group, hook in positions)
-    ours = (key for key in trusted if key.endswith(endings) and real(Path(key).parent) == real(_home()))
-    return "" if any(ours) else _TRUST
+def _how_to_switch_on(settings: Path, folder: Path | None) -> str:
+    home = folder / ".codex" if folder else settings.parent
+    if _config(home).features.get("hooks") is False:
+        return f"Take `hooks = false` out of `[features]` in {home / 'config.toml'}."
+    return ""
 
 
-_HOOKS = Hooks("hooks.json", "PreToolUse", "Bash", 10, _why_idle, _TRUST)
+def _is_trusted(settings: Path, hook: OurHook) -> bool:
+    """Tell whether the user has trusted the hook in this position. Only Codex knows if its hash still fits."""
+    event = re.sub(r"(?<=.)(?=[A-Z])", "_", hook.event).lower()
+    group, number = hook.position
+    for key, trust in _config(settings.parent).hooks.state.items():
+        file = key.removesuffix(f":{event}:{group}:{number}")
+        if file != key and real(Path(file)) == real(settings):
+            return "trusted_hash" in trust and trust.get("enabled") is not False
+    return False
+
+
+_HOOKS = Hooks(
+    file="hooks.json",
+    shells=("Bash",),
+    editors=("Edit", "Write"),  # Either name stands for `apply_patch`.
+    how_to_switch_on=_how_to_switch_on,
+    is_trusted=_is_trusted,
+    how_to_trust="Codex skips a hook until you trust it: start `codex`, and trust ours when it asks, or under /hooks.",
+)
 AGENT = Agent("codex", _home, _loads, _offers, (".codex", *_NAMES), _HOOKS, skills=shared_skills)

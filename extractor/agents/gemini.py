@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from extractor.agents.agent import Agent, Disk, Hooks, Loaded, folder_from, in_checkout, json_settings, shared_skills
+from extractor.agents.agent import Agent, Disk, Loaded, folder_from, in_checkout, json_settings, shared_skills
+from extractor.agents.hooks import MODULE, Hooks
 
 
 def _home() -> Path:
@@ -35,12 +36,25 @@ def _offers(root: Path | None) -> list[Path]:
     return [(root or _home()) / name for name in _configured(root) or ["GEMINI.md"]]
 
 
-def _why_idle() -> str:
-    match json_settings(_home() / "settings.json"):
-        case {"hooksConfig": {"enabled": False}}:
-            return "Set `hooksConfig.enabled` to true in Gemini CLI's settings."
+def _how_to_switch_on(settings: Path, folder: Path | None) -> str:
+    file = folder / ".gemini/settings.json" if folder else settings
+    match json_settings(file).get("hooksConfig"):
+        case {"enabled": False}:
+            return f"Set `hooksConfig.enabled` to true in {file}."
+        case {"disabled": list(commands)} if MODULE in str(commands):
+            return f"Take our hook out of `hooksConfig.disabled` in {file}."
     return ""
 
 
-_HOOKS = Hooks("settings.json", "BeforeTool", "run_shell_command", 10_000, _why_idle)
+_HOOKS = Hooks(
+    file="settings.json",
+    shells=("run_shell_command",),
+    editors=("write_file", "replace"),
+    before_tool="BeforeTool",
+    after_tool=("AfterTool",),
+    finish="AfterAgent",
+    timeout=10_000,
+    takes_comments=True,
+    how_to_switch_on=_how_to_switch_on,
+)
 AGENT = Agent("gemini", _home, _loads, _offers, (".gemini", "GEMINI.md"), _HOOKS, skills=shared_skills)

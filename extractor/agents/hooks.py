@@ -1,182 +1,207 @@
-"""Our hooks in the text of an agent's settings."""
+"""Describes where an agent takes hooks, and puts ours into the text of its settings or takes them out."""
 
 import json
 import re
 import shlex
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import pyjson5
 from msgspec import Struct
 
-from extractor.agents.agent import Hooks
+from extractor.agents.json_text import Node, appended, holds_only, outline, replaced, string_at, without
 from extractor.hook.shell import simple_commands
 
-# Adding to a JSON file and taking from it, in its text, so that comments and layout stay as the user had them.
-
-_TOKEN = re.compile(r'//[^\n]*|/\*.*?\*/|("(?:\\.|[^"\\])*"|[{}\[\],:]|[^\s\ufeff{}\[\],:/]+)', re.DOTALL)
-
-
-class Node(Struct):
-    """A value, by its place in the text."""
-
-    lead: int  # Where its key starts, if it has one.
-    start: int
-    end: int
-    key: str = ""
-    comma: int = 0  # Where the comma after it is, if it has one.
-    children: list["Node"] = []
-
-    def child(self, key: str) -> "Node | None":
-        return next((child for child in reversed(self.children) if child.key == key), None)
-
-
-def outline(text: str) -> Node:
-    """`text` must be valid."""
-    tokens = (token for token in _TOKEN.finditer(text) if token[1])
-    return _node(next(tokens), tokens)
-
-
-def _node(first: re.Match[str], tokens: Iterator[re.Match[str]]) -> Node:
-    node = Node(first.start(), first.start(), first.end())
-    if first[0] not in ("{", "["):
-        return node
-    while (token := next(tokens))[0] not in ("}", "]"):
-        if token[0] == ",":
-            node.children[-1].comma = token.start()
-        elif first[0] == "[":
-            node.children.append(_node(token, tokens))
-        else:
-            next(tokens)  # The colon.
-            node.children.append(child := _node(next(tokens), tokens))
-            child.lead, child.key = token.start(), token[0].strip('"')
-    node.end = token.end()
-    return node
-
-
-def appended(text: str, parent: Node, key: str, value: Any) -> str:
-    """`text` with `value` as the last member of an object, or with no key, of a list."""
-    newline = "\r\n" if "\r\n" in text else "\n"
-    step = found[1] if (found := re.search(r'\n([ \t]+)"', text)) else "  "
-    line = text[text.rfind("\n", 0, parent.start) + 1 :]
-    margin = newline + line[: len(line) - len(line.lstrip(" \t"))]
-    member = "\n" + (f'"{key}": ' if key else "") + json.dumps(value, indent=step, ensure_ascii=False)
-    member = member.replace("\n", margin + step)
-    before = text[: parent.end - 1].rstrip()
-    if not parent.children:
-        return before + member + margin + text[parent.end - 1 :]
-    last = parent.children[-1]
-    if last.comma:
-        return f"{before}{member},{text[len(before) :]}"
-    return f"{text[: last.end]},{before[last.end :]}{member}{text[len(before) :]}"
-
-
-def without(text: str, parent: Node, child: Node) -> str:
-    before, after = text[: child.lead], text[child.comma + 1 if child.comma else child.end :]
-    # The line break may be all that ends a comment.
-    if after[:1] in ("\r", "\n") or "//" not in before.rstrip().rpartition("\n")[2].rpartition('"')[2]:
-        before = before.rstrip()
-    if not child.comma and len(parent.children) > 1:
-        comma = parent.children[-2].comma
-        before = before[:comma] + before[comma + 1 :]
-    return before + after
-
-
 MODULE = "extractor.hook"
+WHOLE_FILE = ""
 
-Found = dict[str, str]
-"""The text of what was there, but empty, before we filled it: the whole file under "", "hooks", or an event."""
+Emptiness = dict[str, str]
+"""The text of what was there, but empty, before we filled it. Its key is WHOLE_FILE, "hooks" or an event's name."""
+
+Wanted = dict[str, tuple[str, ...]]
+"""Events, each with the tools whose calls matter. An event with no tools is not about a call."""
+
+
+class OurHook(Struct):
+    """One hook of ours, as it stands in a settings file."""
+
+    event: str
+    matcher: str
+    command: str
+    position: tuple[int, int]  # Of its group in the event, and of itself in the group.
+    trail: list[Node]  # The way to it: the file, "hooks", the event and, if there is one, the group and its "hooks".
+
+    @property
+    def program(self) -> Path:
+        return Path(_our_words(self.command)[0])
+
+    @property
+    def state(self) -> Path:
+        return Path(_our_words(self.command)[-1])
+
+    def is_run_for(self, tool: str) -> bool:
+        try:
+            return self.matcher in ("", "*") or bool(re.fullmatch(self.matcher, tool))
+        except re.error:
+            return False
+
+
+def _never_off(settings: Path, folder: Path | None) -> str:
+    return ""
+
+
+def _always_trusted(settings: Path, hook: OurHook) -> bool:
+    return True
+
+
+class Hooks(Struct, frozen=True, kw_only=True):
+    """An agent's settings file for hooks, and its names for events and tools. The defaults are the most common."""
+
+    file: str  # From the agent's home.
+    shells: tuple[str, ...]  # The tools that run commands, the usual one first.
+    editors: tuple[str, ...]  # The tools that change files.
+    start: str = "SessionStart"
+    before_tool: str = "PreToolUse"
+    after_tool: tuple[str, ...] = ()  # The events that show whether a call failed.
+    finish: str = "Stop"
+    timeout: int = 10  # In the agent's own unit.
+    has_groups: bool = True  # An event lists matchers, each with its own "hooks". Otherwise it lists the hooks.
+    header: dict[str, int] = {}  # What a new file must start with.
+    takes_comments: bool = False
+    # Given the settings file and a project's folder or None: how to switch hooks back on, or "" if they are on.
+    how_to_switch_on: Callable[[Path, Path | None], str] = _never_off
+    is_trusted: Callable[[Path, OurHook], bool] = _always_trusted
+    how_to_trust: str = ""
+
+    def why_idle(self) -> str:
+        return self.how_to_trust
+
+    @property
+    def wanted(self) -> Wanted:
+        """All the events that our hook is to be run for."""
+        tools = self.shells + self.editors
+        return {self.start: (), self.before_tool: tools, **dict.fromkeys(self.after_tool, tools), self.finish: ()}
 
 
 def hook_command(agent: str, state: Path) -> str:
-    """It names no version, since Codex trusts only the very same command. Nothing in a project can stand in for our
-    code (-EP), and no failure, not even that of a removed program, reaches the agent."""
+    """Return the command that an agent is to run.
+
+    It names no version, since Codex trusts only the very same command. Nothing in a project can stand in for our
+    code (-EP), and no failure reaches the agent, not even that of a removed program.
+    """
     return f"{shlex.join([sys.executable, '-EP', '-m', MODULE, agent, str(state)])} 2>/dev/null || true"
 
 
-def program_and_state(command: str) -> tuple[Path, Path]:
-    words = next(words for _, words in simple_commands(command) if MODULE in words)
-    return Path(words[0]), Path(words[-1])
-
-
 def is_usable(text: str, hooks: Hooks) -> bool:
+    """Tell whether the settings are blank, or are JSON with any hooks in the usual form."""
     try:
         events = pyjson5.decode(text.lstrip("\ufeff").strip() or "{}").get("hooks", {})
-        return all(isinstance(events.get(event, []), list) for event in ("SessionStart", hooks.before_shell))
+        return all(isinstance(events.get(event, []), list) for event in hooks.wanted)
     except (pyjson5.Json5Exception, AttributeError):
         return False
 
 
-def our_commands(text: str) -> dict[str, str]:
-    """By event."""
-    return {trail[2].key: _command(text, trail[-1]) for trail in _ours(text)}
+def our_hooks(text: str) -> list[OurHook]:
+    """Return our hooks in usable settings, in their order."""
+    found = []
+    for trail, position in _all_hooks(text) if MODULE in text else []:
+        command = string_at(text, trail[-1], "command")
+        if _our_words(command):
+            found.append(OurHook(trail[2].key, string_at(text, trail[3], "matcher"), command, position, trail))
+    return found
 
 
-def our_positions(text: str, event: str) -> list[tuple[int, int]]:
-    """Of each hook's group in the event, and of the hook in its group."""
-    trails = (trail[2:] for trail in _ours(text) if trail[2].key == event)
-    return [(groups.children.index(group), hooks.children.index(hook)) for groups, group, hooks, hook in trails]
+def _our_words(command: str) -> list[str]:
+    """Return the words of the part of a command that runs our hook, if any does."""
+    return next((words for _, words in simple_commands(command) if MODULE in words), [])
 
 
-def with_hooks(text: str, hooks: Hooks, command: str) -> tuple[str, Found]:
-    for trail in reversed(list(_ours(text))):
-        if (old := trail[-1].child("command")) and _command(text, trail[-1]) != command:
-            text = text[: old.start] + json.dumps(command, ensure_ascii=False) + text[old.end :]
-    found: Found = {}
-    if not text.lstrip("\ufeff").strip():
-        found[""], text = text, "{}\n"
-    handlers = {"hooks": [{"type": "command", "command": command, "timeout": hooks.timeout}]}
-    for event, group in {"SessionStart": handlers, hooks.before_shell: {"matcher": hooks.shell} | handlers}.items():
-        if event in our_commands(text):
-            continue
-        # Ours go last, because Codex knows a trusted hook by its position.
-        root = outline(text)
-        if not (events := root.child("hooks")):
-            parent, new = root, appended(text, root, "hooks", {event: [group]})
-        elif not (groups := events.child(event)):
-            parent, new = events, appended(text, events, event, [group])
-        else:
-            parent, new = groups, appended(text, groups, "", group)
-        if not parent.children:
-            found.setdefault(parent.key, text[parent.start : parent.end] if parent.key else text)
-        text = new
-    return text, found
+def _all_hooks(text: str) -> Iterator[tuple[list[Node], tuple[int, int]]]:
+    root = outline(text)
+    events = root.child("hooks")
+    if not events:
+        return
+    for event in events.children:
+        for group_number, group in enumerate(event.children):
+            members = group.child("hooks")
+            if not members:
+                yield [root, events, event, group], (group_number, 0)
+                continue
+            for number, hook in enumerate(members.children):
+                yield [root, events, event, group, members, hook], (group_number, number)
 
 
-def without_hooks(text: str, found: Found) -> str | None:
-    """None if nothing is left of a file that we made."""
-    while trail := next(_ours(text), None):
-        while len(trail) > 2 and _goes_with_its_child(text, trail, found):
+def lacking(wanted: Wanted, present: list[OurHook]) -> Wanted:
+    """Return the events and tools for which none of the present hooks is run."""
+    missing = {}
+    for event, tools in wanted.items():
+        of_event = [hook for hook in present if hook.event == event]
+        unseen = tuple(tool for tool in tools if not any(hook.is_run_for(tool) for hook in of_event))
+        if unseen or not of_event:
+            missing[event] = unseen
+    return missing
+
+
+def with_hooks(text: str, hooks: Hooks, command: str) -> tuple[str, Emptiness]:
+    """Return the settings with all our hooks in them, and what was empty before.
+
+    Hooks of ours that are there keep their matcher, and new ones go last, because Codex knows a trusted hook by its
+    content and its position.
+    """
+    for hook in reversed(our_hooks(text)):
+        node = hook.trail[-1].child("command")
+        if node and hook.command != command:
+            text = replaced(text, node, json.dumps(command, ensure_ascii=False))
+    emptiness: Emptiness = {}
+    if _squeezed(text) in ("", "{}"):
+        emptiness[WHOLE_FILE] = text
+        text = json.dumps(hooks.header, indent=2) + "\n"
+    for event, tools in lacking(hooks.wanted, our_hooks(text)).items():
+        text = _with_entry(text, event, _entry(hooks, tools, command), emptiness)
+    return text, emptiness
+
+
+def _entry(hooks: Hooks, tools: tuple[str, ...], command: str) -> dict[str, Any]:
+    matcher = {"matcher": "|".join(tools)} if tools else {}
+    hook = {"command": command, "timeout": hooks.timeout}
+    if hooks.has_groups:
+        return {**matcher, "hooks": [{"type": "command", **hook}]}
+    return {**matcher, **hook}
+
+
+def _with_entry(text: str, event: str, entry: dict[str, Any], emptiness: Emptiness) -> str:
+    root = outline(text)
+    events = root.child("hooks")
+    if not events:
+        return appended(text, root, "hooks", {event: [entry]})
+    entries = events.child(event)
+    parent = entries or events
+    if not parent.children:
+        emptiness[parent.key] = text[parent.start : parent.end]
+    if entries:
+        return appended(text, entries, "", entry)
+    return appended(text, events, event, [entry])
+
+
+def without_hooks(text: str, hooks: Hooks, emptiness: Emptiness) -> str:
+    """Return the settings without our hooks, and without what was added only to hold them."""
+    while our_hooks(text):
+        trail = our_hooks(text)[0].trail
+        if len(trail) > 4 and holds_only(text, trail[4], trail[5]):
+            del trail[4:]  # A group's matcher means nothing without a hook.
+        while len(trail) > 2 and holds_only(text, trail[-2], trail[-1]) and trail[-2].key not in emptiness:
             trail.pop()
         *_, parent, child = trail
-        if len(trail) > 2 and _holds_only(text, parent, child):
-            text = text[: parent.start] + found[parent.key] + text[parent.end :]
-        elif "".join((text := without(text, parent, child)).split()).lstrip("\ufeff") == "{}":
-            return found.get("")
+        if len(trail) > 2 and holds_only(text, parent, child):
+            text = replaced(text, parent, emptiness[parent.key])
+        else:
+            text = without(text, parent, child)
+    if _squeezed(text) == _squeezed(json.dumps(hooks.header)):
+        return emptiness.get(WHOLE_FILE, text)
     return text
 
 
-def _goes_with_its_child(text: str, trail: list[Node], found: Found) -> bool:
-    *_, parent, child = trail
-    is_group = len(trail) == 5  # Its matcher means nothing without a hook.
-    return is_group or (_holds_only(text, parent, child) and (len(trail) == 6 or parent.key not in found))
-
-
-def _holds_only(text: str, parent: Node, child: Node) -> bool:
-    return not (text[parent.start + 1 : child.lead] + text[child.end : parent.end - 1]).strip()
-
-
-def _ours(text: str) -> Iterator[list[Node]]:
-    """For each hook of ours, the way to it: the file, "hooks", an event, a group, its "hooks", and the hook."""
-    if MODULE in text and (events := (root := outline(text)).child("hooks")):
-        for event in events.children:
-            for group in event.children:
-                for hook in hooks.children if (hooks := group.child("hooks")) else []:
-                    if hooks and any(MODULE in words for _, words in simple_commands(_command(text, hook))):
-                        yield [root, events, event, group, hooks, hook]
-
-
-def _command(text: str, hook: Node) -> str:
-    return str(pyjson5.decode(text[node.start : node.end])) if (node := hook.child("command")) else ""
+def _squeezed(text: str) -> str:
+    return "".join(text.split()).lstrip("\ufeff")

@@ -15,6 +15,7 @@ LONGEST_ITEM = 500
 # Each kind's singular and plural, in the order in which the kinds matter when not all news fits.
 _NAMES: dict[Kind, tuple[str, str]] = {
     "relapse": ("mistake that recurred after its rule", "mistakes that recurred after their rules"),
+    "hook": ("hook that needs attention", "hooks that need attention"),
     "rule": ("new rule", "new rules"),
     "proposal": ("proposed rule", "proposed rules"),
     "ignored": ("instruction that you had to repeat", "instructions that you had to repeat"),

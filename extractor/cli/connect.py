@@ -1,13 +1,80 @@
 """`extractor connect`."""
 
+from collections.abc import Sequence
+from pathlib import Path
+
 import click
 
-from extractor.agents.connect import HOOKS, carry_out, connecting, disconnecting
+from extractor.agents.connect import HOOKS, SettingsChange, carry_out, plan_connecting, plan_disconnecting
+from extractor.agents.hook_check import check_hook, note_connected, note_disconnected
 from extractor.agents.known import agents_here
 from extractor.cli import options
 from extractor.cli.options import Reply, at_terminal, say
-from extractor.errors import ExtractorError, UsageError
+from extractor.errors import ExtractorError, UsageError, explained
 from extractor.settings import Settings
+
+
+class Connecting:
+    """Connects several agents, or disconnects them. One whose settings fail does not hold up the others."""
+
+    def __init__(self, names: Sequence[str], state: Path, *, remove: bool) -> None:
+        self.state = state
+        self.remove = remove
+        self.changes: list[SettingsChange] = []
+        self.failures: dict[str, ExtractorError] = {}
+        for name in names:
+            try:
+                self.changes.append(plan_disconnecting(name) if remove else plan_connecting(name, state))
+            except (ExtractorError, OSError) as error:
+                self.failures[name] = explained(error)
+
+    @property
+    def due(self) -> list[SettingsChange]:
+        """The changes that change something, and have not failed."""
+        return [change for change in self.changes if change.new != change.old and change.agent not in self.failures]
+
+    def carry_out(self) -> None:
+        note = note_disconnected if self.remove else note_connected
+        for change in self.changes:
+            try:
+                if change.new != change.old:
+                    carry_out(change)
+                note(self.state, change.agent)
+            except (ExtractorError, OSError) as error:
+                self.failures[change.agent] = explained(error)
+
+    def notices(self) -> list[str]:
+        """Say what the user still has to do before each agent runs the hook."""
+        if self.remove:
+            return []
+        notices = []
+        for change in self.changes:
+            how_to_trust = HOOKS[change.agent].how_to_trust
+            fault = check_hook(change.agent, self.state, [], [])
+            if how_to_trust and change in self.due:
+                notices.append(how_to_trust)
+            if fault and fault.kind in ("unreadable", "off", "untrusted") and fault.fix not in notices:
+                notices.append(str(fault))
+        return notices
+
+    def outcome(self) -> str:
+        changed = ", ".join(change.agent for change in self.due)
+        if self.remove:
+            return f"Took our hooks out of {changed}." if changed else "No hook of ours was taken out."
+        if changed:
+            return f"Connected {changed}, from the next session on. `extractor connect --remove` undoes it."
+        unchanged = ", ".join(change.agent for change in self.changes if change.agent not in self.failures)
+        return f"Connected already: {unchanged}." if unchanged else ""
+
+    def raise_failures(self, outcome: str) -> None:
+        """Raise one error that names each agent that failed, and says what became of the others."""
+        if not self.failures:
+            return
+        verb = "disconnected" if self.remove else "connected"
+        sentences = [f"{name} was not {verb}: {error.message}" for name, error in self.failures.items()]
+        fixes = dict.fromkeys(error.fix for error in self.failures.values())
+        first = next(iter(self.failures.values()))
+        raise ExtractorError(first.code, " ".join([*sentences, outcome]).strip(), " ".join(fixes))
 
 
 @click.command()
@@ -17,33 +84,36 @@ from extractor.settings import Settings
 @click.option("--yes", "-y", is_flag=True, help="Ask nothing.")
 @options.with_settings()
 def connect(settings: Settings, agents: tuple[str, ...], dry_run: bool, remove: bool, yes: bool) -> Reply:
-    """Put our hooks into the user-level settings of claude-code, codex or gemini; by default, of all that are here.
+    """Put our hooks into the user-level settings of these agents; by default, of all that are here.
 
-    They let a rule's guard stop a shell command, and give a session the approved rules that its folder lacks.
+    They let a rule's guard stop the agent, and give a session the approved rules that its folder lacks.
     """
-    names = list(dict.fromkeys("claude-code" if name == "claude" else name for name in agents))
-    names = names or [name for name in HOOKS if remove or name in agents_here(None)]
-    if not names:
-        fix = "Name one, as in `extractor connect codex`."
-        raise ExtractorError("no_agent", "Neither Claude Code, Codex nor Gemini CLI was found.", fix)
-    changes = [disconnecting(name) if remove else connecting(name, settings.state) for name in names]
-    notices = [HOOKS[name].notice for name in names if HOOKS[name].notice and not remove]
-    rows = [{"agent": each.agent, "path": each.path, "diff": each.diff} for each in changes]
-    result = {"agents": rows, "dry_run": dry_run, "remove": remove, "notices": notices}
-    if not (due := [change for change in changes if change.new != change.old]):
-        outcome = "No hook of ours is there." if remove else f"Connected already: {', '.join(names)}."
-        return Reply(result, "\n".join([outcome, *notices]))
-    if not options.wants_json():
-        say("\n".join(change.diff for change in due))
-    if dry_run:
-        return Reply(result, "\n".join(["Nothing was changed.", *notices]))
-    if not yes:
+    connecting = Connecting(_chosen(agents, remove), settings.state, remove=remove)
+    if connecting.due and not options.wants_json():
+        say("\n".join(change.diff for change in connecting.due))
+    if connecting.due and not (dry_run or yes):
         _ask()
-    for change in due:
-        carry_out(change)
-    changed = ", ".join(change.agent for change in due)
-    outcome = f"Connected {changed}, from the next session on. `extractor connect --remove` undoes it."
-    return Reply(result, "\n".join([f"Took our hooks out of {changed}." if remove else outcome, *notices]))
+    if not dry_run:
+        connecting.carry_out()
+
+    outcome = "Nothing was changed." if dry_run and connecting.due else connecting.outcome()
+    notices = connecting.notices()
+    connecting.raise_failures(" ".join([outcome, *notices]))
+    rows = [{"agent": change.agent, "path": change.path, "diff": change.diff} for change in connecting.changes]
+    result = {"agents": rows, "dry_run": dry_run, "remove": remove, "notices": notices}
+    return Reply(result, "\n".join([outcome, *notices]))
+
+
+def _chosen(agents: Sequence[str], remove: bool) -> list[str]:
+    if agents:
+        return list(dict.fromkeys("claude-code" if name == "claude" else name for name in agents))
+    if remove:
+        return list(HOOKS)
+    names = [name for name in agents_here(None) if name in HOOKS]
+    if not names:
+        message = f"None of these agents was found: {', '.join(HOOKS)}."
+        raise ExtractorError("no_agent", message, "Name one, as in `extractor connect codex`.")
+    return names
 
 
 def _ask() -> None:
@@ -53,15 +123,10 @@ def _ask() -> None:
         raise ExtractorError("declined", "Nothing was changed.", "Run this again when you are ready.")
 
 
-def remove_hooks(dry_run: bool) -> list[str]:
-    """What was done, or would be. One agent's broken settings do not keep the others connected."""
-    done = []
-    for name in HOOKS:
-        try:
-            if (change := disconnecting(name)).new != change.old:
-                if not dry_run:
-                    carry_out(change)
-                done.append(f"{'Would take' if dry_run else 'Took'} our hooks out of {change.path}.")
-        except ExtractorError as error:
-            done.append(f"Any hook of ours stays in {name}. {error}")
-    return done
+def remove_hooks(state: Path, dry_run: bool) -> list[str]:
+    """Take our hooks out of every agent, and say what was done or would be."""
+    connecting = Connecting(list(HOOKS), state, remove=True)
+    if not dry_run:
+        connecting.carry_out()
+    done = [f"{'Would take' if dry_run else 'Took'} our hooks out of {change.path}." for change in connecting.due]
+    return done + [f"Any hook of ours stays in {name}. {error}" for name, error in connecting.failures.items()]

@@ -7,7 +7,7 @@ from extractor.cli import options
 from extractor.cli.options import Reply
 from extractor.errors import ExtractorError
 from extractor.schedule import alerts
-from extractor.schedule.health import Health, check
+from extractor.schedule.health import Health, check, with_hooks_checked
 from extractor.settings import Settings
 from extractor.settings.times import parse_duration
 
@@ -34,10 +34,9 @@ def health(settings: Settings, error: ExtractorError | None, max_age: str | None
         raise error
 
     verdict, beat = check(settings.state, seconds)
-    results, text = {}, str(verdict)
-    if alert:
-        results = alerts.alert(settings, verdict)
-        text += f" {_in_words(settings, results)}"
+    results = alerts.alert(settings, verdict) if alert else {}
+    verdict = with_hooks_checked(verdict, settings.state)
+    text = f"{verdict} {_in_words(settings, results)}" if alert else str(verdict)
     result = {
         "status": verdict.level.name.lower(),
         "exit_code": verdict.level,

@@ -101,7 +101,7 @@ def install_timer(
 @options.with_settings(settings_without_config)
 def uninstall(settings: Settings, name: str | None, dry_run: bool) -> Reply:
     """Remove the timers, their private file and our hooks. Notes, rules, state and config stay."""
-    hooks = remove_hooks(dry_run)
+    hooks = remove_hooks(settings.state, dry_run)
     platform = PLATFORMS[name] if name else platform_in_use()
     plan = plan_uninstall(platform, settings)
     plan.notices += hooks

@@ -116,6 +116,7 @@ def gather(manual: Settings) -> tuple[Overview, Settings]:
 
 def _add_heartbeat(overview: Overview, settings: Settings) -> Heartbeat | None:
     verdict, beat = health.check(settings.state)
+    verdict = health.with_hooks_checked(verdict, settings.state)
     overview.status, overview.health = verdict.level.name.lower(), str(verdict)
     if beat:
         overview.runs = beat.recent[::-1]

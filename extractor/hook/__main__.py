@@ -1,5 +1,6 @@
 """`python -m extractor.hook AGENT STATE`, with the agent's event on stdin."""
 
+import gc
 import json
 import sys
 
@@ -18,6 +19,13 @@ def start_session(event: Event, state: str) -> dict[str, object]:
     return events.start_answer(event, context, notice="")
 
 
+def sees_edits(route: str) -> bool:
+    """Tell whether an agent's settings send us its edits. This is slow, and seldom asked."""
+    from extractor.agents.hook_check import is_run_for_edits
+
+    return is_run_for_edits(route)
+
+
 def answer_to(event: Event, state: str) -> dict[str, object]:
     if not event.concerns_us:
         return {}
@@ -26,7 +34,7 @@ def answer_to(event: Event, state: str) -> dict[str, object]:
     try:
         if event.may_come_twice and record.is_second_delivery(event.identity, event.route):
             return {}
-        reason = Guards(event, state, record).reason_to_stop()
+        reason = Guards(event, state, record, sees_edits).reason_to_stop()
     finally:
         record.save()
     if event.moment == events.START:
@@ -34,9 +42,16 @@ def answer_to(event: Event, state: str) -> dict[str, object]:
     return events.stop_answer(event, reason) if reason else {}
 
 
-try:
-    answer = answer_to(Event(sys.argv[1], json.loads(sys.stdin.buffer.read())), state=sys.argv[2])
+def main() -> None:
+    gc.disable()
+    try:
+        answer = answer_to(Event(sys.argv[1], json.loads(sys.stdin.buffer.read())), state=sys.argv[2])
+    except Exception:  # Whatever is wrong, the agent goes on. `health` and `doctor` tell the user.
+        return
     if answer:
         print(json.dumps(answer))
-except Exception:  # Whatever is wrong, the agent goes on. `health` and `doctor` tell the user.
-    pass
+    gc.freeze()  # Spares the collector's last pass over all that was loaded.
+
+
+if __name__ == "__main__":
+    main()

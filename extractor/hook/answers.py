@@ -7,10 +7,14 @@ from extractor.hook.checkouts import checkout_of
 from extractor.hook.commands import commands_run
 from extractor.hook.events import Event
 from extractor.hook.guard import BROKEN, ActiveGuard
-from extractor.hook.language import CONTAINING, GuardError, parse
+from extractor.hook.language import AFTER_EDIT, AT_FINISH, CONTAINING, UNLESS_EDITED, GuardError, parse, programs_in
 from extractor.hook.matching import path_in_project
 from extractor.hook.record import Record, count_stop, number_of
 from extractor.hook.rules import Rule, rules_in
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
 
 _BLOCKED = "This command was not run, because it breaks a rule of the user's."
 _REMINDED = "This command was held back once. If you have kept to what follows, run it again."
@@ -33,7 +37,8 @@ class GuardedRule:
 class Guards:
     """The guards that bear on one event."""
 
-    def __init__(self, event: Event, state: str, record: Record) -> None:
+    def __init__(self, event: Event, state: str, record: Record, sees_edits: "Callable[[str], bool]") -> None:
+        self._sees_edits = sees_edits
         self._event = event
         self._state = state
         self._record = record
@@ -49,16 +54,19 @@ class Guards:
         elif event.moment == events.FINISH and event.can_be_held_back:
             return self._at_finish()
         elif event.moment == events.BEFORE_TOOL:
+            if event.script:
+                return self._before_script(event.script)
             self._note_edits()
-            return self._before_script()
         return ""
 
-    def _rules_in(self, folder: str) -> list[GuardedRule]:
+    def _rules_in(self, folder: str, may_matter: "Callable[[str], bool]") -> list[GuardedRule]:
+        """Return a folder's guards. Only those whose text `may_matter` are parsed, which takes most of the time."""
         if folder not in self._by_folder and len(self._by_folder) >= _MOST_FOLDERS:
             folder = self._event.folder
         if folder not in self._by_folder:
-            rules = (self._guarded(rule) for rule in rules_in(folder, self._event.agent, self._state) if rule.guard)
-            self._by_folder[folder] = [rule for rule in rules if rule]
+            rules = rules_in(folder, self._event.agent, self._state)
+            guarded = [self._guarded(rule) for rule in rules if may_matter(rule.guard)]
+            self._by_folder[folder] = [rule for rule in guarded if rule]
         return self._by_folder[folder]
 
     def _guarded(self, rule: Rule) -> GuardedRule | None:
@@ -72,40 +80,36 @@ class Guards:
 
     def _note_edits(self) -> None:
         record = self._record
-        files = self._event.edited_files
-        call = number_of(self._event.call) if files else 0
-        for file in files:
+        call = number_of(self._event.call)
+        record.has_seen_edits = True
+        for file in self._event.edited_files:
             folder = os.path.dirname(file)
             top = checkout_of(folder) or os.path.realpath(self._event.folder)
             path = path_in_project(file, top)
             if not path:
                 continue
-            for rule in self._rules_in(folder):
+            for rule in self._rules_in(folder, lambda text: AFTER_EDIT in text or UNLESS_EDITED in text):
                 record.set_deeds(rule.key, rule.guard.after_edit(path, record.deeds_for(rule.key), call))
                 if rule.guard.is_at_finish and top not in record.folders:
                     record.folders.append(top)
 
-    def _before_script(self) -> str:
-        script = self._event.script
-        if not script:
-            return ""
+    def _before_script(self, script: str) -> str:
         commands = commands_run(script, self._event.script_folder)
+        words = " ".join({word for command in commands for word in command.layers[0]})
         folders_of: dict[GuardedRule, set[str]] = {}
         for folder in dict.fromkeys(command.folder for command in commands):
-            for rule in self._rules_in(folder):
+            for rule in self._rules_in(folder, lambda text: any(name in words for name in programs_in(text))):
                 folders_of.setdefault(rule, set()).add(folder)
 
-        words = " ".join({word for command in commands for word in command.layers[0]})
         call = number_of(self._event.call)
         broken = []
         deeds_if_run = {}
         for rule, folders in folders_of.items():
-            if rule.guard.may_concern(words):
-                its_commands = [command for command in commands if command.folder in folders]
-                deeds = self._record.deeds_for(rule.key)
-                finding, deeds_if_run[rule.key] = rule.guard.before_script(script, its_commands, deeds, call)
-                if finding == BROKEN:
-                    broken.append(rule)
+            its_commands = [command for command in commands if command.folder in folders]
+            deeds = self._record.deeds_for(rule.key)
+            finding, deeds_if_run[rule.key] = rule.guard.before_script(script, its_commands, deeds, call)
+            if finding == BROKEN and self._can_tell(rule):
+                broken.append(rule)
 
         reason = self._block([rule for rule in broken if rule.guard.blocks]) or self._stop_once(_REMINDED, broken)
         if not reason:
@@ -114,11 +118,18 @@ class Guards:
         return reason
 
     def _at_finish(self) -> str:
-        folders = [self._event.folder, *self._record.folders]
-        rules = dict.fromkeys(rule for folder in folders for rule in self._rules_in(folder) if rule.guard.is_at_finish)
+        rules: dict[GuardedRule, None] = {}
+        for folder in [self._event.folder, *self._record.folders]:
+            rules |= dict.fromkeys(self._rules_in(folder, lambda text: AT_FINISH in text))
         reply = self._event.final_reply() if any(CONTAINING in rule.guard.parts for rule in rules) else ""
         broken = [rule for rule in rules if rule.guard.at_finish(reply, self._record.deeds_for(rule.key)) == BROKEN]
-        return self._stop_once(_HELD_BACK, broken)
+        return self._stop_once(_HELD_BACK, [rule for rule in broken if self._can_tell(rule)])
+
+    def _can_tell(self, rule: GuardedRule) -> bool:
+        """Tell whether we would know if the rule had been kept. The hooks of release 0.1 are not run for edits."""
+        if UNLESS_EDITED not in rule.guard.parts or self._record.has_seen_edits:
+            return True
+        return self._sees_edits(self._event.route)
 
     def _block(self, rules: list[GuardedRule]) -> str:
         for rule in rules:

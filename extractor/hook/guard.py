@@ -42,37 +42,31 @@ class ActiveGuard:
         self.blocks = BLOCK in parts
         self.is_at_finish = AT_FINISH in parts
         self.has_after = AFTER_RUN in parts or AFTER_EDIT in parts
-        self.remembers = self.has_after or UNLESS_RAN in parts or UNLESS_EDITED in parts
-        self._commands = self._words(BLOCK) + self._words(REMIND)
-        self._after_run = self._words(AFTER_RUN)
-        self._unless_ran = self._words(UNLESS_RAN)
 
     def _words(self, flag: str) -> list[list[str]]:
         return [words_of(command) for command in self.parts.get(flag, [])]
-
-    def may_concern(self, words: str) -> bool:
-        """Tell cheaply whether any program that the guard names is among all the words of a script."""
-        named = self._commands + self._after_run + self._unless_ran
-        return any(wanted[0].rpartition("/")[2] in words for wanted in named)
 
     def before_script(self, script: str, commands: list[Command], deeds: Deeds, call: int) -> tuple[str, Deeds]:
         """Return what the guard finds, and the session's deeds as they will be if the script runs.
 
         A script's exit code is that of its last command, so only that one is taken back if the call fails.
         """
+        guarded = self._words(BLOCK) + self._words(REMIND)
+        after_run = self._words(AFTER_RUN)
+        unless_ran = self._words(UNLESS_RAN)
         finding = NOT_DUE
         last = next((command for command in reversed(commands) if command.layers[0][0] != "echo"), None)
         has_text = self._is_contained_in(script)
         for command in commands:
-            if has_text and finding != BROKEN and _is_any(self._commands, command):
+            if has_text and finding != BROKEN and _is_any(guarded, command):
                 # With `--unless-ran "deploy --dry-run"`, that very command must get past a guard on `deploy`.
-                is_the_check = _is_any(self._unless_ran, command)
+                is_the_check = _is_any(unless_ran, command)
                 found = self._find(_with(deeds, RAN, 0) if is_the_check else deeds)
                 finding = finding if found == NOT_DUE else found
             its_call = call if command is last else 0
-            if _is_any(self._after_run, command):
+            if _is_any(after_run, command):
                 deeds = _with(deeds, ARMED, its_call)
-            if any(resembles(wanted, command) for wanted in self._unless_ran):
+            if any(resembles(wanted, command) for wanted in unless_ran):
                 deeds = _with(deeds, RAN, its_call)
         return finding, deeds
 

@@ -31,7 +31,7 @@ CONDITIONS = (AFTER_RUN, AFTER_EDIT, UNLESS_RAN, UNLESS_EDITED, CONTAINING)
 MOST_VALUES = 20
 LONGEST_VALUE = 200
 
-_FLAG = re.compile(r'--([a-z-]+)(?: ("(?:[^"\\]|\\.)*"))?(?: |$)')
+_FLAG = r'--([a-z-]+)(?: ("(?:[^"\\]++|\\.)*+"))?(?: |$)'
 _NOT_PLAIN = frozenset("\n;&|<>()`$'\"#*")
 
 
@@ -59,9 +59,10 @@ def parse(text: str) -> Parts:
     """Read a guard's text form, which a formatter may have wrapped. Raise GuardError unless all of it is understood."""
     text = " ".join(text.split())
     parts: Parts = {}
+    next_flag = re.compile(_FLAG).match
     position = 0
     while position < len(text):
-        flag = _FLAG.match(text, position)
+        flag = next_flag(text, position)
         if not flag:
             raise GuardError('A guard is made of flags with quoted values, as in --block "git push".')
         name, quoted = flag.groups()
@@ -78,10 +79,20 @@ def parse(text: str) -> Parts:
 
 
 def _unquoted(name: str, quoted: str | None) -> str:
+    if quoted and "\\" not in quoted:
+        return quoted[1:-1]
     try:
         return str(json.loads(quoted or ""))
     except ValueError:
         raise GuardError(f"--{name} needs a value in double quotes.", name) from None
+
+
+def programs_in(text: str) -> list[str]:
+    """Return at least the name of each program that a guard's text names, far more quickly than `parse` could."""
+    if "\\" in text:
+        return [""]  # Its quotes do not pair up, so it may name any.
+    first_words = [value.strip().partition(" ")[0] for value in text.split('"')[1::2]]
+    return [word.strip("'").rpartition("/")[2] for word in first_words]
 
 
 def check(parts: Parts) -> None:

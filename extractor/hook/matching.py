@@ -1,5 +1,7 @@
 """Whether a command or an edited file is one that a guard names. This catches slips, and is no security boundary."""
 
+from functools import lru_cache
+
 from extractor.hook.commands import SHELLS, Command, program_of, short_flags
 
 _TAKE_NO_VALUE = {"-q", "-s", "-v", "-y", "-P", "--quiet", "--silent", "--verbose", "--offline", "--yes", "--help"}
@@ -117,6 +119,7 @@ def path_in_project(path: str, top: str) -> str:
     return path.removeprefix(prefix)
 
 
+@lru_cache(maxsize=1000)  # Many guards share a glob.
 def matches_glob(glob: str, path: str) -> bool:
     """Tell whether a file, or a folder above it, fits `glob`: at any depth, unless `glob` starts with a slash."""
     start = glob.find("{")

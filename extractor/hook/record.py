@@ -36,8 +36,9 @@ class Record:
         self._file: int | None = None
         self._deeds: dict[str, Deeds] = {}
         self._deliveries: dict[str, str] = {}
-        self.assumed: list[str] = []  # The kinds of deed that may have been done unseen.
+        self._assumed: list[str] = []  # The kinds of deed that may have been done unseen.
         self.folders: list[str] = []  # The checkouts in which files were edited.
+        self.has_seen_edits = False
 
     def load(self, may_be_new: bool) -> None:
         """Open the record. `may_be_new` says that a missing one means a session which has done nothing yet."""
@@ -50,21 +51,28 @@ class Record:
             if stored or not may_be_new:
                 self._decode(stored)
         except (OSError, ValueError, TypeError, KeyError, AttributeError):
-            self.assumed = [RAN, EDITED]
+            self._assumed = [RAN, EDITED]
 
     def _decode(self, stored: bytes) -> None:
         fields = json.loads(stored)
         self._deeds = {guard: [(kind, call) for kind, call in deeds] for guard, deeds in fields["deeds"].items()}
         self._deliveries = dict(fields["deliveries"])
-        self.assumed = list(fields["assumed"])
+        self._assumed = list(fields["assumed"])
         self.folders = list(fields["folders"])
+        self.has_seen_edits = bool(fields["has_seen_edits"])
 
     def save(self) -> None:
         """Write the record and unlock it. One that cannot be written is emptied, and not left out of date."""
         if self._file is None:
             return
-        fields = {"deeds": self._deeds, "deliveries": self._deliveries, "assumed": self.assumed}
-        data = json.dumps(fields | {"folders": self.folders}).encode()
+        fields = {
+            "deeds": self._deeds,
+            "deliveries": self._deliveries,
+            "assumed": self._assumed,
+            "folders": self.folders,
+            "has_seen_edits": self.has_seen_edits,
+        }
+        data = json.dumps(fields).encode()
         try:
             os.ftruncate(self._file, os.pwrite(self._file, data, 0))
         except OSError:
@@ -76,7 +84,7 @@ class Record:
     def deeds_for(self, guard: str) -> Deeds:
         if guard in self._deeds:
             return self._deeds[guard]
-        return [(kind, 0) for kind in self.assumed]
+        return [(kind, 0) for kind in self._assumed]
 
     def set_deeds(self, guard: str, deeds: Deeds) -> None:
         if deeds != self.deeds_for(guard):
@@ -84,6 +92,8 @@ class Record:
 
     def take_back(self, calls: list[int]) -> None:
         """Forget what these tool calls were thought to have done, since they failed."""
+        if not calls:
+            return
         known = {call for deeds in self._deeds.values() for _, call in deeds}
         for call in known.intersection(calls):
             self._deeds = {guard: without_call(deeds, call) for guard, deeds in self._deeds.items()}

@@ -5,9 +5,9 @@ import re
 DEEPEST = 50
 """Brackets that are nested deeper than this are no script, and reading ends there."""
 
-_OPERATOR = re.compile(r"(?P<space>[ \t\r]+|#[^\n]*)|(?P<redirection>\d*(?:<<<|<<-?|&>>?|[<>]+[&|]?))|[\n;&|()]")
-_PLAIN = re.compile(r"""[^ \t\r\n;&|()<>'"`$\\]+""")
-_PLAIN_IN_QUOTES = re.compile(r'[^"`$\\]+')
+_OPERATOR = r"(?P<space>[ \t\r]+|#[^\n]*)|(?P<redirection>\d*(?:<<<|<<-?|&>>?|[<>]+[&|]?))|[\n;&|()]"
+_PLAIN = r"""[^ \t\r\n;&|()<>'"`$\\]+"""
+_PLAIN_IN_QUOTES = r'[^"`$\\]+'
 _WORD_ENDS = " \t\r\n;&|()<>"
 _SPECIAL = frozenset("\n;&|()<>'\"`$\\#")
 
@@ -32,6 +32,10 @@ def words_of(command: str) -> list[str]:
 
 class _Reader:
     def __init__(self, script: str) -> None:
+        # Compiled here, since most events have no script.
+        self._operator = re.compile(_OPERATOR)
+        self._plain = re.compile(_PLAIN)
+        self._plain_in_quotes = re.compile(_PLAIN_IN_QUOTES)
         self.script = script
         self.position = 0
         self.commands: list[tuple[int, list[str]]] = []
@@ -45,7 +49,7 @@ class _Reader:
             if self.script[self.position] == until:
                 self.position += 1
                 break
-            operator = _OPERATOR.match(self.script, self.position)
+            operator = self._operator.match(self.script, self.position)
             if not operator:
                 self._add_word(words, redirection, depth, until)
                 redirection = ""
@@ -97,7 +101,7 @@ class _Reader:
         pieces = []
         in_quotes = False
         while self.position < len(self.script):
-            plain = (_PLAIN_IN_QUOTES if in_quotes else _PLAIN).match(self.script, self.position)
+            plain = (self._plain_in_quotes if in_quotes else self._plain).match(self.script, self.position)
             character = self.script[self.position]
             if plain:
                 pieces.append(plain[0])

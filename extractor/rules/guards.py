@@ -1,8 +1,11 @@
-"""Checks a guard before it is stored, and counts what it has stopped since."""
+"""Checks a guard before it is stored, says where it acts, and counts what it has stopped."""
 
 from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 
+from extractor.agents.connect import HOOKS
+from extractor.agents.hook_check import check_hook
 from extractor.errors import UsageError
 from extractor.hook import language
 from extractor.hook.language import GuardError, Parts
@@ -32,6 +35,28 @@ def _example_for(flag: str) -> str:
     if flag:
         return f'Give its first words, as in --{flag} "git push".'
     return 'Give one whole guard, as in --remind "git push" --unless-ran "make test".'
+
+
+def where_it_acts(guard: Guard, agents: Iterable[str], folder: Path | None, state: Path) -> list[str]:
+    """Say what a guard does, in which of its rule's agents it acts now, and what the others need."""
+    clauses = []
+    fixes = []
+    for agent in sorted(agents):
+        if agent not in HOOKS:
+            clauses.append(f"cannot act in {agent}, which has no hook")
+            continue
+        fault = check_hook(agent, state, [guard.parts], [folder] if folder else [])
+        if not fault or not fault.stops_guards:
+            clauses.append(f"acts in {agent}")
+        elif fault.kind == "absent":
+            clauses.append(f"does nothing in {agent} until you run `extractor connect {agent}`")
+            continue
+        else:
+            clauses.append(f"does nothing in {agent} yet")
+        if fault:
+            fixes.append(str(fault))
+    where = "; ".join(clauses) or "needs `extractor connect`"
+    return [f"Its guard: {guard.sentence}", f"It {where}.", *fixes]
 
 
 def stops(state: Path, id: str = "*") -> dict[str, int]:

@@ -55,6 +55,18 @@ def check(state: Path, max_age: float | None = None) -> tuple[Health, Heartbeat 
     return _assess(beat, is_running, now(), Clocks.now(), max_age), beat
 
 
+def with_hooks_checked(health: Health, state: Path) -> Health:
+    """Add a warning for each connected agent that no longer runs our hook. A run announces those, so no alert does."""
+    from extractor.agents.hook_check import faults_of_connected  # A run imports this module, and can do without.
+
+    reasons = [str(fault) for fault in faults_of_connected(state) if fault.stops_guards]
+    if not reasons:
+        return health
+    if health.level == Level.OK:
+        return Health(Level.WARNING, reasons)
+    return Health(health.level, health.reasons + reasons)
+
+
 def next_run(settings: Settings, job: Job) -> float:
     """When a run is next due. A manual run counts; one that was cut short, or is dated in the future, does not."""
     beat = last_heartbeat(settings.state)

@@ -1,6 +1,5 @@
 """Every check, in the order in which a run needs things. None changes anything, or calls a model unasked."""
 
-import json
 import os
 import re
 import shlex
@@ -11,15 +10,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from extractor.agents.agent import Disk, is_bare, real
-from extractor.agents.connect import HOOKS, connected
-from extractor.agents.hooks import program_and_state
 from extractor.agents.known import instructions
 from extractor.agents.placement import hidden_by
 from extractor.announce.channels import configured
 from extractor.announce.message import SIGNATURE
 from extractor.announce.webhooks import PING_FAILED, Channel, Undelivered, is_web_address, ping, send
 from extractor.errors import ExtractorError, explained
-from extractor.hook import RULES_FILE
 from extractor.models.faults import LASTING
 from extractor.notes.editor import Editor
 from extractor.notes.entries import marker
@@ -32,12 +28,12 @@ from extractor.schedule.health import Level
 from extractor.schedule.heartbeat import last_heartbeat
 from extractor.schedule.installers.checks import timer_problems
 from extractor.schedule.installers.installed import Scheduled, is_installed, platform_in_use, scheduled_job
-from extractor.schedule.installers.steps import run_briefly
 from extractor.settings import URL_VARIABLES, Settings
 from extractor.settings.config import read_config
 from extractor.settings.job import Every
 from extractor.settings.times import spoken
 from extractor.setup.checks import Check
+from extractor.setup.hook_checks import check_hooks
 from extractor.setup.judges import check_judge
 from extractor.setup.survey import KINDS, Destination, destinations, survey_logs, survey_vaults, why_unwritable
 from extractor.sources import LogError, read_log
@@ -140,14 +136,7 @@ def check_rules(state: Path) -> Iterator[Check]:
     yield from faults
     if active and not faults:
         yield Check("ok", f"{counted(len(active), 'rule')} in force, and loaded by the agents.")
-    if (guarded := [rule for rule in active if rule.guard]) and not _is_published(state):
-        yield Check(
-            "problem", f"{state / RULES_FILE} is gone or damaged, so no guard acts.", "Run `extractor run-once`."
-        )
-    for agent in HOOKS:
-        yield from _hook(agent, state, [rule.id for rule in guarded if agent in rule.agents])
-    if without := sorted({agent for rule in guarded for agent in rule.agents} - set(HOOKS)):
-        yield Check("ok", f"Guards do not act on {', '.join(without)}, for which there is no hook.")
+    yield from check_hooks(state, active)
 
 
 def _is_all_ours(file: Path) -> bool:
@@ -177,32 +166,6 @@ def _unloaded(rule: Rule, root: Path | None) -> Iterator[Check]:
             if marker("rule", rule.id) not in (given := instructions(agent, root)) and not holds(given, rule.text):
                 fix = f"`extractor rules edit {rule.id} --agent {agent}` puts it where it is loaded, or says why not."
                 yield Check("problem", f"{name} is no longer loaded by {agent}.", fix)
-
-
-def _is_published(state: Path) -> bool:
-    try:
-        return isinstance(json.loads((state / RULES_FILE).read_bytes()), list)
-    except (OSError, ValueError):
-        return False
-
-
-def _hook(agent: str, state: Path, guarded: list[str]) -> Iterator[Check]:
-    again = f"Run `extractor connect {agent}`."
-    if not (command := connected(agent).get(HOOKS[agent].before_shell)):
-        if guarded:
-            yield Check(
-                "warning", f"{agent} is not connected, so the guard of {', '.join(guarded)} does nothing there.", again
-            )
-        return
-    program, its_state = program_and_state(command)
-    if not run_briefly([str(program), "-EP", "-c", "import extractor.hook"]).ok:
-        yield Check("problem", f"The hook in {agent} needs lesson-extractor in {program}, and it is gone.", again)
-    elif real(its_state) != real(state):
-        yield Check("warning", f"The hook in {agent} takes its rules from {its_state}, not {state}.", again)
-    elif fix := HOOKS[agent].why_idle():
-        yield Check("warning", f"{agent} is connected, but does not run the hook.", fix)
-    else:
-        yield Check("ok", f"{agent} is connected.")
 
 
 # What `doctor` says of the latest sessions in which no human was heard.

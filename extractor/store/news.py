@@ -10,7 +10,7 @@ from extractor.transcript.turns import Session
 
 UNROUTED = ""
 
-Kind = Literal["entry", "candidate", "postmortem", "proposal", "rule", "relapse", "ignored", "digest"]
+Kind = Literal["entry", "candidate", "postmortem", "proposal", "rule", "relapse", "ignored", "hook", "digest"]
 
 
 class News(Struct, omit_defaults=True):

@@ -1,18 +1,20 @@
 """`connect` adds our hooks, keeps all else, and is undone without a trace."""
 
 import json
+import shutil
 
 import pyjson5
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from extractor.agents.connect import HOOKS, carry_out, connected, connecting, disconnecting
-from extractor.agents.hooks import our_commands, with_hooks, without_hooks
+from extractor.agents.connect import HOOKS, carry_out, plan_connecting, plan_disconnecting
+from extractor.agents.hooks import Hooks, our_hooks, with_hooks, without_hooks
 from tests.agents.projects import lay_out
 from tests.install.terminal import at_terminal
 
 THEIRS = {"matcher": "Bash", "hooks": [{"type": "command", "command": "audit // all"}]}
+FLAT = Hooks(file="hooks.json", shells=("Shell",), editors=("Write",), has_groups=False, header={"version": 1})
 SAVED = [
     "",
     "{}",
@@ -36,11 +38,11 @@ def everything(folder):
 def test_settings_as_people_save_them_come_back_byte_for_byte(home, state, text):
     lay_out(home, {".claude/settings.json": text})
     before = everything(home)
-    carry_out(change := connecting("claude-code", state))
-    assert pyjson5.decode(change.new.lstrip("\ufeff"))["hooks"]["PreToolUse"][-1]["matcher"] == "Bash"
-    assert set(connected("claude-code")) == {"SessionStart", "PreToolUse"}
-    assert connecting("claude-code", state).new == change.new
-    carry_out(disconnecting("claude-code"))
+    carry_out(change := plan_connecting("claude-code", state))
+    assert pyjson5.decode(change.new.lstrip("\ufeff"))["hooks"]["PreToolUse"][-1]["matcher"].startswith("Bash|")
+    assert {hook.event for hook in our_hooks(change.new)} == HOOKS["claude-code"].wanted.keys()
+    assert plan_connecting("claude-code", state).new == change.new
+    carry_out(plan_disconnecting("claude-code"))
     assert everything(home) == before
 
 
@@ -50,34 +52,36 @@ def test_settings_as_people_save_them_come_back_byte_for_byte(home, state, text)
     st.none()
     | st.dictionaries(st.sampled_from(["SessionStart", "PreToolUse", "Stop"]), st.lists(st.just(THEIRS), max_size=2)),
     st.sampled_from([None, 2, "\t"]),
+    st.sampled_from([HOOKS["codex"], FLAT]),
 )
-def test_any_strict_json_stays_strict_and_comes_back(others, hooks, indent):
+def test_any_strict_json_stays_strict_and_comes_back(others, hooks, indent, layout):
     text = json.dumps(others | ({} if hooks is None else {"hooks": hooks}), indent=indent)
-    new, found = with_hooks(text, HOOKS["codex"], "python -m extractor.hook codex /state")
+    new, found = with_hooks(text, layout, "python -m extractor.hook codex /state")
     assert others.items() <= json.loads(new).items()
-    assert len(our_commands(new)) == 2
-    assert without_hooks(new, found) == text
+    assert len(our_hooks(new)) == 3
+    assert without_hooks(new, layout, found) == text
 
 
 def test_what_was_added_later_stays_when_ours_goes(home, state):
-    carry_out(change := connecting("codex", state))
+    carry_out(change := plan_connecting("codex", state))
     edited = json.loads(change.new)
     edited["hooks"]["PreToolUse"][0]["hooks"] += THEIRS["hooks"]
     edited["hooks"]["SessionStart"].append(THEIRS)
     change.path.write_text(json.dumps(edited))
-    carry_out(disconnecting("codex"))
-    assert json.loads(change.path.read_text()) == {"hooks": {"SessionStart": [THEIRS], "PreToolUse": [THEIRS]}}
+    carry_out(plan_disconnecting("codex"))
+    shared_group = THEIRS | {"matcher": "Bash|Edit|Write"}
+    assert json.loads(change.path.read_text()) == {"hooks": {"SessionStart": [THEIRS], "PreToolUse": [shared_group]}}
 
 
 def test_another_state_folder_replaces_the_command_instead_of_adding_one(state):
-    carry_out(connecting("gemini", state))
-    change = connecting("gemini", state / "it's new")
-    assert change.new.count("extractor.hook") == change.new.count("s new") == 2
+    carry_out(plan_connecting("gemini", state))
+    change = plan_connecting("gemini", state / "it's new")
+    assert change.new.count("extractor.hook") == change.new.count("s new") == len(HOOKS["gemini"].wanted)
 
 
 def test_the_diff_shows_no_secret(home, state):
     lay_out(home, {".claude/settings.json": json.dumps({"env": {"GH_TOKEN": "ghp_" + "a1B2" * 9}})})
-    diff = connecting("claude-code", state).diff
+    diff = plan_connecting("claude-code", state).diff
     assert "GH_TOKEN" in diff and "a1B2a1B2" not in diff
 
 
@@ -108,8 +112,36 @@ def test_links_and_permissions_are_kept_and_undoing_leaves_no_trace(extractor, h
 
 
 @pytest.mark.parametrize("text", ['{"a": ', "[]", '{"hooks": []}', '{"hooks": {"SessionStart": {}}}'])
-def test_settings_that_cannot_be_understood_are_named_and_nothing_is_changed(extractor, home, text):
-    lay_out(home, {".claude/settings.json": "{}", ".codex/hooks.json": text})
-    before = everything(home)
-    assert "hooks.json is not valid" in extractor("connect", "--yes", code=1).stderr
-    assert everything(home) == before
+def test_settings_that_cannot_be_understood_hold_up_no_other_agent(extractor, home, text):
+    lay_out(home, {".claude/settings.json": text, ".codex/hooks.json": "{}"})
+    said = extractor("connect", "--yes", code=1).stderr
+    assert "claude-code was not connected" in said and "settings.json is not valid" in said
+    assert "Connected codex" in said
+    assert (home / ".claude/settings.json").read_text() == text
+    assert our_hooks((home / ".codex/hooks.json").read_text())
+
+
+def test_settings_that_cannot_be_written_hold_up_no_other_agent(extractor, home):
+    lay_out(home, {".claude/settings.json": "{}", ".codex/hooks.json": "{}"})
+    (home / ".claude/settings.json").chmod(0o444)
+    said = extractor("connect", "--yes", code=1).stderr
+    assert "claude-code was not connected" in said and "Connected codex" in said
+    assert our_hooks((home / ".codex/hooks.json").read_text())
+
+
+def test_a_file_that_is_not_known_to_be_ours_is_never_deleted(home, state):
+    carry_out(plan_connecting("claude-code", state))
+    shutil.rmtree(state)
+    carry_out(plan_disconnecting("claude-code"))
+    assert json.loads((home / ".claude/settings.json").read_text()) == {}
+
+
+def test_connecting_again_leaves_trusted_hooks_as_they_are():
+    command = "python -m extractor.hook codex /state"
+    ours = {"hooks": [{"type": "command", "command": command}]}
+    old = {"SessionStart": [ours], "PreToolUse": [{"matcher": "Bash", **ours}, THEIRS]}
+    text, _ = with_hooks(json.dumps({"hooks": old}), HOOKS["codex"], command)
+    new = json.loads(text)["hooks"]
+    assert new["SessionStart"] == old["SessionStart"]
+    assert new["PreToolUse"][:2] == old["PreToolUse"]
+    assert new["PreToolUse"][2]["matcher"] == "Edit|Write"

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from extractor.agents.connect import carry_out, connecting
+from extractor.agents.connect import carry_out, plan_connecting
 from extractor.hook import RULES_FILE
 from extractor.setup.doctor import check_rules
 from tests.agents.projects import lay_out
@@ -53,15 +53,15 @@ def test_a_rule_that_an_agent_no_longer_loads_is_found_and_the_fix_works(extract
 def test_a_guard_is_followed_all_the_way_to_a_hook_that_runs(add, home, state, monkeypatch):
     add("--agent", "codex", "--block", "npm install")
     assert "extractor connect codex" in faults(state)
-    carry_out(connecting("codex", state))
+    carry_out(plan_connecting("codex", state))
     assert "until you trust it" in faults(state)
     trust = f'[hooks.state."{home}/.codex/hooks.json:pre_tool_use:0:0"]\ntrusted_hash = "sha256:00"'
     lay_out(home, {".codex/config.toml": trust})
     assert not faults(state)
     (state / RULES_FILE).write_text("[")
     assert "no guard acts" in faults(state)
-    carry_out(connecting("codex", state / "other"))
+    carry_out(plan_connecting("codex", state / "other"))
     assert "takes its rules from" in faults(state)
     monkeypatch.setattr(sys, "executable", str(home / "gone"))
-    carry_out(connecting("codex", state))
+    carry_out(plan_connecting("codex", state))
     assert "it is gone" in faults(state)
