@@ -1,5 +1,8 @@
 """The one kind of error that a user sees."""
 
+import errno
+from pathlib import Path
+
 
 class ExtractorError(Exception):
     """Something went wrong that the user can act on: what happened, and what to do about it."""
@@ -25,6 +28,15 @@ class UsageError(ExtractorError):
     exit_code = 2
 
 
+def how_to_allow(folder: Path) -> str:
+    """Say how to get the right to write in a folder, which an agent's sandbox often withholds."""
+    return (
+        f"Check that {folder} is yours to write. In an agent's sandbox, approve running this command outside it, or "
+        "allow that folder: with `--add-dir` in Codex, `sandbox.filesystem.allowWrite` in Claude Code's settings, or "
+        "`--include-directories` in Gemini CLI."
+    )
+
+
 def explained(error: Exception) -> ExtractorError:
     """Any exception, in words that a user can act on."""
     if isinstance(error, ExtractorError):
@@ -32,6 +44,8 @@ def explained(error: Exception) -> ExtractorError:
     if isinstance(error, OSError):
         where = f" ({error.filename})" if error.filename else ""
         fix = "Check the path, its permissions and the free space on the disk, then try again."
+        if error.errno in (errno.EROFS, errno.EPERM) and error.filename:
+            fix = how_to_allow(Path(error.filename).parent)
         return ExtractorError("system", f"{error.strerror or error}{where}.", fix)
     fix = "This is a fault in lesson-extractor. Please report it, with this message."
     return ExtractorError("internal", f"Unexpected {type(error).__name__}: {str(error)[:300]}.", fix)

@@ -8,13 +8,14 @@ from typing import Any
 
 import msgspec
 
-from extractor.errors import ExtractorError
+from extractor.errors import ExtractorError, how_to_allow
 from extractor.store.migrations import MIGRATIONS
 
 Db = sqlite3.Connection
 
 FILE = "learning.db"
 _PATIENCE = 30  # Seconds to wait for another process. None holds the store while it waits for anything else.
+_NO_ACCESS = ("SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_PERM")
 _DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
 
 
@@ -29,10 +30,13 @@ def encoded(record: Any) -> str:
 @contextmanager
 def opened(state: Path, format: int = len(MIGRATIONS)) -> Iterator[Db]:
     """The store, created if need be. What the block did is committed if it ends well."""
-    state.mkdir(mode=0o700, parents=True, exist_ok=True)
     path = state / FILE
-    if not path.exists():
-        path.touch(mode=0o600)
+    try:
+        state.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not path.exists():
+            path.touch(mode=0o600)
+    except PermissionError as error:
+        raise ExtractorError("system", f"Cannot create {path}: {error.strerror}.", how_to_allow(state)) from error
     with _explained(path), closing(sqlite3.connect(path, timeout=_PATIENCE)) as db, db:
         db.execute("PRAGMA journal_mode = WAL")
         db.execute("PRAGMA synchronous = NORMAL")
@@ -46,14 +50,36 @@ def copied(state: Path) -> Iterator[Db]:
     path = state / FILE
     with _explained(path), closing(sqlite3.connect(":memory:")) as db:
         if path.exists():
-            with closing(sqlite3.connect(path, timeout=_PATIENCE)) as original:
+            with closing(_connect_to_read(path)) as original:
                 original.backup(db)
         yield _migrated(db, path)
 
 
 def viewed(state: Path) -> AbstractContextManager[Db]:
-    """The store for a command that only looks: the real one if it exists, else an empty one."""
-    return opened(state) if (state / FILE).exists() else copied(state)
+    """Open the store for a command that only looks. Where it is missing or cannot be written, a copy serves."""
+    if (state / FILE).exists() and _can_write_in(state):
+        return opened(state)
+    return copied(state)
+
+
+def _connect_to_read(path: Path) -> Db:
+    """Connect even from an agent's sandbox, where SQLite cannot make the files that it keeps beside a database."""
+    if _can_write_in(path.parent):
+        return sqlite3.connect(path, timeout=_PATIENCE)
+    is_in_use = path.with_name(f"{path.name}-wal").exists()
+    option = "mode=ro" if is_in_use else "immutable=1"
+    return sqlite3.connect(f"{path.absolute().as_uri()}?{option}", uri=True, timeout=_PATIENCE)
+
+
+def _can_write_in(folder: Path) -> bool:
+    """Try it, since the permissions of a folder do not show what a sandbox forbids."""
+    import tempfile
+
+    try:
+        with tempfile.TemporaryFile(dir=folder):
+            return True
+    except OSError:
+        return False
 
 
 def _migrated(db: Db, path: Path, format: int = len(MIGRATIONS)) -> Db:
@@ -79,5 +105,7 @@ def _explained(path: Path) -> Iterator[None]:
         if is_garbled or getattr(error, "sqlite_errorname", "").startswith(_DAMAGE):
             fix = "`extractor run-once` sets it aside and rebuilds it from the logs and the notes."
             raise DamagedStore("store_damaged", f"{path} is damaged: {error}.", fix) from error
+        if getattr(error, "sqlite_errorname", "").startswith(_NO_ACCESS):
+            raise ExtractorError("store", f"Cannot write to {path}: {error}.", how_to_allow(path.parent)) from error
         fix = "Check that the disk has free space and that the folder is yours to write, then try again."
         raise ExtractorError("store", f"Cannot use {path}: {error}.", fix) from error

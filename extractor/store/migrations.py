@@ -159,5 +159,7 @@ MIGRATIONS = [
         model TEXT, exchange TEXT, time REAL NOT NULL, offline TEXT NOT NULL, opens_session INTEGER NOT NULL,
         is_flagged INTEGER NOT NULL, answer TEXT NOT NULL, fault TEXT NOT NULL, PRIMARY KEY (model, exchange)
     );
+
+    CREATE TABLE postponements (item TEXT PRIMARY KEY, until REAL NOT NULL);
     """,
 ]
