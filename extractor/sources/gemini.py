@@ -10,7 +10,7 @@ from msgspec import Raw, Struct, field
 from msgspec.json import Decoder
 
 from extractor.sources.appended import is_whole
-from extractor.sources.authors import SUBAGENT
+from extractor.sources.authors import SUBAGENT, finish_reason
 from extractor.sources.decoding import (
     ANY,
     NULL,
@@ -134,6 +134,9 @@ class Gemini(Reader):
         self.turns = []
 
     def _user(self, record: Record) -> None:
+        if finish_reason(text_of(record.content)):  # Its `displayContent` repeats what the human typed last.
+            self.follow_up(text_of(record.content))
+            return
         text = text_of(record.displayContent) or text_of(record.content)
         text = text.partition("--- Content from referenced files ---")[0].strip()
         command = re.match(_SLASH_COMMAND, text)

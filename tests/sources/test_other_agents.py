@@ -35,6 +35,11 @@ def test_gemini_keeps_only_the_typed_part(home):
     assert typed_in(gemini(home, *messages)) == [WORDS] * 3 + ["/srv/bakery is the folder."]
 
 
+def test_gemini_does_not_hear_the_human_again_in_a_guards_message(home):
+    sent_back = {"content": [{"text": "lesson-extractor guard: Rule: Test it."}], "displayContent": [{"text": WORDS}]}
+    assert typed_in(gemini(home, {"content": WORDS}, sent_back)) == [WORDS]
+
+
 def test_gemini_a_repeated_id_replaces_the_message(home):
     reply = {"id": "a", "type": "gemini", "content": [{"text": "My bad.", "thought": True}, {"text": "Heating."}]}
     path = gemini(home, reply, reply | {"toolCalls": [{"name": "heat", "status": "cancelled"}]})
