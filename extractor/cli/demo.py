@@ -1,17 +1,22 @@
-"""`extractor demo`."""
+"""`extractor demo`, which tells the whole story by running the real pipeline on the sessions in `examples/`."""
 
+import json
+import shlex
 import shutil
+import subprocess
 import tempfile
 from datetime import UTC, datetime
 from pathlib import Path
-from textwrap import indent
+from textwrap import fill, indent
 
 import click
 from msgspec import Struct
 
+from extractor.agents.hooks import hook_command
 from extractor.bundled import bundled
 from extractor.cli import options
 from extractor.cli.options import Reply, say
+from extractor.cli.rule_changes import change_rule
 from extractor.errors import ExtractorError, UsageError
 from extractor.lessons.decisions import approve
 from extractor.lessons.lesson_store import LessonStore
@@ -26,11 +31,13 @@ from extractor.schedule.supervisor import supervise
 from extractor.settings import Settings
 from extractor.settings.config import Config
 from extractor.store import database, rules
-
-# The whole story, told by running the real pipeline on the invented sessions in `examples/`.
+from extractor.store.guards import Guard
 
 FIRST_DAY = "2026-03-02"
 APPROVED_ON = datetime(2026, 3, 8, tzinfo=UTC)  # Between the second folder of sessions and the third.
+
+GUARDED_RULE = "Run the tests before you open a pull request."
+GUARD = Guard("block", "gh pr create", after_edit=("**",), unless_ran=("pnpm test",))
 
 
 class Scene(Struct):
@@ -39,10 +46,11 @@ class Scene(Struct):
 
 
 class Demo:
-    """It uses nothing outside `folder`: no config, key or webhook of the user's."""
+    """Plays the story in `folder`, with no config, key or webhook of the user's."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self._agents_file = folder / "shop" / "AGENTS.md"
         self.scenes: list[Scene] = []
         self.outcomes: list[Outcome] = []
         logs, notes, state = (str(folder / name) for name in ("logs", "notes", "state"))
@@ -53,6 +61,7 @@ class Demo:
         self._first_day()
         self._that_week()
         self._approve()
+        self._guard()
         self._run("3-after-the-rule")
         with database.viewed(self._settings.state) as db:
             report = gather(self._settings, db)
@@ -75,29 +84,59 @@ class Demo:
             self._show("A significant failure gets a post-mortem", postmortem)
 
     def _approve(self) -> None:
-        agents_file = self.folder / "shop" / "AGENTS.md"
-        self._copy("AGENTS.example.md", agents_file)
+        self._copy("AGENTS.example.md", self._agents_file)
         with database.opened(self._settings.state) as db:
             lesson_store = LessonStore.of(db, self._settings)
-            proposals = [each for each in lesson_store.proposals() if each.recurs]
-            listed = "\n".join(f"{each.id}  {each.words()}" for each in proposals)
+            proposals = [lesson for lesson in lesson_store.proposals() if lesson.recurs]
+            listed = "\n".join(f"{lesson.id}  {lesson.words()}" for lesson in proposals)
             self._show("What you had to say twice is proposed, whether or not it came with a mistake", listed)
             for proposal in proposals:
-                rule = approve(lesson_store, Editor(), proposal, RuleChange(file=agents_file)).rule
-                rule.approved, rule.agents = (
-                    APPROVED_ON.timestamp(),
-                    dict.fromkeys(rule.agents, APPROVED_ON.timestamp()),
-                )
+                rule = approve(lesson_store, Editor(), proposal, RuleChange(file=self._agents_file)).rule
+                rule.approved = APPROVED_ON.timestamp()
+                rule.agents = dict.fromkeys(rule.agents, rule.approved)
                 rules.save(db, rule)
             rewrite_pending(lesson_store, Editor(), str(self.folder / "notes"), None)
-        self._show("`extractor rules approve ID` adds each where the agent loads it", agents_file)
+        self._show("Say yes to each, and it is added where the agent loads it", self._agents_file)
+
+    def _guard(self) -> None:
+        shop = str(self._agents_file.parent)
+        change = RuleChange(text=GUARDED_RULE, project=shop, agents=["codex"], file=self._agents_file, guard=GUARD)
+        change_rule(self._settings, "add", "", change)
+        command = shlex.join(["extractor", "rules", "add", GUARDED_RULE, "--project", ".", *GUARD.arguments])
+        self._show("A step of a process gets a guard", f"{command}\n{GUARD.sentence}")
+        steps = [
+            "The agent edits src/cart.ts: " + self._ask_hook("Edit", file_path="src/cart.ts"),
+            "It runs `gh pr create`: " + self._ask_hook("Bash", command="gh pr create"),
+            "It runs `pnpm test`: " + self._ask_hook("Bash", command="pnpm test"),
+            "It runs `gh pr create` again: " + self._ask_hook("Bash", command="gh pr create"),
+        ]
+        self._show("The hook stops the agent only while the step is missing", "\n".join(steps))
+
+    def _ask_hook(self, tool: str, **arguments: str) -> str:
+        """Start the real hook as an agent would before a tool call, and say what comes of it. Nothing else is run."""
+        event = {
+            "hook_event_name": "PreToolUse",
+            "session_id": "demo",
+            "cwd": str(self._agents_file.parent),
+            "tool_name": tool,
+            "tool_input": arguments,
+        }
+        hook = ["/bin/sh", "-c", hook_command("codex", self._settings.state)]
+        answer = subprocess.run(hook, input=json.dumps(event), capture_output=True, text=True, check=True).stdout
+        if not answer:
+            return "it goes ahead."
+        reason = json.loads(answer)["hookSpecificOutput"]["permissionDecisionReason"]
+        return "it is stopped.\n" + indent(fill(reason, 100), "  ")
 
     def _run(self, sessions: str = "") -> Outcome:
+        """Add one folder of example sessions to the logs, and do a run."""
         for log in sorted(bundled(f"examples/sessions/{sessions}").glob("*.jsonl")):
             self._copy(f"sessions/{sessions}/{log.name}", self.folder / "logs" / log.name)
-        outcome = supervise(self._settings, None if self.outcomes else 0.0, False, lambda _: None)
+        since = None if self.outcomes else 0.0  # The examples are older than a first run would read.
+        outcome = supervise(self._settings, since, False, lambda _: None)
         if outcome.warnings:
-            raise ExtractorError(outcome.warnings[0].code, outcome.warnings[0].message, outcome.warnings[0].fix)
+            warning = outcome.warnings[0]
+            raise ExtractorError(warning.code, warning.message, warning.fix)
         self.outcomes.append(outcome)
         return outcome
 
@@ -106,7 +145,8 @@ class Demo:
         shutil.copyfile(bundled(f"examples/{example}"), target)
 
     def _show(self, title: str, what: str | Path) -> None:
-        self.scenes.append(Scene(title, what.read_text(encoding="utf-8").rstrip() if isinstance(what, Path) else what))
+        text = what.read_text(encoding="utf-8").rstrip() if isinstance(what, Path) else what
+        self.scenes.append(Scene(title, text))
 
 
 @click.command()
@@ -130,6 +170,5 @@ def demo(folder: Path | None) -> Reply:
         say(f"All of it is in {folder}; open report.html in a browser.\nTo use your own logs, run `extractor init`.")
 
     findings = [finding for outcome in story.outcomes for finding in outcome.findings]
-    return Reply(
-        {"folder": folder, "report": folder / "report.html", "findings": findings, "scenes": story.scenes}, tell
-    )
+    result = {"folder": folder, "report": folder / "report.html", "findings": findings, "scenes": story.scenes}
+    return Reply(result, tell)
