@@ -109,6 +109,8 @@ class Agent(Struct, frozen=True):
     hooks: Hooks | None = None
     workspaces: Callable[[], list[Path]] | None = None  # For an agent that works in folders of its own, and only there.
     skills: Callable[[], Path] | None = None  # The folder in which it looks for skills at the user level.
+    # For an agent that can show the human a line: whether anybody is there to see it, given the session's log.
+    is_watched: Callable[[str], bool] | None = None
 
 
 def shared_skills() -> Path:

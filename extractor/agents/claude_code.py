@@ -1,5 +1,6 @@
 """Claude Code reads AGENTS.md only while no folder, from the top of the disk down, has a CLAUDE.md."""
 
+import os
 import re
 from pathlib import Path
 
@@ -59,4 +60,21 @@ _HOOKS = Hooks(
     after_tool=("PostToolUseFailure",),
     how_to_switch_on=_how_to_switch_on,
 )
-AGENT = Agent("claude-code", _home, _loads, _offers, (".claude", *_OWN), _HOOKS, skills=lambda: _home() / "skills")
+
+
+def _is_watched(_log: str) -> bool:
+    """Claude Code tells a hook's process when a script has started it."""
+    is_unattended = os.environ.get("CLAUDE_CODE_SESSION_ATTENDED") == "0"
+    return not is_unattended and not os.environ.get("CLAUDE_CODE_ENTRYPOINT", "").startswith("sdk")
+
+
+AGENT = Agent(
+    "claude-code",
+    _home,
+    _loads,
+    _offers,
+    (".claude", *_OWN),
+    _HOOKS,
+    skills=lambda: _home() / "skills",
+    is_watched=_is_watched,
+)

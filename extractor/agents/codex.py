@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -83,4 +84,15 @@ _HOOKS = Hooks(
     is_trusted=_is_trusted,
     how_to_trust="Codex skips a hook until you trust it: start `codex`, and trust ours when it asks, or under /hooks.",
 )
-AGENT = Agent("codex", _home, _loads, _offers, (".codex", *_NAMES), _HOOKS, skills=shared_skills)
+
+
+def _is_watched(log: str) -> bool:
+    """Only the start of its log shows that `codex exec` started a session."""
+    with suppress(OSError), open(log, "rb") as file:
+        return b'"source":"exec"' not in file.read(4096)
+    return True
+
+
+AGENT = Agent(
+    "codex", _home, _loads, _offers, (".codex", *_NAMES), _HOOKS, skills=shared_skills, is_watched=_is_watched
+)

@@ -57,4 +57,13 @@ _HOOKS = Hooks(
     takes_comments=True,
     how_to_switch_on=_how_to_switch_on,
 )
-AGENT = Agent("gemini", _home, _loads, _offers, (".gemini", "GEMINI.md"), _HOOKS, skills=shared_skills)
+
+
+def _is_watched(_log: str) -> bool:
+    """Gemini CLI prints the line for a script too, and does not tell a hook of one."""
+    return True
+
+
+AGENT = Agent(
+    "gemini", _home, _loads, _offers, (".gemini", "GEMINI.md"), _HOOKS, skills=shared_skills, is_watched=_is_watched
+)

@@ -53,7 +53,7 @@ def has_skill(agent: str) -> bool:
     return folder is not None and _is_ours(folder / INSTRUCTIONS)
 
 
-def plan_install(agent: str, config: Path, state: Path) -> SkillChange | None:
+def plan_install(agent: str, config: Path | None, state: Path) -> SkillChange | None:
     """Return the change that gives `agent` today's skill, or None if none is needed."""
     folder = skill_folder(agent)
     if folder is None:
@@ -84,11 +84,11 @@ def _instructions(folder: Path) -> str:
     return _TEMPLATE.read_text("utf-8").replace("{extractor}", shlex.quote(str(folder / SCRIPT)))
 
 
-def _script(config: Path, state: Path) -> str:
+def _script(config: Path | None, state: Path) -> str:
     """Return the script's text. With -EP, nothing in a project can stand in for our code."""
     program = shlex.join([sys.executable, "-EP", "-m", "extractor"])
     flags = ["--state", str(state)]
-    if config.exists():
+    if config and config.exists():
         flags += ["--config", str(config)]
     return f'#!/bin/sh\n# {_OUR_MARK}, which replaces this file.\nexec {program} "$@" {shlex.join(flags)}\n'
 

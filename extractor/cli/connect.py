@@ -1,53 +1,98 @@
 """`extractor connect`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import click
 
-from extractor.agents.connect import HOOKS, SettingsChange, carry_out, plan_connecting, plan_disconnecting
+from extractor.agents.connect import HOOKS, SettingsChange, carry_out, connected, plan_connecting, plan_disconnecting
 from extractor.agents.hook_check import check_hook, note_connected, note_disconnected
-from extractor.agents.known import agents_here
+from extractor.agents.known import AGENTS, agents_here
+from extractor.agents.skill import SkillChange, plan_install, plan_removal
 from extractor.cli import options
 from extractor.cli.options import Reply, at_terminal, say
 from extractor.errors import ExtractorError, UsageError, explained
 from extractor.settings import Settings
 
+CONNECTABLE = [name for name, agent in AGENTS.items() if agent.hooks or agent.skills]
+
 
 class Connecting:
     """Connects several agents, or disconnects them. One whose settings fail does not hold up the others."""
 
-    def __init__(self, names: Sequence[str], state: Path, *, remove: bool) -> None:
+    def __init__(self, names: Sequence[str], state: Path, *, remove: bool, config: Path | None = None) -> None:
+        self.names = names
         self.state = state
         self.remove = remove
         self.changes: list[SettingsChange] = []
+        self.skills: dict[str, SkillChange] = {}
         self.failures: dict[str, ExtractorError] = {}
+        self.skill_faults: list[str] = []
         for name in names:
-            try:
-                self.changes.append(plan_disconnecting(name) if remove else plan_connecting(name, state))
-            except (ExtractorError, OSError) as error:
-                self.failures[name] = explained(error)
+            with self._noting_failure(name):
+                if name in HOOKS:
+                    self.changes.append(plan_disconnecting(name) if remove else plan_connecting(name, self.state))
+                self._plan_skill(name, config)
+
+    def _plan_skill(self, name: str, config: Path | None) -> None:
+        try:
+            if self.remove:
+                staying = [other for other in HOOKS if other not in self.names and _may_be_connected(other)]
+                change = plan_removal(name, staying)
+            else:
+                change = plan_install(name, config, self.state)
+        except ExtractorError as error:  # The user has a skill of that name. The hooks are still of use.
+            self.skill_faults.append(str(error))
+            return
+        if change:
+            self.skills[name] = change
+
+    @contextmanager
+    def _noting_failure(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except (ExtractorError, OSError) as error:
+            self.failures[name] = explained(error)
 
     @property
     def due(self) -> list[SettingsChange]:
-        """The changes that change something, and have not failed."""
+        """The changes to settings that change something, and have not failed."""
         return [change for change in self.changes if change.new != change.old and change.agent not in self.failures]
 
+    @property
+    def changed_agents(self) -> list[str]:
+        changed = {change.agent for change in self.due} | self.skills.keys()
+        return [name for name in self.names if name in changed and name not in self.failures]
+
+    def preview(self) -> str:
+        skills = dict.fromkeys(change.description for change in self.skills.values())
+        return "\n".join([*(change.diff for change in self.due), *skills])
+
     def carry_out(self) -> None:
+        """Make the changes. The skill comes last and goes first, so that a folder made for the hooks can go too."""
+        if self.remove:
+            self._change_skills()
         note = note_disconnected if self.remove else note_connected
         for change in self.changes:
-            try:
+            with self._noting_failure(change.agent):
                 if change.new != change.old:
                     carry_out(change)
                 note(self.state, change.agent)
-            except (ExtractorError, OSError) as error:
-                self.failures[change.agent] = explained(error)
+        if not self.remove:
+            self._change_skills()
+
+    def _change_skills(self) -> None:
+        for name, change in self.skills.items():
+            if name not in self.failures:
+                with self._noting_failure(name):
+                    change.carry_out()
 
     def notices(self) -> list[str]:
         """Say what the user still has to do before each agent runs the hook."""
         if self.remove:
             return []
-        notices = []
+        notices = list(dict.fromkeys(self.skill_faults))
         for change in self.changes:
             how_to_trust = HOOKS[change.agent].how_to_trust
             fault = check_hook(change.agent, self.state, [], [])
@@ -58,12 +103,15 @@ class Connecting:
         return notices
 
     def outcome(self) -> str:
-        changed = ", ".join(change.agent for change in self.due)
+        changed = ", ".join(self.changed_agents)
         if self.remove:
-            return f"Took our hooks out of {changed}." if changed else "No hook of ours was taken out."
+            return f"Took our hooks and skill out of {changed}." if changed else "No hook of ours was taken out."
         if changed:
-            return f"Connected {changed}, from the next session on. `extractor connect --remove` undoes it."
-        unchanged = ", ".join(change.agent for change in self.changes if change.agent not in self.failures)
+            return (
+                f"Connected {changed}, from the next session on. There, say “review lessons” to settle proposals.\n"
+                "`extractor connect --remove` undoes it."
+            )
+        unchanged = ", ".join(name for name in self.names if name not in self.failures)
         return f"Connected already: {unchanged}." if unchanged else ""
 
     def raise_failures(self, outcome: str) -> None:
@@ -78,29 +126,33 @@ class Connecting:
 
 
 @click.command()
-@click.argument("agents", nargs=-1, metavar="[AGENT]...", type=click.Choice([*HOOKS, "claude"], case_sensitive=False))
+@click.argument(
+    "agents", nargs=-1, metavar="[AGENT]...", type=click.Choice([*CONNECTABLE, "claude"], case_sensitive=False)
+)
 @click.option("--print", "--dry-run", "dry_run", is_flag=True, help="Show the changes, and make none.")
-@click.option("--remove", is_flag=True, help="Take our hooks out.")
+@click.option("--remove", is_flag=True, help="Take our hooks and the skill out.")
 @click.option("--yes", "-y", is_flag=True, help="Ask nothing.")
 @options.with_settings()
 def connect(settings: Settings, agents: tuple[str, ...], dry_run: bool, remove: bool, yes: bool) -> Reply:
-    """Put our hooks into the user-level settings of these agents; by default, of all that are here.
+    """Give these agents our hooks and the skill review-lessons; by default, all that are here.
 
-    They let a rule's guard stop the agent, and give a session the approved rules that its folder lacks.
+    The hooks let a guard stop the agent, give a session the rules that its folder lacks, and tell you when a proposal
+    waits. With the skill, you settle it there.
     """
-    connecting = Connecting(_chosen(agents, remove), settings.state, remove=remove)
-    if connecting.due and not options.wants_json():
-        say("\n".join(change.diff for change in connecting.due))
-    if connecting.due and not (dry_run or yes):
+    connecting = Connecting(_chosen(agents, remove), settings.state, remove=remove, config=settings.file)
+    if connecting.changed_agents and not options.wants_json():
+        say(connecting.preview())
+    if connecting.changed_agents and not (dry_run or yes):
         _ask()
     if not dry_run:
         connecting.carry_out()
 
-    outcome = "Nothing was changed." if dry_run and connecting.due else connecting.outcome()
+    outcome = "Nothing was changed." if dry_run and connecting.changed_agents else connecting.outcome()
     notices = connecting.notices()
     connecting.raise_failures(" ".join([outcome, *notices]))
     rows = [{"agent": change.agent, "path": change.path, "diff": change.diff} for change in connecting.changes]
-    result = {"agents": rows, "dry_run": dry_run, "remove": remove, "notices": notices}
+    skills = [{"agent": name, "path": change.folder} for name, change in connecting.skills.items()]
+    result = {"agents": rows, "skills": skills, "dry_run": dry_run, "remove": remove, "notices": notices}
     return Reply(result, "\n".join([outcome, *notices]))
 
 
@@ -108,12 +160,19 @@ def _chosen(agents: Sequence[str], remove: bool) -> list[str]:
     if agents:
         return list(dict.fromkeys("claude-code" if name == "claude" else name for name in agents))
     if remove:
-        return list(HOOKS)
-    names = [name for name in agents_here(None) if name in HOOKS]
+        return CONNECTABLE
+    names = [name for name in agents_here(None) if name in CONNECTABLE]
     if not names:
-        message = f"None of these agents was found: {', '.join(HOOKS)}."
+        message = f"None of these agents was found: {', '.join(CONNECTABLE)}."
         raise ExtractorError("no_agent", message, "Name one, as in `extractor connect codex`.")
     return names
+
+
+def _may_be_connected(agent: str) -> bool:
+    try:
+        return bool(connected(agent))
+    except (ExtractorError, OSError):
+        return True
 
 
 def _ask() -> None:
@@ -124,9 +183,12 @@ def _ask() -> None:
 
 
 def remove_hooks(state: Path, dry_run: bool) -> list[str]:
-    """Take our hooks out of every agent, and say what was done or would be."""
-    connecting = Connecting(list(HOOKS), state, remove=True)
+    """Take our hooks and the skill out of every agent, and say what was done or would be."""
+    connecting = Connecting(CONNECTABLE, state, remove=True)
     if not dry_run:
         connecting.carry_out()
-    done = [f"{'Would take' if dry_run else 'Took'} our hooks out of {change.path}." for change in connecting.due]
+    took = "Would take" if dry_run else "Took"
+    done = [f"{took} our hooks out of {change.path}." for change in connecting.due]
+    folders = {change.folder for name, change in connecting.skills.items() if name not in connecting.failures}
+    done += [f"{took} our skill out of {folder.parent}." for folder in sorted(folders)]
     return done + [f"Any hook of ours stays in {name}. {error}" for name, error in connecting.failures.items()]

@@ -11,12 +11,24 @@ from extractor.hook.record import Record, clean_up
 
 
 def start_session(event: Event, state: str) -> dict[str, object]:
-    """Give the model the rules that its instruction files lack."""
+    """Give the model the rules that its instruction files lack, and tell the human what waits for them."""
     from extractor.agents.session_start import context_for
 
     clean_up(state)
     context = context_for(event.folder, event.agent, state)
-    return events.start_answer(event, context, notice="")
+    return events.start_answer(event, context, notice=notice_for_human(event, state))
+
+
+def notice_for_human(event: Event, state: str) -> str:
+    """Return the line on what waits. No fault in that may cost the model its rules."""
+    from extractor.agents.notices import notice_for
+
+    if event.source == "compact":  # That is in the middle of work.
+        return ""
+    try:
+        return notice_for(event.folder, event.agent, event.log, state)
+    except Exception:
+        return ""
 
 
 def sees_edits(route: str) -> bool:

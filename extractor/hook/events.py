@@ -77,6 +77,7 @@ class Event:
         self.session = "".join(filter(str.isalnum, str(session)))[-100:]
         self.folder: str = sent.get("cwd") or next(iter(sent.get("workspace_roots") or []), "") or os.getcwd()
         self.source: str = sent.get("source") or ""  # Why a session starts: "startup", "resume", "compact"…
+        self.log: str = sent.get("transcript_path") or ""
         self._tool = sent.get("tool_name")
         given = sent.get("tool_input") or {}
         self._input: Json = given if isinstance(given, dict) else {"input": given}
@@ -164,7 +165,7 @@ class Event:
 
     def _log_tail(self, size: int = _LOG_TAIL_BYTES) -> bytes:
         try:
-            with open(self._sent.get("transcript_path") or "", "rb") as log:
+            with open(self.log, "rb") as log:
                 log.seek(max(0, log.seek(0, os.SEEK_END) - size))
                 return log.read(size)
         except OSError:
