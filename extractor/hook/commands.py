@@ -33,12 +33,12 @@ _RUNNERS = {
     "pnpm": ["exec", "dlx"],
     "yarn": ["exec", "dlx", "run"],
     "bun": ["x", "run"],
-    "bundle": ["exec"],
-    "composer": ["exec"],
     "mise": ["exec", "x"],
+    "nix": ["develop", "shell"],
     "rtk": ["proxy", "err", "test", "summary"],
+    **{name: ["exec"] for name in ("bundle", "composer", "asdf", "pyenv", "rbenv", "nvm", "fnm")},
     **{name: ["run"] for name in ("poetry", "pipenv", "pipx", "pdm", "hatch", "rye", "pixi", "conda", "mamba")},
-    **{name: ["run"] for name in ("op", "doppler", "dotenvx", "dotenv")},
+    **{name: ["run"] for name in ("coverage", "devbox", "volta", "op", "doppler", "dotenvx", "dotenv")},
 }
 _RUNNERS_VALUE_FLAGS = (
     "-C --dir --cwd --prefix --directory --project -F --filter --workspace -p --package --python --from --spec "
@@ -132,7 +132,7 @@ def _wrapped(program: str, arguments: list[str]) -> list[str]:
     if program in SHELLS:
         return [] if arguments and arguments[0].startswith("-") else arguments
     if program.rstrip("0123456789.") == "python":
-        return _module_run(arguments)
+        return _run_by_python(arguments)
     if program == "command" and arguments[:1] in (["-v"], ["-V"]):
         return []
     if program in _RUNNERS:
@@ -147,14 +147,16 @@ def _wrapped(program: str, arguments: list[str]) -> list[str]:
     return []
 
 
-def _module_run(arguments: list[str]) -> list[str]:
-    """Return what follows `python -m`."""
+def _run_by_python(arguments: list[str]) -> list[str]:
+    """Return the module or the file that Python is given, with its arguments."""
     position = 0
-    while position < len(arguments) and arguments[position].startswith("-") and arguments[position] != "-c":
+    while position < len(arguments) and arguments[position].startswith("-"):
+        if arguments[position] in ("-c", "-"):
+            return []
         if arguments[position] == "-m":
             return arguments[position + 1 :]
         position += 2 if arguments[position] in ("-W", "-X") else 1
-    return []
+    return arguments[position:]
 
 
 def _without_flags(arguments: list[str], value_flags: str) -> list[str]:

@@ -32,7 +32,7 @@ MOST_VALUES = 20
 LONGEST_VALUE = 200
 
 _FLAG = r'--([a-z-]+)(?: ("(?:[^"\\]++|\\.)*+"))?(?: |$)'
-_NOT_PLAIN = frozenset("\n;&|<>()`$'\"#*")
+_NOT_PLAIN = frozenset(";&|<>()`$'\"#*")
 
 
 class GuardError(ValueError):
@@ -116,15 +116,17 @@ def _fault_of(name: str, value: str) -> str:
         return "is empty"
     if len(value) > LONGEST_VALUE:
         return f"is longer than {LONGEST_VALUE} characters"
+    if not value.isprintable():
+        return "must be one line of plain text"
     if name == CONTAINING:
-        return "" if value.isprintable() else "must be one line of text"
+        return ""
     if name in (AFTER_EDIT, UNLESS_EDITED):
         return _fault_of_glob(value)
     return _fault_of_command(value)
 
 
 def _fault_of_glob(glob: str) -> str:
-    if not glob.isprintable() or glob.startswith(("!", "~")) or ".." in glob.split("/"):
+    if glob.startswith(("!", "~")) or ".." in glob.split("/"):
         return "must name files inside the project"
     if glob.count("{") != glob.count("}") or glob.count("{") > 2:
         return "can have two pairs of braces at most, and each must be closed"
@@ -134,7 +136,7 @@ def _fault_of_glob(glob: str) -> str:
 def _fault_of_command(command: str) -> str:
     if not _NOT_PLAIN.isdisjoint(command):
         unquoted = re.sub(r"""'[^']*'|"[^"]*\"""", "", command.strip())
-        if re.search(r"""[\n;&|<>()`$'"]|\s#""", unquoted):
+        if re.search(r"""[;&|<>()`$'"]|\s#""", unquoted):
             return "must be one plain command, with no pipe, variable, redirection or open quote"
         if "*" in unquoted:
             return "is matched word by word, and takes no wildcard"

@@ -38,6 +38,7 @@ MATCHED = {
     "rm -rf": ["rm -fr a", "rm -r -f a", "rm a -vrf", "find . | xargs -n 1 rm -rf"],
     "rm -rf build": ['rm -rf "build/"'],
     "sudo": ["sudo ls"],
+    "manage.py flush": ["python3 -u ./manage.py flush", "nix develop -c coverage run manage.py flush"],
     "pytest": ["uv run pytest", "uv run --with httpx -q pytest -x", "poetry run python3.12 -W error -m pytest"],
     "pip install": ["python -m pip install httpx", "uvx pip install httpx"],
     "prisma db push": [
