@@ -21,7 +21,7 @@ from extractor.lessons.proposals import propose_rules
 from extractor.models import Model, lack_of, open_model
 from extractor.notes.editor import Editor
 from extractor.outcome import Budget, Event, Outcome, Reporter, Request, Stage
-from extractor.rules.publish import publish_rules
+from extractor.rules.quick_check import check_rules
 from extractor.settings import Settings
 from extractor.stages import Run
 from extractor.stages.ask import ask_model
@@ -56,8 +56,8 @@ def pipeline(db: Db, settings: Settings, request: Request, model: Model | None, 
 
         propose_rules(lesson_store, notebooks, model_for("propose"), reporter, budget)
 
+        check_rules(db, settings, dry_run=request.dry_run)
         if not request.dry_run:
-            publish_rules(db, projects, settings.state)
             announce_hook_faults(db, settings.state)
 
         announce(db, settings, projects, reporter, budget.end_of("announce"), dry_run=request.dry_run)

@@ -21,7 +21,7 @@ from extractor.agents.hooks import MODULE, Hooks, OurHook, Wanted, lacking
 from extractor.errors import ExtractorError
 from extractor.hook import RULES_FILE
 from extractor.hook.language import AFTER_EDIT, AT_FINISH, UNLESS_EDITED, GuardError, Parts, parse
-from extractor.hook.rules import Rule, noted_checkouts, rules_in
+from extractor.hook.rules import Rule, noted_folders, rules_in
 from extractor.private_files import write_private
 from extractor.store import news
 from extractor.store.database import Db
@@ -151,10 +151,16 @@ def check_in_force(agent: str, state: Path, settings: Path | None = None) -> Hoo
 
 
 def _rules_by_folder(agent: str, state: Path) -> dict[str, list[Rule]]:
-    folders = {"/", *noted_checkouts(str(state))}
+    folders = {"/", *noted_folders(str(state))}
     with suppress(OSError, ValueError, TypeError, KeyError):
         folders.update(name for row in json.loads((state / RULES_FILE).read_bytes()) for name in row["folders"])
     return {folder: rules_in(folder, agent, str(state)) for folder in sorted(folders) if os.path.isdir(folder)}
+
+
+def working_hooks(state: Path) -> list[str]:
+    """Return the agents that would run the hook as a session starts, so that it can give them a rule."""
+    faults = {agent: check_hook(agent, state, [], []) for agent in HOOKS}
+    return [agent for agent, fault in faults.items() if not (fault and fault.stops_guards)]
 
 
 def faults_of_connected(state: Path) -> list[HookFault]:

@@ -33,6 +33,10 @@ class _Start(Struct, frozen=True):
     def loads(self, disk: Disk) -> Loaded:
         return {real(path): text for path, text in self.agent.loads(disk, self.folder).items()}
 
+    def loads_any(self, files: Iterable[Path], disk: Disk) -> bool:
+        loaded = self.loads(disk)
+        return any(loaded.get(real(file)) for file in files)
+
     def offers(self) -> list[Path]:
         """Return the files that a rule may go to. A file that only imports another is followed by that one."""
         files = [file for file in self.agent.offers(self.folder) if file.name not in _PERSONAL or file.exists()]
@@ -73,17 +77,18 @@ class Placer(Struct, dict=True):
     root: Path | None
     line: str
     agents: list[str]  # Those that the rule is for.
+    present: Collection[Path] = ()  # The files that have the rule already.
     other_projects: Collection[Path] = ()
     connected: Collection[str] = ()  # The agents that our hook can give a rule to.
 
-    def place(self, *, for_teammates: bool = False) -> Placement:
-        """Return the fewest files that reach the agents, with no harm to what any agent in use loads.
+    def place(self, agents: list[str], *, for_teammates: bool = False) -> Placement:
+        """Return the fewest files that reach these agents, with no harm to what any agent in use loads.
 
         With `for_teammates`, the line also goes to the project's existing files for agents that others may use.
         """
         if self.root and not self.root.is_dir():
-            return Placement({}, dict.fromkeys(self.agents, f"{self.root} is not on this machine"))
-        wanted = self._starts_of(self.agents)
+            return Placement({}, dict.fromkeys(agents, f"{self.root} is not on this machine"))
+        wanted = [start for start in self._starts_of(agents) if not start.loads_any(self.present, Disk())]
         for start in wanted:
             for file in start.offers():
                 check_size(file)
@@ -116,6 +121,16 @@ class Placer(Struct, dict=True):
         readers = self._readers(self._starts_of(self.agents), file, self._with_line([file]))
         return list(dict.fromkeys(start.agent.name for start in readers))
 
+    def is_served(self, agent: str) -> bool:
+        """Say whether the agent gets the rule already, wherever it starts."""
+        return all(start.loads_any(self.present, Disk()) for start in self._starts_of([agent]))
+
+    def is_needed(self, file: Path, new_files: list[Path]) -> bool:
+        """Say whether one of the agents would still get the rule only from `file`, once it is in `new_files`."""
+        disk = self._with_line(new_files)
+        readers = [start for start in self._starts_of(self.agents) if start.loads_any([file], disk)]
+        return any(not start.loads_any(new_files, disk) for start in readers)
+
     def _reach(self, wanted: list[_Start], placement: Placement, *, allows_twice: bool = False) -> list[_Start]:
         """Add files to `placement` for as many of `wanted` as can be reached, and return the others."""
         while wanted:
@@ -132,7 +147,7 @@ class Placer(Struct, dict=True):
         for agent in AGENTS.values():
             start = _Start(agent, root)
             has_sign = any(os.path.exists(root / sign) for sign in agent.signs)
-            if not has_sign or self._copies(start, self._with_line(placement.files)):
+            if not has_sign or start.loads_any([*self.present, *placement.files], self._with_line(placement.files)):
                 continue
             shared = [file for file in start.offers() if file.exists() and file.name not in _PERSONAL]
             file = self._best_of(shared, [start], list(placement.files), allows_twice=False)
@@ -156,9 +171,10 @@ class Placer(Struct, dict=True):
 
     def _twice(self, file: Path, chosen: list[Path]) -> str:
         """Say which agent in use would get the line from `file` as well as from another file; "" if none would."""
-        before, after = self._with_line(chosen), self._with_line([*chosen, file])
+        disk = self._with_line([*chosen, file])
+        others = [*chosen, *(path for path in self.present if self.is_needed(path, [*chosen, file]))]
         for start in self._watched:
-            if start.folder == self.root and 0 < self._copies(start, before) < self._copies(start, after):
+            if start.folder == self.root and start.loads_any([file], disk) and start.loads_any(others, disk):
                 return f"a rule in {file} would reach {start.agent.name} twice"
         return ""
 
@@ -181,9 +197,6 @@ class Placer(Struct, dict=True):
 
     def _readers(self, candidates: list[_Start], file: Path, disk: Disk) -> list[_Start]:
         return [start for start in candidates if self.line in start.loads(disk).get(real(file), "")]
-
-    def _copies(self, start: _Start, disk: Disk) -> int:
-        return sum(self.line in text for text in start.loads(disk).values())
 
     def _starts_of(self, names: Iterable[str]) -> list[_Start]:
         agents = [agent_named(name) for name in dict.fromkeys(names)]

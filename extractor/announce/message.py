@@ -16,6 +16,9 @@ LONGEST_ITEM = 500
 _NAMES: dict[Kind, tuple[str, str]] = {
     "relapse": ("mistake that recurred after its rule", "mistakes that recurred after their rules"),
     "hook": ("hook that needs attention", "hooks that need attention"),
+    "ended": ("rule that has ended", "rules that have ended"),
+    "missing": ("rule whose line is missing", "rules whose lines are missing"),
+    "changed": ("rule whose line has changed", "rules whose lines have changed"),
     "rule": ("new rule", "new rules"),
     "proposal": ("proposed rule", "proposed rules"),
     "ignored": ("instruction that you had to repeat", "instructions that you had to repeat"),

@@ -1,26 +1,34 @@
 """Previews and makes a change to a rule. Nothing here needs a terminal, so any command can call `change_rule`."""
 
 from contextlib import suppress
-from pathlib import Path
 from typing import Any, Literal
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from extractor.agents.connect import HOOKS, connected
-from extractor.cli.stored import look_up, look_up_lesson, mark_approval_shown, read_only, transaction
+from extractor.cli.stored import (
+    include_repository_rules,
+    look_up,
+    look_up_lesson,
+    mark_approval_shown,
+    read_only,
+    transaction,
+)
 from extractor.errors import ExtractorError, UsageError
 from extractor.lessons import decisions
 from extractor.lessons.lesson import Lesson
 from extractor.lessons.lesson_store import LessonStore
 from extractor.notes.editor import Editor
 from extractor.rules.replay import Replay, past_sessions, replay
-from extractor.rules.rulebook import RuleChange, RuleResult, as_flag
+from extractor.rules.rulebook import RuleChange
+from extractor.rules.wording import as_flag
+from extractor.rules.writer import RuleResult
 from extractor.settings import Settings
 from extractor.store import database
 from extractor.store.findings import Finding
 from extractor.store.guards import Guard
 from extractor.store.rules import EVERYWHERE
+from extractor.transcript.text import counted
 
 Action = Literal["add", "approve", "edit"]
 
@@ -33,17 +41,32 @@ class ChangedRule(Struct):
     diff: str
     dry_run: bool
 
+    @property
+    def evidence_sentence(self) -> str:
+        """Why the rule is there, for a pull request. Others read that, so it has no quotation and no path."""
+        lesson = self.lesson
+        if not lesson.days or lesson.project.root == EVERYWHERE:
+            return ""
+        first, last = lesson.days[0], lesson.days[-1]
+        when = f"on {first}" if first == last else f"between {first} and {last}"
+        how_often = f"{counted(lesson.times, 'time')} in {counted(lesson.sessions, 'session')}"
+        return f"This came up {how_often} with coding agents {when}, so it is now a rule."
+
     def as_json(self) -> dict[str, Any]:
         return self.lesson.as_json() | {
             "diff": self.diff,
             "dry_run": self.dry_run,
             "remarks": self.result.remarks,
             "unreached": self.result.unreached,
+            "pull_request": self.evidence_sentence,
         }
 
     def closing_lines(self) -> list[str]:
         """Say where the rule's guard acts, and how to take the rule out again."""
-        return [*_guard_lines(self.lesson), f"To take it out: extractor rules undo {self.lesson.id}"]
+        lines = _guard_lines(self.lesson)
+        if self.evidence_sentence and self.result.rule.history[-1].what == "approved":
+            lines.append(f"For the pull request: {self.evidence_sentence}")
+        return [*lines, f"To take it out: extractor rules undo {self.lesson.id}"]
 
 
 def change_rule(
@@ -69,8 +92,7 @@ def change_rule(
 def _apply(
     lesson_store: LessonStore, editor: Editor, action: Action, id: str, change: RuleChange
 ) -> tuple[Lesson, RuleResult]:
-    if change.project:  # A sub-folder or a worktree stands for its project.
-        change = replace(change, project=lesson_store.projects.of(Path(change.project)).root)
+    include_repository_rules(lesson_store, change.project)
     if action == "edit":
         result = decisions.edit(lesson_store, editor, look_up_lesson(lesson_store, id), change)
     elif action == "add":
@@ -83,7 +105,7 @@ def _apply(
 def _own_lesson(lesson_store: LessonStore, change: RuleChange) -> Lesson:
     if change.project is None:
         raise UsageError("usage", "Where is the rule to hold?", "Add `--project .` for this project, or --everywhere.")
-    return decisions.own_lesson(lesson_store, change.text or "", change.project)
+    return decisions.own_lesson(lesson_store, change.text or "", lesson_store.project_of(change.project).root)
 
 
 def _lesson_to_approve(lesson_store: LessonStore, id: str) -> Lesson:

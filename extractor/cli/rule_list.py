@@ -9,13 +9,12 @@ from msgspec.structs import asdict
 
 from extractor.cli import mistakes, options
 from extractor.cli.options import Reply
-from extractor.cli.stored import read_only, standing
+from extractor.cli.stored import include_repository_rules, read_only, standing
 from extractor.lessons import remarks
 from extractor.lessons.lesson import ALL_PROJECTS, LACKS, Lesson
 from extractor.lessons.lesson_store import LessonStore
-from extractor.rules.rulebook import tokens_of
+from extractor.rules.lines import tokens_of
 from extractor.settings import Settings
-from extractor.transcript.redaction import redact
 from extractor.transcript.text import counted
 from extractor.wording.likeness import contradicts, overlaps
 
@@ -25,7 +24,7 @@ Row = dict[str, Any]
 _HEADINGS = {
     "proposed": "Proposed (`extractor rules approve ID`, or `reject ID`)",
     "approved": "Approved",
-    "deleted": "Deleted by hand (`extractor rules approve ID` puts one back, and `undo ID` retires it)",
+    "deleted": "Ended by hand (`extractor rules approve ID` puts one back, and `undo ID` retires it)",
     "stated": "Not proposed, because the agent's instructions say it already",
     "held": "Held back until told again, or for what is lacking (`extractor rules approve ID --text WORDS` adds one)",
     "rejected": "Rejected",
@@ -40,7 +39,8 @@ _NOTHING_YET = "No lessons yet. One is listed when you state a rule, or have to 
 def list_rules(settings: Settings, project: str | None) -> Reply:
     """List proposals, rules with their effect and cost, and held-back lessons; what was told most often first."""
     with read_only(settings) as lesson_store:
-        lessons = [lesson for lesson in lesson_store.notable() if lesson_store.bears_on(lesson, project)]
+        include_repository_rules(lesson_store, project)
+        lessons = [lesson for lesson in lesson_store.notable() if _is_listed(lesson_store, lesson, project)]
         rows = {lesson.id: _row(lesson_store, lesson) for lesson in lessons}
         lesson_store.mark_shown(lessons)
         unknown_project = mistakes.no_such(lesson_store, project)
@@ -65,6 +65,13 @@ def list_rules(settings: Settings, project: str | None) -> Reply:
     return Reply(result, "\n\n".join(paragraphs) or _NOTHING_YET)
 
 
+def _is_listed(lesson_store: LessonStore, lesson: Lesson, project: str | None) -> bool:
+    """Leave out other projects' lessons, and a rule that came with a repository and has gone with its line."""
+    if lesson.rule and lesson.rule.from_repository and not lesson_store.finder.find(lesson.rule).holds:
+        return False
+    return lesson_store.bears_on(lesson, project)
+
+
 def _as_text(lesson: Lesson, row: Row) -> str:
     first_line = f"  {row['id']}  [{row['tag']}] {row['text']} ({row['project']}) {lesson.frequency_text}"
     return "\n".join([first_line, *(" " * 12 + remark for remark in row["remarks"])])
@@ -76,8 +83,8 @@ def _row(lesson_store: LessonStore, lesson: Lesson) -> Row:
     row["remarks"] += remarks.replacement_remarks(lesson)
     if lesson.rule:
         now = standing(lesson_store, lesson, lesson.rule)
-        files = [f"In {redact(file.path)}" for file in lesson.rule.files if redact(file.path) not in now.hand_edits]
-        tokens = tokens_of(lesson.id, now.text) if now.status == "approved" else 0
+        files = [f"In {path}" for path in now.files if path not in now.hand_edits]
+        tokens = tokens_of(lesson.id, now.text, now.guard.text if now.guard else "") if now.status == "approved" else 0
         row |= asdict(now) | {"tokens": tokens, "remarks": [*files, *now.remarks, str(now.effect)]}
     elif remarks.repeat_remark(lesson):
         row |= {"ignored": remarks.is_ignored(lesson), "remarks": [remarks.repeat_remark(lesson)]}

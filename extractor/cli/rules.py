@@ -13,12 +13,20 @@ from extractor.cli import guard_options, options
 from extractor.cli.options import Reply, at_terminal, say
 from extractor.cli.rule_changes import Action, change_rule, replay_guard
 from extractor.cli.rule_list import list_rules
-from extractor.cli.stored import look_up, look_up_lesson, mark_approval_shown, read_only, transaction
+from extractor.cli.stored import (
+    include_repository_rules,
+    look_up,
+    look_up_lesson,
+    mark_approval_shown,
+    read_only,
+    transaction,
+)
 from extractor.errors import UsageError
 from extractor.lessons import decisions, merging
 from extractor.notes.editor import Editor
 from extractor.review import catch_up
-from extractor.rules.rulebook import RuleChange, as_flag
+from extractor.rules.rulebook import RuleChange
+from extractor.rules.wording import as_flag
 from extractor.settings import Settings
 from extractor.sources import AGENTS
 from extractor.store.findings import Finding
@@ -213,8 +221,9 @@ def reject(settings: Settings, ids: tuple[str, ...]) -> Reply:
 @options.notes
 @options.with_settings()
 def undo(settings: Settings, id: str) -> Reply:
-    """Take a rule out of its files, with any heading or file that was made for it. An edited line stays."""
+    """Take a rule out of its files, and end it on every branch. An edited line stays."""
     with transaction(settings) as lesson_store:
+        include_repository_rules(lesson_store)
         lesson = look_up_lesson(lesson_store, id)
         lines = decisions.undo(lesson_store, Editor(), lesson)
         return Reply(lesson_store.get(lesson.id).as_json(), "\n".join(lines))

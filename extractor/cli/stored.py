@@ -11,8 +11,10 @@ from extractor.lessons.lesson_store import LessonStore
 from extractor.lessons.proposals import rewrite_pending
 from extractor.notes.editor import Editor
 from extractor.notes.errors import NoteError
-from extractor.rules.effect import RuleStatus, status_of_rule
+from extractor.rules.adopt import adopt_rules
 from extractor.rules.publish import publish_rules
+from extractor.rules.status import RuleStatus, status_of_rule
+from extractor.rules.whereabouts import LineFinder
 from extractor.settings import Settings
 from extractor.sources.openclaw_settings import local_time
 from extractor.store import database, findings, lessons, projects, reminders
@@ -51,7 +53,8 @@ def transaction(settings: Settings) -> Iterator[LessonStore]:
             raise
         finally:
             db.commit()
-            publish_rules(db, lesson_store.projects, settings.state)
+            db.execute("BEGIN IMMEDIATE")
+            publish_rules(db, LineFinder(lesson_store.projects), settings.state)
             for folder in {record.folder for record in [*proposed_before, *lessons.proposed(db)] if record.folder}:
                 with suppress(NoteError):  # The file only mirrors the store, and the decision stands.
                     rewrite_pending(lesson_store, Editor(), folder, Path(folder))
@@ -70,6 +73,11 @@ def transaction_for(settings: Settings, changing: Iterable[Finding | Lesson]) ->
     if any(isinstance(found, Finding) for found in changing):
         return locked_transaction(settings)
     return transaction(settings)
+
+
+def include_repository_rules(lesson_store: LessonStore, folder: str | None = None) -> None:
+    """Take in the rules that came with the known projects, with the one that the user stands in, and with `folder`."""
+    adopt_rules(lesson_store.db, lesson_store.settings, LineFinder(lesson_store.projects), [".", folder or "."])
 
 
 def look_up(lesson_store: LessonStore, id: str) -> Finding | Lesson:
@@ -114,7 +122,7 @@ def _lesson_behind(lesson_store: LessonStore, found: Finding | Lesson) -> Lesson
 
 def standing(lesson_store: LessonStore, lesson: Lesson, rule: Rule) -> RuleStatus:
     return status_of_rule(
-        lesson_store.db, lesson_store.projects, lesson_store.settings.state, rule, lesson.one_per_exchange
+        lesson_store.db, lesson_store.finder, lesson_store.settings.state, rule, lesson.one_per_exchange
     )
 
 

@@ -10,5 +10,5 @@ SIGNATURE = "lesson-extractor guard"
 RULES_FILE = "hook-rules.json"
 """The file in the state folder that lists the rules in force."""
 
-CHECKOUTS_FILE = "hook-checkouts.txt"
-"""The file in the state folder that lists the checkouts in which the hook has met rules from the repository."""
+FOLDERS_FILE = "folders-with-rules.txt"
+"""The file in the state folder that lists where rules have been met that came with a repository."""

@@ -20,11 +20,17 @@ def is_checkout(folder: str) -> bool:
     return any(os.path.exists(f"{folder}/{mark}") for mark in _MARKS)
 
 
+def may_be_project(folder: str) -> bool:
+    """Say whether `folder` is neither the home folder nor above it. Instruction files there are the user's own."""
+    home = os.path.realpath(os.path.expanduser("~"))
+    return not f"{home}/".startswith(f"{folder.rstrip('/')}/")
+
+
 def folders_up_from(folder: str) -> list[str]:
     """Return `folder` and those above it that may be its project's, nearest first.
 
-    The list ends at the top of the checkout. It never climbs to the home folder, since a repository of dotfiles is
-    not the project of everything below it.
+    The list ends at the top of the checkout. It stops short of a home folder that is one, since a repository of
+    dotfiles is not the project of everything below it.
     """
     home = os.path.realpath(os.path.expanduser("~"))
     folders = [os.path.realpath(folder)]

@@ -7,6 +7,7 @@ The files may come from anyone's repository, so the work on each is bounded.
 
 import os
 import re
+from functools import lru_cache
 
 MOST_BYTES = 2**20
 """The size of the largest instruction file that is read."""
@@ -31,20 +32,23 @@ FILE_NAMES = (
 RULE_FOLDERS = (".claude/rules", ".cursor/rules", ".github/instructions")
 
 _MARKER = re.compile(r"<!--\s*rule:([0-9a-f]{8,16})\s*-->")
+_GUARD = re.compile(r"[\s>]*<!--\s*guard:(.*?)-->", re.DOTALL)
 _BULLET = re.compile(r"[ \t>]*(?:[-*+]|\d{1,9}[.)])[ \t]+")
 _CODE_SPAN = r"``[^\n]{1,400}?``|`[^`\n]{1,400}`"
 _FENCE = r"(?m)^[ \t>]{0,20}(?:[-*+] |\d+[.)] )?(`{3,}(?=[^`\n]*$)|~{3,})(.*)"
 _IMPORT = r"(?<![^\s*])@((?:\\ |[^\s#\0]){0,300}\w)"
 _SENTENCE_ENDS = (".", "!", "?", ":", "。")
+_LONGEST_WHOLE_ITEM = 400
 
 
 class MarkedLine:
-    """A rule's line, which a formatter may have wrapped. `start` and `end` give its place, without its bullet."""
+    """A rule's line, which a formatter may have wrapped, and its place in the text of its file."""
 
-    def __init__(self, id: str, start: int, end: int) -> None:
+    def __init__(self, id: str, start: int, end: int, marks: tuple[int, int]) -> None:
         self.id = id
-        self.start = start
+        self.start = start  # Of its list item, after the bullet.
         self.end = end
+        self.marks = marks  # Where its marker starts, and where that or its guard ends.
         self.words = ""
         self.guard = ""  # In the text form of `language`, not yet checked.
         self.is_commented_out = False
@@ -82,50 +86,51 @@ def imports_of(path: str, text: str) -> list[str]:
     if "@" not in text:
         return []
     prose = without_code(text)
-    names = re.findall(_IMPORT, _blanked(prose, _comments_in(prose)))[:MOST_FILES]
+    names = re.findall(_IMPORT, _blanked(prose, comments_in(prose)))[:MOST_FILES]
     paths = [os.path.join(os.path.dirname(path), os.path.expanduser(name.replace("\\ ", " "))) for name in names]
     return [os.path.normpath(path) for path in paths]
 
 
+@lru_cache(maxsize=16)  # The hook asks again for each folder that a script touches.
 def marked_lines(text: str) -> list[MarkedLine]:
     """Return the rules in a file's text. A marker in a code example is none."""
     if "rule:" not in text:
         return []
     prose = without_code(text)
-    comments = dict(_comments_in(prose))
-    lines: list[MarkedLine] = []
+    comments = dict(comments_in(prose))
+    lines = []
     for marker in list(_MARKER.finditer(prose))[:MOST_RULES_IN_A_FILE]:
-        line = MarkedLine(marker[1], *item_around(text, marker.start()))
-        if line.end - line.start > LONGEST_LINE:
+        start, end = item_around(text, marker.start())
+        if end - start > LONGEST_LINE:
             continue
-        if marker.start() in comments:
-            _read_words_and_guard(text, line, comments)
-        else:  # The marker is inside another comment.
-            line.is_commented_out = True
+        line = MarkedLine(marker[1], start, end, marker.span())
+        line.is_commented_out = marker.start() not in comments  # Then it is inside another comment.
+        guard = _GUARD.match(text, marker.end(), marker.end() + LONGEST_LINE)
+        if guard:
+            line.guard = unwrapped(guard[1])
+            line.marks = (marker.start(), guard.end())
+            line.end = max(end, guard.end())
+        line.words = _words_of(text, line)
         lines.append(line)
     return lines
 
 
-def _read_words_and_guard(text: str, line: MarkedLine, comments: dict[int, int]) -> None:
-    words = []
-    position = line.start
-    opening = text.find("<!--", position, line.end)
-    while opening >= 0:
-        if opening in comments:
-            words.append(text[position:opening])
-            position = comments[opening]
-            comment = text[opening + len("<!--") : position - len("-->")].strip()
-            if comment.startswith("guard:"):
-                line.guard = unwrapped(comment.removeprefix("guard:"))
-        opening = text.find("<!--", max(position, opening + 1), line.end)
-    words.append(text[position : line.end])
-    line.words = unwrapped(" ".join(words))
+def _words_of(text: str, line: MarkedLine) -> str:
+    """Return the words before the marker. Of a paragraph that goes on, or a long one, only that sentence counts."""
+    words = text[line.start : line.marks[0]]
+    if "-->" in words:  # It may follow another comment, such as the marker of another sentence.
+        words = words[max(0, without_code(words).rfind("-->")) :].removeprefix("-->")
+    words = unwrapped(words)
+    if len(words) > _LONGEST_WHOLE_ITEM or text[line.marks[1] : line.end].strip():
+        return re.split(r"(?<=[.!?]) (?![a-z])", words)[-1]
+    return words
 
 
 def unwrapped(text: str) -> str:
     """Join the lines of a list item or a paragraph, which may be in a quote."""
-    first, *others = text.split("\n")
-    return " ".join(" ".join([first, *(line.lstrip(" \t>") for line in others)]).split())
+    if "\n" in text:
+        text = re.sub(r"\n[ \t>]*", " ", text)
+    return " ".join(text.split())
 
 
 def item_around(text: str, position: int) -> tuple[int, int]:
@@ -139,7 +144,7 @@ def item_around(text: str, position: int) -> tuple[int, int]:
     while not bullet and start and position - start < LONGEST_LINE:
         above_start, above_end = _line_around(text, start - 1)
         above = text[above_start:above_end].strip(" \t>")
-        if not above or above.startswith(("#", "```", "---")) or "<!-- rule:" in above:
+        if not above or above.startswith(("#", "```", "---", "|")):
             break
         if sentence_start is None and above.endswith(_SENTENCE_ENDS) and text[start:position].strip(" \t\r\n>"):
             sentence_start = start
@@ -197,7 +202,7 @@ def _code_blocks_in(text: str) -> list[tuple[int, int]]:
     return blocks
 
 
-def _comments_in(text: str) -> list[tuple[int, int]]:
+def comments_in(text: str) -> list[tuple[int, int]]:
     """Return the place of each comment that is not inside another.
 
     HTML has no nested comments, but someone who puts `<!--` and `-->` around marked lines means all of them.

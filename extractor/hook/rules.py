@@ -7,8 +7,8 @@ rules that came with a repository are read from its instruction files at each ca
 import json
 import os
 
-from extractor.hook import CHECKOUTS_FILE, RULES_FILE
-from extractor.hook.checkouts import folders_up_from, is_checkout, names_of
+from extractor.hook import FOLDERS_FILE, RULES_FILE
+from extractor.hook.checkouts import folders_up_from, may_be_project, names_of
 from extractor.hook.language import as_text
 from extractor.hook.lines import MarkedLine, instruction_files, marked_lines, read_text
 
@@ -36,7 +36,8 @@ def rules_in(folder: str, agent: str, state: str) -> list[Rule]:
     folders = folders_up_from(folder)
     top = folders[-1]
     names = {*folders, *names_of(top)}
-    lines = _lines_in(folders)
+    lines_by_folder = {above: _lines_in(above) for above in folders}
+    lines = _by_id([line for found in lines_by_folder.values() for line in found])
     rules = []
     for row in _published(state):
         if row["folders"] and names.isdisjoint(row["folders"]):
@@ -47,12 +48,12 @@ def rules_in(folder: str, agent: str, state: str) -> list[Rule]:
         if line and row["folders"]:  # No repository has a say in a rule that is for everywhere.
             if not line.is_commented_out:
                 rules.append(_with_line(row, line))
-        elif top not in row.get("ended_in", ()):
+        elif not row.get("has_ended") and top not in row.get("ended_in", ()):
             rules.append(Rule(row["id"], row["text"], _guard_of(row), is_own=True))
-    from_repository = [_from_line(line) for line in lines.values() if line.words and not line.is_commented_out]
-    if from_repository and is_checkout(top):
-        _note_checkout(top, state)
-    return rules + from_repository
+    for above, found in lines_by_folder.items():
+        if any(line.id in lines for line in found):
+            note_folder(above, state)
+    return rules + [_from_line(line) for line in lines.values() if line.words and not line.is_commented_out]
 
 
 def _published(state: str) -> "list[Row]":
@@ -64,24 +65,25 @@ def _published(state: str) -> "list[Row]":
     return rows if isinstance(rows, list) else []
 
 
-def _lines_in(folders: list[str]) -> dict[str, MarkedLine]:
-    """Return the marked lines in the project's files, by id. One that stands counts over one that is commented out."""
-    home = os.path.realpath(os.path.expanduser("~"))
-    lines: dict[str, MarkedLine] = {}
-    for folder in folders:
-        if f"{home}/".startswith(f"{folder}/"):
-            continue
-        for text in instruction_files(folder).values():
-            for line in marked_lines(text):
-                if line.id not in lines or lines[line.id].is_commented_out:
-                    lines[line.id] = line
-    return lines
+def _lines_in(folder: str) -> list[MarkedLine]:
+    if not may_be_project(folder):
+        return []
+    return [line for text in instruction_files(folder).values() for line in marked_lines(text)]
+
+
+def _by_id(lines: list[MarkedLine]) -> dict[str, MarkedLine]:
+    """Keep one line of each rule: one that is not commented out, then one with a guard, then the nearest."""
+    by_id: dict[str, MarkedLine] = {}
+    for line in sorted(lines, key=lambda line: (line.is_commented_out, not line.guard)):
+        by_id.setdefault(line.id, line)
+    return by_id
 
 
 def _with_line(row: "Row", line: MarkedLine) -> Rule:
     """Return one of the user's rules, with the guard on its line if somebody has changed that since we wrote it."""
-    if line.guard in row.get("guards_written", [""]):
-        return Rule(row["id"], row["text"], _guard_of(row), is_own=True)
+    guard = _guard_of(row)
+    if line.guard == guard or line.guard in row.get("outdated_guards", [""]):
+        return Rule(row["id"], row["text"], guard, is_own=True)
     return Rule(row["id"], _from_line(line).text, line.guard, is_own=True)
 
 
@@ -100,18 +102,18 @@ def _guard_of(row: "Row") -> str:
     return as_text({row["kind"]: [shlex.join(row["words"])]}) if row["kind"] else ""
 
 
-def noted_checkouts(state: str) -> list[str]:
-    """Return the checkouts in which the hook has met rules that came with the repository."""
-    return (read_text(os.path.join(state, CHECKOUTS_FILE)) or "").splitlines()
+def noted_folders(state: str) -> list[str]:
+    """Return the folders in which rules have been met that came with a repository."""
+    return (read_text(os.path.join(state, FOLDERS_FILE)) or "").splitlines()
 
 
-def _note_checkout(checkout: str, state: str) -> None:
-    """Let `rules list` know of this checkout, even if no log of it is ever read."""
-    if not checkout.isprintable() or checkout in noted_checkouts(state):
+def note_folder(folder: str, state: str) -> None:
+    """Let `rules list` know of the rules in this folder, even if no log of it is ever read."""
+    if not folder.isprintable() or folder in noted_folders(state):
         return
     try:
         os.makedirs(state, mode=0o700, exist_ok=True)
-        with open(os.path.join(state, CHECKOUTS_FILE), "ab") as file:
-            file.write(f"{checkout}\n".encode())
+        with open(os.path.join(state, FOLDERS_FILE), "ab") as file:
+            file.write(f"{folder}\n".encode())
     except OSError:
         pass

@@ -8,7 +8,9 @@ from extractor.lessons.lesson import ALL_PROJECTS, Lesson
 from extractor.lessons.lesson_store import LessonStore
 from extractor.lessons.merging import set_contrary
 from extractor.notes.editor import Editor
-from extractor.rules.rulebook import Rulebook, RuleChange, RuleResult, as_it_stands, checked_text, is_clean
+from extractor.rules.rulebook import Rulebook, RuleChange
+from extractor.rules.wording import checked_text, is_clean
+from extractor.rules.writer import RuleResult
 from extractor.store import lessons, reminders, rules
 from extractor.store.findings import Finding
 from extractor.store.rules import Rule
@@ -32,16 +34,11 @@ class ChangedSinceShown(ExtractorError):
 def approve(lesson_store: LessonStore, editor: Editor, lesson: Lesson, change: RuleChange) -> RuleResult:
     """Make a rule of any lesson, whether or not it was proposed."""
     db, began = lesson_store.db, time.time()
-    if lesson.rule and as_it_stands(editor, lesson.rule):
-        fix = f"To change it, run `extractor rules edit {lesson.id}`."
-        raise UsageError("rule_state", f"{lesson.id} is a rule already.", fix)
     if not lesson.rule:
         _check_wording(lesson, change)
         _check_seen(lesson_store, lesson, change)
 
-    undone = rules.every(db).get(lesson.id)
-    history = undone.history if undone else []
-    draft = lesson.rule or Rule(lesson.id, lesson.text, lesson.project.root, began, history=history)
+    draft = lesson.rule or Rule(lesson.id, lesson.text, lesson.project.root, began)
     result = _rulebook(lesson_store, editor).put(draft, change, lesson.replaces, lesson.record.contrary)
 
     lessons.set_rejected(db, lesson.id, False)
@@ -70,12 +67,15 @@ def _check_seen(lesson_store: LessonStore, lesson: Lesson, change: RuleChange) -
 
 def edit(lesson_store: LessonStore, editor: Editor, lesson: Lesson, change: RuleChange) -> RuleResult:
     """Change the rule that a lesson has become."""
-    return _rulebook(lesson_store, editor).put(_rule_of(lesson), change, [], [])
+    return _rulebook(lesson_store, editor).edit(_rule_of(lesson), change)
 
 
 def undo(lesson_store: LessonStore, editor: Editor, lesson: Lesson) -> list[str]:
     """Take a rule out of its files, so that its lesson is a proposal again if it qualifies. Return what to say."""
-    remarks = _rulebook(lesson_store, editor).retire(_rule_of(lesson), "undone")
+    past = rules.every(lesson_store.db).get(lesson.id)
+    if past and past.was_taken_back:  # Its line has come back, as on another branch.
+        return _rulebook(lesson_store, editor).retire(past)
+    remarks = _rulebook(lesson_store, editor).retire(_rule_of(lesson))
     record = lesson.record
     record.awaits_model = False
     record.state = "proposed" if lesson.is_ready else "open"
@@ -126,7 +126,7 @@ def lesson_of(lesson_store: LessonStore, finding: Finding) -> Lesson:
 
 
 def _rulebook(lesson_store: LessonStore, editor: Editor) -> Rulebook:
-    return Rulebook(lesson_store.db, lesson_store.projects, editor)
+    return Rulebook(lesson_store.db, lesson_store.projects, editor, lesson_store.settings.state)
 
 
 def _rule_of(lesson: Lesson) -> Rule:

@@ -13,8 +13,8 @@ from msgspec import Struct, field
 from extractor.lessons.instruction_files import InstructionFiles, Reader
 from extractor.lessons.written import WrittenLine, all_readers_have_it, written_lines
 from extractor.notes.entries import LESSON_MARKER, escape, marker
-from extractor.rules.rulebook import is_clean
 from extractor.rules.suggestions import suggested
+from extractor.rules.wording import is_clean
 from extractor.store.guards import Guard
 from extractor.store.lessons import LessonRecord, Shown
 from extractor.store.rules import EVERYWHERE, Rule

@@ -3,6 +3,7 @@
 import sqlite3
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
 from msgspec import Struct, field
@@ -12,6 +13,7 @@ from extractor.lessons.lesson import ALL_PROJECTS, Lesson
 from extractor.lessons.pending_file import Page, read_page
 from extractor.notes.editor import Editor
 from extractor.notes.errors import NoteError
+from extractor.rules.whereabouts import LineFinder
 from extractor.settings import Settings, is_listed
 from extractor.store import lessons, reminders, rules
 from extractor.store import projects as stored_projects
@@ -23,7 +25,7 @@ from extractor.transcript.projects import Project, Projects
 from extractor.transcript.redaction import redact
 
 
-class LessonStore(Struct):
+class LessonStore(Struct, dict=True):
     """Loads lessons with their reminders and rules, leaving out excluded projects."""
 
     db: Db
@@ -35,6 +37,11 @@ class LessonStore(Struct):
     @classmethod
     def of(cls, db: Db, settings: Settings) -> "LessonStore":
         return cls(db, settings, stored_projects.load(db))
+
+    @cached_property
+    def finder(self) -> LineFinder:
+        """Finds the rules' lines, as they were when it first looked."""
+        return LineFinder(self.projects)
 
     def get(self, id: str) -> Lesson:
         """Return the lesson that has this id, or the one that it was merged into."""

@@ -22,7 +22,8 @@ from extractor.notes.insert import Section
 from extractor.notes.sections import candidate_entries, lesson_entries
 from extractor.outcome import Budget, Reporter
 from extractor.rules.effect import RuleExposure
-from extractor.rules.rulebook import RuleChange, as_it_stands
+from extractor.rules.rulebook import RuleChange
+from extractor.rules.whereabouts import whereabouts
 from extractor.settings import is_listed
 from extractor.store import lessons, news, reminders
 from extractor.store.database import Db
@@ -184,7 +185,9 @@ class Proposer(Struct):
         assert lesson.rule
         exposure = RuleExposure(self.lesson_store.db, self.lesson_store.projects, lesson.rule)
         relapses = exposure.relapses(lesson.one_per_exchange)
-        if not relapses or relapses[-1].time <= told_until or not as_it_stands(self.notebooks.editor, lesson.rule):
+        if not relapses or relapses[-1].time <= told_until:
+            return []
+        if not whereabouts(self.lesson_store.projects, lesson.rule).holds:
             return []
         advice = " ".join(["Enforce it with a hook or a test.", *remarks.guard_remarks(lesson)])
         return [self._news("relapse", lesson, f"It happened again despite the rule “{lesson.text}” {advice}")]

@@ -16,7 +16,7 @@ from extractor.lessons.lesson_store import LessonStore
 from extractor.lessons.merging import merge_alike
 from extractor.models import BadAnswer, Model, Unavailable
 from extractor.outcome import Reporter
-from extractor.rules.rulebook import is_clean
+from extractor.rules.wording import is_clean
 from extractor.store import lessons
 from extractor.wording.guidance import as_sentence
 from extractor.wording.risky import is_risky

@@ -16,7 +16,8 @@ from extractor.lessons.lesson_store import LessonStore
 from extractor.report import rates
 from extractor.report.coverage import Coverage, coverage_of
 from extractor.report.rates import Count, Series, Trend, series_of, trend_of
-from extractor.rules.effect import ENOUGH_EXCHANGES, Effect, status_of_rule
+from extractor.rules.effect import ENOUGH_EXCHANGES, Effect
+from extractor.rules.status import status_of_rule
 from extractor.settings import Settings
 from extractor.sources.openclaw_settings import local_time
 from extractor.store import findings, usage
@@ -260,13 +261,13 @@ def _grouped(counts: list[Count], name_of: Callable[[Count], str]) -> dict[str, 
 
 def _tracked(lesson_store: LessonStore, lesson: Lesson, rule: Rule) -> TrackedRule:
     settings = lesson_store.settings
-    now = status_of_rule(lesson_store.db, lesson_store.projects, settings.state, rule, lesson.one_per_exchange)
+    now = status_of_rule(lesson_store.db, lesson_store.finder, settings.state, rule, lesson.one_per_exchange)
     return TrackedRule(
         replace(listed_of(settings, lesson), status=now.status, text=now.text),
         settings.local(rule.approved),
-        [plain(file.path) for file in rule.files if now.hand_edits.get(plain(file.path)) != ""],
+        [plain(path) for path in now.files],
         now.effect,
-        rule.guard,
+        now.guard,
         now.stopped,
         now.hand_edits,
         now.remarks,

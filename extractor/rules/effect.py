@@ -2,22 +2,16 @@
 
 from collections.abc import Sequence
 from math import inf
-from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
-from msgspec.structs import replace
 
-from extractor.notes.editor import Editor
-from extractor.rules.guards import stops
-from extractor.rules.rulebook import as_flag, as_it_stands, hand_edits
 from extractor.settings.times import DAY
 from extractor.store import usage
 from extractor.store.database import Db
 from extractor.store.rules import EVERYWHERE, Rule
 from extractor.transcript.incidents import Reminder
 from extractor.transcript.projects import Projects
-from extractor.transcript.redaction import redact
 from extractor.transcript.text import counted
 
 # With three expected at the old rate, none at all happens by chance one time in twenty.
@@ -101,29 +95,3 @@ class RuleExposure:
         if before.occurrences < ENOUGH_BEFORE or after.exchanges < ENOUGH_EXCHANGES or expected < ENOUGH_EXPECTED:
             return Effect(before, after, "too_little_data", "Too little data to say yet.")
         return Effect(before, after, "stopped", f"Not seen since; the old rate would give about {expected:.0f}.")
-
-
-# A rule as it is now: its wording in its files, its effect, and what its guard has stopped.
-
-
-class RuleStatus(Struct):
-    status: str  # "approved", or "deleted" when it is in none of its files.
-    text: str
-    effect: Effect
-    stopped: int  # Commands, by its guard.
-    hand_edits: dict[str, str]
-    remarks: list[str]  # The edits and the guard, for a person.
-
-
-def status_of_rule(
-    db: Db, projects: Projects, state: Path, rule: Rule, one_per_exchange: Sequence[Reminder]
-) -> RuleStatus:
-    edits = {redact(path): redact(words) for path, words in hand_edits(Editor(), rule).items()}
-    text, stopped = as_it_stands(Editor(), rule), stops(state, rule.id).get(rule.id, 0)
-    effect = RuleExposure(db, projects, rule).effect(one_per_exchange)
-    if not text:  # When that happened is not known, so nothing since says whether it worked.
-        effect = replace(effect, verdict="deleted", words="No agent has it now.")
-    remarks = [f"{'Reworded by hand in' if words else 'Deleted by hand from'} {path}." for path, words in edits.items()]
-    if rule.guard:
-        remarks.append(f"Its guard, {as_flag(rule.guard)}, {'has ' * bool(text)}stopped {counted(stopped, 'command')}.")
-    return RuleStatus("approved" if text else "deleted", redact(text or rule.text), effect, stopped, edits, remarks)

@@ -1,6 +1,5 @@
-"""Telling the hook which rules are in force."""
+"""Tells the hook which of the user's rules there are. `hook.rules` reads what is written here."""
 
-import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -9,13 +8,11 @@ from msgspec import Struct
 
 from extractor.hook import RULES_FILE
 from extractor.hook.checkouts import names_of
-from extractor.notes.editor import Editor
-from extractor.rules.rulebook import as_it_stands
+from extractor.private_files import write_private
+from extractor.rules.whereabouts import LineFinder
 from extractor.store import rules
 from extractor.store.database import Db
-from extractor.store.guards import Guard
-from extractor.store.rules import EVERYWHERE
-from extractor.transcript.projects import Projects
+from extractor.store.rules import EVERYWHERE, Rule
 from extractor.transcript.redaction import redact
 
 
@@ -24,41 +21,57 @@ class Published(Struct, frozen=True):
 
     id: str
     text: str
-    folders: list[str]  # The project's root and its known worktrees. Empty for everywhere.
+    folders: list[str]  # Every name that its project goes by. Empty for everywhere.
     agents: list[str]  # Empty for all.
-    guard: Guard | None = None
+    guard: str = ""
+    outdated_guards: list[str] = []  # A line that has one of these does not overrule `guard`.
+    has_ended: bool = False  # It holds only where its line is.
+    ended_in: list[str] = []  # In these checkouts, it holds only if its line is there.
+    is_undone: bool = False  # It does not hold, even where its line is.
 
 
-def publish(state: Path, rules: Iterable[Published]) -> None:
+def publish(state: Path, rows: Iterable[Published]) -> None:
     """Replace, in one step, all that the hook knows."""
-    rows = [
-        {
-            "id": rule.id,
-            "text": rule.text,
-            "folders": sorted({name for folder in rule.folders for name in names_of(folder)}),
-            "agents": rule.agents,
-            "guard": rule.guard.text if rule.guard else "",
-        }
-        for rule in rules
-    ]
     state.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=state, prefix=".") as folder:
-        draft = Path(folder, RULES_FILE)
-        draft.write_bytes(msgspec.json.encode(rows))
-        draft.replace(state / RULES_FILE)
+    write_private(state / RULES_FILE, msgspec.json.encode(list(rows)))
 
 
-def publish_rules(db: Db, projects: Projects, state: Path) -> None:
-    """Each as it stands in its files. One that the user deleted from them is not handed back to the agent."""
-    if not (rules.every(db) or (state / RULES_FILE).exists()):
+def publish_rules(db: Db, finder: LineFinder, state: Path) -> None:
+    """Publish the user's rules as they are now. The hook finds those that came with a repository by itself.
+
+    The caller holds the store's write lock, so that an older list never replaces a newer one.
+    """
+    stored = sorted(rules.every(db).values(), key=lambda rule: rule.approved)
+    if not stored and not (state / RULES_FILE).exists():
         return
-    published = []
-    for rule in rules.active(db):
-        folders = (
-            []
-            if rule.project == EVERYWHERE
-            else [each for each in projects.aliases(rule.project) if each.startswith("/")]
-        )
-        if (text := as_it_stands(Editor(), rule)) and (folders or rule.project == EVERYWHERE):
-            published.append(Published(rule.id, redact(text), sorted(folders), rule.only_for, rule.guard))
-    publish(state, published)
+    folders = {project: _names_of_project(project, finder) for project in {rule.project for rule in stored}}
+    rows = []
+    for rule in stored:
+        if rule.project != EVERYWHERE and not folders[rule.project]:
+            continue
+        if rule.was_taken_back:
+            rows.append(Published(rule.id, "", folders[rule.project], [], is_undone=True))
+        elif not rule.from_repository:
+            rows.append(_row(rule, folders[rule.project], finder))
+    publish(state, rows)
+
+
+def _row(rule: Rule, folders: list[str], finder: LineFinder) -> Published:
+    now = finder.find(rule)
+    return Published(
+        rule.id,
+        redact(now.text),
+        folders,
+        rule.only_for,
+        guard=now.guard.text if now.guard else "",
+        outdated_guards=rule.outdated_guards,
+        has_ended=not now.holds,
+        ended_in=rule.ended_in,
+    )
+
+
+def _names_of_project(project: str, finder: LineFinder) -> list[str]:
+    if project == EVERYWHERE:
+        return []
+    folders = [alias for alias in finder.projects.aliases(project) if alias.startswith("/")]
+    return sorted({name for folder in folders for name in names_of(folder)})

@@ -1,7 +1,6 @@
 """Every check, in the order in which a run needs things. None changes anything, or calls a model unasked."""
 
 import os
-import re
 import shlex
 import time
 from collections import defaultdict
@@ -9,20 +8,13 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from extractor.agents.agent import Disk, is_bare, real
-from extractor.agents.known import instructions
-from extractor.agents.placement import hidden_by
 from extractor.announce.channels import configured
 from extractor.announce.message import SIGNATURE
 from extractor.announce.webhooks import PING_FAILED, Channel, Undelivered, is_web_address, ping, send
 from extractor.errors import ExtractorError, explained
 from extractor.models.faults import LASTING
-from extractor.notes.editor import Editor
-from extractor.notes.entries import marker
-from extractor.notes.headings import Section
 from extractor.notes.locate import open_notebook
 from extractor.notes.safe.files import read_note
-from extractor.rules.rulebook import as_it_stands
 from extractor.schedule import alerts, health
 from extractor.schedule.health import Level
 from extractor.schedule.heartbeat import last_heartbeat
@@ -33,18 +25,16 @@ from extractor.settings.config import read_config
 from extractor.settings.job import Every
 from extractor.settings.times import spoken
 from extractor.setup.checks import Check
-from extractor.setup.hook_checks import check_hooks
 from extractor.setup.judges import check_judge
+from extractor.setup.rule_checks import check_rules
 from extractor.setup.survey import KINDS, Destination, destinations, survey_logs, survey_vaults, why_unwritable
 from extractor.sources import LogError, read_log
 from extractor.sources.chosen import chosen_sources, logs_of, no_source
-from extractor.store import database, news, projects, rules
+from extractor.store import database, news
 from extractor.store.news import ChannelMark
-from extractor.store.rules import EVERYWHERE, Rule
 from extractor.transcript.redaction import redact
 from extractor.transcript.text import counted, one_line
 from extractor.transcript.turns import digest
-from extractor.wording.likeness import holds
 
 # Checking the webhooks and the ping URL. Each is named by its setting, never by its address.
 
@@ -117,55 +107,6 @@ def _ping_url(settings: Settings, url: str, send_test: bool) -> Check:
     if missed:
         return Check("problem", f"The ping URL does not work. {missed.message}", missed.fix)
     return Check("ok", "The ping URL took a test, as a log entry." if send_test else f"The ping URL {_UNTRIED}")
-
-
-# Whether approved rules still reach the agents, and cost them nothing.
-
-_OUR_LINES = re.compile(rf"^(?:#+ {Section.RULES.value}|.*<!-- rule:\w+ -->)\s*$", re.MULTILINE)
-
-
-def check_rules(state: Path) -> Iterator[Check]:
-    with database.copied(state) as db:
-        active, known = rules.active(db), projects.load(db)
-    roots = [Path(project.root) for project in known.all() if project.root.startswith("/")]
-    made = {Path(file.path) for rule in active for file in rule.files if file.made_file}
-    others = [*(Path(file.path) for rule in active for file in rule.files), *(root / "CLAUDE.md" for root in roots)]
-    faults = [check for file in sorted({*made, *filter(_is_all_ours, others)}) for check in _hiding(file)]
-    for rule in active:
-        faults += _unloaded(rule, None if rule.project == EVERYWHERE else Path(known.of(rule.project).root))
-    yield from faults
-    if active and not faults:
-        yield Check("ok", f"{counted(len(active), 'rule')} in force, and loaded by the agents.")
-    yield from check_hooks(state, active)
-
-
-def _is_all_ours(file: Path) -> bool:
-    text = (Disk().text(file) or "").strip()
-    return bool(text) and not _OUR_LINES.sub("", text).strip()
-
-
-def _hiding(file: Path) -> Iterator[Check]:
-    for hidden in hidden_by(file) if file.exists() else []:
-        if not _is_all_ours(hidden):
-            fix = f"Move its lines into {hidden}, and delete it."
-            if file.name == "CLAUDE.md" and hidden.is_relative_to(real(file.parent)):
-                fix = f"Add the line `@{hidden.relative_to(real(file.parent))}` to it."
-            yield Check("problem", f"{file}, which was made for a rule, switches off {hidden}.", fix)
-
-
-def _unloaded(rule: Rule, root: Path | None) -> Iterator[Check]:
-    name = f"The rule {rule.id} (“{rule.text}”)"
-    undo = f"`extractor rules undo {rule.id}` retires it."
-    if root and not (root.is_absolute() and root.is_dir()):
-        yield Check("warning", f"{name} is for {root}, which is not on this machine.", undo)
-    elif not as_it_stands(Editor(), rule):
-        yield Check("warning", f"{name} was deleted from its files, so no agent loads it.", undo)
-    else:
-        root = Path(rule.files[0].path).parent if root and rule.files and is_bare(root) else root
-        for agent in rule.agents:
-            if marker("rule", rule.id) not in (given := instructions(agent, root)) and not holds(given, rule.text):
-                fix = f"`extractor rules edit {rule.id} --agent {agent}` puts it where it is loaded, or says why not."
-                yield Check("problem", f"{name} is no longer loaded by {agent}.", fix)
 
 
 # What `doctor` says of the latest sessions in which no human was heard.

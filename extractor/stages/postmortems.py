@@ -9,7 +9,7 @@ from extractor.lessons.filing import reminder_of
 from extractor.notes.editor import Editor
 from extractor.notes.entries import escape
 from extractor.notes.locate import Notebook
-from extractor.rules.rulebook import is_clean
+from extractor.rules.wording import is_clean
 from extractor.settings import Settings
 from extractor.sources.openclaw_settings import local_time
 from extractor.store.findings import Finding

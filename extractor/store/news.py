@@ -10,7 +10,20 @@ from extractor.transcript.turns import Session
 
 UNROUTED = ""
 
-Kind = Literal["entry", "candidate", "postmortem", "proposal", "rule", "relapse", "ignored", "hook", "digest"]
+Kind = Literal[
+    "entry",
+    "candidate",
+    "postmortem",
+    "proposal",
+    "rule",
+    "relapse",
+    "ignored",
+    "hook",
+    "ended",
+    "missing",
+    "changed",
+    "digest",
+]
 
 
 class News(Struct, omit_defaults=True):

@@ -1,4 +1,4 @@
-"""Rules. One has the id of its lesson, which need have no reminder."""
+"""Rules. Each has the id of its lesson, which need not have a reminder."""
 
 from typing import Literal
 
@@ -9,21 +9,40 @@ from extractor.store.database import Db, encoded
 from extractor.store.guards import Guard
 
 EVERYWHERE = ""
+LINE_IS_BACK = "line is back"
+"""In `Rule.announced`: the user knows that this retired rule still has a line."""
 
 
 class RuleFile(Struct, omit_defaults=True):
-    """Where a rule was written, and what else we had to make for it."""
+    """A file that has a rule's line, and what we need to know to take the line out without a trace."""
 
     path: str
-    line: str
     made_file: bool = False
     made_heading: bool = False
+    users_words: str = ""  # If the line was the user's before it became a rule: what it said.
 
 
-class Change(Struct):
+class Change(Struct, omit_defaults=True):
+    """One step in a rule's history. A rule that came with a repository is "gone" when its line is."""
+
     time: float
-    what: Literal["approved", "edited", "undone", "replaced"]
+    what: Literal["approved", "edited", "undone", "replaced", "gone"]
     text: str  # The wording at that time.
+    guard: str | None = None  # The guard as it was written on the line. None if the line does not carry the guard.
+
+
+class Absence(Struct, omit_defaults=True):
+    """Why a rule's line is not there. A rule that is only "missing" still holds; the other kinds end it."""
+
+    kind: Literal["missing", "deleted", "commented out"]
+    path: str  # The file that lacks it.
+    time: float  # When that was first noticed.
+    branch: str = ""
+    commit: str = ""  # The one that deleted it, if the deletion is committed.
+
+    @property
+    def ends_rule(self) -> bool:
+        return self.kind != "missing"
 
 
 class Rule(Struct, omit_defaults=True):
@@ -33,19 +52,37 @@ class Rule(Struct, omit_defaults=True):
     approved: float
     agents: dict[str, float] = {}  # Those that it reaches, and since when.
     only_for: list[str] = []  # The agents that the owner named, if any. The hook gives it to no others.
-    files: list[RuleFile] = []
+    files: list[RuleFile] = []  # Empty if only the hook gives it.
     guard: Guard | None = None
     history: list[Change] = []
     retired: float | None = None
+    checkout: str = ""  # The one that its line was put in, since a project may have several.
+    from_repository: bool = False  # The user did not approve it here, so it holds only where its line is.
+    absence: Absence | None = None  # As the last run found it.
+    ended_in: list[str] = []  # Other checkouts, in which its line was deleted.
+    announced: list[str] = []  # Keys for the news of its line that has been told, so that none is told twice.
+
+    @property
+    def was_taken_back(self) -> bool:
+        """Whether the user retired it. Then it does not hold even where its line is."""
+        return self.retired is not None and self.history[-1].what != "gone"
+
+    @property
+    def outdated_guards(self) -> list[str]:
+        """The guards that its line had before we last wrote it, and may still have on another branch."""
+        written = [change.guard for change in self.history if change.what in ("approved", "edited")]
+        latest = written[-1] if written else None
+        return sorted({guard or "" for guard in written or [None]} - {latest})
 
 
 def every(db: Db) -> dict[str, Rule]:
-    """Retired ones too."""
-    return {id: msgspec.json.decode(record, type=Rule) for id, record in db.execute("SELECT * FROM rules ORDER BY id")}
+    """Return all rules by id, retired ones too."""
+    rows = db.execute("SELECT id, record FROM rules ORDER BY id")
+    return {id: msgspec.json.decode(record, type=Rule) for id, record in rows}
 
 
 def active(db: Db) -> list[Rule]:
-    """Oldest first."""
+    """Return the rules that are not retired, oldest first."""
     return sorted((rule for rule in every(db).values() if rule.retired is None), key=lambda rule: rule.approved)
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from extractor.agents.connect import carry_out, plan_connecting
 from extractor.hook import RULES_FILE
-from extractor.setup.doctor import check_rules
+from extractor.setup.rule_checks import check_rules
 from tests.agents.projects import lay_out
 
 

@@ -9,8 +9,8 @@ from tests.agents.projects import git, lay_out
 
 @pytest.fixture(autouse=True)
 def rules(state, shop):
-    pnpm = Published("aa11", "Use pnpm.", [str(shop)], [], Guard("block", "npm install"))
-    lint = Published("bb22", "Lint before a commit.", [], ["claude-code", "codex"], Guard("remind", "git commit"))
+    pnpm = Published("aa11", "Use pnpm.", [str(shop)], [], Guard("block", "npm install").text)
+    lint = Published("bb22", "Lint before a commit.", [], ["claude-code", "codex"], Guard("remind", "git commit").text)
     publish(state, [pnpm, lint])
 
 

@@ -13,7 +13,7 @@ GEMINI_READS_AGENTS = '\ufeff{ // Shared.\n"context": {"fileName": ["AGENTS.md"]
 
 
 def place(agents, root, line=LINE, **options):
-    return Placer(root, line, agents, **options).place()
+    return Placer(root, line, agents, **options).place(agents)
 
 
 @pytest.mark.parametrize(

@@ -5,9 +5,13 @@ import time
 import pytest
 
 from extractor.agents.hooks import hook_command
+from extractor.agents.session_start import context_for
+from extractor.hook.rules import rules_in
 from tests import logs
 from tests.agents.projects import git, lay_out
 from tests.talks import DAY, PNPM
+
+QUIET = [("user", "Rename the helper."), ("assistant", "It is renamed.")]
 
 
 class Repository:
@@ -16,7 +20,7 @@ class Repository:
     def __init__(self, extractor, folder):
         self.extractor, self.folder, self.file, self.sessions = extractor, folder, folder / "AGENTS.md", 0
         lay_out(folder, {"AGENTS.md": "# Ours\n\nKeep prices in whole cents.\n"})
-        git(folder, "init")
+        git(folder, "init", "-b", "main")
         git(folder, "add", ".")
         git(folder, "commit", "-m", "Start")
 
@@ -45,12 +49,37 @@ class Repository:
         paths = (path for path in self.folder.rglob("*") if ".git" not in path.parts)
         return {str(path.relative_to(self.folder)): path.is_file() and path.read_bytes() for path in paths}
 
-    def denial(self, command):
+    def git(self, *arguments):
+        git(self.folder, *arguments)
+
+    def commit(self):
+        self.git("add", "--all")
+        self.git("commit", "-m", "Change")
+
+    def news(self):
+        """What a run announces, or "" if it is silent."""
+        if not self.sessions:
+            self.log(QUIET)
+        said = self.extractor("run-once").stdout.strip()
+        return "" if said == "NO_REPLY" else said
+
+    def denial(self, command, folder=None):
         """What the hook tells Codex before this command, if anything."""
-        event = {"session_id": "s", "cwd": str(self.folder), "hook_event_name": "PreToolUse", "tool_name": "Bash"}
-        given = json.dumps(event | {"tool_input": {"command": command}})
+        event = {"hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_input": {"command": command}}
+        given = json.dumps(event | {"session_id": "s", "cwd": str(folder or self.folder)})
         hook = ["sh", "-c", hook_command("codex", self.extractor.state)]
         return subprocess.run(hook, input=given, capture_output=True, text=True, check=True).stdout
+
+    def guards(self, folder=None):
+        """The guards that the hook would apply for Codex. It is quicker than `denial`."""
+        return [
+            rule.guard
+            for rule in rules_in(str(folder or self.folder), "codex", str(self.extractor.state))
+            if rule.guard
+        ]
+
+    def given_at_start(self, agent="codex", folder=None):
+        return context_for(str(folder or self.folder), agent, str(self.extractor.state))
 
 
 @pytest.fixture

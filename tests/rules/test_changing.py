@@ -61,7 +61,7 @@ def test_undo_leaves_no_trace_whichever_rule_goes_last(extractor, shop, agent, f
     assert (shop.contents(), shop.rules()) == (before, {})
 
 
-def test_a_held_back_lesson_and_an_entry_are_approved_in_the_owners_words(extractor, shop):
+def test_what_is_not_proposed_can_be_approved_in_the_owners_words(extractor, shop):
     shop.log()
     shop.log(logs.CORRECTED)
     entry = next(each["id"] for each in shop.run()["findings"] if "retail" in each["summary"])
@@ -74,14 +74,14 @@ def test_a_held_back_lesson_and_an_entry_are_approved_in_the_owners_words(extrac
     assert "price list" not in shop.file.read_text()
 
 
-def test_a_rule_is_extended_and_then_reworded_in_every_file(extractor, shop):
+def test_an_extended_rule_is_reworded_in_every_file(extractor, shop):
     id = shop.add(RULE)["id"]
     assert "It reaches codex already." in extractor("rules", "edit", id, "--agent", "codex").stdout
     extractor("rules", "edit", id, "--agent", "gemini")
     rule = extractor.json("rules", "edit", id, "Install with pnpm.")
     assert (rule["agents"], rule["history"][0]["text"]) == (["codex", "gemini"], RULE)
     for text in shop.contents().values():
-        assert text.endswith(f"## Learned rules\n- Install with pnpm. <!-- rule:{id} -->\n".encode())
+        assert text.endswith(f"## Learned rules\n\n- Install with pnpm. <!-- rule:{id} -->\n".encode())
 
 
 def test_a_rule_that_moves_keeps_to_its_agents(extractor, shop, home):
@@ -116,29 +116,44 @@ def test_on_a_terminal_what_a_rule_replaces_is_shown_before_the_question(extract
     assert shop.contents() == before
 
 
-def test_the_list_filters_by_project_and_shows_files_overlap_and_cost(extractor, shop, blog):
-    ours, theirs = shop.add(RULE)["id"], blog.add("Write in British English.")["id"]
-    general = extractor.json("rules", "add", "Always use pnpm, never npm.", "--everywhere", "--agent", "codex")["id"]
+def test_the_list_filters_by_project(extractor, shop, blog):
+    shop.add(RULE)
+    theirs = blog.add("Write in British English.")["id"]
+    general = extractor.json("rules", "add", "Be brief.", "--everywhere", "--agent", "codex")["id"]
     assert set(shop.rules("--project", blog.folder)) == {theirs, general}
-    listed = shop.rules("--project", "shop")
-    assert {id: rule["overlaps"] for id, rule in listed.items()} == {ours: [general], general: [ours]}
-    assert listed[ours]["tokens"] == len(f"- {RULE} <!-- rule:{ours} -->\n") // 4
-    text = extractor("rules", "list", "--project", "shop").stdout
-    assert "11 tokens (shop)" in text and f"In {shop.file}" in text
     assert "No project fits 'shpo'. Known: blog, shop." in extractor("rules", "list", "--project", "shpo").stdout
 
 
-def test_lessons_are_merged_and_split(extractor, shop):
+def test_the_list_points_out_rules_that_overlap(extractor, shop):
+    ours = shop.add(RULE)["id"]
+    general = extractor.json("rules", "add", "Always use pnpm, never npm.", "--everywhere", "--agent", "codex")["id"]
+    assert {id: rule["overlaps"] for id, rule in shop.rules().items()} == {ours: [general], general: [ours]}
+
+
+def test_the_list_shows_what_a_rule_costs_in_which_file(extractor, shop):
+    id = shop.add(RULE)["id"]
+    assert shop.rules()[id]["tokens"] == len(f"- {RULE} <!-- rule:{id} -->\n") // 4
+    text = extractor("rules", "list").stdout
+    assert "11 tokens (shop)" in text and f"In {shop.file}" in text
+
+
+@pytest.fixture
+def merged(extractor, shop):
     shop.log()
     shop.log([*PNPM[:2], ("user", "No, that's wrong. Never create a package-lock.json file."), PNPM[3]], day=-1)
     shop.run()
-    one, other = shop.rules()
-    merged = extractor.json("rules", "merge", one, other)
+    return extractor.json("rules", "merge", *shop.rules())
+
+
+def test_two_lessons_are_merged_into_a_proposal(shop, merged):
     assert (merged["status"], merged["sessions"], list(shop.rules())) == ("proposed", 2, [merged["id"]])
-    assert extractor.json("rules", "split", one, "elsewhere.jsonl:1", code=2)["code"] == "usage"
+
+
+def test_a_merged_lesson_is_split_again(extractor, merged):
+    assert extractor.json("rules", "split", merged["id"], "elsewhere.jsonl:1", code=2)["code"] == "usage"
     last = merged["evidence"][-1]
-    parts = extractor.json("rules", "split", one, f"{last['path']}:{last['line']}")["lessons"]
-    assert [(each["status"], "pnpm" in each["text"]) for each in parts] == [("held", True), ("held", False)]
+    parts = extractor.json("rules", "split", merged["id"], f"{last['path']}:{last['line']}")["lessons"]
+    assert [(part["status"], "pnpm" in part["text"]) for part in parts] == [("held", True), ("held", False)]
     assert "pnpm" not in (extractor.notes / "pending-rules.md").read_text()
 
 

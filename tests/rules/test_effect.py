@@ -30,7 +30,7 @@ def test_a_guard_says_where_it_acts_and_the_report_counts_its_stops(extractor, s
     assert "does nothing in codex until you run `extractor connect codex`; cannot act in pi" in said
     assert [bool(shop.denial(each)) for each in ("npm install", "pnpm install", "npm install x")] == [True, False, True]
     (rule,) = extractor.json("report")["rules"]
-    assert rule["stopped"] == 2 and "has stopped 2 commands" in extractor("report").stdout
+    assert rule["stopped"] == 2 and "has stopped the agent 2 times" in extractor("report").stdout
     extractor("connect", "codex", "claude-code", "--yes")
     said = extractor("rules", "edit", rule["lesson"]["id"], "--block", "npm", "--agent", "claude-code").stdout
     assert "acts in claude-code; does nothing in codex yet" in said  # Codex has not been told to trust the hook.
@@ -43,11 +43,12 @@ def test_a_guard_says_where_it_acts_and_the_report_counts_its_stops(extractor, s
 
 def test_a_lost_store_leaves_no_guard_that_cannot_be_undone(extractor, shop):
     shop.log(logs.UNEVENTFUL)
-    shop.add(RULE, "--block", "npm install")
+    id = shop.add(RULE, "--block", "npm install")["id"]
     for file in extractor.state.glob("learning.db*"):
         file.unlink()
-    assert shop.denial("npm install")
     shop.run()
+    assert shop.denial("npm install")
+    extractor("rules", "undo", id)
     assert not shop.denial("npm install")
 
 

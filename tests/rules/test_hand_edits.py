@@ -5,7 +5,7 @@ import pytest
 RULE = "Use pnpm, not npm."
 
 
-def test_a_reworded_rule_is_shown_guarded_and_extended_in_its_new_words(extractor, shop):
+def test_a_reworded_rule_goes_by_its_new_words(extractor, shop):
     id = shop.add(RULE, "--block", "npm install")["id"]
     shop.change(RULE, words := "Install with pnpm.")
     assert shop.rules()[id]["hand_edits"] == {str(shop.file): words}
@@ -39,10 +39,11 @@ def test_a_new_layout_is_no_new_wording_but_a_comment_is_no_rule(shop, form, sta
     assert (rule["status"], rule["text"], any(rule["hand_edits"].values())) == (status, RULE, False)
 
 
-def test_a_deleted_rule_is_not_in_force_and_is_not_blamed(extractor, shop, tmp_path):
+def test_a_deleted_rule_is_not_blamed_for_a_repeat(extractor, shop, tmp_path):
     shop.log()
     shop.run()
     id = shop.add(RULE, "--block", "npm install")["id"]
+    shop.commit()
     shop.file.write_text("# Ours\n")
     shop.log(day=1)
     shop.run()

@@ -1,0 +1,163 @@
+"""Brings the stored rules up to date with their lines, and tells the user once of each that went missing or ended."""
+
+import time
+from pathlib import Path
+
+from extractor.hook.checkouts import branch_of
+from extractor.rules.adopt import adopt_rules
+from extractor.rules.publish import publish_rules
+from extractor.rules.whereabouts import LineFinder, Whereabouts, files_now, standing
+from extractor.settings import Settings
+from extractor.store import news, rules
+from extractor.store import projects as stored_projects
+from extractor.store.database import Db, encoded
+from extractor.store.news import Kind, News
+from extractor.store.rules import EVERYWHERE, LINE_IS_BACK, Absence, Change, Rule
+from extractor.transcript.redaction import redact
+from extractor.transcript.text import clip
+
+_MISSING_ON = "missing on "
+_LONGEST_QUOTATION = 120
+
+
+def follow_rules(db: Db, settings: Settings, *, publishes: bool) -> dict[str, list[int]]:
+    """Follow every rule, and return the stamps of the files that were looked at. The caller commits."""
+    db.commit()
+    db.execute("BEGIN IMMEDIATE")  # A command may be changing a rule and its files just now.
+    finder = LineFinder(stored_projects.load(db))
+    adopt_rules(db, settings, finder)
+    for rule in rules.every(db).values():
+        before = encoded(rule)
+        _Follower(db, finder, rule).follow()
+        if encoded(rule) != before:
+            rules.save(db, rule)
+    if publishes:
+        publish_rules(db, finder, settings.state)
+    return finder.watched
+
+
+def absence_words(rule: Rule, absence: Absence) -> str:
+    """Say what became of a rule's line, and give the command that reverses it."""
+    name, file = _name_of(rule), Path(absence.path).name
+    if absence.ends_rule:
+        return f"{name} has ended: its line in {file} was {absence.kind}. {_to_put_back(rule)}"
+    where = f"{file} on the branch {absence.branch}" if absence.branch else file
+    holds = "It still holds for connected agents, through the hook."
+    return f"{name} is missing from {where}. {holds} {_to_put_back(rule)} To end it: extractor rules undo {rule.id}"
+
+
+def _name_of(rule: Rule) -> str:
+    return f"The rule “{clip(rule.text, _LONGEST_QUOTATION)}”"
+
+
+def _to_put_back(rule: Rule) -> str:
+    return f"To put it back: extractor rules approve {rule.id}"
+
+
+class _Follower:
+    """Updates one rule in place, and adds its news to the store."""
+
+    def __init__(self, db: Db, finder: LineFinder, rule: Rule) -> None:
+        self._db = db
+        self._finder = finder
+        self._rule = rule
+
+    def follow(self) -> None:
+        rule = self._rule
+        if rule.was_taken_back:
+            self._notice_line_that_is_back()
+        if rule.retired is not None:
+            return
+        now = self._finder.find(rule)
+        if now.lines:
+            self._follow_lines(now)
+        absence = now.absence
+        if not rule.from_repository and rule.files:
+            absence = self._follow_other_checkouts(absence)
+        if absence and absence.kind != (rule.absence and rule.absence.kind):
+            self._announce_absence(absence)
+        rule.absence = absence
+        if rule.from_repository and absence:
+            rule.retired = time.time()
+            rule.history.append(Change(rule.retired, "gone", rule.text))
+
+    def _follow_lines(self, now: Whereabouts) -> None:
+        """Take over what the user did by hand: the lines' new files, wording and guard."""
+        rule = self._rule
+        rule.files = files_now(rule, list(now.lines))
+        rule.text = redact(now.text)
+        if now.guard != rule.guard:
+            rule.guard = now.guard
+            self._announce_guard(str(next(iter(now.lines))))
+        home = self._finder.home_of(rule)
+        key = f"{_MISSING_ON}{branch_of(str(home)) if home else ''}"
+        if key in rule.announced:  # It is news again if it goes once more.
+            rule.announced.remove(key)
+
+    def _follow_other_checkouts(self, absence: Absence | None) -> Absence | None:
+        """Note the worktrees and clones in which the rule was ended, and return its absence in the light of them."""
+        rule = self._rule
+        ended = {}
+        stands_elsewhere = False
+        for checkout in self._finder.other_checkouts(rule):
+            lines = self._finder.lines_in(rule, checkout)
+            if standing(lines):
+                stands_elsewhere = True
+            elif lines:
+                ended[str(checkout)] = Absence("commented out", str(next(iter(lines))), time.time())
+            elif self._finder.deletion_in(rule, str(checkout)):
+                ended[str(checkout)] = Absence("deleted", str(checkout / Path(rule.files[0].path).name), time.time())
+
+        new = [checkout for checkout in ended if checkout not in rule.ended_in]
+        rule.ended_in = list(ended)
+        if absence and absence.ends_rule:
+            return absence
+        if absence and new and not stands_elsewhere:  # That was its last line.
+            return ended[new[0]]
+        for place in new:
+            words = f"{_name_of(rule)} has ended in this checkout alone: its line was {ended[place].kind}."
+            self._announce("ended", f"{words} {_to_put_back(rule)}", ended[place].path)
+        return absence
+
+    def _announce_absence(self, absence: Absence) -> None:
+        """Tell of it, unless it is only the user going back and forth between the same branches."""
+        rule = self._rule
+        if absence.ends_rule:
+            is_news = not absence.commit or self._is_first_time(absence.commit)
+        elif rule.from_repository or any(key.startswith(_MISSING_ON) for key in rule.announced):
+            is_news = False
+        else:
+            is_news = self._is_first_time(f"{_MISSING_ON}{absence.branch}")
+        if is_news:
+            self._announce("ended" if absence.ends_rule else "missing", absence_words(rule, absence), absence.path)
+
+    def _announce_guard(self, path: str) -> None:
+        rule = self._rule
+        if rule.guard:
+            what = f"has another guard on its line. {rule.guard.sentence}"
+        else:
+            what = "has no guard on its line any more, or one that cannot be understood."
+        if self._is_first_time(f"guard {rule.guard.text if rule.guard else ''}"):
+            self._announce("changed", f"{_name_of(rule)} {what} To change that: extractor rules edit {rule.id}", path)
+
+    def _notice_line_that_is_back(self) -> None:
+        rule = self._rule
+        if LINE_IS_BACK in rule.announced:
+            return
+        for path in standing(self._finder.lines_of(rule)):
+            if self._is_first_time(LINE_IS_BACK):
+                words = f"{_name_of(rule)} was taken back, but its line is here again, so agents load it."
+                self._announce("changed", f"{words} To take it out: extractor rules undo {rule.id}", str(path))
+
+    def _is_first_time(self, key: str) -> bool:
+        if key in self._rule.announced:
+            return False
+        self._rule.announced.append(key)
+        return True
+
+    def _announce(self, kind: Kind, text: str, path: str) -> None:
+        item = News(kind, redact(text), path, lesson=self._rule.id)
+        if self._rule.project != EVERYWHERE:
+            project = self._finder.projects.of(self._rule.project)
+            item.project, item.root = project.name, project.root
+        news.add(self._db, item)

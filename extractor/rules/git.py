@@ -1,0 +1,74 @@
+"""Asks git what became of a rule's line. It only reads, and any failure counts as "git shows nothing"."""
+
+import os
+import re
+import subprocess
+from collections.abc import Iterable
+from pathlib import Path
+
+from msgspec import Struct
+
+from extractor.hook.lines import FILE_NAMES, RULE_FOLDERS
+
+_PATIENCE = 10  # Seconds.
+_MOST_COMMITS = 500
+_MARKER = r"<!-- *rule:"
+_ID = rf"{_MARKER}([0-9a-f]{{8,16}})"
+_CHANGES_TO_MARKERS = [f"-G{_MARKER}", "-p", "-U0", "--no-color", "--no-renames", "--no-ext-diff", "--no-textconv"]
+
+
+class Deletion(Struct, frozen=True):
+    commit: str  # Empty while it is not committed.
+    time: float
+
+
+def deletions(checkout: str, other_files: Iterable[str]) -> dict[str, Deletion]:
+    """Return, by id, the rules whose line was committed on the checkout's branch, then deleted, and is nowhere now.
+
+    A line that a merge dropped, or that was never on this branch, is not among them: nobody plainly meant that.
+    """
+    paths = ["--", *FILE_NAMES, *RULE_FOLDERS, *other_files]
+    uncommitted = _git(checkout, "diff-index", *_CHANGES_TO_MARKERS, "HEAD", *paths)
+    log_options = ["--full-history", "--topo-order", f"-n{_MOST_COMMITS}", "--no-show-signature", "--format=%x00%H %ct"]
+    commits = _git(checkout, "log", *log_options, *_CHANGES_TO_MARKERS, "HEAD", *paths).split("\0")[1:]
+
+    changes = [(Deletion("", float("inf")), uncommitted)]
+    for commit in commits:
+        header, _, patch = commit.partition("\n")
+        name, time = header.split()
+        changes.append((Deletion(name, float(time)), patch))
+
+    found: dict[str, Deletion] = {}
+    settled: set[str] = set()
+    for change, patch in changes:  # Newest first.
+        added, removed = _ids_in(patch, "+"), _ids_in(patch, "-")
+        found |= dict.fromkeys(removed - added - settled, change)
+        settled |= added | removed
+    if not found:
+        return {}
+    elsewhere = re.findall(_ID, _git(checkout, "grep", "--untracked", "--no-color", "-hIE", _MARKER, "--", "*.md*"))
+    return {id: deletion for id, deletion in found.items() if id not in elsewhere}
+
+
+def _ids_in(patch: str, sign: str) -> set[str]:
+    return {id for line in patch.split("\n") if line.startswith(sign) for id in re.findall(_ID, line)}
+
+
+def is_ignored(file: Path, checkout: str) -> bool:
+    """Say whether git keeps this file out of the repository."""
+    return bool(_git(checkout, "check-ignore", "--", str(file)))
+
+
+def _git(checkout: str, *arguments: str) -> str:
+    if not os.path.lexists(f"{checkout}/.git"):
+        return ""
+    # Under a git hook, git's own variables would point at another repository.
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+    environment |= {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", "GIT_TERMINAL_PROMPT": "0"}
+    environment["GIT_CEILING_DIRECTORIES"] = str(Path(checkout).parent)
+    command = ["git", "-C", checkout, "-c", "core.fsmonitor=false", *arguments]
+    try:
+        done = subprocess.run(command, env=environment, input=b"", capture_output=True, timeout=_PATIENCE, check=True)
+    except (OSError, subprocess.SubprocessError):
+        return ""
+    return done.stdout.decode(errors="replace")
