@@ -1,11 +1,9 @@
 """Previews and makes a change to a rule. Nothing here needs a terminal, so any command can call `change_rule`."""
 
-from contextlib import suppress
 from typing import Any, Literal
 
 from msgspec import Struct
 
-from extractor.agents.connect import HOOKS, connected
 from extractor.cli.stored import (
     include_repository_rules,
     look_up,
@@ -14,20 +12,22 @@ from extractor.cli.stored import (
     read_only,
     transaction,
 )
-from extractor.errors import ExtractorError, UsageError
+from extractor.errors import UsageError
 from extractor.lessons import decisions
 from extractor.lessons.lesson import Lesson
 from extractor.lessons.lesson_store import LessonStore
 from extractor.notes.editor import Editor
+from extractor.rules.guards import where_it_acts
 from extractor.rules.replay import Replay, past_sessions, replay
 from extractor.rules.rulebook import RuleChange
+from extractor.rules.whereabouts import LineFinder
 from extractor.rules.wording import as_flag
 from extractor.rules.writer import RuleResult
 from extractor.settings import Settings
 from extractor.store import database
 from extractor.store.findings import Finding
 from extractor.store.guards import Guard
-from extractor.store.rules import EVERYWHERE
+from extractor.store.rules import EVERYWHERE, Rule
 from extractor.transcript.text import counted
 
 Action = Literal["add", "approve", "edit"]
@@ -40,6 +40,7 @@ class ChangedRule(Struct):
     result: RuleResult
     diff: str
     dry_run: bool
+    guard_lines: list[str]  # Where its guard acts, or which guard could back it.
 
     @property
     def evidence_sentence(self) -> str:
@@ -63,7 +64,7 @@ class ChangedRule(Struct):
 
     def closing_lines(self) -> list[str]:
         """Say where the rule's guard acts, and how to take the rule out again."""
-        lines = _guard_lines(self.lesson)
+        lines = list(self.guard_lines)
         if self.evidence_sentence and self.result.rule.history[-1].what == "approved":
             lines.append(f"For the pull request: {self.evidence_sentence}")
         return [*lines, f"To take it out: extractor rules undo {self.lesson.id}"]
@@ -82,11 +83,12 @@ def change_rule(
         if action == "approve":  # Whether the user has seen it is for the real store to say.
             mark_approval_shown(copy, id)
         lesson, result = _apply(copy, editor, action, id, change)
+        guard_lines = _guard_lines(copy, lesson, result.rule)
     diff = editor.diff()
     if not dry_run:
         with transaction(settings) as lesson_store:
             lesson, result = _apply(lesson_store, Editor(), action, id, change)
-    return ChangedRule(lesson, result, diff, dry_run)
+    return ChangedRule(lesson, result, diff, dry_run, guard_lines)
 
 
 def _apply(
@@ -122,21 +124,10 @@ def replay_guard(settings: Settings, guard: Guard, project: str) -> Replay:
         return replay(guard, sessions, everywhere=project == EVERYWHERE)
 
 
-def _guard_lines(lesson: Lesson) -> list[str]:
-    if lesson.rule and lesson.rule.guard:
-        states = "; ".join(_hook_state(agent) for agent in sorted(lesson.rule.agents))
-        return [f"Its guard, {as_flag(lesson.rule.guard)}, {states or 'needs `extractor connect`'}."]
+def _guard_lines(lesson_store: LessonStore, lesson: Lesson, rule: Rule) -> list[str]:
+    if rule.guard:
+        home = LineFinder(lesson_store.projects).home_of(rule)
+        return where_it_acts(rule.guard, rule.agents, home, lesson_store.settings.state)
     if lesson.suggested_guard:
         return [f"A guard could back it: extractor rules edit {lesson.id} {as_flag(lesson.suggested_guard)}"]
     return []
-
-
-def _hook_state(agent: str) -> str:
-    if agent not in HOOKS:
-        return f"cannot act in {agent}, which has no hook"
-    with suppress(ExtractorError):  # `connect` says what is wrong with its settings.
-        if connected(agent):
-            if HOOKS[agent].why_idle():
-                return f"does nothing in {agent} yet (`extractor doctor` says why)"
-            return f"acts in {agent}"
-    return f"does nothing in {agent} until you run `extractor connect {agent}`"
