@@ -1,4 +1,4 @@
-"""`extractor report`."""
+"""`extractor report`: shows the report in the terminal, or writes it as a page."""
 
 from pathlib import Path
 
@@ -7,7 +7,7 @@ import msgspec
 
 from extractor.cli import options
 from extractor.cli.options import Reply
-from extractor.report import gather
+from extractor.report.data import gather
 from extractor.report.terminal import as_text
 from extractor.settings import Settings
 from extractor.settings.times import parse_since
@@ -25,8 +25,12 @@ def report(settings: Settings, html: Path | None, since: str, project: str | Non
     start = parse_since(since, settings.zone)
     with database.viewed(settings.state) as db:
         gathered = gather(settings, db, start, project)
-    if html:
-        from extractor.report.page import write_page
+    result = msgspec.structs.asdict(gathered)
+    if not html:
+        return Reply(result | {"html": None}, as_text(gathered))
 
-        write_page(gathered, html := html.expanduser().absolute())
-    return Reply(msgspec.structs.asdict(gathered) | {"html": html}, f"Wrote {html}" if html else as_text(gathered))
+    from extractor.report.page import write_page  # It loads the template engine.
+
+    path = html.expanduser().absolute()
+    write_page(gathered, path)
+    return Reply(result | {"html": path}, f"Wrote {path}")

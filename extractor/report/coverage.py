@@ -1,15 +1,13 @@
-"""When the extractor itself ran, and when it did not."""
+"""Works out when the extractor itself ran, and when it did not."""
 
 import time
-from contextlib import suppress
 from datetime import datetime
 from itertools import pairwise
 
 from msgspec import Struct
 
-from extractor.errors import ExtractorError
 from extractor.report.rates import moment
-from extractor.schedule.heartbeat import read_heartbeat
+from extractor.schedule.heartbeat import last_heartbeat
 from extractor.settings import Settings
 from extractor.settings.times import spoken
 from extractor.store import cursors, usage
@@ -21,6 +19,8 @@ LONGEST_WAIT = 1.5
 
 
 class Gap(Struct):
+    """A time in which a run was due and none finished."""
+
     start: datetime
     end: datetime
     seconds: int
@@ -32,6 +32,8 @@ class Gap(Struct):
 
 
 class Coverage(Struct):
+    """The runs that finished, and the gaps between them."""
+
     interval_seconds: float
     start: datetime | None  # The first run, or `--since`. It ends now.
     last_run: datetime | None
@@ -45,18 +47,24 @@ class Coverage(Struct):
         if not self.last_run:
             return ["No run has finished yet."]
         warned = f", {len(self.warned):,} with a warning" if self.warned else ""
-        lost = spoken(sum(gap.seconds for gap in self.gaps))
-        return [
+        sentences = [
             f"{counted(self.runs, 'run')} finished{warned}; one is due every {spoken(self.interval_seconds)}.",
             f"The last run was on {moment(self.last_run)}.",
-            *([f"{counted(self.unreadable_logs, 'log')} cannot be read."] if self.unreadable_logs else []),
-            f"{counted(len(self.gaps), 'gap')}, {lost} in all." if self.gaps else "No gaps.",
         ]
+        if self.unreadable_logs:
+            sentences.append(f"{counted(self.unreadable_logs, 'log')} cannot be read.")
+        if self.gaps:
+            in_all = spoken(sum(gap.seconds for gap in self.gaps))
+            sentences.append(f"{counted(len(self.gaps), 'gap')}, {in_all} in all.")
+        else:
+            sentences.append("No gaps.")
+        return sentences
 
     @property
     def alarm(self) -> str:
-        """Why the report may be missing mistakes, if it may."""
-        if behind := [gap.start for gap in self.gaps if not gap.caught_up]:
+        """Why the report may be missing mistakes, or "" if nothing suggests that."""
+        behind = [gap.start for gap in self.gaps if not gap.caught_up]
+        if behind:
             return f"Runs have not caught up since {moment(min(behind))}, so mistakes may be missing here."
         if self.last_run in self.warned[-1:]:
             return "The last run ended with a warning, so mistakes may be missing here."
@@ -64,15 +72,18 @@ class Coverage(Struct):
 
 
 def coverage_of(settings: Settings, db: Db, since: float) -> Coverage:
-    runs, interval = usage.runs(db), _interval(settings)
+    """Work out the coverage from `since` until now."""
+    runs = usage.runs(db)
+    interval = _interval(settings)
     if not runs:
-        return Coverage(interval, None, None, 0, [], [], 0)
+        return Coverage(interval, start=None, last_run=None, runs=0, warned=[], gaps=[], unreadable_logs=0)
+
     read_up_to = max((run.time for run in runs if run.complete), default=0.0)
-    gaps = [
-        Gap(settings.local(max(start, since)), settings.local(end), round(end - max(start, since)), end <= read_up_to)
-        for start, end in pairwise([*(run.time for run in runs), time.time()])
-        if end - start > LONGEST_WAIT * interval and end > since
-    ]
+    gaps = []
+    for earlier, later in pairwise([*(run.time for run in runs), time.time()]):
+        if later - earlier > LONGEST_WAIT * interval and later > since:
+            start = max(earlier, since)
+            gaps.append(Gap(settings.local(start), settings.local(later), round(later - start), later <= read_up_to))
     within = [run for run in runs if run.time >= since]
     return Coverage(
         interval_seconds=interval,
@@ -86,8 +97,6 @@ def coverage_of(settings: Settings, db: Db, since: float) -> Coverage:
 
 
 def _interval(settings: Settings) -> float:
-    """That of the job which last ran, since it may have been given a `--job` that this command was not."""
-    with suppress(ExtractorError):
-        if beat := read_heartbeat(settings.state):
-            return beat.interval_seconds
-    return settings.job().schedule.longest_gap()
+    """Return the interval of the job that last ran, which may have been given a `--job` that this command was not."""
+    beat = last_heartbeat(settings.state)
+    return beat.interval_seconds if beat else settings.job().schedule.longest_gap()

@@ -1,4 +1,4 @@
-"""The report as one HTML file, which runs nothing and fetches nothing."""
+"""Writes the report as one HTML file, which runs nothing and fetches nothing."""
 
 import os
 from base64 import b64encode
@@ -8,6 +8,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from extractor.errors import UsageError
+from extractor.private_files import private_opener
 from extractor.report import charts, rates, wording
 from extractor.report.data import Report
 from extractor.report.rates import ENOUGH_FOR_SHARE
@@ -20,6 +21,7 @@ _OUR_MARK = b'<meta name="generator" content="lesson-extractor">'
 
 
 def as_html(report: Report) -> str:
+    """Fill in the page. Its style is allowed by its hash, and nothing else is allowed at all."""
     environment = Environment(
         loader=FileSystemLoader(TEMPLATES),
         autoescape=True,
@@ -42,7 +44,7 @@ def as_html(report: Report) -> str:
 
 
 def write_page(report: Report, path: Path) -> None:
-    """Write it for its owner's eyes only. Of files that exist, only an earlier report is replaced."""
+    """Write the page for its owner's eyes only. Of files that exist, only an earlier report is replaced."""
     page = as_html(report).encode()
     if path.is_file():
         with path.open("rb") as old:
@@ -50,5 +52,5 @@ def write_page(report: Report, path: Path) -> None:
         if opening and _OUR_MARK not in opening:
             raise UsageError("usage", f"{path} exists, and is not a report.", "Give --html another name.")
         path.chmod(0o600)
-    with open(path, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+    with open(path, "wb", opener=private_opener) as file:
         file.write(page)

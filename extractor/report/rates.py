@@ -1,22 +1,26 @@
-"""Mistakes against exchanges, over time. A figure that would rest on too little is None, never a guess."""
+"""Counts mistakes against exchanges, over time. A figure that would rest on too little is None, never a guess."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection
 from datetime import date, datetime, timedelta
-from itertools import accumulate
+from itertools import pairwise
 from math import sqrt
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import asdict
 
-from extractor.rules.effect import ENOUGH_EXCHANGES
 from extractor.transcript.incidents import MODEL
 
+ENOUGH_EXCHANGES = 20  # For a rate.
 ENOUGH_FOR_SHARE = 10
 ENOUGH_FOR_TREND = 20
 # Stricter than the usual 1.96, because mistakes come in bad sessions and not one by one.
 BEYOND_CHANCE = 2.58
-FEWEST_PERIODS, MOST_PERIODS = 4, 60
+ANOTHER_JUDGE = 0.25  # A change this large in the share of mistakes that a model found.
+FEWEST_PERIODS = 4
+MOST_PERIODS = 60
+MOSTLY_RATED = 0.8
 
 Step = Literal["day", "week", "month", "year"]
 STEPS: tuple[Step, ...] = ("day", "week", "month", "year")
@@ -35,6 +39,8 @@ class Count(NamedTuple):
 
 
 class Tally(Struct):
+    """Some counts added up, with their rate and share if those rest on enough."""
+
     exchanges: int
     mistakes: int
     documented: int  # Those that the notes already had.
@@ -43,10 +49,14 @@ class Tally(Struct):
 
 
 class Period(Tally):
+    """The tally of one day, week, month or year."""
+
     start: date
 
 
 class Series(Tally):
+    """The tally of one project or agent, in all and period by period."""
+
     name: str
     step: Step
     periods: list[Period]
@@ -57,92 +67,110 @@ class Trend(Struct):
     words: str
 
 
-def _figures(counts: list[Count]) -> tuple[int, int, int, float | None, float | None]:
+def _tally(counts: list[Count]) -> Tally:
     exchanges = sum(count.exchanges for count in counts)
     mistakes = sum(count.mistakes for count in counts)
     documented = sum(count.documented for count in counts)
     rate = round(100 * mistakes / exchanges, 2) if exchanges >= max(ENOUGH_EXCHANGES, mistakes) else None
     share = round(documented / mistakes, 3) if mistakes >= ENOUGH_FOR_SHARE else None
-    return exchanges, mistakes, documented, rate, share
+    return Tally(exchanges, mistakes, documented, rate, share)
 
 
-def _start_of(day: date, step: Step) -> date:
-    if step in ("day", "week"):
-        return day - timedelta(day.weekday() if step == "week" else 0)
-    return date(day.year, day.month if step == "month" else 1, 1)
+def series_of(groups: dict[str, list[Count]], span: tuple[date, date] | None) -> list[Series]:
+    """Make a series for each group, all over the same periods, most mistakes first."""
+    step = _step_for(groups.values(), span) if span else "day"
+    starts = _period_starts(span, step) if span else []
+    all_series = []
+    for name, counts in groups.items():
+        by_period = defaultdict(list)
+        for count in counts:
+            by_period[_start_of(count.day, step)].append(count)
+        periods = [Period(start=start, **asdict(_tally(by_period[start]))) for start in starts]
+        all_series.append(Series(name=name, step=step, periods=periods, **asdict(_tally(counts))))
+    return sorted(all_series, key=lambda series: (-series.mistakes, -series.exchanges, series.name))
 
 
-def _starts(span: tuple[date, date], step: Step) -> list[date]:
-    """The periods of `span`, or the latest of them and one too many."""
-    starts = [_start_of(span[1], step)]
-    while starts[-1] > span[0] and len(starts) <= MOST_PERIODS:
-        starts.append(_start_of(starts[-1] - timedelta(1), step))
-    return starts[::-1]
-
-
-def _step_for(groups: Iterable[list[Count]], span: tuple[date, date]) -> Step:
-    """The finest step at which most exchanges lie in periods that have a rate, if that leaves a few periods."""
-    days = [(number, count.day, count.exchanges) for number, group in enumerate(groups) for count in group]
-    fitting: list[Step] = [step for step in STEPS if len(_starts(span, step)) <= MOST_PERIODS] or ["year"]
+def _step_for(groups: Collection[list[Count]], span: tuple[date, date]) -> Step:
+    """Choose the finest step at which most exchanges lie in periods that have a rate, if that leaves a few periods."""
+    fitting: list[Step] = [step for step in STEPS if len(_period_starts(span, step)) <= MOST_PERIODS] or ["year"]
     for step in fitting:
-        used: Counter[tuple[int, date]] = Counter()
-        for number, day, exchanges in days:
-            used[number, _start_of(day, step)] += exchanges
-        rated = sum(exchanges for exchanges in used.values() if exchanges >= ENOUGH_EXCHANGES)
-        if len(_starts(span, step)) >= FEWEST_PERIODS and rated >= 0.8 * used.total():
+        exchanges: Counter[tuple[int, date]] = Counter()
+        for number, group in enumerate(groups):
+            for count in group:
+                exchanges[number, _start_of(count.day, step)] += count.exchanges
+        with_a_rate = sum(in_period for in_period in exchanges.values() if in_period >= ENOUGH_EXCHANGES)
+        if len(_period_starts(span, step)) >= FEWEST_PERIODS and with_a_rate >= MOSTLY_RATED * exchanges.total():
             return step
     return fitting[0]
 
 
-def series_of(groups: dict[str, list[Count]], span: tuple[date, date] | None) -> list[Series]:
-    """A series for each group, all over the same periods, most mistakes first."""
-    step = _step_for(groups.values(), span) if span else "day"
-    starts = _starts(span, step) if span else []
-    found = []
-    for name, counts in groups.items():
-        within = defaultdict(list)
-        for count in counts:
-            within[_start_of(count.day, step)].append(count)
-        periods = [Period(*_figures(within[start]), start) for start in starts]
-        found.append(Series(*_figures(counts), name, step, periods))
-    return sorted(found, key=lambda series: (-series.mistakes, -series.exchanges, series.name))
+def _period_starts(span: tuple[date, date], step: Step) -> list[date]:
+    """List the first day of each period in `span`. It stops, going back, as soon as there are too many to show."""
+    first_day, last_day = span
+    starts = [_start_of(last_day, step)]
+    while starts[-1] > first_day and len(starts) <= MOST_PERIODS:
+        starts.append(_start_of(starts[-1] - timedelta(1), step))
+    return starts[::-1]
+
+
+def _start_of(day: date, step: Step) -> date:
+    if step == "week":
+        return day - timedelta(day.weekday())
+    if step == "month":
+        return day.replace(day=1)
+    if step == "year":
+        return day.replace(month=1, day=1)
+    return day
 
 
 def trend_of(counts: list[Count]) -> Trend:
-    """The later half of the exchanges against the earlier half."""
-    used: Counter[date] = Counter()
-    for count in counts:
-        used[count.day] += count.exchanges
-    days, half = sorted(used), used.total() / 2
-    passed = dict(zip(days[1:], accumulate(used[day] for day in days), strict=False))
-    middle = min(passed, key=lambda day: abs(passed[day] - half), default=date.min)
-    halves = [count for count in counts if count.day < middle], [count for count in counts if count.day >= middle]
-    before, after = (Tally(*_figures(each)) for each in halves)
+    """Compare the rate of mistakes in the later half of the exchanges with that in the earlier half."""
+    middle = _middle_day(counts)
+    earlier = [count for count in counts if count.day < middle]
+    later = [count for count in counts if count.day >= middle]
+    before, after = _tally(earlier), _tally(later)
     mistakes = before.mistakes + after.mistakes
     if before.per_100 is None or after.per_100 is None or mistakes < ENOUGH_FOR_TREND:
         return Trend("too_little_data", "Too little data to speak of a trend.")
+
     figures = f"{before.per_100:.1f} per 100 before {day(middle)}, and {after.per_100:.1f} from then on"
-    if abs(_model_share(halves[0]) - _model_share(halves[1])) > 0.25 and before.mistakes and after.mistakes:
+    judge_changed = abs(_model_share(earlier) - _model_share(later)) > ANOTHER_JUDGE
+    if judge_changed and before.mistakes and after.mistakes:
         return Trend("not_comparable", f"The judge changed, so these cannot be compared: {figures}.")
-    pooled = mistakes / used.total()
-    chance = 100 * sqrt(pooled * (1 - pooled) * (1 / before.exchanges + 1 / after.exchanges))
-    if abs(after.per_100 - before.per_100) <= BEYOND_CHANCE * chance:
+
+    pooled = mistakes / (before.exchanges + after.exchanges)
+    standard_error = 100 * sqrt(pooled * (1 - pooled) * (1 / before.exchanges + 1 / after.exchanges))
+    if abs(after.per_100 - before.per_100) <= BEYOND_CHANCE * standard_error:
         return Trend("unclear", f"No clear change: {figures}.")
     if after.per_100 < before.per_100:
         return Trend("fewer", f"Fewer mistakes lately: {figures}.")
     return Trend("more", f"More mistakes lately: {figures}.")
 
 
+def _middle_day(counts: list[Count]) -> date:
+    """Return the day whose start divides the exchanges most evenly."""
+    exchanges: Counter[date] = Counter()
+    for count in counts:
+        exchanges[count.day] += count.exchanges
+    half = exchanges.total() / 2
+    so_far = 0
+    distance_from_half = {}
+    for previous, following in pairwise(sorted(exchanges)):
+        so_far += exchanges[previous]
+        distance_from_half[following] = abs(so_far - half)
+    return min(distance_from_half, key=distance_from_half.__getitem__, default=date.min)
+
+
 def _model_share(counts: list[Count]) -> float:
+    """Return the share of these mistakes that a model found."""
     by_model = sum(count.mistakes for count in counts if count.judge == MODEL)
     return by_model / max(1, sum(count.mistakes for count in counts))
 
 
-# One way to write a date, throughout the report.
-
-
 def day(when: date | str) -> str:
-    when = date.fromisoformat(when) if isinstance(when, str) else when
+    """Write a date as the whole report does."""
+    if isinstance(when, str):
+        when = date.fromisoformat(when)
     return f"{when.day} {when:%b %Y}"
 
 

@@ -14,25 +14,35 @@ def rate(tally: Tally) -> str:
 
 
 def share(tally: Tally) -> str:
-    if tally.documented_share is None:
-        return f"{tally.documented} of {tally.mistakes}" if tally.mistakes else "–"
-    return f"{tally.documented_share:.0%}"
+    """Say how many of the mistakes the notes already had: as a percentage only if there are enough."""
+    if tally.documented_share is not None:
+        return f"{tally.documented_share:.0%}"
+    return f"{tally.documented} of {tally.mistakes}" if tally.mistakes else "–"
 
 
 def period(start: date, step: Step) -> str:
+    """Name the period that begins on `start`."""
     return {"day": day(start), "week": f"Week of {day(start)}", "month": f"{start:%b %Y}", "year": f"{start:%Y}"}[step]
 
 
 def scope(report: Report) -> str:
-    """Which days and projects the report is about."""
-    days = " to ".join(dict.fromkeys(day(each) for each in (report.first_day, report.last_day) if each))
-    since = f"since {moment(report.since)}" if report.since else ""
-    projects = f"only {report.project}" if report.project else days and counted(len(report.projects), "project")
-    return " · ".join(filter(None, [days, since, projects, days and counted(len(report.agents), "agent")]))
+    """Say which days, projects and agents the report is about."""
+    parts = []
+    if report.first_day and report.last_day:
+        parts.append(" to ".join(dict.fromkeys([day(report.first_day), day(report.last_day)])))
+    if report.since:
+        parts.append(f"since {moment(report.since)}")
+    if report.project:
+        parts.append(f"only {report.project}")
+    elif report.first_day:
+        parts.append(counted(len(report.projects), "project"))
+    if report.first_day:
+        parts.append(counted(len(report.agents), "agent"))
+    return " · ".join(parts)
 
 
 def why_empty(report: Report) -> tuple[str, str]:
-    """The reason, and a command that helps."""
+    """Return the reason why the report has no data, and a command that helps."""
     if report.since or report.project:
         return "Nothing that was read fits these filters. To see everything:", "extractor report"
     return "No exchanges have been read yet. To read the last two weeks:", "extractor run-once --since 14d"

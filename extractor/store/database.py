@@ -1,4 +1,4 @@
-"""Opening and migrating `learning.db`."""
+"""Opens the store, `learning.db`, and brings its schema up to date."""
 
 import sqlite3
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ from extractor.store.migrations import MIGRATIONS
 Db = sqlite3.Connection
 
 FILE = "learning.db"
-_PATIENCE = 30  # Seconds to wait for another process. None holds the store while it waits for anything else.
+_WAIT_FOR_OTHERS = 30  # Seconds. No process holds the store while it waits for anything else.
 _NO_ACCESS = ("SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_PERM")
 _DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
 
@@ -24,12 +24,13 @@ class DamagedStore(ExtractorError):
 
 
 def encoded(record: Any) -> str:
+    """Return a record as the JSON text that a column holds."""
     return msgspec.json.encode(record).decode()
 
 
 @contextmanager
 def opened(state: Path, format: int = len(MIGRATIONS)) -> Iterator[Db]:
-    """The store, created if need be. What the block did is committed if it ends well."""
+    """Open the store, creating it if need be. What the block did is committed if it ends well."""
     path = state / FILE
     try:
         state.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -37,7 +38,7 @@ def opened(state: Path, format: int = len(MIGRATIONS)) -> Iterator[Db]:
             path.touch(mode=0o600)
     except PermissionError as error:
         raise ExtractorError("system", f"Cannot create {path}: {error.strerror}.", how_to_allow(state)) from error
-    with _explained(path), closing(sqlite3.connect(path, timeout=_PATIENCE)) as db, db:
+    with _explained(path), closing(sqlite3.connect(path, timeout=_WAIT_FOR_OTHERS)) as db, db:
         db.execute("PRAGMA journal_mode = WAL")
         db.execute("PRAGMA synchronous = NORMAL")
         db.execute("PRAGMA wal_autocheckpoint = 8000")  # Each one waits for the disk.
@@ -46,7 +47,7 @@ def opened(state: Path, format: int = len(MIGRATIONS)) -> Iterator[Db]:
 
 @contextmanager
 def copied(state: Path) -> Iterator[Db]:
-    """A throwaway copy of the store, for a dry run. It creates no file."""
+    """Open a throwaway copy of the store, for a dry run. This creates no file."""
     path = state / FILE
     with _explained(path), closing(sqlite3.connect(":memory:")) as db:
         if path.exists():
@@ -65,10 +66,10 @@ def viewed(state: Path) -> AbstractContextManager[Db]:
 def _connect_to_read(path: Path) -> Db:
     """Connect even from an agent's sandbox, where SQLite cannot make the files that it keeps beside a database."""
     if _can_write_in(path.parent):
-        return sqlite3.connect(path, timeout=_PATIENCE)
+        return sqlite3.connect(path, timeout=_WAIT_FOR_OTHERS)
     is_in_use = path.with_name(f"{path.name}-wal").exists()
     option = "mode=ro" if is_in_use else "immutable=1"
-    return sqlite3.connect(f"{path.absolute().as_uri()}?{option}", uri=True, timeout=_PATIENCE)
+    return sqlite3.connect(f"{path.absolute().as_uri()}?{option}", uri=True, timeout=_WAIT_FOR_OTHERS)
 
 
 def _can_write_in(folder: Path) -> bool:
@@ -83,6 +84,7 @@ def _can_write_in(folder: Path) -> bool:
 
 
 def _migrated(db: Db, path: Path, format: int = len(MIGRATIONS)) -> Db:
+    """Apply the steps that the store lacks, up to `format`, each in one transaction."""
     (version,) = db.execute("PRAGMA user_version").fetchone()
     if version > len(MIGRATIONS):
         raise ExtractorError("store", f"{path} was written by a newer lesson-extractor.", "Upgrade this one.")
@@ -98,6 +100,7 @@ def _migrated(db: Db, path: Path, format: int = len(MIGRATIONS)) -> Db:
 
 @contextmanager
 def _explained(path: Path) -> Iterator[None]:
+    """Turn the errors of SQLite and of decoding a record into ones that say what to do."""
     try:
         yield
     except (sqlite3.DatabaseError, msgspec.DecodeError) as error:

@@ -1,4 +1,4 @@
-"""Rebuilding a damaged `learning.db` from what can still be read of it."""
+"""Rebuilds a damaged `learning.db` from what can still be read of it."""
 
 import sqlite3
 import time
@@ -54,18 +54,21 @@ def rebuild(state: Path) -> Path:
 
 
 def _format_of(old: Db) -> int:
+    """Return the old store's format, or the present one if even that cannot be read."""
     with suppress(sqlite3.DatabaseError):
         return int(old.execute("PRAGMA user_version").fetchone()[0]) or len(MIGRATIONS)
     return len(MIGRATIONS)
 
 
 def _copy(old: Db, new: Db, table: str) -> None:
+    """Copy a table's rows, up to the first that cannot be read."""
     with suppress(sqlite3.DatabaseError):
         rows = old.execute(f"SELECT * FROM {table}")
         new.executemany(f"INSERT OR IGNORE INTO {table} VALUES ({', '.join('?' * len(rows.description))})", rows)
 
 
 def _drop_misshapen(db: Db, rows: str, shape: type) -> None:
+    """Delete each row whose record is not a `shape`. `rows` is a table's name, with or without a condition."""
     for rowid, record in db.execute(f"SELECT rowid, CAST(record AS BLOB) FROM {rows}").fetchall():
         try:
             msgspec.json.decode(record, type=shape)

@@ -8,7 +8,7 @@ import pytest
 from tests import logs
 from tests.judging.transcripts import POLITE
 from tests.servers import HANG, KEY, Response, api_error, message
-from tests.talks import entries, log
+from tests.talks import corrected, entries, log
 
 SECRET = "ghp_" + "a1B2" * 9
 
@@ -181,3 +181,12 @@ def test_each_day_of_a_session_is_asked_about_on_its_own(extractor, claude):
     logs.write_jsonl(extractor.logs / "chat.jsonl", turns)
     found = extractor.json("run-once", "--since", "all", env=claude.env)["findings"]
     assert [finding["day"] for finding in found] == ["2026-03-10", "2026-03-12"]
+
+
+def test_explain_says_what_the_model_made_of_a_turn(extractor, claude):
+    log(extractor, POLITE)
+    log(extractor, corrected("the jam"), "s2")
+    result = extractor.json("run-once", env=claude.env)
+    kept, overruled = (result[key][0]["evidence"][0] for key in ("findings", "possible"))
+    assert "The model had the last word" in extractor("explain", f"s1.jsonl:{kept['line']}").stdout
+    assert "The model saw no mistake" in extractor("explain", f"s2.jsonl:{overruled['line']}").stdout

@@ -286,3 +286,18 @@ def test_since_brings_entries_to_a_new_folder_except_those_that_were_deleted(ext
 @pytest.mark.parametrize(("typed", "hint"), [(["run"], "run-once"), (["--state", "x", "status"], "after the command")])
 def test_a_slip_in_the_command_gets_a_hint(extractor, typed, hint):
     assert hint in extractor(*typed, code=2).stderr
+
+
+@pytest.mark.parametrize(("again_at", "expected"), [("03:00", 1), ("09:00", 2)])
+def test_a_complaint_that_goes_on_past_midnight_is_one_mistake(extractor, again_at, expected):
+    said = [
+        ("10T23:38", "user", "Print the rye labels with the retail prices."),
+        ("10T23:39", "assistant", "The labels are printed."),
+        ("10T23:40", "user", "That's wrong, the rye labels have the wholesale prices."),
+        ("10T23:41", "assistant", "You're right, my mistake. I printed them again."),
+        (f"11T{again_at}", "user", "That's still wrong, the rye labels have the wholesale prices."),
+        (f"11T{again_at}", "assistant", "You're right, my mistake."),
+    ]
+    turns = [{"time": f"2026-03-{when}:00Z", "role": role, "text": text} for when, role, text in said]
+    logs.write_jsonl(extractor.logs / "chat.jsonl", turns)
+    assert len(extractor.json("run-once", "--since", "all")["findings"]) == expected
