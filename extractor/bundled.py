@@ -4,7 +4,7 @@ from pathlib import Path
 
 
 def bundled(name: str) -> Path:
-    """The path of a shipped file. A wheel keeps them inside the package, and a checkout beside it."""
+    """Return the path of a shipped file. A wheel keeps them inside the package, and a checkout beside it."""
     package = Path(__file__).parent
     in_wheel = package / "_bundled"
     return (in_wheel if in_wheel.is_dir() else package.parent) / name

@@ -11,7 +11,7 @@ T = TypeVar("T")
 
 
 def within(seconds: float, call: Callable[[], T]) -> T:
-    """What `call` returns or raises, or TimeoutError. A call that overruns is left to die with the process."""
+    """Return what `call` returns, or raise TimeoutError. A call that overruns is left to die with the process."""
     results: list[T] = []
     errors: list[Exception] = []
 

@@ -18,13 +18,14 @@ _PORTS = {"http": 80, "https": 443}
 
 
 def http_client(url: str, timeout: float) -> httpx.Client:
-    """A client for requests to the host of `url`. Raises httpx.InvalidURL, or as `proxy_for` does."""
+    """Make a client for requests to the host of `url`. Raises httpx.InvalidURL, or as `proxy_for` does."""
     return httpx.Client(transport=httpx.HTTPTransport(proxy=proxy_for(url)), timeout=timeout)
 
 
 def proxy_for(url: str) -> str | None:
-    """The proxy to reach `url` through, if any. Raises ExtractorError if that one cannot be used."""
-    address, proxies = httpx.URL(url), getproxies()
+    """Return the proxy to reach `url` through, if any. Raises ExtractorError if that one cannot be used."""
+    address = httpx.URL(url)
+    proxies = getproxies()
     proxy = (proxies.get(address.scheme) or proxies.get("all", "")).strip()
     direct = _LOOPBACK + proxies.get("no", "").lower().replace(",", " ").split()
     if not proxy or any(_covers(entry, address) for entry in direct):
@@ -40,9 +41,10 @@ def proxy_for(url: str) -> str | None:
 
 
 def _covers(entry: str, address: httpx.URL) -> bool:
-    """Whether an entry of NO_PROXY names this address: its range, host or domain, with or without a port."""
+    """Tell whether an entry of NO_PROXY names this address: its range, host or domain, with or without a port."""
     entry = entry.rpartition("://")[2]
-    if with_port := re.fullmatch(r"(\[.*\]|[^:]*):(\d+)", entry):
+    with_port = re.fullmatch(r"(\[.*\]|[^:]*):(\d+)", entry)
+    if with_port:
         if with_port[2] != str(address.port or _PORTS.get(address.scheme)):
             return False
         entry = with_port[1]

@@ -11,8 +11,6 @@ from extractor.schedule.health import Health, check, with_hooks_checked
 from extractor.settings import Settings
 from extractor.settings.times import parse_duration
 
-NONE_DUE = "No alert was due."
-
 
 @click.command()
 @click.option("--max-age", metavar="D", help="Critical if the last success is older, as in 8h. Default: two intervals.")
@@ -42,6 +40,7 @@ def health(settings: Settings, error: ExtractorError | None, max_age: str | None
         "exit_code": verdict.level,
         "message": " ".join(verdict.reasons),
         "reasons": verdict.reasons,
+        "text": text,
         "last_success": beat and beat.last_success,
         "alerts": results,
         "delivered": set(results.values()) == {alerts.SENT} if results else None,
@@ -62,5 +61,5 @@ def _in_words(settings: Settings, results: dict[str, str]) -> str:
     if not configured(settings):
         return "No webhook is set, so nobody is alerted."
     if not results:
-        return NONE_DUE
+        return "No alert was due."
     return " ".join(f"Alert sent to {name}." if how == alerts.SENT else how for name, how in results.items())

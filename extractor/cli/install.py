@@ -12,6 +12,7 @@ from extractor.cli.connect import remove_hooks
 from extractor.cli.options import Reply, at_terminal, say
 from extractor.models import require_judge
 from extractor.models.backends import chosen_backend
+from extractor.schedule.heartbeat import has_read
 from extractor.schedule.installers.install import (
     InstallPlan,
     earlier_variables,
@@ -20,13 +21,14 @@ from extractor.schedule.installers.install import (
     require_usable,
 )
 from extractor.schedule.installers.installed import PLATFORMS, platform_in_use, scheduled_job
-from extractor.schedule.installers.steps import Platform, Remove, Run, Step, Write
+from extractor.schedule.installers.steps import Remove, Run, Step, Write
 from extractor.schedule.installers.variables import FOR_EVERY_RUN, Access, for_the_model, from_shell
 from extractor.settings import Settings, load_settings, settings_without_config
 from extractor.settings.variables import as_the_timer
 from extractor.setup.judges import sent_by
 
 _UNCHANGED = "Nothing was changed."
+_FIRST_RUN = "Reading starts four hours back. For earlier sessions, run `extractor run-once --since 30d`."
 
 _shared = options.together(
     click.option(
@@ -51,14 +53,6 @@ _shared = options.together(
 def install(settings: Settings, name: str | None, dry_run: bool, yes: bool, with_key: bool | None) -> Reply:
     """Set up a systemd timer or launchd agent for the job and one for its health check, and start the first run."""
     platform = PLATFORMS[name] if name else platform_in_use()
-    may_ask = at_terminal() and not (yes or dry_run or options.wants_json())
-    return install_timer(settings, platform, dry_run=dry_run, with_key=with_key, may_ask=may_ask)
-
-
-def install_timer(
-    settings: Settings, platform: Platform, *, dry_run: bool, with_key: bool | None, may_ask: bool
-) -> Reply:
-    """Install the timers, asking for the key if there is one and `may_ask` allows it."""
     earlier = earlier_variables(platform, settings)
     not_in_shell = [name for name in earlier if name not in os.environ]
     variables = from_shell(FOR_EVERY_RUN, earlier)
@@ -70,6 +64,7 @@ def install_timer(
     if not dry_run:
         require_usable(platform)
 
+    may_ask = at_terminal() and not (yes or dry_run or options.wants_json())
     for_model = for_the_model(settings, earlier, with_key, partial(_agrees, settings, may_ask))
     if for_model is None:
         judge, notices = "offline", [_why_offline(settings)]
@@ -85,6 +80,8 @@ def install_timer(
     result = {"platform": platform.NAME, "dry_run": dry_run, "judge": judge, "next_run": None}
     if dry_run:
         return _reply(plan, result, _UNCHANGED)
+    if not has_read(settings.state):
+        plan.notices.insert(0, _FIRST_RUN)
     plan.carry_out()
     outcome = "Installed. The first run has started, and `extractor status` shows how it went."
     job = scheduled_job(settings)

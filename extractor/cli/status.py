@@ -1,4 +1,4 @@
-"""`extractor status`."""
+"""`extractor status`: what the heartbeat, the store and the timer say. One that is broken hides no other."""
 
 import time
 from collections import Counter
@@ -19,7 +19,7 @@ from extractor.models.cap import Cap, dollars
 from extractor.outcome import Coverage, Problem
 from extractor.schedule import health
 from extractor.schedule.health import next_run
-from extractor.schedule.heartbeat import Heartbeat, PastRun
+from extractor.schedule.heartbeat import Heartbeat, RecentRun
 from extractor.schedule.installers.installed import Scheduled, is_installed, scheduled_job
 from extractor.settings import Settings
 from extractor.settings.times import spoken
@@ -30,10 +30,13 @@ from extractor.store.ledger import Spend
 from extractor.store.lock import probed
 from extractor.transcript.text import counted, one_line
 
-# What `status` shows, gathered from the heartbeat, the store and the timer. One that is broken hides no other.
+MOST_RUNS = 8
+MOST_UNREADABLE = 10
 
 
 class SourceStatus(Struct):
+    """How far one agent's logs in one source have been read."""
+
     last_run: Coverage  # What the last run that finished read of it.
     read_from: datetime | None  # None stands for the very beginning.
     logs: int | None = None
@@ -41,12 +44,16 @@ class SourceStatus(Struct):
 
 
 class Unreadable(Struct):
+    """A log that can never be read."""
+
     path: str
     session: str
     problem: str
 
 
 class Counts(Struct):
+    """What became of all the mistakes that were found, and what waits for review."""
+
     added: int
     documented: int
     dismissed: int
@@ -56,6 +63,8 @@ class Counts(Struct):
 
 
 class ModelUse(Struct):
+    """What the model has cost, and what waits for it."""
+
     judge: str
     daily_cap_usd: float
     daily_cap_tokens: int
@@ -67,16 +76,20 @@ class ModelUse(Struct):
 
 
 class Undelivered(Struct):
+    """News that waits for a chat channel."""
+
     channel: str
     items: int
     reason: str
 
 
 class Overview(Struct, kw_only=True):
+    """All that `status` shows, and its JSON result."""
+
     status: str = ""
     health: str = ""
     running_since: datetime | None = None
-    runs: list[PastRun] = []  # The newest first.
+    runs: list[RecentRun] = []  # The newest first.
     timer: str = "none"  # Or "installed", or "mismatched": it has another state folder or schedule.
     next_run: datetime | None = None  # With no timer, when one is due.
     sources: list[SourceStatus] = []
@@ -91,7 +104,7 @@ class Overview(Struct, kw_only=True):
 
 
 def gather(manual: Settings) -> tuple[Overview, Settings]:
-    """The overview, and the settings that it holds for."""
+    """Return the overview, and the settings that it holds for: the timer's, if there is one."""
     timer = scheduled_job(manual)
     settings = timer.settings if timer else manual
     overview = Overview(
@@ -115,13 +128,14 @@ def gather(manual: Settings) -> tuple[Overview, Settings]:
 
 
 def _add_heartbeat(overview: Overview, settings: Settings) -> Heartbeat | None:
+    """Add the health, the recent runs and the sources, and return the heartbeat that they come from."""
     verdict, beat = health.check(settings.state)
     verdict = health.with_hooks_checked(verdict, settings.state)
     overview.status, overview.health = verdict.level.name.lower(), str(verdict)
     if beat:
         overview.runs = beat.recent[::-1]
         overview.sources = [
-            SourceStatus(each, settings.local(each.floor) if each.floor else None) for each in beat.sources
+            SourceStatus(source, settings.local(source.floor) if source.floor else None) for source in beat.sources
         ]
         with probed(settings.state) as is_running:
             overview.running_since = beat.started if is_running and beat.outcome == "running" else None
@@ -138,6 +152,7 @@ def _add_next_run(overview: Overview, settings: Settings, timer: Scheduled | Non
 
 
 def _add_coverage(overview: Overview, settings: Settings, db: Db) -> None:
+    """Add each source's number of logs and newest turn, and the logs that can never be read."""
     marks, logs = cursors.source_marks(db), cursors.log_marks(db).values()
     overview.unreadable = [Unreadable(log.path, log.session, log.problem) for log in logs if log.problem]
     sharing = Counter(source.last_run.key for source in overview.sources)
@@ -146,7 +161,8 @@ def _add_coverage(overview: Overview, settings: Settings, db: Db) -> None:
         ours = (log for log in logs if (log.source, log.agent) == (read.key, read.agent))
         source.logs = sum(log.path == read.path or log.path.startswith(f"{read.path}/") for log in ours)
         # Agents that share a mark would each seem as alive as the busiest of them.
-        if (mark := marks.get(read.key)) and mark.last_turn and sharing[read.key] == 1:
+        mark = marks.get(read.key)
+        if mark and mark.last_turn and sharing[read.key] == 1:
             source.last_turn = settings.local(mark.last_turn)
 
 
@@ -161,7 +177,8 @@ def _add_counts(overview: Overview, db: Db, reasons: dict[str, str]) -> None:
         proposals=lessons.proposals_waiting(db),
     )
     for channel in CHANNELS:
-        if items := len(news.waiting_for(db, channel.name)):
+        items = len(news.waiting_for(db, channel.name))
+        if items:
             overview.undelivered.append(Undelivered(channel.name, items, reasons.get(channel.name, "")))
 
 
@@ -182,10 +199,6 @@ def _model_use(settings: Settings, timer: Scheduled | None, db: Db) -> ModelUse:
     )
 
 
-MOST_RUNS = 8
-MOST_UNREADABLE = 10
-
-
 @click.command()
 @options.notes
 @options.timezone
@@ -200,12 +213,13 @@ def status(settings: Settings) -> Reply:
         "Logs that can never be read": _unreadable(overview),
         "Mistakes": _mistakes(overview.counts) if overview.counts else [],
         "Model": _model(overview.model) if overview.model else [],
-        "Undelivered": [f"{one.channel}: {counted(one.items, 'item')}. {one.reason}" for one in overview.undelivered],
+        "Undelivered": [_undelivered(queue) for queue in overview.undelivered],
         "Files": _files(overview),
     }
     lines = [one_line(overview.health), *(f"Warning: {problem}" for problem in overview.problems)]
     for title, section in sections.items():
-        if rows := [f"  {one_line(row)}" for row in section]:
+        rows = [f"  {one_line(row)}" for row in section]
+        if rows:
             lines += ["", title, *rows]
     return Reply(overview, "\n".join(lines))
 
@@ -228,7 +242,7 @@ def _next_run(overview: Overview, settings: Settings) -> str:
     return f"Due {when}, if `extractor serve` or cron runs it. No timer is installed; `extractor install` adds one."
 
 
-def _run(run: PastRun, settings: Settings) -> str:
+def _run(run: RecentRun, settings: Settings) -> str:
     took = "" if run.seconds is None else f" in {run.seconds:.1f} s"
     read = f": {counted(run.turns, 'turn')} read, {run.added:,} added" if run.outcome in ("ok", "warning") else ""
     return f"{_at(run.started, settings)} {run.outcome}{took}{read}. {run.message}"
@@ -240,15 +254,18 @@ def _sources(overview: Overview, settings: Settings) -> Iterator[str]:
         start = _at(source.read_from, settings) if source.read_from else "the beginning"
         newest = f", newest turn {_at(source.last_turn, settings)}" if source.last_turn else ""
         last = [f"{counted(read.turns, 'turn')} in {counted(read.sessions, 'session')}"]
-        last += [counted(read.damaged, "damaged line")] * bool(read.damaged)
-        last += [counted(read.unreadable, "unreadable log")] * bool(read.unreadable)
+        if read.damaged:
+            last.append(counted(read.damaged, "damaged line"))
+        if read.unreadable:
+            last.append(counted(read.unreadable, "unreadable log"))
         logs = "" if source.logs is None else f"{counted(source.logs, 'log')}, "
         yield f"{read.agent} in {read.path}: {logs}read from {start}{newest}. Last run: {', '.join(last)}."
 
 
 def _unreadable(overview: Overview) -> Iterator[str]:
     yield from (log.problem for log in overview.unreadable[:MOST_UNREADABLE])
-    if more := overview.unreadable[MOST_UNREADABLE:]:
+    more = overview.unreadable[MOST_UNREADABLE:]
+    if more:
         yield f"And {len(more):,} more; --json lists them all."
 
 
@@ -269,11 +286,16 @@ def _model(use: ModelUse) -> Iterator[str]:
     yield "None: the judge is offline. `extractor init` offers some." if is_offline else f"The judge is `{use.judge}`."
     if use.total.calls or not is_offline:
         yield f"Today: {use.cap}; {used(use.today)}."
-        yield f"In all: {f'{dollars(use.total.usd)}; ' if use.total.usd else ''}{used(use.total)}."
+        cost = f"{dollars(use.total.usd)}; " if use.total.usd else ""
+        yield f"In all: {cost}{used(use.total)}."
     if use.waiting:
         yield f"Waiting for the model: {counted(use.waiting, 'exchange')}."
     for reason, number in use.passed.items():
         yield f"Left to the offline judge: {counted(number, 'exchange')}. {reason}"
+
+
+def _undelivered(queue: Undelivered) -> str:
+    return f"{queue.channel}: {counted(queue.items, 'item')}. {queue.reason}"
 
 
 def _files(overview: Overview) -> Iterator[str]:

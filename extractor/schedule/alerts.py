@@ -11,8 +11,8 @@ import msgspec
 from extractor.announce.channels import CHANNELS, configured
 from extractor.announce.message import SIGNATURE
 from extractor.announce.webhooks import Channel, Undelivered, send
+from extractor.private_files import write_private
 from extractor.schedule.health import Health, Level
-from extractor.schedule.heartbeat import write_json
 from extractor.settings import Settings, settings_from
 from extractor.settings.config import Announce, Config
 from extractor.settings.times import DAY
@@ -61,7 +61,7 @@ def save_told(state: Path, told: dict[str, Told]) -> None:
     """Where this fails, as on a full disk, the alert is repeated at each check."""
     with suppress(OSError):
         state.mkdir(mode=0o700, parents=True, exist_ok=True)
-        write_json(state / FILE, told)
+        write_private(state / FILE, msgspec.json.encode(told))
 
 
 def _gist(reason: str) -> str:

@@ -1,6 +1,5 @@
 """Health, worked out from the heartbeat's times whenever it is asked for, so that it cannot go stale."""
 
-from datetime import datetime
 from enum import IntEnum
 from pathlib import Path
 
@@ -21,6 +20,8 @@ MOST_REASONS = 4
 
 
 class Level(IntEnum):
+    """How healthy the job is. The values are the exit codes of a Nagios plugin."""
+
     OK = 0
     WARNING = 1
     CRITICAL = 2
@@ -28,6 +29,8 @@ class Level(IntEnum):
 
 
 class Health(Struct):
+    """A level with its reasons, the gravest first."""
+
     level: Level
     reasons: list[str]
 
@@ -44,15 +47,19 @@ NEVER_RUN = Health(Level.CRITICAL, ["It has never run. Start it with `extractor 
 
 
 def check(state: Path, max_age: float | None = None) -> tuple[Health, Heartbeat | None]:
+    """Return the job's health, and the heartbeat that it rests on."""
     try:
         with probed(state) as is_running:
-            beat, stuck = read_heartbeat(state), not is_running and is_stuck(state)
+            beat = read_heartbeat(state)
+            stuck = not is_running and is_stuck(state)
     except (ExtractorError, OSError) as error:
         return Health.unknown(error), None
     if stuck:
         reason = f"The heartbeat cannot be written in {state}. Check its permissions and the free space on the disk."
         return Health(Level.CRITICAL, [reason]), beat
-    return _assess(beat, is_running, now(), Clocks.now(), max_age), beat
+    if beat is None:
+        return NEVER_RUN, None
+    return _assess(beat, is_running, max_age), beat
 
 
 def with_hooks_checked(health: Health, state: Path) -> Health:
@@ -68,48 +75,56 @@ def with_hooks_checked(health: Health, state: Path) -> Health:
 
 
 def next_run(settings: Settings, job: Job) -> float:
-    """When a run is next due. A manual run counts; one that was cut short, or is dated in the future, does not."""
+    """Return when a run is next due. A manual run counts; one that was cut short or is dated ahead does not."""
     beat = last_heartbeat(settings.state)
     if beat and beat.outcome not in ("running", "stopped") and beat.started <= now():
         return job.schedule.next_after(beat.started.timestamp(), settings.zone)
     return now().timestamp()
 
 
-def _assess(beat: Heartbeat | None, is_running: bool, time: datetime, clocks: Clocks, max_age: float | None) -> Health:
-    if beat is None:
-        return NEVER_RUN
-    critical = []
-    age = (time - (beat.last_success or beat.first_run)).total_seconds()
-    last = f"The last success was {spoken(age)} ago." if beat.last_success else "No run has succeeded yet."
-    if _time_awake(age, beat.clocks_at_success, clocks) > (2 * beat.interval_seconds if max_age is None else max_age):
-        critical.append(last)
-    if beat.outcome == "running":
-        running_for = (time - beat.started).total_seconds()
-        if not is_running or _time_awake(running_for, beat.clocks_at_start, clocks) > beat.timeout_seconds + OVERRUN:
-            critical.append(f"A run started {spoken(running_for)} ago and never ended.")
+def _assess(beat: Heartbeat, is_running: bool, max_age: float | None) -> Health:
+    age = (now() - (beat.last_success or beat.first_run)).total_seconds()
+    last_success = f"The last success was {spoken(age)} ago." if beat.last_success else "No run has succeeded yet."
     cause = f": {beat.error}" if beat.error else "."
+    if max_age is None:
+        max_age = 2 * beat.interval_seconds
+
+    critical = []
+    if _time_awake(age, beat.clocks_at_success) > max_age:
+        critical.append(last_success)
+    if beat.outcome == "running":
+        running_for = (now() - beat.started).total_seconds()
+        if not is_running or _time_awake(running_for, beat.clocks_at_start) > beat.timeout_seconds + OVERRUN:
+            critical.append(f"A run started {spoken(running_for)} ago and never ended.")
     if beat.consecutive_failures > 1:
         critical.append(f"{beat.consecutive_failures} runs in a row failed{cause}")
-    warnings = [f"The last run failed{cause}"] if beat.consecutive_failures == 1 else []
+
+    warnings = []
+    if beat.consecutive_failures == 1:
+        warnings.append(f"The last run failed{cause}")
     if age < -CLOCK_DRIFT:
         warnings.append(f"The heartbeat is dated {spoken(-age)} ahead, so the clock is or was wrong. A run mends this.")
     warnings += _left_over(beat)
-    level = Level.CRITICAL if critical else Level.WARNING if warnings else Level.OK
-    return Health(level, critical + warnings or [last])
+
+    if critical:
+        return Health(Level.CRITICAL, critical + warnings)
+    if warnings:
+        return Health(Level.WARNING, warnings)
+    return Health(Level.OK, [last_success])
 
 
-def _time_awake(age: float, then: Clocks, clocks: Clocks) -> float:
-    """How much of `age` the job had a chance to run in."""
-    if not clocks.is_same_boot(then):
-        return 0 if clocks.awake < BOOT_GRACE else age - clocks.asleep
-    return age - max(0, clocks.asleep - then.asleep)
+def _time_awake(age: float, then: Clocks) -> float:
+    """Return how much of `age` the job had a chance to run in. Sleep does not count, and nor does a fresh boot."""
+    clocks = Clocks.now()
+    if clocks.is_same_boot(then):
+        return age - max(0, clocks.asleep - then.asleep)
+    return 0 if clocks.awake < BOOT_GRACE else age - clocks.asleep
 
 
 def _left_over(beat: Heartbeat) -> list[str]:
-    """What the last run that finished could not put right."""
+    """List what the last run that finished could not put right."""
     reasons = [problem.message for problem in beat.warnings if problem.code not in ("undelivered", "webhook_dead")]
     reasons += [f"An announcement is undelivered. {reason}" for reason in beat.undelivered.values()]
-    blind = dict.fromkeys(source.path for source in beat.sources if source.blind_runs >= BLIND_RUNS)
-    return reasons + [
-        f"Logs in {path} keep growing, but no turns are recognised: has their format changed?" for path in blind
-    ]
+    for path in dict.fromkeys(source.path for source in beat.sources if source.blind_runs >= BLIND_RUNS):
+        reasons.append(f"Logs in {path} keep growing, but no turns are recognised: has their format changed?")
+    return reasons

@@ -6,15 +6,19 @@ import time
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
+from uuid import uuid4
 
 import msgspec
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from extractor.errors import ExtractorError
-from extractor.outcome import Coverage, Problem
+from extractor.outcome import Coverage, Outcome, Problem
+from extractor.private_files import draft_of, write_private
 
 FILE = "heartbeat.json"
+MOST_RECENT_RUNS = 20
 
 Moment = Annotated[datetime, Meta(tz=True)]
 Result = Literal["running", "ok", "warning", "failed", "stopped"]
@@ -38,7 +42,9 @@ class Clocks(Struct):
         return abs(self.booted - other.booted) < 60  # Setting the clock moves it a little.
 
 
-class PastRun(Struct):
+class RecentRun(Struct):
+    """One line of `extractor status`."""
+
     started: Moment
     outcome: Result
     seconds: float | None = None
@@ -48,6 +54,8 @@ class PastRun(Struct):
 
 
 class Heartbeat(Struct, kw_only=True):
+    """The latest run, and enough of the earlier ones to tell whether the job is healthy."""
+
     version: int = 1
     run_id: str
     pid: int
@@ -66,7 +74,7 @@ class Heartbeat(Struct, kw_only=True):
     floors: dict[str, float] = {}
     clocks_at_start: Clocks
     clocks_at_success: Clocks  # Until there is one, at the first run.
-    recent: list[PastRun] = []
+    recent: list[RecentRun] = []
 
 
 def now() -> datetime:
@@ -74,6 +82,7 @@ def now() -> datetime:
 
 
 def read_heartbeat(state: Path) -> Heartbeat | None:
+    """Return the heartbeat, or None if there has been no run. Raises ExtractorError if it is damaged."""
     try:
         return msgspec.json.decode((state / FILE).read_bytes(), type=Heartbeat)
     except FileNotFoundError:
@@ -85,35 +94,81 @@ def read_heartbeat(state: Path) -> Heartbeat | None:
 
 
 def last_heartbeat(state: Path) -> Heartbeat | None:
-    """For those who can do without one that is damaged."""
+    """Return the heartbeat, or None if it is missing or damaged."""
     with suppress(ExtractorError):
         return read_heartbeat(state)
     return None
 
 
+def has_read(state: Path) -> bool:
+    """Tell whether any run has read a source."""
+    beat = last_heartbeat(state)
+    return bool(beat and beat.floors)
+
+
 def write_heartbeat(state: Path, beat: Heartbeat) -> None:
     try:
-        write_json(state / FILE, beat)
+        write_private(state / FILE, msgspec.json.format(msgspec.json.encode(beat)) + b"\n")
     except OSError as error:
         fix = "Check the folder's permissions and the free space on the disk."
         raise ExtractorError("heartbeat", f"Cannot write {state / FILE}: {error.strerror}.", fix) from error
 
 
 def is_stuck(state: Path) -> bool:
-    """Whether runs cannot replace the heartbeat: one left its draft behind, or their folder is read-only."""
+    """Tell whether runs cannot replace the heartbeat: one left its draft behind, or their folder is read-only."""
     is_ours = state.exists() and state.stat().st_uid == os.geteuid()  # A monitor may be another user, who only reads.
-    return _draft_of(state / FILE).exists() or (is_ours and not os.access(state, os.W_OK))
+    return draft_of(state / FILE).exists() or (is_ours and not os.access(state, os.W_OK))
 
 
-def write_json(path: Path, record: object) -> None:
-    """Replace a private file of ours in one step. Callers take turns, so one draft name is enough."""
-    draft = _draft_of(path)
-    with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-        file.write(msgspec.json.format(msgspec.json.encode(record)) + b"\n")
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
+def beat_at_start(previous: Heartbeat | None, interval: float, timeout: float) -> Heartbeat:
+    """Return the heartbeat of a run that is starting. The caller holds the lock."""
+    started = now()
+    clocks = Clocks.now()
+    this_run: dict[str, Any] = {
+        "run_id": str(uuid4()),
+        "pid": os.getpid(),
+        "outcome": "running",
+        "started": started,
+        "ended": None,
+        "interval_seconds": interval,
+        "timeout_seconds": timeout,
+        "clocks_at_start": clocks,
+    }
+    if not previous:
+        return Heartbeat(**this_run, first_run=started, clocks_at_success=clocks)
+    if previous.outcome == "running":  # We hold the lock, so that run is dead.
+        previous.consecutive_failures += 1
+        previous.error = Problem("killed", "A run started and never ended.", "See `extractor status`.")
+        previous.recent.append(RecentRun(previous.started, "failed", message=previous.error.message))
+    # Times in the future were left by a clock that was ahead.
+    floors = {key: floor for key, floor in previous.floors.items() if floor <= started.timestamp()}
+    return replace(previous, **this_run, first_run=min(previous.first_run, started), floors=floors)
 
 
-def _draft_of(path: Path) -> Path:
-    return path.with_name(f".{path.name}.tmp")
+def beat_at_end(
+    beat: Heartbeat, outcome: Outcome, failure: ExtractorError | None, *, is_stopped: bool, turns: int, added: int
+) -> Heartbeat:
+    """Return the heartbeat of a run that has ended. Being stopped counts as neither success nor failure."""
+    ended = now()
+    if is_stopped:
+        beat = replace(beat, outcome="stopped")
+    elif failure:
+        failures = beat.consecutive_failures + 1
+        beat = replace(beat, outcome="failed", error=Problem.of(failure), consecutive_failures=failures)
+    else:
+        beat = replace(
+            beat,
+            outcome="warning" if outcome.warnings else "ok",
+            last_success=ended,
+            clocks_at_success=Clocks.now(),
+            consecutive_failures=0,
+            error=None,
+            warnings=list(outcome.warnings),
+            undelivered=outcome.undelivered,
+            sources=outcome.sources,
+            floors=beat.floors | {source.key: source.floor for source in outcome.sources},
+        )
+    problems = [Problem.of(failure)] if failure else outcome.warnings
+    seconds = round((ended - beat.started).total_seconds(), 2)
+    past = RecentRun(beat.started, beat.outcome, seconds, turns, added, problems[0].message if problems else "")
+    return replace(beat, ended=ended, recent=[*beat.recent, past][-MOST_RECENT_RUNS:])

@@ -10,7 +10,6 @@ import signal
 import subprocess
 import sys
 import time
-import traceback
 from collections.abc import Callable, Iterator
 from contextlib import chdir, nullcontext, suppress
 from multiprocessing.connection import Connection
@@ -23,7 +22,7 @@ from extractor.errors import ExtractorError, explained
 from extractor.outcome import Event, Notice, Outcome, Problem, Progress
 
 Work = Callable[[Callable[[Event], None]], Outcome]
-"""It must be possible to pickle."""
+"""A job, which is given a function to report its events to. It is pickled for a worker that is spawned."""
 
 GRACE = 1.0
 # A second interpreter would double the time of a quiet run. But macOS's system libraries, which look up proxies and
@@ -39,16 +38,20 @@ class Stopped(ExtractorError):
 
 
 class _Failure(msgspec.Struct, tag=True):
+    """An error on its way from the worker to its parent."""
+
     problem: Problem
     trace: str
 
 
 class WorkerFailed(ExtractorError):
+    """The job raised an error."""
+
     trace = ""  # For the log: where it happened, with no variables in it.
 
 
 class Worker:
-    """Start it before any thread, since it may be forked."""
+    """A job at work in its own process. Start it before any thread, since it may be forked."""
 
     def __init__(self, work: Work, timeout: float) -> None:
         self._timeout = timeout
@@ -70,7 +73,7 @@ class Worker:
         )
 
     def wait(self, on_event: Callable[[Event], None]) -> Outcome:
-        """The job's outcome. Raises if it failed, died, ran out of time or was stopped."""
+        """Return the job's outcome. Raises if it failed, died, ran out of time or was stopped."""
         try:
             for line in self._lines():
                 message = msgspec.json.decode(line, type=Progress | Notice | Outcome | _Failure)
@@ -80,7 +83,8 @@ class Worker:
                     error = WorkerFailed(*msgspec.structs.astuple(message.problem))
                     error.trace = message.trace
                     raise error
-                self._doing = message.doing if isinstance(message, Progress) else self._doing
+                if isinstance(message, Progress):
+                    self._doing = message.doing
                 on_event(message)
         finally:
             self._end()
@@ -93,23 +97,24 @@ class Worker:
         raise ExtractorError("killed", what, "Its progress is saved. If this repeats, check the free memory.")
 
     def _lines(self) -> Iterator[bytearray]:
-        """Not by `recv`, which would wait for ever for the rest of a message that a frozen worker had begun."""
+        """Yield the worker's messages until it ends. `recv` would wait for ever on one that froze in mid-message."""
         buffer = bytearray()
         while not self._stop_asked and time.monotonic() < self._deadline:
             # The pipe alone cannot tell, because the worker's children keep it open.
             is_alive = self._process.is_alive()
-            if self._messages.poll(0.1) and (chunk := os.read(self._messages.fileno(), 1 << 20)):
-                buffer += chunk
-                if b"\n" in chunk:
-                    *lines, buffer = buffer.split(b"\n")
-                    yield from lines
-            elif not is_alive:
+            chunk = os.read(self._messages.fileno(), 1 << 20) if self._messages.poll(0.1) else b""
+            if not chunk and not is_alive:
                 return
+            buffer += chunk
+            if b"\n" in chunk:
+                *lines, buffer = buffer.split(b"\n")
+                yield from lines
 
     def _ask_to_stop(self, *_: object) -> None:
         self._stop_asked = True
 
     def _end(self) -> None:
+        """Kill the worker and all that it started, and restore the signal handlers."""
         self._process.kill()  # It may not have made its group yet.
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(self.pid, signal.SIGKILL)
@@ -149,4 +154,6 @@ def _be_worker(work: Work, timeout: float, writer: Connection, folder: Path | No
         try:
             tell(work(tell))
         except Exception as error:
+            import traceback
+
             tell(_Failure(Problem.of(explained(error)), "".join(traceback.format_tb(error.__traceback__))))

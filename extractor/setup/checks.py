@@ -11,6 +11,8 @@ Status = Literal["ok", "warning", "problem"]
 
 
 class Check(Struct, frozen=True):
+    """One line of `doctor`'s output."""
+
     status: Status
     message: str
     fix: str = ""

@@ -3,6 +3,7 @@
 import os
 import shutil
 from collections import defaultdict
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
@@ -11,14 +12,15 @@ from extractor.errors import ExtractorError
 from extractor.notes.locate import discover_vaults, open_notebook
 from extractor.settings import Settings
 from extractor.sources import Log, LogError, Source, identify, openclaw_workspaces, read_log
-from extractor.sources.chosen import chosen_sources, logs_of
+from extractor.sources.chosen import chosen_sources, logs_of, whole_sessions
+from extractor.transcript.projects import Projects
 from extractor.transcript.text import counted
 
 LEAST_FREE_BYTES = 5 << 20
 KINDS = {"obsidian": "Obsidian", "logseq": "Logseq", "openclaw": "OpenClaw workspace", "plain": "plain folder"}
 
 
-class Logs(Struct):
+class FoundLogs(Struct):
     """One agent's sessions in one source."""
 
     agent: str
@@ -32,18 +34,21 @@ class Logs(Struct):
 
 
 class Survey(Struct):
+    """The sources, and what is in them."""
+
     sources: list[Source]
-    found: list[Logs] = []
+    found: list[FoundLogs] = []
     errors: list[ExtractorError] = []
     without_logs: list[Source] = []
 
 
 def survey_logs(settings: Settings) -> Survey:
+    """Count each agent's sessions in each source, and try to read the newest."""
     survey = Survey(chosen_sources(settings))
     for source in survey.sources:
         errors: list[ExtractorError] = []
         for agent, logs in _by_agent(source, errors).items():
-            survey.found.append(Logs(agent, source.root, len(logs), logs[-1].changed))
+            survey.found.append(FoundLogs(agent, source.root, len(logs), logs[-1].changed))
             try:
                 next(read_log(logs[-1]), None)  # Some faults, such as an agent's broken settings, show only now.
             except LogError as error:
@@ -55,14 +60,29 @@ def survey_logs(settings: Settings) -> Survey:
 
 
 def _by_agent(source: Source, errors: list[ExtractorError]) -> dict[str, list[Log]]:
+    """Sort a source's logs by agent, oldest first. Those that cannot be read are added to `errors`."""
     found = defaultdict(list)
     for log in logs_of([source], errors):
         try:
-            if agent := identify(log):
+            agent = identify(log)
+            if agent:
                 found[agent].append(log)
         except LogError as error:
             errors.append(error)
     return found
+
+
+def size_of_past(settings: Settings, since: float) -> tuple[int, int]:
+    """Count the sessions and exchanges after `since`. An exchange that a fork has copied counts once."""
+    sessions = 0
+    exchanges: set[str] = set()
+    with suppress(ExtractorError):  # There is no log at all, which the survey has said.
+        for whole in whole_sessions(settings, Projects({}), since, []):
+            keys = {turn.key for turn in whole.turns if turn.role == "user" and turn.time >= since}
+            if keys:
+                sessions += 1
+                exchanges |= keys
+    return sessions, len(exchanges)
 
 
 class Destination(Struct):
@@ -73,13 +93,15 @@ class Destination(Struct):
 
 
 def destinations(settings: Settings) -> list[Destination]:
-    """The folder for every agent that has none of its own, then those of the OpenClaw agents."""
+    """List the folder for every agent that has none of its own, then those of the OpenClaw agents."""
     workspaces = [] if "notes" in settings.flags else openclaw_workspaces()
     rest = Destination(Path(settings.config.notes or settings.own_notes))
     return [rest, *(Destination(workspace, is_workspace=True) for workspace in workspaces)]
 
 
 class Vault(Struct):
+    """An Obsidian vault or a Logseq graph that was found."""
+
     path: Path
     kind: str = ""
     daily_notes: Path | None = None
@@ -87,7 +109,7 @@ class Vault(Struct):
 
 
 def survey_vaults() -> list[Vault]:
-    """Obsidian vaults and Logseq graphs. A workspace that is opened as a vault is its agent's, and not on offer."""
+    """Find the vaults and graphs. A workspace that is opened as a vault is its agent's, and is left out."""
     workspaces = {workspace.resolve() for workspace in openclaw_workspaces()}
     vaults = []
     for path in discover_vaults():
@@ -102,7 +124,7 @@ def survey_vaults() -> list[Vault]:
 
 
 def why_unwritable(folder: Path) -> str:
-    """Why no file can be made in `folder`, which need not exist yet, or nothing."""
+    """Say why no file can be made in `folder`, which need not exist yet, or nothing."""
     nearest = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
     if not os.path.isdir(nearest):  # noqa: PTH112 (Path.is_dir raises when permission is denied)
         return f"{nearest} is not a folder."

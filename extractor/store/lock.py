@@ -9,7 +9,6 @@ from pathlib import Path
 from extractor.errors import ExtractorError
 
 FILE = "run.lock"
-BUSY = "Another run is already in progress"
 _PATIENCE = 0.3  # `health` holds the lock for an instant, and must never turn a run away.
 
 
@@ -21,7 +20,7 @@ def locked(state: Path) -> Iterator[None]:
         give_up = time.monotonic() + _PATIENCE
         while not _take(file.fileno(), fcntl.LOCK_EX):
             if time.monotonic() > give_up:
-                message = f"{BUSY} with the state folder {state}."
+                message = f"Another run is already in progress with the state folder {state}."
                 raise ExtractorError("busy", message, "Nothing was done; try again when it has ended.")
             time.sleep(0.02)
         yield

@@ -6,9 +6,9 @@ from contextlib import suppress
 
 
 def at_terminal(extractor, typed, *arguments, code=0, **options):
-    """All that the terminal showed, with `typed` waiting in its input."""
+    """Return all that the terminal showed, with `typed` waiting in its input. Any further question gets a no."""
     ours, theirs = pty.openpty()
-    os.write(ours, typed.encode())
+    os.write(ours, typed.encode() + b"n\n" * 8)
     process = extractor.start(*arguments, stdin=theirs, stdout=theirs, stderr=theirs, **options)
     os.close(theirs)
     shown = b""

@@ -43,7 +43,7 @@ def test_text_arrives_as_it_was_and_a_program_gets_it_signed(judge, model_for, s
     text = '/cost @~/.ssh/config $(date) "燕麦" 🙂 #7'
     assert model_for(judge).ask("Count.", f"{text}\ud83d", Numbers).numbers == [7]
     (request,) = service.requests
-    assert text in prompt_of(request)
+    assert text in prompt_of(request).replace(r"\u0024", "$")
     if request.path == "/program":
         assert prompt_of(request).startswith(PROMPT_SIGNATURE)
         assert request.body["folder"] == []

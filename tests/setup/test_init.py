@@ -109,7 +109,6 @@ def test_it_says_what_leaves_the_machine_and_writes_down_no_secret(fresh):
     shown = fresh("init", "--yes", env={"ANTHROPIC_API_KEY": KEY, "EXTRACTOR_SLACK_WEBHOOK": SLACK}).stdout
     for words in ("redacted excerpts", "go to Anthropic", "its key is set", "Set: Slack", "gets counts"):
         assert words in shown
-    assert "--since 7d --judge offline" in shown  # Trying it out costs nothing.
     assert not [secret for secret in (KEY, SLACK) if secret in shown + fresh.config.read_text()]
 
 

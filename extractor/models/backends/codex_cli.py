@@ -82,7 +82,7 @@ class CodexCli(Backend):
         self.allowance = self._who_pays()
         self.keys = route.keys
         self.addresses = route.addresses
-        self.needs_key = route.is_elsewhere and any(map(variable, route.keys))
+        self.needs_key = route.needs_key or (route.is_elsewhere and any(map(variable, route.keys)))
 
     def _who_gets_it(self, model: str) -> str:
         destination = f"{self._route.recipient} through your Codex"

@@ -26,7 +26,6 @@ _KEPT = (
 )
 _BUILT_IN = {"openai": "OpenAI", "ollama": "Ollama", "lmstudio": "LM Studio", "amazon-bedrock": "Amazon Bedrock"}
 _NAMES_A_SECRET = re.compile(r"(?i)key|token|secret|password|auth|^sig|^code$")
-_OWN_CREDENTIAL = ("env_key", "auth")
 
 
 class Route(Struct):
@@ -40,6 +39,7 @@ class Route(Struct):
     addresses: tuple[str, ...]
     is_elsewhere: bool  # The recipient is not OpenAI.
     uses_login: bool
+    needs_key: bool  # It does not work without the first of `keys`.
     has_secret_in_address: bool
 
 
@@ -54,9 +54,10 @@ def find_route(config: dict[str, Any]) -> Route:
     keys = [*provider.get("env_http_headers", {}).values()]
     if "env_key" in provider:
         keys.insert(0, provider["env_key"])
+    needs_key = "env_key" in provider
     secrets = _take_secrets(provider)
     uses_login = name == "openai" or bool(provider.get("requires_openai_auth"))
-    if any(key in provider for key in _OWN_CREDENTIAL):
+    if _has_own_credential(provider):
         uses_login = False
         provider.pop("requires_openai_auth", None)
     if uses_login:
@@ -88,6 +89,7 @@ def find_route(config: dict[str, Any]) -> Route:
         addresses=tuple(addresses),
         is_elsewhere=recipient != "OpenAI",
         uses_login=uses_login,
+        needs_key=needs_key,
         has_secret_in_address=_holds_secret(url, provider.get("query_params", {})),
     )
 
@@ -107,6 +109,12 @@ def _take_secrets(provider: dict[str, Any]) -> dict[str, str]:
     if headers:
         provider["env_http_headers"] = headers
     return secrets
+
+
+def _has_own_credential(provider: dict[str, Any]) -> bool:
+    """Tell whether the provider has a credential of its own, and so is not meant to get the login."""
+    headers = map(str.lower, provider.get("env_http_headers", {}))
+    return "env_key" in provider or "auth" in provider or "authorization" in headers
 
 
 def _holds_secret(url: str, query: dict[str, str]) -> bool:
