@@ -68,6 +68,7 @@ def hooks_in(agent: str, path: Path, text: str | None) -> list[OurHook]:
 
 
 def connected(agent: str) -> list[OurHook]:
+    """Return our hooks in the settings that an agent has now."""
     return hooks_in(agent, settings_file(agent), read_settings(settings_file(agent)))
 
 

@@ -75,9 +75,6 @@ class Hooks(Struct, frozen=True, kw_only=True):
     is_trusted: Callable[[Path, OurHook], bool] = _always_trusted
     how_to_trust: str = ""
 
-    def why_idle(self) -> str:
-        return self.how_to_trust
-
     @property
     def wanted(self) -> Wanted:
         """All the events that our hook is to be run for."""

@@ -16,12 +16,12 @@ from extractor.errors import UsageError
 from extractor.lessons import decisions
 from extractor.lessons.lesson import Lesson
 from extractor.lessons.lesson_store import LessonStore
+from extractor.lessons.remarks import guard_remarks
 from extractor.notes.editor import Editor
 from extractor.rules.guards import where_it_acts
 from extractor.rules.replay import Replay, past_sessions, replay
 from extractor.rules.rulebook import RuleChange
 from extractor.rules.whereabouts import LineFinder
-from extractor.rules.wording import as_flag
 from extractor.rules.writer import RuleResult
 from extractor.settings import Settings
 from extractor.store import database
@@ -59,6 +59,7 @@ class ChangedRule(Struct):
             "dry_run": self.dry_run,
             "remarks": self.result.remarks,
             "unreached": self.result.unreached,
+            "guard_remarks": self.guard_lines,
             "pull_request": self.evidence_sentence,
         }
 
@@ -128,6 +129,4 @@ def _guard_lines(lesson_store: LessonStore, lesson: Lesson, rule: Rule) -> list[
     if rule.guard:
         home = LineFinder(lesson_store.projects).home_of(rule)
         return where_it_acts(rule.guard, rule.agents, home, lesson_store.settings.state)
-    if lesson.suggested_guard:
-        return [f"A guard could back it: extractor rules edit {lesson.id} {as_flag(lesson.suggested_guard)}"]
-    return []
+    return guard_remarks(lesson)

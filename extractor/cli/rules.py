@@ -114,7 +114,9 @@ def preview_and_apply(settings: Settings, action: Action, id: str, change: RuleC
     if shows_first:
         paragraphs.append("\n".join(preview.result.cautions))
     if suggested:
-        paragraphs.append(f"A guard could back it: {as_flag(suggested)}\n{replayed}")
+        paragraphs.append(f"A guard could back it. {suggested.sentence}\nIts flags: {as_flag(suggested)}\n{replayed}")
+    elif replayed and shows_first:
+        paragraphs.append("\n".join([*preview.guard_lines, str(replayed)]))
     elif replayed:
         paragraphs.append(str(replayed))
     if prompting.dry_run:
@@ -124,7 +126,7 @@ def preview_and_apply(settings: Settings, action: Action, id: str, change: RuleC
     if prompting.asks:
         say(_joined(paragraphs))
         paragraphs = []
-        if suggested and click.confirm(f"Add the guard {as_flag(suggested)}?", default=False):
+        if suggested and click.confirm("Add this guard?", default=False):
             change = replace(change, guard=suggested)
         if not click.confirm("Go ahead?", default=True):
             return Reply(None, "Nothing was written.")
