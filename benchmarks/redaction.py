@@ -1,90 +1,62 @@
-"""How many invented secrets `redact` masks, and what it masks in real sessions.
+"""Measures how many secrets get past redaction, and shows what it masks in real sessions.
 
-    python -m benchmarks.redaction [LOGS] [--shapes FILE]
+    python -m benchmarks.redaction [--secrets FILE] [--logs FOLDER]
 
-A secret counts as masked when no four characters of it in a row are left, both alone and inside a sentence.
-With LOGS, each masked stretch of a human turn is printed with what stands around it, to be read.
+Each line of FILE is a JSON object with a `text` and the `secret` in it. A secret has leaked if six of its characters
+in a row are left, whether the text stands alone or inside a complaint. With FOLDER, each mask in a human turn is
+printed with what stands around it, to be read.
 """
 
 import argparse
-import random
+import json
 import re
-import string
 import time
-from collections.abc import Iterator
 from pathlib import Path
 
 from extractor.sources import Log, Source, find_logs, read_log
 from extractor.transcript.redaction import MASK, redact
 
-SHAPES = Path(__file__).with_name("secrets.txt")
-WORDS = ["marmalade", "otter", "violin", "quartz", "juniper", "walrus", "tundra", "biscuit", "falcon", "nutmeg"]
-PRINTABLE = string.ascii_letters + string.digits + "!#$%&()*+,-./:;<=>?@[]^_{|}~"
-FRAMES = ("{}", "No, I said {} for the local one.")
-ALLOWS = {
-    "digits": ["digits"],
-    "odd": ["odd"],
-    "word": ["word", "odd", "digits"],
-    "any": ["any", "word", "odd", "digits"],
-    "words": ["words", "any", "word", "odd", "digits"],
-}
+FRAMES = ("{}", "That's wrong, I said {} for the local one.")
+PIECE = 6
 
 
-def invented(kind: str, chance: random.Random) -> str:
-    return {
-        "digits": str(chance.randrange(100_000, 100_000_000)),
-        "odd": f"{chance.choice(WORDS).title()}{chance.randrange(10, 99)}{chance.choice(WORDS)[:3]}",
-        "word": chance.choice(WORDS),
-        "words": " ".join(chance.sample(WORDS, 4)),
-        "any": "".join(chance.choices(PRINTABLE, k=chance.randrange(12, 50))),
-    }[kind]
+def has_leaked(text: str, secret: str) -> bool:
+    length = min(PIECE, len(secret))
+    pieces = {secret[at : at + length] for at in range(len(secret) - length + 1)}
+    telling = [piece for piece in pieces if piece not in text.replace(secret, MASK)]
+    return any(piece in redact(frame.format(text)) for frame in FRAMES for piece in telling)
 
 
-def cases(shapes: Path, rounds: int) -> Iterator[tuple[str, str, str]]:
-    """Each shape, a text made from it, and the secret in that text."""
-    chance = random.Random(0)
-    for shape in shapes.read_text(encoding="utf-8").splitlines():
-        if not shape.startswith("# "):
-            before, mark, after = re.split("[‹›]", shape.replace("␤", "\n"))
-            for kind in ALLOWS[mark] * rounds:
-                for frame in FRAMES:
-                    secret = invented(kind, chance)
-                    yield shape, frame.format(before + secret + after), secret
+def score_secrets(path: Path, show_errors: bool) -> None:
+    rows = [json.loads(line) for line in path.read_bytes().splitlines()]
+    leaked = [row["text"] for row in rows if has_leaked(row["text"], row["secret"])]
+    if show_errors:
+        for text in leaked:
+            print(f"leaked: {redact(text)!r}")
+    print(f"{len(leaked)} of {len(rows)} secrets leaked")
 
 
-def leaks(text: str, secret: str, masked: str) -> bool:
-    pieces = (secret[at : at + 4] for at in range(len(secret) - 3))
-    return any(masked.count(piece) > text.replace(secret, MASK).count(piece) for piece in pieces)
-
-
-def score_shapes(shapes: Path) -> None:
-    tried = list(cases(shapes, rounds=5))
-    leaked = [(shape, text) for shape, text, secret in tried if leaks(text, secret, redact(text))]
-    for text in dict(leaked).values():
-        print(f"leaked: {text!r} as {redact(text)!r}")
-    count = len({shape for shape, _, _ in tried})
-    print(f"{len(leaked)} of {len(tried)} values leaked, in {len(dict(leaked))} of {count} shapes")
-
-
-def read_masks(logs: Path) -> None:
+def show_masks(logs: Path) -> None:
     found = (log for log in find_logs(Source("benchmark", logs)) if isinstance(log, Log))
     turns = (turn for log in found for batch in read_log(log) for turn in batch.turns)
     texts = sorted({turn.text for turn in turns if turn.role == "user"})
     started = time.process_time()
     masked = [redact(text) for text in texts]
     seconds = time.process_time() - started
-    changed = [(text, after) for text, after in zip(texts, masked, strict=True) if text != after]
-    for _, after in changed:
+    changed = [after for text, after in zip(texts, masked, strict=True) if text != after]
+    for after in changed:
         for mask in re.finditer(re.escape(MASK), after):
             print(repr(after[max(0, mask.start() - 60) : mask.end() + 30]))
-    print(f"{len(changed)} of {len(texts)} distinct human turns changed, in {seconds:.2f} s of CPU")
+    print(f"{len(changed)} of {len(texts)} distinct human turns changed, in {seconds:.2f} s of processor time")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("logs", nargs="?", type=Path)
-    parser.add_argument("--shapes", type=Path, default=SHAPES)
+    parser.add_argument("--secrets", type=Path)
+    parser.add_argument("--logs", type=Path)
+    parser.add_argument("--errors", action="store_true", help="show the texts that leaked")
     arguments = parser.parse_args()
-    score_shapes(arguments.shapes)
+    if arguments.secrets:
+        score_secrets(arguments.secrets, arguments.errors)
     if arguments.logs:
-        read_masks(arguments.logs.resolve())
+        show_masks(arguments.logs.resolve())

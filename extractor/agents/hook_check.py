@@ -25,7 +25,6 @@ from extractor.hook.rules import Rule, noted_folders, rules_in
 from extractor.private_files import write_private
 from extractor.store import news
 from extractor.store.database import Db
-from extractor.transcript.redaction import redact
 
 CONNECTIONS_FILE = "connections.json"
 
@@ -184,7 +183,7 @@ def announce_hook_faults(db: Db, state: Path) -> None:
         fault = faults.get(agent)
         if fault and fault.kind != connection.told:
             with db:
-                news.add(db, news.News("hook", redact(str(fault))))
+                news.add(db, news.News("hook", str(fault)))
         connection.told = fault.kind if fault else ""
     _save(state, known)
 

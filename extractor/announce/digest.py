@@ -12,7 +12,6 @@ from extractor.store import findings, news
 from extractor.store.database import Db
 from extractor.store.news import News
 from extractor.transcript.projects import Project
-from extractor.transcript.redaction import redact
 from extractor.transcript.text import counted
 
 MOST_NAMED = 3  # Of projects, and again of rules.
@@ -44,7 +43,7 @@ def _on_mistakes(lesson_store: LessonStore, since: float) -> list[News]:
     total = counted(by_project.total(), "mistake")
     items = [News("digest", f"Last 7 days: {total}, of which {documented} were already in the notes.")]
     for project, number in by_project.most_common(MOST_NAMED):
-        items.append(_about(project, f"{redact(project.name)}: {number}."))
+        items.append(_about(project, f"{project.name}: {number}."))
     return items
 
 

@@ -25,7 +25,6 @@ from extractor.store import database, learnings
 from extractor.store.learnings import Learning
 from extractor.store.lock import locked
 from extractor.transcript.incidents import LearningType
-from extractor.transcript.redaction import redact
 from extractor.transcript.text import counted
 
 NEEDS_MODEL = "Extracting learnings needs a model: set ANTHROPIC_API_KEY, or choose one with `extractor init`."
@@ -108,7 +107,7 @@ def _learn(
 
 def _told(result: Study) -> list[str]:
     what = f"skipped, {result.skipped}" if result.skipped else counted(len(result.episodes), "episode")
-    lines = [f"{redact(result.session.project)} {result.session.id}: {counted(result.turns, 'turn')}, {what}"]
+    lines = [f"{result.session.project} {result.session.id}: {counted(result.turns, 'turn')}, {what}"]
     for episode in result.episodes:
         lines.append(f"  {'{}-{}'.format(*episode.turns):>9}  {episode.kind:<15}  {episode.topic}")
         lines += [f"{'':13}{line}" for each, source in result.found if source is episode for line in _worded(each)]
@@ -135,7 +134,7 @@ def list_learnings(
     lines = []
     for each in found[:limit]:
         day = local_time(settings, each.agent, each.time).date()
-        where = f"{each.project}, {day}, {each.topic} ({redact(each.path)}:{each.lines[0]})"
+        where = f"{each.project}, {day}, {each.topic} ({each.path}:{each.lines[0]})"
         lines += [*_worded(each), f"  {each.id}  {where}", ""]
     if len(found) > limit:
         lines.append(f"{len(found) - limit:,} more; raise --limit to see them.")

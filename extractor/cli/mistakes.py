@@ -14,7 +14,7 @@ from extractor.settings import Settings
 from extractor.settings.times import parse_since
 from extractor.store import findings
 from extractor.store.findings import Finding
-from extractor.transcript.redaction import redact
+from extractor.transcript.redaction import redact_known
 from extractor.transcript.text import clip
 from extractor.wording.words import terms
 
@@ -72,7 +72,7 @@ def no_such(lesson_store: LessonStore, pattern: str | None) -> list[str]:
     if not pattern or any(lesson_store.is_wanted(each, pattern) for each in known):
         return []
     names = clip(", ".join(sorted({each.name for each in known})), 200)
-    return [redact(f"No project fits {pattern!r}. Known: {names or 'none yet'}.")]
+    return [f"No project fits {pattern!r}. Known: {names or 'none yet'}."]
 
 
 def _mentions(finding: Finding, words: list[str]) -> bool:
@@ -84,7 +84,7 @@ def _mentions(finding: Finding, words: list[str]) -> bool:
 
 def one_line_on(finding: Finding) -> str:
     incident = finding.incident
-    return f"{finding.id}  {finding.day} {redact(incident.session.project)}: {clip(redact(incident.summary), 200)}"
+    return f"{finding.id}  {finding.day} {incident.session.project}: {clip(redact_known(incident.summary), 200)}"
 
 
 @click.command()
@@ -130,7 +130,7 @@ def described(settings: Settings, found: Finding | Lesson, quotes: int = 20) -> 
 
 def _finding(settings: Settings, finding: Finding) -> list[str]:
     incident = finding.incident
-    where = f"{redact(incident.session.project)} ({incident.session.agent})"
+    where = f"{incident.session.project} ({incident.session.agent})"
     details = {
         "Lesson": incident.advice or incident.standing_instruction,
         "Note": finding.note,
@@ -139,8 +139,8 @@ def _finding(settings: Settings, finding: Finding) -> list[str]:
     }
     return [
         f"{finding.id}  {finding.day}  {where}, {incident.severity} severity: {_STATUSES[finding.status]}",
-        redact(incident.summary),
-        *(f"{name}: {redact(text)}" for name, text in details.items() if text),
+        incident.summary,
+        *(f"{name}: {text}" for name, text in details.items() if text),
         "Evidence:",
         *quoted(settings, incident.session.agent, incident.evidence),
         *(["Context:", *quoted(settings, incident.session.agent, incident.context)] if incident.context else []),
@@ -157,6 +157,6 @@ def _lesson(settings: Settings, lesson: Lesson, quotes: int) -> list[str]:
         *remarks.replacement_remarks(lesson),
         *remarks.written_remarks(lesson),
         *remarks.guard_remarks(lesson),
-        *(f"{settings.day(change.time)}, {change.what}: {redact(change.text)}" for change in history),
+        *(f"{settings.day(change.time)}, {change.what}: {change.text}" for change in history),
         *(["Evidence:", *quoted(settings, agent, lesson.evidence[-quotes:])] if lesson.evidence else []),
     ]

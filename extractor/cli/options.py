@@ -13,6 +13,7 @@ from extractor.errors import ExtractorError, UsageError, explained
 from extractor.settings import Settings, load_settings, settings_without_config
 from extractor.settings.config import Config, JudgeName
 from extractor.settings.variables import read_variables, use_variables
+from extractor.transcript.redaction import redact, redact_known
 from extractor.transcript.text import visible
 
 UNKNOWN = 3
@@ -28,8 +29,23 @@ class Reply(msgspec.Struct):
 
 
 def say(text: str, *, err: bool = False) -> None:
-    """Print text that may come from a log, with nothing in it that a terminal would obey."""
-    click.echo(visible(text), err=err)
+    """Print text that may come from a log, with no listed secret in it and nothing that a terminal would obey."""
+    click.echo(redact_known(visible(text)), err=err)
+
+
+def as_json_line(value: Any) -> bytes:
+    """Encode what a command prints as JSON, with no listed secret in any of its strings."""
+    return msgspec.json.encode(_without_secrets(msgspec.to_builtins(value, enc_hook=str)))
+
+
+def _without_secrets(value: Any) -> Any:
+    if isinstance(value, str):
+        return redact_known(value)
+    if isinstance(value, dict):
+        return {name: _without_secrets(item) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_without_secrets(item) for item in value]
+    return value
 
 
 def at_terminal() -> bool:
@@ -40,7 +56,7 @@ def at_terminal() -> bool:
 def print_reply(command: str, reply: Reply, as_json: bool) -> int:
     """Print a reply as text or as one JSON envelope, and return the exit code."""
     if as_json:
-        click.echo(msgspec.json.encode({"ok": True, "command": command, "result": reply.result}, enc_hook=str))
+        click.echo(as_json_line({"ok": True, "command": command, "result": reply.result}))
     elif callable(reply.text):
         reply.text()
     elif reply.text:
@@ -50,8 +66,6 @@ def print_reply(command: str, reply: Reply, as_json: bool) -> int:
 
 def print_error(command: str, error: ExtractorError, as_json: bool) -> int:
     """Print an error as text or as one JSON envelope, and return the exit code."""
-    from extractor.transcript.redaction import redact
-
     details = {name: visible(redact(text)) for name, text in error.as_json().items()}
     if as_json:
         click.echo(msgspec.json.encode({"ok": False, "command": command, "error": details}))

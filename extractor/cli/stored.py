@@ -22,7 +22,6 @@ from extractor.store.findings import Finding
 from extractor.store.lock import locked
 from extractor.store.rules import Rule
 from extractor.transcript.incidents import Evidence
-from extractor.transcript.redaction import redact
 
 SHORTEST_ID = 4
 
@@ -130,6 +129,6 @@ def quoted(settings: Settings, agent: str, evidence: list[Evidence]) -> list[str
     """Return two lines for each quotation: who said what and when, and where it is in the log."""
     lines = []
     for said in evidence:
-        lines.append(f"  {local_time(settings, agent, said.time):%Y-%m-%d %H:%M} {said.speaker}: {redact(said.text)}")
-        lines.append(f"    {redact(said.place)}")
+        lines.append(f"  {local_time(settings, agent, said.time):%Y-%m-%d %H:%M} {said.speaker}: {said.text}")
+        lines.append(f"    {said.place}")
     return lines

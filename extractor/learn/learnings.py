@@ -25,7 +25,6 @@ from extractor.store.learnings import Learning
 from extractor.store.projects import remembered
 from extractor.transcript.incidents import Reminder, quote
 from extractor.transcript.projects import Projects
-from extractor.transcript.redaction import redact
 from extractor.transcript.text import clip
 from extractor.transcript.turns import Session, Turn, digest, exchanges_of
 
@@ -154,7 +153,7 @@ class Study(Struct):
         return {
             "session": self.session.id,
             "path": self.session.path,
-            "project": redact(self.session.project),
+            "project": self.session.project,
             "agent": self.session.agent,
             "turns": self.turns,
             "skipped": self.skipped or None,
@@ -216,7 +215,7 @@ def _learning(model: Model, session: Session, episode: Episode, taught: Taught) 
         type=taught.type,
         observation=taught.observation,
         generalisation=taught.generalisation,
-        project=redact(session.project),
+        project=session.project,
         agent=session.agent,
         session=session.id,
         path=session.path,

@@ -14,7 +14,7 @@ from extractor.rules.writer import RuleResult
 from extractor.store import lessons, reminders, rules
 from extractor.store.findings import Finding
 from extractor.store.rules import Rule
-from extractor.transcript.redaction import redact
+from extractor.transcript.redaction import redact_rule
 from extractor.transcript.turns import digest
 from extractor.wording.guidance import LONGEST
 from extractor.wording.likeness import says_the_same
@@ -24,7 +24,7 @@ class ChangedSinceShown(ExtractorError):
     """A lesson's words or scope are not those that the user last saw. The message shows the new ones."""
 
     def __init__(self, lesson: Lesson) -> None:
-        scope = "every project" if lesson.project == ALL_PROJECTS else redact(lesson.project.name)
+        scope = "every project" if lesson.project == ALL_PROJECTS else lesson.project.name
         message = f"{lesson.id} has changed since you saw it, so nothing was written. For {scope}, it now reads:"
         fix = "To confirm that, approve it again. For other words or another scope, add --text or --project."
         super().__init__("changed_since_shown", f"{message} “{lesson.text}”", fix)
@@ -59,7 +59,7 @@ def _check_seen(lesson_store: LessonStore, lesson: Lesson, change: RuleChange) -
     shown = lesson.record.shown
     if not shown:
         return
-    knows_words = change.text is not None or bool(lesson.record.own_text) or redact(shown.text) == lesson.text
+    knows_words = change.text is not None or bool(lesson.record.own_text) or redact_rule(shown.text) == lesson.text
     knows_scope = change.project is not None or lesson_store.project_of(shown.project).root == lesson.project.root
     if not (knows_words and knows_scope):
         raise ChangedSinceShown(lesson)

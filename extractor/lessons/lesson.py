@@ -20,7 +20,7 @@ from extractor.store.lessons import LessonRecord, Shown
 from extractor.store.rules import EVERYWHERE, Rule
 from extractor.transcript.incidents import SEVERITIES, Evidence, Reminder, Severity
 from extractor.transcript.projects import Project
-from extractor.transcript.redaction import redact
+from extractor.transcript.redaction import redact_known, redact_rule
 from extractor.transcript.text import clip, counted
 from extractor.wording.risky import is_risky
 
@@ -140,16 +140,16 @@ class Lesson(Struct, dict=True):
         if worded and not wording:
             best = max(worded, key=lambda occurrence: (is_clean(occurrence.guidance), occurrence.is_standing))
             wording = best.guidance
-        return redact(wording)
+        return redact_rule(wording)
 
     @property
     def text(self) -> str:
         """What it is shown as: its rule, else its guidance, else a quotation."""
         if self.rule:
-            return redact(self.rule.text)
+            return redact_rule(self.rule.text)
         if self.guidance or not self.occurrences:
             return self.guidance
-        return f"“{clip(redact(self.occurrences[0].words), 140)}”"
+        return f"“{clip(redact_known(self.occurrences[0].words), 140)}”"
 
     @property
     def is_risky(self) -> bool:
@@ -271,7 +271,7 @@ class Lesson(Struct, dict=True):
 
     def words(self) -> str:
         """Describe it on one line, for a terminal or a chat."""
-        return f"[{self.tag}] {self.text} ({redact(self.project.name)}) {self.frequency_text}"
+        return f"[{self.tag}] {self.text} ({self.project.name}) {self.frequency_text}"
 
     def candidate_line(self) -> str:
         """Return its line for a note's Lesson Candidates."""
@@ -281,7 +281,7 @@ class Lesson(Struct, dict=True):
             seen = f"Seen in {counted(self.sessions, 'session')}."
         else:
             seen = "Seen once."
-        words = escape(f"{self.text} ({redact(self.project.name)}) {seen}")
+        words = escape(f"{self.text} ({self.project.name}) {seen}")
         return f"[{self.tag}] {words} (severity: {self.severity.upper()}) {marker(LESSON_MARKER, self.id)}"
 
     def as_json(self) -> dict[str, Any]:
@@ -291,8 +291,8 @@ class Lesson(Struct, dict=True):
             "status": self.status,
             "tag": self.tag,
             "text": self.text,
-            "project": redact(self.project.name),
-            "root": redact(self.project.root) or None,
+            "project": self.project.name,
+            "root": self.project.root or None,
             "agents": sorted(agents),
             "origins": sorted({telling.origin for telling in self.one_per_exchange}),
             "severity": self.severity,

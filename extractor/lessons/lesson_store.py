@@ -22,7 +22,7 @@ from extractor.store.lessons import LessonRecord
 from extractor.store.rules import EVERYWHERE
 from extractor.transcript.incidents import Reminder
 from extractor.transcript.projects import Project, Projects
-from extractor.transcript.redaction import redact
+from extractor.transcript.redaction import redact_rule
 
 
 class LessonStore(Struct, dict=True):
@@ -124,7 +124,7 @@ class LessonStore(Struct, dict=True):
                 return
         section = self.pending_pages[record.folder].section(record.id)
         if section and section.is_reworded(lesson.guidance):
-            record.own_text = redact(section.words)
+            record.own_text = redact_rule(section.words)
 
     # Projects.
 

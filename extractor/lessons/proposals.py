@@ -29,7 +29,7 @@ from extractor.store import lessons, news, reminders
 from extractor.store.database import Db
 from extractor.store.lessons import IN_INSTRUCTIONS, LessonRecord, MatchedSentence
 from extractor.store.news import Kind, News
-from extractor.transcript.redaction import MASK, redact
+from extractor.transcript.redaction import MASK
 from extractor.transcript.text import clip
 from extractor.wording.likeness import holds
 from extractor.wording.risky import defused
@@ -238,7 +238,7 @@ class Proposer(Struct):
 def _safe_words(lesson: Lesson) -> str:
     """Describe a lesson for an announcement, which an agent may be given."""
     if lesson.is_risky:
-        return f"{remarks.WITHHELD} ({redact(lesson.project.name)}) {lesson.frequency_text}"
+        return f"{remarks.WITHHELD} ({lesson.project.name}) {lesson.frequency_text}"
     return lesson.words()
 
 
@@ -344,4 +344,4 @@ def _proposal_of(lesson: Lesson) -> Proposal:
 
 
 def _as_markdown(text: str) -> str:
-    return escape(redact(text))
+    return escape(text)

@@ -5,7 +5,7 @@ import shlex
 from extractor.lessons.lesson import LACKS, Lesson
 from extractor.store.lessons import IN_INSTRUCTIONS
 from extractor.transcript.incidents import Reminder
-from extractor.transcript.redaction import redact
+from extractor.transcript.redaction import redact_rule
 
 WITHHELD = "(It holds an address or a pipeline, so it is not shown here.)"
 """What stands for risky guidance wherever an agent might read it."""
@@ -17,7 +17,7 @@ def why_held(lesson: Lesson) -> list[str]:
 
 
 def replacement_remarks(lesson: Lesson) -> list[str]:
-    return [f"It replaces the rule {rule.id}: “{redact(rule.text)}”" for rule in lesson.replaces]
+    return [f"It replaces the rule {rule.id}: “{redact_rule(rule.text)}”" for rule in lesson.replaces]
 
 
 def written_remarks(lesson: Lesson) -> list[str]:

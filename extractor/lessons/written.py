@@ -15,7 +15,6 @@ from extractor.lessons.instruction_files import InstructionFiles, Passage, Reade
 from extractor.models import Model
 from extractor.store.guards import Guard
 from extractor.store.lessons import LessonRecord, MatchedSentence
-from extractor.transcript.redaction import redact
 from extractor.transcript.text import clip
 from extractor.wording.likeness import contradicts, holds
 from extractor.wording.words import terms
@@ -36,7 +35,7 @@ class WrittenLine(Struct, frozen=True):
 
     @property
     def place(self) -> str:
-        return redact(f"{self.passage.path}:{self.passage.line}")
+        return f"{self.passage.path}:{self.passage.line}"
 
     @property
     def agents(self) -> list[str]:
@@ -77,7 +76,7 @@ class WrittenLine(Struct, frozen=True):
     def as_json(self, offers: dict[str, str]) -> dict[str, Any]:
         return {
             "kind": self.kind,
-            "path": redact(str(self.passage.path)),
+            "path": str(self.passage.path),
             "line": self.passage.line,
             "text": self.words,
             "agents": self.agents,

@@ -6,7 +6,7 @@ from pathlib import Path
 from extractor.notes.insert import is_blank, remove, replace
 from extractor.notes.safe import files
 from extractor.notes.safe.files import Change
-from extractor.transcript.redaction import redact
+from extractor.transcript.redaction import redact, redact_known
 
 
 class Editor:
@@ -54,4 +54,4 @@ def _diff(path: Path, draft: bytes | None) -> list[str]:
     )
     lines = unified_diff(before, after, str(path), "/dev/null" if draft is None else str(path), n=1, lineterm="")
     # The lines around a change are the user's own, and this may end up in a chat.
-    return [redact(line) for line in lines]
+    return [redact_known(line) if line.startswith(("+", "--- ")) else redact(line) for line in lines]

@@ -2,7 +2,7 @@
 
 import re
 
-from extractor.transcript.redaction import MASK
+from extractor.transcript.redaction import MASK, redact_known
 from extractor.transcript.text import one_line
 
 ENTRY_MARKER = "lesson"  # Ends the entry for a mistake.
@@ -33,7 +33,7 @@ _ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;"}
 
 def escape(text: str) -> str:
     """`text` as one line of markdown that shows those words and does nothing else."""
-    line = re.sub(_TOKEN, _disarm, one_line(text), flags=re.VERBOSE)
+    line = re.sub(_TOKEN, _disarm, one_line(redact_known(text)), flags=re.VERBOSE)
     return re.sub(_OPENS_BLOCK, r"\g<0>\\", line)
 
 

@@ -27,7 +27,7 @@ from extractor.store.guards import Guard
 from extractor.store.rules import Rule
 from extractor.transcript.incidents import Evidence, Severity
 from extractor.transcript.projects import Project
-from extractor.transcript.redaction import redact
+from extractor.transcript.redaction import redact_known
 from extractor.transcript.text import counted, one_line
 
 # Mistakes and lessons as a report lists them. Their text is redacted and on one line, but not yet escaped.
@@ -85,7 +85,7 @@ class TrackedRule(Struct):
 @lru_cache(maxsize=4096)
 def plain(text: str) -> str:
     """Names and paths are stored as they were found, and `secrets` may have grown since the rest was stored."""
-    return redact(one_line(text))
+    return redact_known(one_line(text))
 
 
 def _quotes(settings: Settings, agent: str, evidence: list[Evidence]) -> list[Quote]:

@@ -11,7 +11,7 @@ from extractor.hook import language
 from extractor.hook.language import GuardError, Parts
 from extractor.hook.record import STOPS_FOLDER
 from extractor.store.guards import Guard
-from extractor.transcript.redaction import redact
+from extractor.transcript.redaction import redact_rule
 from extractor.transcript.text import one_line
 
 
@@ -20,7 +20,7 @@ def checked_guard(parts: Parts) -> Guard:
     try:
         language.check(parts)
         for name, values in parts.items():
-            if any(redact(value) != value for value in values):
+            if any(redact_rule(value) != value for value in values):
                 raise GuardError(f"The value of --{name} holds a secret.", name)
     except GuardError as error:
         raise UsageError("usage", str(error), _example_for(error.flag)) from None

@@ -13,7 +13,7 @@ from extractor.rules.whereabouts import LineFinder
 from extractor.store import rules
 from extractor.store.database import Db
 from extractor.store.rules import EVERYWHERE, Rule
-from extractor.transcript.redaction import redact
+from extractor.transcript.redaction import redact_rule
 
 
 class Published(Struct, frozen=True):
@@ -60,7 +60,7 @@ def _row(rule: Rule, folders: list[str], finder: LineFinder) -> Published:
     now = finder.find(rule)
     return Published(
         rule.id,
-        redact(now.text),
+        redact_rule(now.text),
         folders,
         rule.only_for,
         guard=now.guard.text if now.guard else "",

@@ -14,7 +14,7 @@ from extractor.settings import Settings
 from extractor.sources.openclaw_settings import local_time
 from extractor.store.findings import Finding
 from extractor.transcript.incidents import MODEL, Incident
-from extractor.transcript.redaction import redact
+from extractor.transcript.redaction import redact_known
 from extractor.wording.risky import defused, is_risky
 from extractor.wording.words import terms
 
@@ -24,7 +24,7 @@ WORDS_IN_NAME = 6
 def postmortem_path(notebook: Notebook, finding: Finding) -> Path:
     """Name the file by the day, the first telling words of the summary, and the finding's id."""
     incident = finding.incident
-    words = re.findall(r"[a-z]{3,14}", redact(f"{incident.session.project} {incident.summary}").lower())
+    words = re.findall(r"[a-z]{3,14}", redact_known(f"{incident.session.project} {incident.summary}").lower())
     telling = list(dict.fromkeys(word for word in words if terms(word)))
     name = "-".join([finding.day, *telling[:WORDS_IN_NAME], finding.id])
     return notebook.side_folder / "postmortems" / f"{name}.md"
@@ -42,7 +42,7 @@ def _page(settings: Settings, finding: Finding) -> str:
     import frontmatter  # Slow to load, and few runs need it.
 
     incident = finding.incident
-    project = redact(incident.session.project)
+    project = incident.session.project
     template = bundled("notes_templates/postmortem.md").read_text(encoding="utf-8")
     body = template.format(
         title=escape(f"{project}, {finding.day}"),
@@ -70,7 +70,7 @@ def _timeline(settings: Settings, incident: Incident) -> str:
     lines = []
     for _, said in sorted(by_turn.items()):
         when = local_time(settings, incident.session.agent, said.time)
-        lines.append("- " + escape(redact(f"{when:%H:%M} {said.speaker}: “{defused(said.text)}” ({said.place})")))
+        lines.append("- " + escape(f"{when:%H:%M} {said.speaker}: “{defused(said.text)}” ({said.place})"))
     return "\n".join(lines)
 
 
@@ -92,4 +92,4 @@ def _open_question(question: str) -> str:
 
 def _as_text(text: str) -> str:
     """Make text safe for a page that an agent may load."""
-    return escape(defused(redact(text)))
+    return escape(defused(text))

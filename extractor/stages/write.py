@@ -31,7 +31,7 @@ from extractor.store.findings import Finding
 from extractor.store.news import News
 from extractor.store.notebooks import NewNote
 from extractor.transcript.incidents import MODEL
-from extractor.transcript.redaction import redact
+from extractor.transcript.redaction import redact, redact_known
 from extractor.transcript.text import clip, one_line
 from extractor.wording.risky import defused, is_risky
 
@@ -141,7 +141,7 @@ def _hand_on(run: Run, notebooks: Notebooks, day: Day, settled: list[Finding]) -
         is_ours = finding.status == "added" and not finding.recovered
         if is_ours and finding.incident.significant and not finding.has_postmortem:
             write_postmortem(run.settings, notebooks.editor, day.notebook, finding)
-            text = f"Post-mortem for a significant failure in {redact(session.project)} on {finding.day}."
+            text = f"Post-mortem for a significant failure in {session.project} on {finding.day}."
             news.add(run.db, News.of(session, "postmortem", text, finding.postmortem, finding=finding.id))
         reminders.add(run.db, reminder_of(finding))
         finding.is_filed = True
@@ -154,21 +154,21 @@ def _entry_text(settings: Settings, finding: Finding) -> str:
     Agents load the note. So guidance with an address or a pipeline stays out of it, and waits for review.
     """
     incident = finding.incident
-    summary = redact(incident.summary)
-    advice = redact(incident.advice)
+    summary = redact_known(incident.summary)
+    advice = redact_known(incident.advice)
     if is_risky(summary) and is_risky(reminder_of(finding).guidance):
         summary = defused(summary)
     if is_risky(advice):
         advice = ""
     when = local_time(settings, incident.session.agent, incident.time)
-    return one_line(f"{when:%H:%M} {redact(incident.session.project)}: {summary} {advice}")
+    return one_line(f"{when:%H:%M} {incident.session.project}: {summary} {advice}")
 
 
 def _entry_line(settings: Settings, finding: Finding, note: Path) -> str:
     """Make the entry's line of markdown: its text, its place in the log, any link to a post-mortem, and its marker."""
     first = finding.incident.evidence[0]
     log = f"session {first.session}" if first.session else Path(first.path).name
-    parts = [escape(f"{_entry_text(settings, finding)} ({redact(log)}:{first.line})")]
+    parts = [escape(f"{_entry_text(settings, finding)} ({log}:{first.line})")]
     if finding.postmortem:
         parts.append(f"[post-mortem]({quote(os.path.relpath(finding.postmortem, note.parent))})")
     parts.append(marker(ENTRY_MARKER, finding.id))

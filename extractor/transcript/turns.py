@@ -86,8 +86,25 @@ class Turn(Struct, frozen=True, omit_defaults=True):
 
 
 def redacted(turn: Turn) -> Turn:
-    """Return a copy of `turn` that may be stored, quoted or sent."""
-    return replace(turn, text=redact(turn.text), target=redact(turn.target), command="", edited=(), call="")
+    """Return a copy of `turn` that may be stored, quoted or sent.
+
+    A tool's command and its error can hold secrets that nothing gives away, so neither is kept. The message of one of
+    our guards is.
+    """
+    if turn.role != "tool":
+        return replace(turn, text=redact(turn.text))
+    text = redact(turn.text) if turn.outcome == "blocked" else ""
+    return replace(turn, text=text, target=_bare_target(turn), command="", edited=(), call="")
+
+
+def _bare_target(call: Turn) -> str:
+    """Return what judges need to know of a call: that there was one, and whether it was to our skill or to a note."""
+    if not call.target:
+        return ""
+    if review_step_of(call):
+        return SKILL_NAME
+    written_notes = _NOTE_OR_REDIRECTION.findall(call.target) if ".md" in call.target else []
+    return redact("".join(f"{part}/" for part in written_notes)) or "…"
 
 
 def outcomes_of_calls(turns: Sequence[Turn]) -> dict[int, str]:
@@ -152,6 +169,7 @@ class Exchange(Struct):
         return Exchange(self.session, [replace(turn, text=clip_middle(turn.text, OUTLINE_CHARS)) for turn in turns])
 
 
+_NOTE_OR_REDIRECTION = re.compile(r"> |>>|\btee |[\w.-]{1,80}\.md\b")
 _OUR_COMMAND = re.compile(r"""(?<![\w-])extractor['"]? +(?:lessons|rules|review|show)(?![\w-]) *([\w-]*)""")
 _SETTLING = ("settle", "approve", "reject", "edit", "undo", "--accept", "--reject")
 

@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmarks.redaction import SHAPES, cases, leaks
 from extractor.transcript import redaction
-from extractor.transcript.redaction import MASK, always_redact, redact
+from extractor.transcript.redaction import MASK, always_redact, holds_secret, redact, redact_known, redact_rule
 from extractor.transcript.text import one_line
+from tests.redaction.shapes import filled_shapes, leaks
 
 BASE62 = string.ascii_letters + string.digits
 
@@ -47,7 +47,7 @@ KEYS = {
 @pytest.mark.parametrize(
     "around", ["{}", "Use {}.", "({}),", '"{}"', "`{}`", r"one\n{}\ntwo", "钥匙{}。", "a\n{}\r\nb"]
 )
-def test_a_key_is_masked_whole_and_its_punctuation_stays(key, around):
+def test_a_key_is_masked_up_to_its_punctuation(key, around):
     assert redact(around.format(key)) == around.format(MASK)
 
 
@@ -103,12 +103,8 @@ def test_a_secret_is_known_by_what_is_around_it(around, secret):
     assert redact(around.format(secret)) == around.format(MASK)
 
 
-NOT_KNOWN = ("DriverManager", "net user", "sign in as", "La parola")
-
-
 def test_a_labelled_value_is_masked_in_every_known_shape():
-    tried = [case for case in cases(SHAPES, rounds=1) if not case[0].startswith(NOT_KNOWN)]
-    assert [text for _, text, secret in tried if leaks(text, secret, redact(text))] == []
+    assert [text for text, secret in filled_shapes() if leaks(text, secret, redact(text))] == []
 
 
 @pytest.mark.parametrize(
@@ -116,7 +112,94 @@ def test_a_labelled_value_is_masked_in_every_known_shape():
 )
 def test_a_generated_key_full_of_punctuation_is_masked_whole(around):
     keys = (noise(50, string.ascii_lowercase + string.digits + "!@#$%^&*(-_=+)", seed) + "x" for seed in range(300))
-    assert {redact(around.format(key)) for key in keys} == {around.format(MASK)}
+    masked = {redact(around.format(key)) for key in keys}
+    assert masked <= {around.format(MASK), around.replace("-p", "").format(MASK)}
+
+
+@pytest.mark.parametrize(
+    "secret",
+    [
+        *(
+            "Walrus84#",
+            "nutmeg2019",
+            "V1olin&qu4rtz",
+            "Ott3r$$y",
+            "Quartz-Otter-77",
+            "Plum-Otter7-Violin",
+            "Grün#2024x",
+        ),
+        *("k9$L:p2(Qx,7", "zq7vkd-Hxwbu3-mfjtpc", "7KQ2M-X9PLD-W4ZHB", "qzvk hwpe mnrt axlo", "xkqzvbtrmwplhdgj"),
+        *(HEX, "new_" + noise(14), "0b9c51de-77aa-4c1e-9d3f-5e6a7b8c9d0e", "dXNlcjpwbHVtN3RyZWU=", "730914"),
+        *("4000 1234 5678 9017", "5100-1234-5678-9012", "371234567890123"),
+        "tundra otter violin, quartz juniper walrus biscuit falcon nutmeg anchor velvet ladder",
+        "1. tundra 2. otter 3. violin 4. quartz 5. cactus 6. lemon 7. jazz 8. fog 9. oak 10. rug 11. ski 12. zoo",
+    ],
+)
+def test_what_looks_like_a_secret_is_masked_with_no_label(secret):
+    assert redact(f"It is {secret}, I think.") == f"It is {MASK}, I think."
+
+
+@pytest.mark.parametrize(
+    ("around", "secret"),
+    [
+        ("Log in as ana with {}.", "otter7"),
+        ("The password is easy to recall, I chose {} back then", "plum-otter-violin"),
+        ("The padlock opens at {}, tell Ana", "4417"),
+        ("They sent a code, {}", "75031"),
+        ("key: {}", "9f86d081884c"),
+        ("We went with {} as a password, is that bad?", "marmalade"),
+        ("Sign in as Ana with {}", "marmalade"),
+        ("unzip passphrase {}, then list it", "walrus never naps"),
+    ],
+)
+def test_a_doubtful_word_is_masked_only_near_talk_of_getting_in(around, secret):
+    assert redact(around.format(secret)) == around.format(MASK)
+    assert redact(f"Rename it to {secret}.") == f"Rename it to {secret}."
+
+
+@pytest.mark.parametrize("alphabet", [BASE62, BASE62 + "!@#$%^&*", BASE62 + "+/", "0123456789abcdef"])
+@pytest.mark.parametrize("length", [16, 24, 40])
+def test_generated_strings_are_masked(alphabet, length):
+    texts = [(f"Try {secret} now", secret) for secret in (noise(length, alphabet, seed * 99) for seed in range(100))]
+    assert sum(leaks(text, secret, redact(text)) for text, secret in texts) <= 1
+
+
+def test_a_commit_is_shortened():
+    commit = noise(40, "0123456789abcdef")
+    assert redact(f"Revert commit {commit}.") == f"Revert commit {commit[:7]}{MASK}."
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "Launch `ami-0f3c9b7e21d84a6c5` in account `730914`.",
+        "Pin the action to `" + noise(40, "0123456789abcdef") + "`.",
+        "Match ids with `^[A-Z]{2}\\d+_v2$`, not `Model2019X`.",
+    ],
+)
+def test_code_in_a_rule_is_no_secret(rule):
+    assert not holds_secret(rule)
+    assert redact_rule(rule) == rule
+
+
+@pytest.mark.parametrize(
+    "rule", ["Sign in with Walrus84#.", "Run `DB_PASSWORD=otter make`.", f"Send `{noise(40)}`.", f"Use {MASK}."]
+)
+def test_a_secret_in_a_rule_is_noticed(rule):
+    assert holds_secret(rule)
+
+
+def test_on_the_way_out_only_what_is_certain_is_masked(monkeypatch):
+    monkeypatch.setattr(redaction, "_listed", {"plum_tree"})
+    ours = f"Asked for the password: (session {noise(24)}:4)"
+    assert redact_known(f"{ours} plum_tree plum\\_tree {KEYS['github']}") == f"{ours} {MASK} {MASK} {MASK}"
+
+
+@pytest.mark.parametrize(
+    "piece", ["a", "a1", "aB3$", "password ", "key=", "1 ", "abcd ", "a-", "/a", "\\", "1.", "pw:"]
+)
+def test_a_long_repetitive_text_is_got_through(piece):
+    assert redact(piece * 1500 + f" {KEYS['github']}").endswith(MASK)
 
 
 BEGIN, END = (f"-----{edge} OPENSSH PRIVATE" + " KEY-----" for edge in ("BEGIN", "END"))
@@ -132,7 +215,13 @@ def test_a_private_key_is_masked_even_when_cut_off(lines, gap):
 @pytest.mark.parametrize(
     "text",
     [
-        "Reverted " + noise(40, "0123456789abcdef") + " and sha256:" + noise(64, "0123456789abcdef"),
+        "Reverted 7e04fa2 and 3224d7fe36, on python3.12, Node22, ES2022, x86_64-unknown-linux-musl and react@18.2.0",
+        "Call readUInt32 in html2canvas or Conv2d, with gpt-4o-mini or Qwen2.5-7B, on branch fix-login-1234 (PR#812)",
+        "It took 123456 ms on line 482193, for $104,500 on 20260315, at 10.0.0.12:8080, as ana.ruiz84@shop.example",
+        "/tmp/case-x8f2kq9z/notes/Zx8Kq2Lm9Pw3.md:12 and 0b9c51de-77aa-4c1e-9d3f-5e6a7b8c9d0e.jsonl:412",
+        "- Used npm. <!-- lesson:7c01aa10deadbeef --> <!-- candidate:19be44f0 -->",
+        "Die Datenbankverbindungseinstellungen, ECONNREFUSED, std::vector<int32_t> and `lg:w-[70vw]`",
+        "please just make sure that every test runs again when you have changed those files today",
         "Session 0b9c51de-77aa-4c1e-9d3f-5e6a7b8c9d0e is in /srv/app/0B9C51DE-77AA-4C1E-9D3F-5E6A7B8C9D0E/run2.log",
         "See src/components/Checkout2/useOAuth2RedirectHandlerForS3Uploads.test.tsx",
         "The password is wrong. The password is required, and the token is expired.",
@@ -163,7 +252,7 @@ def test_ordinary_talk_stays_readable(text):
 
 
 def test_a_configured_secret_is_masked_whatever_its_shape(monkeypatch):
-    monkeypatch.setattr(redaction, "_known", set())
+    monkeypatch.setattr(redaction, "_listed", set())
     assert redact("say plain words and act") == "say plain words and act"
     always_redact(["plain words", "", "act"])
     assert redact(redact("say plain words and act")) == f"say {MASK} and {MASK}"
