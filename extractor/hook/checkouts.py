@@ -57,7 +57,7 @@ def names_of(folder: str) -> set[str]:
     if os.path.basename(os.path.dirname(store)) == "worktrees":
         store = os.path.dirname(os.path.dirname(store))
     if store != f"{folder}/.git":
-        is_inside_checkout = os.path.basename(store).startswith(".")
+        is_inside_checkout = os.path.basename(store) in (".git", ".bare")
         names.add(os.path.dirname(store) if is_inside_checkout else store)
     origin = _origin_of(store)
     if origin:

@@ -66,11 +66,12 @@ def _repository(checkout: Path) -> Repository:
     links = (_path_in(file) for file in sorted(store.glob("worktrees/*/gitdir")))
     worktrees = [link.parent for link in links if link]
     submodule = re.search(r"(?m)^\s*worktree\s*=\s*(.+)", config)
-    if store.name == ".git" and not re.search(r"(?m)^\s*bare\s*=\s*true", config):
+    is_bare = bool(re.search(r"(?m)^\s*bare\s*=\s*true", config))
+    if store.name == ".git" and not is_bare:
         root = named = store.parent
     elif submodule:
         root = named = Path(os.path.realpath(store / submodule[1].strip()))
-    elif store == own and not worktrees:
+    elif store == own and not (is_bare and worktrees):  # Its git folder is kept elsewhere.
         root = named = checkout
     else:
         # A bare repository has no main checkout, so the worktree of its main branch stands in.
