@@ -6,7 +6,8 @@ import msgspec
 
 from extractor.announce.channels import configured
 from extractor.announce.message import SIGNATURE, compose, headline
-from extractor.announce.webhooks import LONGEST_CALL, Channel, Undelivered, send
+from extractor.announce.records import leave_alone, record_of, send_and_record
+from extractor.announce.webhooks import LONGEST_CALL, Channel, Undelivered
 from extractor.errors import ExtractorError
 from extractor.outcome import Reporter
 from extractor.settings import Settings, is_listed
@@ -17,7 +18,6 @@ from extractor.store.news import News
 from extractor.transcript.projects import Projects
 from extractor.transcript.redaction import redact
 from extractor.transcript.text import counted
-from extractor.transcript.turns import digest
 
 MOST_IN_CHAT = 6
 MOST_PRINTED = 20
@@ -38,6 +38,8 @@ def announce(
     channels = []
     if not dry_run and settings.job().delivery.mode == "announce":
         channels = configured(settings)
+        for name, mark in news.take_channel_marks(db).items():
+            leave_alone(settings.state, name, mark.address, mark.retry_at, is_dead=bool(mark.dead))
 
     outbox = Outbox(db, settings, projects, reporter)
     fresh = news.waiting_for(db, news.UNROUTED)
@@ -107,10 +109,11 @@ class Outbox(msgspec.Struct):
         undelivered = self.reporter.outcome.undelivered
         undelivered.pop(channel.name, None)
         items = self.for_channels(news.waiting_for(self.db, channel.name))
-        mark = news.channel_mark(self.db, channel.name, digest(url))
-        must_wait = 0 < mark.retry_at - time.time() <= DAY  # No wait is longer, unless the clock was ahead.
-        if items and must_wait:
-            reason = mark.dead or f"{channel.name} has asked us to wait."
+        record = record_of(self.settings.state, channel)
+        if items and record.is_left_alone(url):
+            reason = f"{channel.name} has asked us to wait."
+            if record.is_dead(url):
+                reason = f"The {channel.name} webhook is dead."
             undelivered[channel.name] = reason
             if has_fresh:
                 fix = "The announcement is kept; see `extractor doctor`."
@@ -119,14 +122,11 @@ class Outbox(msgspec.Struct):
         try:
             if items:
                 self.reporter.progress(f"posting to {channel.name}")
-                send(channel, url, compose(items, MOST_IN_CHAT, channel.escape, channel.limit), seconds)
-                news.save_channel(self.db, channel.name, news.ChannelMark(mark.address))
+                text = compose(items, MOST_IN_CHAT, channel.escape, channel.limit)
+                send_and_record(self.settings.state, channel, url, text, seconds)
             news.clear(self.db, channel.name)
         except Undelivered as error:
-            is_known = bool(mark.dead) and error.dead
-            mark.dead = error.message if error.dead else ""
-            mark.retry_at = time.time() + error.retry_after
-            news.save_channel(self.db, channel.name, mark)
+            is_known = record.is_dead(url) and error.dead
             undelivered[channel.name] = error.message
             if has_fresh or not is_known:
                 self.reporter.warn(error)

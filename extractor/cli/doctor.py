@@ -9,7 +9,7 @@ from extractor.cli.options import Reply
 from extractor.errors import ExtractorError
 from extractor.settings import Settings
 from extractor.setup.checks import Check
-from extractor.setup.doctor import examine
+from extractor.setup.doctor import run_checks
 from extractor.transcript.text import counted
 
 
@@ -28,7 +28,7 @@ def doctor(settings: Settings, error: ExtractorError | None, send_test: bool, tr
     """
     if error:
         return _reply([Check("problem", error.message, f"{error.fix} The other checks need the config.", "config")])
-    return _reply(examine(settings, send_test, try_model))
+    return _reply(run_checks(settings, send_test, try_model))
 
 
 def _reply(checks: list[Check]) -> Reply:

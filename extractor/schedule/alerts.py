@@ -1,109 +1,88 @@
 """Telling the channels of each new trouble once, and of the recovery."""
 
 import re
-import time
 from contextlib import suppress
 from difflib import get_close_matches
-from pathlib import Path
 
 import msgspec
 
 from extractor.announce.channels import CHANNELS, configured
 from extractor.announce.message import SIGNATURE
-from extractor.announce.webhooks import Channel, Undelivered, send
-from extractor.private_files import write_private
+from extractor.announce.records import ChannelRecord, changing_record, record_of, send_and_record
+from extractor.announce.webhooks import Channel, Undelivered
 from extractor.schedule.health import Health, Level
 from extractor.settings import Settings, settings_from
 from extractor.settings.config import Announce, Config
-from extractor.settings.times import DAY
 from extractor.transcript.redaction import redact
 from extractor.transcript.text import clip, one_line
 from extractor.transcript.turns import digest
 
-FILE = "alerts.json"  # Not in learning.db, which may be the thing that is broken.
 SENT = "sent"
-NONE_DUE = "No alert was due."
-
-
-class Told(msgspec.Struct):
-    """What one channel has heard."""
-
-    level: Level = Level.OK
-    reasons: list[str] = []  # As `_gist` gives them.
-    dead: str = ""  # A digest of the URL, if it proved dead.
-    retry_at: float = 0.0
+_NUMBER = re.compile(r"(?<![^\s(])\$?\d[\d,.:]*(?: (?:s|min|h|d))?(?![\w/-])")  # But not digits in a path.
+_ASSIGNMENT = re.compile(r"""#.*|([\w-]+)["']?[ \t]*=[ \t]*(?:"([^"\n]*)|'([^'\n]*)|([^\s{]*))""")
 
 
 def alert(settings: Settings, health: Health) -> dict[str, str]:
     """Post where that is due, and say for each such channel how it went. One that is down is tried again next time."""
-    told, results = read_told(settings.state), {}
     level = min(health.level, Level.CRITICAL)
-    reasons = {_gist(reason): reason for reason in health.reasons if level}
+    troubles = {} if level == Level.OK else {_identity_of(reason): reason for reason in health.reasons}
+    results = {}
     for channel, url in configured(settings):
-        last = told.setdefault(channel.name, Told())
-        fresh = [reason for gist, reason in reasons.items() if gist not in last.reasons]
-        if fresh or level != last.level:
-            results[channel.name] = _post(channel, url, _words(health, last, fresh), last)
-        if results.get(channel.name, SENT) == SENT:
-            last.level, last.reasons = level, list(reasons)
-    if told:
-        save_told(settings.state, told)
+        heard = record_of(settings.state, channel)
+        new = [reason for identity, reason in troubles.items() if identity not in heard.reasons]
+        if new or level != heard.level:
+            results[channel.name] = _post(settings, channel, url, _alert_text(health, heard, new))
+            if results[channel.name] != SENT:
+                continue
+        with changing_record(settings.state, channel.name) as record:
+            record.level = int(level)
+            record.reasons = list(troubles)
     return results
 
 
-def read_told(state: Path) -> dict[str, Told]:
-    with suppress(OSError, msgspec.DecodeError):
-        return msgspec.json.decode((state / FILE).read_bytes(), type=dict[str, Told])
-    return {}
+def _identity_of(reason: str) -> str:
+    """Return a digest that stays the same for as long as a trouble lasts, though its ages and counts grow."""
+    return digest(_NUMBER.sub("", reason))
 
 
-def save_told(state: Path, told: dict[str, Told]) -> None:
-    """Where this fails, as on a full disk, the alert is repeated at each check."""
-    with suppress(OSError):
-        state.mkdir(mode=0o700, parents=True, exist_ok=True)
-        write_private(state / FILE, msgspec.json.encode(told))
+def _alert_text(health: Health, heard: ChannelRecord, new: list[str]) -> str:
+    """Word an alert. What is new comes first, so that a standing warning cannot push it out of the message."""
+    if new or health.level >= heard.level:
+        change = "needs attention"
+    elif health.level == Level.OK:
+        change = "has recovered"
+    else:
+        change = "has partly recovered"
+    reasons = list(dict.fromkeys(new + health.reasons))
+    return f"{SIGNATURE} {change}. {Health(health.level, reasons)}"
 
 
-def _gist(reason: str) -> str:
-    """The same for as long as a trouble lasts, though its ages and counts grow. Digits in a path are no count."""
-    return digest(re.sub(r"(?<![^\s(])\$?\d[\d,.:]*(?: (?:s|min|h|d))?(?![\w/-])", "", reason))
-
-
-def _words(health: Health, last: Told, fresh: list[str]) -> str:
-    """What is new comes first, so that a standing warning cannot push it out of the message."""
-    eased = "has partly recovered" if health.level else "has recovered"
-    news = eased if health.level < last.level and not fresh else "needs attention"
-    return f"{SIGNATURE} {news}. {Health(health.level, list(dict.fromkeys(fresh + health.reasons)))}"
-
-
-def _post(channel: Channel, url: str, words: str, last: Told) -> str:
-    # A longer wait was set by a clock that was ahead.
-    if last.dead == digest(url) and 0 < last.retry_at - time.time() <= DAY:
+def _post(settings: Settings, channel: Channel, url: str, text: str) -> str:
+    """Post an alert, and return SENT or why it was not."""
+    record = record_of(settings.state, channel)
+    if record.is_dead(url) and record.is_left_alone(url):
         return f"The {channel.name} webhook is dead, and is left alone for some hours."
     try:
-        send(channel, url, clip(channel.escape(one_line(redact(words))), channel.limit // 2))
+        send_and_record(settings.state, channel, url, clip(channel.escape(one_line(redact(text))), channel.limit // 2))
     except Undelivered as error:
-        last.dead, last.retry_at = digest(url) if error.dead else "", time.time() + error.retry_after
         return error.message
-    last.dead = ""
     return SENT
 
 
-# Reading just enough of a broken config to send the alert about it.
+def salvaged(settings: Settings) -> Settings:
+    """Read just enough of a broken config to send the alert about it: the webhooks and the state folder.
 
-_ASSIGNMENT = re.compile(r"""#.*|([\w-]+)["']?[ \t]*=[ \t]*(?:"([^"\n]*)|'([^'\n]*)|([^\s{]*))""")
-
-
-def salvaged(unread: Settings) -> Settings:
-    """With the webhooks and the state folder of a config that is not valid, even if theirs is the misspelt key."""
+    Theirs may be the key that is misspelt.
+    """
     values: dict[str, str] = {}
     with suppress(OSError):
-        found = _ASSIGNMENT.findall(unread.file.read_text("utf-8", errors="replace"))
-        values = {key.lower(): "".join(value) for key, *value in reversed(found)}
+        for key, *quoted_or_bare in _ASSIGNMENT.findall(settings.file.read_text("utf-8", errors="replace")):
+            values.setdefault(key.lower(), "".join(quoted_or_bare))
 
     def value_of(key: str) -> str:
-        return "".join(values[close] for close in get_close_matches(key, values, n=1, cutoff=0.8))
+        close = get_close_matches(key, values, n=1, cutoff=0.8)
+        return values[close[0]] if close else ""
 
-    announce = msgspec.convert({each.setting: value_of(each.setting) for each in CHANNELS}, Announce)
-    config = Config(state=value_of("state"), announce=announce).with_paths_from(unread.file.parent)
-    return settings_from(config, unread.file, unread.flags)
+    announce = msgspec.convert({channel.setting: value_of(channel.setting) for channel in CHANNELS}, Announce)
+    config = Config(state=value_of("state"), announce=announce).with_paths_from(settings.file.parent)
+    return settings_from(config, settings.file, settings.flags)

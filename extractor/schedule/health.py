@@ -17,6 +17,7 @@ OVERRUN = MINUTE
 BLIND_RUNS = 2
 CLOCK_DRIFT = 5 * MINUTE
 MOST_REASONS = 4
+UNDELIVERED = ("undelivered", "webhook_dead")  # The codes of warnings that the heartbeat also holds by channel.
 
 
 class Level(IntEnum):
@@ -123,7 +124,7 @@ def _time_awake(age: float, then: Clocks) -> float:
 
 def _left_over(beat: Heartbeat) -> list[str]:
     """List what the last run that finished could not put right."""
-    reasons = [problem.message for problem in beat.warnings if problem.code not in ("undelivered", "webhook_dead")]
+    reasons = [problem.message for problem in beat.warnings if problem.code not in UNDELIVERED]
     reasons += [f"An announcement is undelivered. {reason}" for reason in beat.undelivered.values()]
     for path in dict.fromkeys(source.path for source in beat.sources if source.blind_runs >= BLIND_RUNS):
         reasons.append(f"Logs in {path} keep growing, but no turns are recognised: has their format changed?")

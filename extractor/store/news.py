@@ -46,6 +46,8 @@ class News(Struct, omit_defaults=True):
 
 
 class ChannelMark(Struct):
+    """How stores of the formats 1 and 2 recorded a webhook that is to be left alone."""
+
     address: str  # A digest of the webhook's URL. A new URL starts afresh.
     dead: str = ""  # Why nothing more is sent to it.
     retry_at: float = 0.0
@@ -71,14 +73,13 @@ def clear(db: Db, channel: str) -> None:
     db.execute("DELETE FROM news WHERE channel = ?", (channel,))
 
 
-def channel_mark(db: Db, channel: str, address: str) -> ChannelMark:
-    row = db.execute("SELECT record FROM channels WHERE name = ?", (channel,)).fetchone()
-    mark = msgspec.json.decode(row[0], type=ChannelMark) if row else None
-    return mark if mark and mark.address == address else ChannelMark(address)
-
-
-def save_channel(db: Db, channel: str, mark: ChannelMark) -> None:
-    db.execute("REPLACE INTO channels VALUES (?, ?)", (channel, encoded(mark)))
+def take_channel_marks(db: Db) -> dict[str, ChannelMark]:
+    """Remove and return the marks that an earlier release kept here, by channel. They now belong in `alerts.json`."""
+    rows = db.execute("SELECT name, record FROM channels").fetchall()
+    if rows:
+        db.execute("DELETE FROM channels")
+    marks = {name: msgspec.json.decode(record, type=ChannelMark) for name, record in rows}
+    return {name: mark for name, mark in marks.items() if mark.retry_at}
 
 
 def start_of_digest_week(db: Db, now: float) -> float:

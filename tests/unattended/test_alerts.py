@@ -5,9 +5,12 @@ import time
 
 import pytest
 
-from extractor.schedule.alerts import FILE, alert
+from extractor.announce.records import FILE
+from extractor.schedule.alerts import alert
 from extractor.schedule.health import Health, Level
 from extractor.settings import load_settings
+from extractor.store import database
+from extractor.transcript.turns import digest
 from tests import logs
 from tests.servers import Chat, Response
 from tests.talks import DAY, log
@@ -99,3 +102,13 @@ def test_a_lost_private_file_is_told_to_the_configs_webhook(extractor):
         extractor.configure(f"[announce]\nslack_webhook = '{slack.url}'")
         extractor("health", "--alert", "--environment", "gone.json", code=3)
     assert "gone.json is missing" in slack.messages[0]
+
+
+def test_a_webhook_that_an_earlier_release_found_dead_is_still_left_alone(extractor, slack):
+    mark = {"address": digest(slack.url), "dead": "It is dead.", "retry_at": time.time() + DAY / 4}
+    with database.opened(extractor.state) as db:
+        db.execute("INSERT INTO channels VALUES ('Slack', ?)", (json.dumps(mark),))
+    log(extractor)
+    assert "Slack webhook is dead" in extractor("run-once").stdout
+    assert "left alone" in check(Level.WARNING, "Trouble.")["Slack"]
+    assert slack.requests == []

@@ -116,7 +116,7 @@ def test_a_digest_goes_out_once_without_breaking_the_silence(extractor, slack):
 def test_without_entries_a_mistake_is_written_but_not_posted(extractor, slack):
     extractor.configure("[announce]\nentries = false")
     log(extractor)
-    assert extractor("run-once").stdout == "Lesson extractor: 1 new entry.\n"
+    assert extractor("run-once", "--since", "1d").stdout == "Lesson extractor: 1 new entry.\n"
     assert (len(entries(extractor)), slack.requests) == (1, [])
 
 
