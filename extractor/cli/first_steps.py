@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import click
 
-from extractor.agents.connect import HOOKS
 from extractor.agents.known import agents_here
+from extractor.cli.connect import CONNECTABLE, Connecting
 from extractor.cli.options import say
 from extractor.cli.progress import ProgressDisplay
 from extractor.cli.run_once import NO_REPLY, describe
@@ -22,7 +22,7 @@ from extractor.settings import Settings, default_config_file
 from extractor.settings.times import DAY, HOUR
 from extractor.setup.survey import size_of_past
 from extractor.store import database, lessons
-from extractor.transcript.text import counted
+from extractor.transcript.text import counted, one_line
 
 PAST_DAYS = 30
 MOST_PROPOSALS = 5
@@ -102,14 +102,21 @@ def _settle_proposals(settings: Settings) -> bool:
 
 
 def _connect(settings: Settings) -> bool:
-    agents = [name for name in HOOKS if name in agents_here(None)]
-    if not agents:
-        return False
-    say("\nA connected agent shows you proposals as a session starts, lets you settle them there, and obeys guards.")
-    say("That adds our hooks to its user-level settings, and one skill. `extractor connect --remove` undoes it.")
-    if not click.confirm(f"Connect {', '.join(agents)}?", default=True):
-        return False
-    return _run_command(settings, "connect", "--yes")
+    agents = [name for name in agents_here(None) if name in CONNECTABLE]
+    connecting = Connecting(agents, settings.state, remove=False, config=settings.file)
+    if connecting.changed_agents:
+        say("\nA connected agent shows you proposals as it starts, lets you settle them there, and obeys guards.")
+        say(f"`{as_typed('connect --print', settings)}` shows these changes in full:")
+        for change in connecting.due:
+            say(one_line(f"  Our hooks, in {change.path}"))
+        for folder in dict.fromkeys(change.folder for change in connecting.skills.values()):
+            say(one_line(f"  Our skill, in {folder}"))
+        if not click.confirm(f"Connect {', '.join(connecting.changed_agents)}?", default=True):
+            return False
+        connecting.carry_out()
+        say("\n".join([connecting.outcome(), *connecting.notices()]))
+    connecting.raise_failures("")
+    return bool(agents)
 
 
 def _install_timer(settings: Settings) -> bool:

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from extractor.bundled import bundled
-from extractor.errors import explained
+from extractor.errors import ExtractorError, explained
 from extractor.judges.model.checks import UNFIT
 from extractor.models.faults import LASTING
 from extractor.notes.locate import open_notebook
