@@ -1,4 +1,4 @@
-"""Which notes a session's entries go to, and adding to a day's note."""
+"""Finds the notes folder that a session's entries go to, and adds lines to a day's note in it."""
 
 import time
 from contextlib import suppress
@@ -31,65 +31,75 @@ class Day(Struct, frozen=True):
 
 
 class Notebooks:
+    """Opens each notebook once: one for each OpenClaw workspace, and one for all other sessions."""
+
     def __init__(self, db: Db, settings: Settings, editor: Editor) -> None:
         self.editor = editor
         self._db = db
         self._settings = settings
+        self._notes_by_flag = "notes" in settings.flags  # Then that folder takes everything.
         self._opened: dict[str, Notebook] = {}
 
     def of(self, workspace: str) -> Notebook:
-        """The notebook for the sessions of this OpenClaw workspace, or of none. Raises NoteError."""
-        workspace = "" if "notes" in self._settings.flags else workspace
+        """Return the notebook for the sessions of this OpenClaw workspace, or of none. Raises NoteError."""
+        if self._notes_by_flag:
+            workspace = ""
         if workspace not in self._opened:
-            folder = workspace or self._settings.config.notes
-            must_exist = bool(folder) and self._is_expected(Path(folder))
-            notebook = open_notebook(
-                Path(folder or self._settings.own_notes), workspace=bool(workspace), must_exist=must_exist
-            )
-            self._opened[workspace] = notebook
+            self._opened[workspace] = self._open(workspace)
         return self._opened[workspace]
 
-    def _is_expected(self, folder: Path) -> bool:
-        """Whether the folder should be there already. If it was there before and is missing, its disk is away."""
-        seen = notebooks.stamp_of(self._db, str(folder))
+    def _open(self, workspace: str) -> Notebook:
+        chosen = workspace or self._settings.config.notes
+        if not chosen:
+            return open_notebook(Path(self._settings.own_notes), workspace=False, must_exist=False)
+        folder = Path(chosen)
+        return open_notebook(folder, workspace=bool(workspace), must_exist=self._must_exist(folder))
+
+    def _must_exist(self, folder: Path) -> bool:
+        """Return whether the folder may not be created. If it was there before and is missing, its disk is away."""
+        old_stamp = notebooks.stamp_of(self._db, str(folder))
         with suppress(OSError):
             status = folder.stat()
-            if seen and seen != f"{status.st_dev}:{status.st_ino}" and not any(folder.iterdir()):
+            stamp = f"{status.st_dev}:{status.st_ino}"
+            if old_stamp and old_stamp != stamp and not any(folder.iterdir()):
                 fix = "The entries wait until it is back. If you made it anew, put any file in it."
                 raise NoteError("notes_away", f"The notes folder {folder} is empty, as if its disk were away.", fix)
-            notebooks.save_stamp(self._db, str(folder), f"{status.st_dev}:{status.st_ino}")
+            notebooks.save_stamp(self._db, str(folder), stamp)
             return True
-        if seen is not None or findings.any_in_folder(self._db, str(folder)):
+        if old_stamp is not None or findings.any_in_folder(self._db, str(folder)):
             notebooks.save_stamp(self._db, str(folder), "")
             return True
-        return "notes" not in self._settings.flags and not folder.parent.is_dir()
+        return not self._notes_by_flag and not folder.parent.is_dir()
 
     def anchor_of(self, side_folder: str) -> Path | None:
-        """The folder that must not be made anew in order to write in `extras`."""
-        return next(
-            (each.required_folder for each in self._opened.values() if str(each.side_folder) == side_folder),
-            Path(side_folder),
-        )
+        """Return the folder that must be there already for us to write in a notebook's `side_folder`."""
+        for notebook in self._opened.values():
+            if str(notebook.side_folder) == side_folder:
+                return notebook.required_folder
+        return Path(side_folder)
 
     def day(self, workspace: str, day: str) -> Day:
-        return Day(self.of(workspace), date.fromisoformat(day), "" if "notes" in self._settings.flags else workspace)
+        """Return a day, given as YYYY-MM-DD, in this workspace's notebook. Raises NoteError."""
+        return Day(self.of(workspace), date.fromisoformat(day), "" if self._notes_by_flag else workspace)
 
     def read(self, day: Day) -> list[bytes]:
-        """All of the day's notes that exist."""
-        return [note for path in (day.note, *day.notebook.related(day.date)) if (note := self.editor.read(path))]
+        """Return the contents of the day's note, and of any other notes of that day, if they exist."""
+        contents = [self.editor.read(path) for path in (day.note, *day.notebook.related(day.date))]
+        return [note for note in contents if note]
 
     def markers(self, day: Day, kind: str) -> set[str]:
+        """Return the ids in all of the day's markers of this kind."""
         return {id for note in self.read(day) for id in markers(note, kind)}
 
     def add(self, day: Day, section: Section, kind: str, lines: dict[str, str]) -> None:
-        """Add lines, by their marker's id, unless the note has that marker by the time that it is written."""
+        """Add lines, given by their marker's id, except any whose marker the note has by the time it is written."""
         is_new = self.editor.read(day.note) is None
 
-        def change(note: bytes | None) -> bytes | None:
+        def with_missing_lines(note: bytes | None) -> bytes | None:
             present = markers(note or b"", kind)
             missing = [line for id, line in lines.items() if id not in present]
             return day.notebook.with_lines(day.date, note, section, missing) if missing else None
 
-        self.editor.update(day.note, change, within=day.notebook.required_folder)
+        self.editor.update(day.note, with_missing_lines, within=day.notebook.required_folder)
         if is_new and day.notebook.may_replace_new_notes:
             notebooks.add_new(self._db, NewNote(str(day.note), day.workspace, str(day.date)), time.time())

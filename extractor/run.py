@@ -3,7 +3,7 @@
     logs → turns → exchanges → judge ┬ incidents → cross-check → note ┬ lessons → announce
                                      └ reminders ─────────────────────┘
 
-Each stage leaves its work in the store, and the next takes it from there, so a run can stop anywhere and the next
+Each stage leaves its work in the store, and the next takes it from there. So a run can stop anywhere, and the next
 one carries on.
 """
 
@@ -13,83 +13,104 @@ from contextlib import ExitStack
 
 from extractor.agents.hook_check import announce_hook_faults
 from extractor.announce.outbox import announce
-from extractor.daily_notes import Notebooks
 from extractor.errors import ExtractorError
-from extractor.lessons.filing import file_reminders
-from extractor.lessons.lesson_store import LessonStore
-from extractor.lessons.proposals import propose_rules
-from extractor.models import Model, lack_of, open_model
-from extractor.notes.editor import Editor
 from extractor.outcome import Budget, Event, Outcome, Reporter, Request, Stage
 from extractor.rules.quick_check import check_rules
 from extractor.settings import Settings
 from extractor.stages import Run
-from extractor.stages.ask import ask_model
-from extractor.stages.plan import account_for_sources, plan_reading
-from extractor.stages.read import read_logs
-from extractor.stages.write import report_findings, write_entries
-from extractor.store import database, salvage, usage
+from extractor.stages.plan import Plan, account_for_sources, plan_reading
+from extractor.store import database, projects, usage
 from extractor.store.database import Db
+from extractor.store.unfinished import has_unfinished_work
 
 
-def pipeline(db: Db, settings: Settings, request: Request, model: Model | None, reporter: Reporter) -> None:
-    """Take all that is new through every stage, and fill in the reporter's outcome."""
-    budget = Budget(request.started, settings.timeout(settings.job()))
-    lesson_store = LessonStore.of(db, settings)
-    projects = lesson_store.projects
-    notebooks = Notebooks(db, settings, Editor(request.dry_run))
-    run = Run(db, settings, projects, reporter, budget, request.since)
+def pipeline(run: Run, plan: Plan, ledger: Db) -> None:
+    """Take the planned logs, and whatever earlier runs left, through every stage. A model's costs go into `ledger`."""
+    # Imported here, since most runs find nothing to do, and loading these would take longer than all the rest.
+    from extractor.daily_notes import Notebooks
+    from extractor.lessons.filing import file_reminders
+    from extractor.lessons.lesson_store import LessonStore
+    from extractor.lessons.proposals import propose_rules
+    from extractor.models import Model, open_model
+    from extractor.notes.editor import Editor
+    from extractor.stages.ask import ask_model
+    from extractor.stages.read import read_logs
+    from extractor.stages.write import report_findings, write_entries
+
+    notebooks = Notebooks(run.db, run.settings, Editor(run.dry_run))
+    lesson_store = LessonStore(run.db, run.settings, run.projects)
+    model = open_model(ledger, run.settings, run.reporter.notify_once)
 
     def model_for(stage: Stage) -> Model | None:
-        return model and model.allow_until(budget.end_of(stage))
+        return model.allow_until(run.budget.end_of(stage)) if model else None
 
-    plan = plan_reading(db, settings, request, reporter)
     for logs in plan.rounds():
-        read_logs(run, logs, for_model=bool(model))
-
-        if model and not ask_model(run, model.allow_until(budget.end_of("judge"))):
-            model = None
-
+        read_logs(run, logs, for_model=run.settings.judge != "offline")
+        if model:
+            is_up_to_the_job = ask_model(run, model.allow_until(run.budget.end_of("judge")))
+            if not is_up_to_the_job:
+                model = None
         write_entries(run, notebooks, model_for("cross-check"))
-
-        file_reminders(lesson_store, model_for("file"), reporter)
-
-        propose_rules(lesson_store, notebooks, model_for("propose"), reporter, budget)
-
-        check_rules(db, settings, dry_run=request.dry_run)
-        if not request.dry_run:
-            announce_hook_faults(db, settings.state)
-
-        announce(db, settings, projects, reporter, budget.end_of("announce"), dry_run=request.dry_run)
-
-    outcome = reporter.outcome
-    outcome.sources = account_for_sources(db, plan)
+        file_reminders(lesson_store, model_for("file"), run.reporter, run.postponed)
+        propose_rules(lesson_store, notebooks, model_for("propose"), run.reporter, run.budget)
+        check_and_announce(run)
     report_findings(run, notebooks)
-    turns = sum(source.turns for source in outcome.sources)
-    usage.add_run(db, usage.PastRun(time.time(), not outcome.warnings, turns))
+
+
+def check_and_announce(run: Run) -> None:
+    """Do what is due even when no log has changed: check on the rules and the hooks, and announce all news."""
+    check_rules(run.db, run.settings, dry_run=run.dry_run)
+    if not run.dry_run:
+        announce_hook_faults(run.db, run.settings.state)
+    announce(run.db, run.settings, run.projects, run.reporter, run.budget.end_of("announce"), dry_run=run.dry_run)
 
 
 def run_once(settings: Settings, request: Request, tell: Callable[[Event], None]) -> Outcome:
-    """Run the pipeline, and again on a rebuilt store if the first proves damaged. The caller holds the lock."""
+    """Do one run, and do it again on a rebuilt store if the first proves damaged. The caller holds the lock."""
     try:
         return _run(settings, request, Reporter(tell))
     except database.DamagedStore as error:
         if request.dry_run:
             raise
-        message = f"{error.message} It was set aside as {salvage.rebuild(settings.state).name} and rebuilt."
+        from extractor.store.salvage import rebuild
+
+        message = f"{error.message} It was set aside as {rebuild(settings.state).name} and rebuilt."
         reporter = Reporter(tell)
         reporter.warn(ExtractorError(error.code, message, "Entries you deleted may come back."))
         return _run(settings, request, reporter)
 
 
 def _run(settings: Settings, request: Request, reporter: Reporter) -> Outcome:
+    """Open the store, plan the run, do what there is to do, and record that it ran."""
+    has_model = settings.judge != "offline"
     with ExitStack() as stack:
-        db = stack.enter_context((database.copied if request.dry_run else database.opened)(settings.state))
-        # What a model costs is booked in the real store, even in a dry run.
-        real = db
-        if request.dry_run and settings.judge != "offline":
-            real = stack.enter_context(database.opened(settings.state))
-        pipeline(db, settings, request, open_model(real, settings, reporter.notify_once), reporter)
-    if lack := lack_of(settings):  # Also when there was nothing to ask.
+        open_store = database.copied if request.dry_run else database.opened
+        db = stack.enter_context(open_store(settings.state))
+        ledger = db
+        if request.dry_run and has_model:  # What a model costs is booked in the real store, even in a dry run.
+            ledger = stack.enter_context(database.opened(settings.state))
+        budget = Budget(request.started, settings.timeout(settings.job()))
+        run = Run(db, settings, projects.load(db), reporter, budget, request.since, request.dry_run)
+
+        plan = plan_reading(run, request.floors)
+        if plan.tasks or has_unfinished_work(db, has_model=has_model):
+            pipeline(run, plan, ledger)
+        else:
+            check_and_announce(run)
+
+        outcome = reporter.outcome
+        outcome.sources = account_for_sources(run, plan)
+        turns = sum(source.turns for source in outcome.sources)
+        usage.add_run(db, usage.PastRun(time.time(), complete=not outcome.warnings, turns=turns))
+    if has_model:
+        _warn_if_model_cannot_be_asked(settings, reporter)
+    return outcome
+
+
+def _warn_if_model_cannot_be_asked(settings: Settings, reporter: Reporter) -> None:
+    """Warn of a missing key or the like, also in a run that had nothing to ask."""
+    from extractor.models import lack_of
+
+    lack = lack_of(settings)
+    if lack:
         reporter.fell_back(lack, "The offline judge stands in.")
-    return reporter.outcome

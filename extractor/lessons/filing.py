@@ -1,7 +1,7 @@
 """Filing each new reminder under a lesson: by its meaning if there is a model, and otherwise by its words."""
 
 from collections import defaultdict, deque
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from extractor.errors import ExtractorError
 from extractor.judges.model import prompts
@@ -20,10 +20,13 @@ from extractor.wording.guidance import guidance_in
 from extractor.wording.likeness import contradicts, likeness, says_the_same, subject_of
 
 
-def file_reminders(lesson_store: LessonStore, model: Model | None, reporter: Reporter) -> None:
+def file_reminders(
+    lesson_store: LessonStore, model: Model | None, reporter: Reporter, postponed: Collection[str] = ()
+) -> None:
     """File all new reminders, and have the model vet the lessons that are then ready to be proposed.
 
-    What the model cannot file is filed by its words, and again by its meaning once the model answers.
+    What the model cannot file is filed by its words, and again by its meaning once the model answers. The
+    reminders from `postponed` exchanges are not filed at all, since the model is yet to read those.
     """
     db = lesson_store.db
     _keep_first_wording(lesson_store)
@@ -38,6 +41,7 @@ def file_reminders(lesson_store: LessonStore, model: Model | None, reporter: Rep
             reporter.fell_back(fault, "Reminders were filed by their words for now, and proposals wait for it.")
 
     unfiled = lesson_store.placed(reminders.filed_by(db, ""))
+    unfiled = [reminder for reminder in unfiled if reminder.exchange not in postponed]
     if unfiled:
         file_by_words(lesson_store, unfiled)
         db.commit()

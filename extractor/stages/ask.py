@@ -208,7 +208,7 @@ def _has_run_out(outage: Unavailable, record: TrackRecord) -> bool:
     """
     if outage.code.endswith(("_billing", "_rate_limit")):
         return bool(record.last_sound_answer())
-    return outage.out_of_time or outage.code.endswith("_cap")
+    return outage.out_of_time or outage.out_of_allowance
 
 
 def _postponed(run: Run, record: TrackRecord) -> set[str]:

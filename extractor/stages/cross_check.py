@@ -52,7 +52,7 @@ def _not_worth_waiting(run: Run, new: list[Finding], fault: ExtractorError) -> l
 
     These are the ones that have waited long enough, and those for which the offline judge is standing in anyway.
     """
-    has_run_out = isinstance(fault, Unavailable) and fault.code.endswith(("_time", "_cap"))
+    has_run_out = isinstance(fault, Unavailable) and (fault.out_of_time or fault.out_of_allowance)
     limit = MOST_UNAFFORDED_CHECKS if has_run_out else MOST_FAILED_CHECKS
     by_words = []
     for finding in new:

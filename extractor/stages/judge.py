@@ -123,7 +123,7 @@ def _questions_about(
     sitting: list[Exchange], earlier: list[Exchange], found: list[Reminder], offline: OfflineJudge
 ) -> Iterator[Question]:
     """Condense each exchange for the model, keeping the human's standing instructions and the agent's admissions."""
-    background = [condensed(exchange) for exchange in earlier[-EARLIER:]]
+    background = [condensed(without_acknowledgements(exchange)) for exchange in earlier[-EARLIER:]]
     pasted = [
         pasted_terms(exchange.human.text, short.human.text)
         for exchange, short in zip(earlier[-EARLIER:], background, strict=True)

@@ -1,240 +1,173 @@
-"""Reads the planned logs from where the last run stopped, and hands their exchanges to the offline judge."""
+"""Reads each planned log from where the last run stopped, and stores the offline judge's verdicts on it.
 
-import multiprocessing
-import os
+How far a log was read is committed together with what was found in it, so a run can die at any point.
+"""
+
 import sqlite3
-import sys
 import time
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
-from contextlib import suppress
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import islice
 
-from msgspec import DecodeError, Struct
+from msgspec import DecodeError
 from msgspec.structs import replace
 
 from extractor.errors import ExtractorError, explained
-from extractor.outcome import Budget, Reporter
-from extractor.settings.times import MINUTE
-from extractor.sources import Batch, Log, LogError, identify, read_log
+from extractor.sources import LogError, identify
 from extractor.sources.logs import MB, dangling, on_disk
 from extractor.stages import Run
-from extractor.stages.judge import Flagged, SessionJudge, Verdicts, store_verdicts
-from extractor.stages.plan import Task, refuse
-from extractor.store import cursors, findings, usage
-from extractor.store import projects as stored_projects
-from extractor.store.cursors import Cursor
-from extractor.store.database import Db
-from extractor.transcript.projects import Projects
-from extractor.transcript.redaction import always_redact
+from extractor.stages.chunks import Chunk, ResumePoint, chunks_of, read_ahead
+from extractor.stages.judge import SessionJudge, store_verdicts
+from extractor.stages.plan import Task, record_unreadable
+from extractor.store import cursors, findings, projects, usage
+from extractor.store.cursors import Cursor, LogMark
 from extractor.transcript.text import counted
-from extractor.transcript.turns import LOOKBACK, Exchange, exchanges_of
 
-# One log's turns → exchanges → verdicts, a stretch at a time. In a backfill, whole logs are spread over processes.
-
-QUIET_WAIT = 30 * MINUTE
-WORTH_A_POOL = 8 * MB
-LARGEST_IN_POOL = 32 * MB  # A longer log is saved stretch by stretch, so the run reads it itself.
-MOST_PROCESSES = 4
-
-
-class Chunk(Struct):
-    batch: Batch  # Without its turns.
-    turns: int  # How many of them were to be read.
-    last_turn: float | None
-    verdicts: Verdicts
-    tail: list[Exchange]  # What the next stretch needs, redacted.
-    due: float | None  # When its last exchange is to be judged, if that has no reply yet.
-
-
-class ResumePoint(Struct):
-    """Where reading goes on in a log."""
-
-    start: float  # Earlier turns are passed over.
-    cursor: Cursor
-    due: float | None = None
-
-
-def stretches_of(
-    log: Log, place: ResumePoint, judge: SessionJudge, flagged: Flagged, first_key: Callable[[str], str | None]
-) -> Iterator[Chunk]:
-    """`first_key` gives, for an alias, the key under which a copy of that turn was first read."""
-    latest, due = place.cursor.tail, place.due
-    for batch in read_log(log, place.cursor.position, judge.settings.config.trusted_senders):
-        if batch.restarted:
-            latest, due = [], None
-        turns = [
-            replace(turn, key=key) if turn.alias and (key := first_key(turn.alias)) else turn for turn in batch.turns
-        ]
-        verdicts = Verdicts(batch.session)
-        if turns and (exchanges := exchanges_of(batch.session, turns, latest)):
-            reopened = bool(latest) and (due is not None or turns[0].role != "user")
-            last = exchanges[-1]
-            due = (
-                None
-                if last.replies or last.ended + QUIET_WAIT <= time.time()
-                else min(last.ended, time.time()) + QUIET_WAIT
-            )
-            if closed := exchanges[:-1] if due else exchanges:
-                verdicts = judge.judge(closed, len(latest) - reopened, place.start, flagged)
-            latest = exchanges[-1 - LOOKBACK :]
-        tail = [
-            *(exchange.outline(to_keep=True) for exchange in latest[:-1]),
-            *(last.redacted() for last in latest[-1:]),
-        ]
-        count = sum(turn.time >= place.start for turn in turns)
-        yield Chunk(replace(batch, turns=[]), count, turns[-1].time if turns else None, verdicts, tail, due)
-
-
-def whole_logs(logs: Sequence[tuple[Log, float]], judge: SessionJudge) -> Iterator[list[Chunk] | None]:
-    """The stretches of each log from its start, in order. None leaves a log to the caller, who will meet its fault."""
-    processes = min(MOST_PROCESSES, os.cpu_count() or 1)
-    if processes < 2 or sum(log.size for log, _ in logs[1:]) < WORTH_A_POOL:
-        return
-    context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
-    pool = ProcessPoolExecutor(processes, context, always_redact, (judge.settings.secrets,))
-    submitted = (pool.submit(_whole, log, start, judge) for log, start in logs)
-    try:
-        with suppress(BrokenExecutor, OSError):
-            ahead: list[Future[list[Chunk] | None]] = list(islice(submitted, 4 * processes))
-            while ahead:
-                ahead += islice(submitted, 1)
-                yield ahead.pop(0).result()
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
-
-
-def _whole(log: Log, start: float, judge: SessionJudge) -> list[Chunk] | None:
-    with suppress(Exception):
-        if identify(log):
-            return list(stretches_of(log, ResumePoint(start, Cursor()), judge, lambda _: set(), lambda _: None))
-    return None
-
-
-# Reading each log from where the last run stopped. Progress is saved together with what was found.
+LARGEST_IN_POOL = 32 * MB  # A longer log is saved chunk by chunk, so the run reads it itself.
 
 
 def read_logs(run: Run, tasks: list[Task], *, for_model: bool) -> None:
-    """Read what is new in each log, judge it offline, and store the verdicts together with how far it was read."""
-    reading = Reading(run.db, run.projects, SessionJudge(run.settings, for_model), run.budget, run.reporter)
-    for verdicts in reading.verdicts(tasks):
-        store_verdicts(run, verdicts)
-    stored_projects.save(run.db, run.projects)
+    """Read what is new in each log, and judge it offline. With `for_model`, also queue it for the model."""
+    judge = SessionJudge(run.settings, for_model)
+    in_pool = {task.log: task.start for task in tasks if task.is_read_whole and task.log.size <= LARGEST_IN_POOL}
+    from_pool = read_ahead(list(in_pool.items()), judge)
+
+    bytes_done = 0
+    bytes_in_all = sum(task.log.size for task in tasks)
+    for position, task in enumerate(tasks):
+        if position and run.budget.is_spent("read"):
+            break
+        run.reporter.progress(f"reading {task.log.path}", bytes_done, bytes_in_all)
+        _try_to_read(run, task, judge, from_pool if task.log in in_pool else None)
+        bytes_done += task.log.size
+
+    left = sum(not task.is_done for task in tasks)
+    if left:
+        run.reporter.out_of_time(f"{counted(left, 'log')} still to read")
+    _warn_of_unparsed_turns(run, tasks)
+    _judge_unanswered(run, judge)
+    projects.save(run.db, run.projects)
+    run.db.commit()
 
 
-class Reading(Struct):
-    db: Db
-    projects: Projects
-    judge: SessionJudge
-    budget: Budget
-    reporter: Reporter
+def _try_to_read(run: Run, task: Task, judge: SessionJudge, from_pool: Iterator[list[Chunk] | None] | None) -> None:
+    """Read one log, and turn whatever goes wrong with it into a warning."""
+    mark = task.mark
+    cursors.save_log(run.db, replace(mark, failures=mark.failures + 1))  # This stands if the run dies on it.
+    run.db.commit()
+    mark.failures = 0
+    task.is_done = True
+    try:
+        _read(run, task, judge, next(from_pool, None) if from_pool else None)
+    except LogError as error:
+        is_hopeless = error.permanent and not dangling(on_disk(mark.path))
+        mark.stamp = task.log.stamp if is_hopeless else ""
+        record_unreadable(run, task.source, mark, error)
+    except (sqlite3.Error, DecodeError):
+        raise  # These are our own store's, since readers turn theirs into LogError.
+    except Exception as error:
+        fault = explained(error)
+        run.reporter.warn(ExtractorError(fault.code, f"Cannot read {mark.path}: {fault.message}", fault.fix))
+        task.source.coverage_of(mark.agent).unreadable += 1
+    else:
+        mark.problem = ""
+        cursors.save_log(run.db, mark)
 
-    def verdicts(self, tasks: list[Task]) -> Iterator[Verdicts]:
-        """What the judge makes of all that is new. The caller keeps each before it asks for the next."""
-        whole = {task.log: task.start for task in tasks if task.is_read_whole and task.log.size <= LARGEST_IN_POOL}
-        ahead = whole_logs(list(whole.items()), self.judge)
-        done, total = 0, sum(task.log.size for task in tasks)
-        for position, task in enumerate(tasks):
-            if position and self.budget.is_spent("read"):
-                break
-            self.reporter.progress(f"reading {task.log.path}", done, total)
-            done += task.log.size
-            yield from self._attempt(task, ahead if task.log in whole else iter(()))
-        if left := sum(not task.is_done for task in tasks):
-            self.reporter.out_of_time(f"{counted(left, 'log')} still to read")
-        self._warn_of_unheard(tasks)
-        yield from self._unanswered()
-        self.db.commit()
 
-    def _attempt(self, task: Task, ahead: Iterator[list[Chunk] | None]) -> Iterator[Verdicts]:
-        """Read one log, whatever it does."""
-        mark = task.mark
-        cursors.save_log(self.db, replace(mark, strikes=mark.strikes + 1))
-        self.db.commit()
-        mark.strikes, task.is_done = 0, True
-        try:
-            yield from self._read(task, next(ahead, None))
-        except LogError as error:
-            mark.stamp = task.log.stamp if error.permanent and not dangling(on_disk(mark.path)) else ""
-            refuse(self.db, task.watched, mark, error, self.reporter)
-        except (sqlite3.Error, DecodeError):
-            raise  # Our own store's: readers turn theirs into LogError.
-        except Exception as error:
-            fault = explained(error)
-            self.reporter.warn(ExtractorError(fault.code, f"Cannot read {mark.path}: {fault.message}", fault.fix))
-            task.watched.covered(mark.agent).unreadable += 1
+def _read(run: Run, task: Task, judge: SessionJudge, ready: list[Chunk] | None) -> None:
+    """Read a log and store its chunks. `ready` are those that the pool has made of it already, if any."""
+    log, mark = task.log, task.mark
+    if ready:
+        mark.agent = ready[0].batch.session.agent
+    else:
+        mark.agent = identify(log) or ""
+    if not mark.agent or log.changed < task.floor:
+        _pass_over(task)
+        return
+
+    goes_on = task.since is None and task.floor == mark.floor
+    cursor = cursors.cursor_of(run.db, mark) if goes_on else Cursor()
+    if ready and not cursor.position and not _has_copies_under_other_keys(run, ready):
+        _store_chunks(run, task, ready)
+    else:
+        resume = ResumePoint(task.start, cursor, mark.due)
+        flagged, first_key = partial(findings.flagged, run.db), partial(usage.key_known_as, run.db)
+        _store_chunks(run, task, chunks_of(log, resume, judge, flagged, first_key))
+
+
+def _pass_over(task: Task) -> None:
+    """Mark as read a file that is no log, or one that has not changed since the floor."""
+    log = task.log
+    if log.changed >= task.floor and log.path.endswith(".jsonl") and log.size:
+        task.source.grew = True  # It may be a log in a format that we do not know.
+    task.mark.stamp = log.stamp
+    task.mark.floor = task.floor
+
+
+def _has_copies_under_other_keys(run: Run, chunks: list[Chunk]) -> bool:
+    """Return whether the pool, which cannot see the store, took a copy of a known turn for a new one."""
+    exchanges = (exchange for chunk in chunks for exchange in chunk.verdicts.exchanges)
+    return any(usage.key_known_as(run.db, exchange.alias) not in (None, exchange.key) for exchange in exchanges)
+
+
+def _store_chunks(run: Run, task: Task, chunks: Iterable[Chunk]) -> None:
+    """Store each chunk's verdicts and move the log's cursor past it, until the log or the time for reading ends."""
+    # A log may hold unread turns from before the span that was asked for, and then its cursor stays where it is.
+    moves_cursor = task.start == task.floor
+    mark = task.mark if moves_cursor else replace(task.mark)
+    mark.floor = task.floor
+    oversized_before = mark.oversized
+    task.source.coverage_of(mark.agent).sessions += 1
+
+    for number, chunk in enumerate(chunks):
+        session = run.projects.place(chunk.batch.session)
+        if run.settings.excludes(session):
+            chunk = replace(chunk, batch=replace(chunk.batch, unheard=[]), last_turn=None, tail=[], due=None)
         else:
-            mark.problem = ""
-            cursors.save_log(self.db, mark)
-
-    def _read(self, task: Task, ready: list[Chunk] | None) -> Iterator[Verdicts]:
-        log, mark, floor = task.log, task.mark, task.floor
-        mark.agent = ready[0].batch.session.agent if ready else identify(log) or ""
-        if not mark.agent or log.changed < floor:
-            task.watched.grew |= (
-                not mark.agent and log.path.endswith(".jsonl") and log.size > 0 and log.changed >= floor
-            )
-            mark.stamp, mark.floor = log.stamp, floor
+            store_verdicts(run, replace(chunk.verdicts, session=session))
+        _count_skipped_lines(mark, chunk)
+        task.count(chunk.batch, chunk.turns, chunk.last_turn)
+        if moves_cursor:
+            mark.stamp = ""
+            mark.due = chunk.due
+            cursors.save_cursor(run.db, mark, Cursor(chunk.batch.cursor, chunk.tail))
+        run.db.commit()
+        if number and run.budget.is_spent("read"):
+            task.is_done = False
             return
-        cursor = cursors.cursor_of(self.db, mark) if task.since is None and floor == mark.floor else Cursor()
-        first_key = partial(usage.key_known_as, self.db)
-        exchanges = (each for stretch in ready or () for each in stretch.verdicts.exchanges)
-        if ready and not cursor.position and all(first_key(each.alias) in (None, each.key) for each in exchanges):
-            yield from self._follow(task, ready)
-        else:
-            place = ResumePoint(task.start, cursor, mark.due)
-            yield from self._follow(
-                task, stretches_of(log, place, self.judge, partial(findings.flagged, self.db), first_key)
-            )
 
-    def _follow(self, task: Task, stretches: Iterable[Chunk]) -> Iterator[Verdicts]:
-        # A log may hold unread turns from before the span that was asked for, and then its cursor stays where it is.
-        moves = task.start == task.floor
-        mark = task.mark if moves else replace(task.mark)
-        mark.floor, oversized_before = task.floor, mark.oversized
-        task.watched.covered(mark.agent).sessions += 1
-        for number, stretch in enumerate(stretches):
-            batch, session = stretch.batch, self.projects.place(stretch.batch.session)
-            mark.damaged = batch.damaged + (0 if batch.restarted else mark.damaged)
-            mark.oversized = batch.oversized + (0 if batch.restarted else mark.oversized)
-            if self.judge.settings.excludes(session):
-                stretch = replace(stretch, batch=replace(batch, unheard=[]), last_turn=None, tail=[], due=None)
-            else:
-                yield replace(stretch.verdicts, session=session)
-            task.note(stretch.batch, stretch.turns, stretch.last_turn)
-            if moves:
-                mark.stamp, mark.due = "", stretch.due
-                cursors.save_cursor(self.db, mark, Cursor(batch.cursor, stretch.tail))
-            self.db.commit()
-            if number and self.budget.is_spent("read"):
-                task.is_done = False
-                return
-        if mark.oversized > oversized_before:
-            message = (
-                f"Skipped {counted(mark.oversized, 'line')} of {mark.path} for being too large or too deeply nested."
-            )
-            self.reporter.warn(
-                ExtractorError("line_limit", message, "The rest was read; docs/agents.md gives the limits.")
-            )
-        mark.stamp = task.log.stamp
+    if mark.oversized > oversized_before:
+        message = f"Skipped {counted(mark.oversized, 'line')} of {mark.path} for being too large or too deeply nested."
+        run.reporter.warn(ExtractorError("line_limit", message, "The rest was read; docs/agents.md gives the limits."))
+    mark.stamp = task.log.stamp
 
-    def _unanswered(self) -> Iterator[Verdicts]:
-        """Last exchanges that have waited long enough for a reply. The log may have been deleted since."""
-        for mark in cursors.due(self.db, time.time(), QUIET_WAIT):
-            tail = cursors.cursor_of(self.db, mark).tail
-            if tail and not self.judge.settings.excludes(session := self.projects.place(tail[-1].session)):
-                verdicts = self.judge.judge(tail, len(tail) - 1, mark.floor, partial(findings.flagged, self.db))
-                yield replace(verdicts, session=session)
-            cursors.save_log(self.db, replace(mark, due=None))
 
-    def _warn_of_unheard(self, tasks: list[Task]) -> None:
-        unheard: Counter[str] = Counter()
-        for task in tasks:
-            unheard[task.mark.agent] += task.unheard
-        for agent, count in (+unheard).items():
-            example = next(task.log.path for task in tasks if task.unheard and task.mark.agent == agent)
-            message = f"Could not read {counted(count, 'turn')} of yours in {agent}'s logs, such as in {example}."
-            fix = "Their format may have changed. Upgrade lesson-extractor, and read them again with --since."
-            self.reporter.warn(ExtractorError("unheard", message, fix))
+def _count_skipped_lines(mark: LogMark, chunk: Chunk) -> None:
+    if chunk.batch.restarted:
+        mark.damaged = 0
+        mark.oversized = 0
+    mark.damaged += chunk.batch.damaged
+    mark.oversized += chunk.batch.oversized
+
+
+def _judge_unanswered(run: Run, judge: SessionJudge) -> None:
+    """Judge each last exchange that has waited long enough for a reply. Its log may have been deleted since."""
+    for mark in cursors.due(run.db, time.time()):
+        tail = cursors.cursor_of(run.db, mark).tail
+        session = run.projects.place(tail[-1].session) if tail else None
+        if session and not run.settings.excludes(session):
+            verdicts = judge.judge(tail, len(tail) - 1, mark.floor, partial(findings.flagged, run.db))
+            store_verdicts(run, replace(verdicts, session=session))
+        cursors.save_log(run.db, replace(mark, due=None))
+
+
+def _warn_of_unparsed_turns(run: Run, tasks: list[Task]) -> None:
+    by_agent = defaultdict(list)
+    for task in tasks:
+        if task.unparsed:
+            by_agent[task.mark.agent].append(task)
+    for agent, affected in by_agent.items():
+        turns = counted(sum(task.unparsed for task in affected), "turn")
+        message = f"Could not read {turns} of yours in {agent}'s logs, such as in {affected[0].log.path}."
+        fix = "Their format may have changed. Upgrade lesson-extractor, and read them again with --since."
+        run.reporter.warn(ExtractorError("unheard", message, fix))

@@ -3,11 +3,17 @@
 import msgspec
 from msgspec import Struct
 
+from extractor.settings.times import MINUTE
 from extractor.store.database import Db, encoded
 from extractor.transcript.turns import Exchange
 
+QUIET_WAIT = 30 * MINUTE
+"""How long a human turn waits for its reply before it is judged without one."""
+
 
 class SourceMark(Struct):
+    """What is known of one source between runs."""
+
     floor: float  # Everything from here on is to be read.
     had_logs: bool = False
     blind_runs: int = 0  # Runs in which its logs grew, since a turn was last recognised.
@@ -26,18 +32,21 @@ class LogMark(Struct, array_like=True):
     agent: str = ""  # Empty for a file that is no log.
     floor: float = 0.0  # Turns before this were passed over.
     due: float | None = None  # When its last exchange is to be judged, if it has not been.
-    strikes: int = 0  # Runs that died while reading it.
+    failures: int = 0  # Runs that died while reading it.
     damaged: int = 0
     oversized: int = 0
     problem: str = ""  # Why it can never be read.
 
 
 class Cursor(Struct):
+    """Where reading stopped in one log."""
+
     position: str | None = None  # The reader's own.
     tail: list[Exchange] = []  # Outlines of the latest exchanges, then the last one in full. Redacted.
 
 
 def source_marks(db: Db) -> dict[str, SourceMark]:
+    """Return every source's mark, by its key."""
     rows = db.execute("SELECT key, record FROM sources")
     return {key: msgspec.json.decode(record, type=SourceMark) for key, record in rows}
 
@@ -47,15 +56,15 @@ def save_source(db: Db, key: str, mark: SourceMark) -> None:
 
 
 def log_marks(db: Db) -> dict[tuple[str, str], LogMark]:
+    """Return every log's mark, by its path and session."""
     marks = msgspec.convert(db.execute("SELECT * FROM logs").fetchall(), list[LogMark])
     return {(mark.path, mark.session): mark for mark in marks}
 
 
-def due(db: Db, now: float, longest_wait: float) -> list[LogMark]:
-    """Those that have waited long enough. A longer wait was set by a clock that was ahead."""
-    return [
-        LogMark(*row) for row in db.execute("SELECT * FROM logs WHERE due <= ?1 OR due > ?1 + ?2", (now, longest_wait))
-    ]
+def due(db: Db, now: float) -> list[LogMark]:
+    """Return the logs whose last exchange has waited long enough. A longer wait was set by a clock that was ahead."""
+    rows = db.execute("SELECT * FROM logs WHERE due <= ? OR due > ?", (now, now + QUIET_WAIT))
+    return [LogMark(*row) for row in rows]
 
 
 def save_log(db: Db, mark: LogMark) -> None:
@@ -63,6 +72,7 @@ def save_log(db: Db, mark: LogMark) -> None:
 
 
 def forget_log(db: Db, mark: LogMark) -> None:
+    """Delete a log's mark, and the last words that its cursor kept."""
     db.execute("DELETE FROM logs WHERE path = ? AND session = ?", (mark.path, mark.session))
     db.execute("DELETE FROM cursors WHERE path = ? AND session = ?", (mark.path, mark.session))
 

@@ -2,7 +2,7 @@
 
 import shutil
 
-from extractor.stages.read import WORTH_A_POOL
+from extractor.stages.chunks import WORTH_A_POOL
 from tests.talks import corrected, entries, log
 
 CHORES = ["the flour order", "the oven cleaning", "the till roll", "the window sign"]
