@@ -45,7 +45,7 @@ _RUNNERS_VALUE_FLAGS = (
     "--with --with-requirements --with-editable --extra --group --env-file -n --name -e"
 )
 # These also run a project's programs by name alone, as in `pnpm prisma`, unless the name is a command of their own.
-_PACKAGE_MANAGERS = {"pnpm", "yarn", "bun"}
+PACKAGE_MANAGERS = {"pnpm", "yarn", "bun"}
 _THEIR_OWN_COMMANDS = {"install", "rm", "ls", "link", "unlink", "test", "env", "patch", "init", "info"}
 
 _FOLDER_FLAGS = {
@@ -140,7 +140,7 @@ def _wrapped(program: str, arguments: list[str]) -> list[str]:
         for sub_command in map(str.split, _RUNNERS[program]):
             if rest[: len(sub_command)] == sub_command:
                 return _without_version(_without_flags(rest[len(sub_command) :], _RUNNERS_VALUE_FLAGS))
-        if program in _PACKAGE_MANAGERS and rest and rest[0] not in _THEIR_OWN_COMMANDS:
+        if program in PACKAGE_MANAGERS and rest and rest[0] not in _THEIR_OWN_COMMANDS:
             return rest
     if program in _WRAPPERS:
         return _without_version(_without_flags(arguments, _WRAPPERS[program]))

@@ -67,7 +67,7 @@ class Event:
         self._sent = sent
         self.route = route  # The agent in whose settings the hook stands.
         self.agent = _sender(route, sent)
-        self.name: str = sent["hook_event_name"]
+        self.name: str = sent.get("hook_event_name") or sent["hookEventName"]
         self.moment = _MOMENTS.get(self.name.lower(), "")
         if self.moment == AFTER_TOOL and _has_failed(sent):
             self.moment = TOOL_FAILED

@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from extractor.hook.commands import SHELLS, Command, program_of, short_flags
+from extractor.hook.commands import PACKAGE_MANAGERS, SHELLS, Command, program_of, short_flags
 
 _TAKE_NO_VALUE = {"-q", "-s", "-v", "-y", "-P", "--quiet", "--silent", "--verbose", "--offline", "--yes", "--help"}
 
@@ -14,8 +14,8 @@ _ONLY_MENTION = frozenset(
     ps pgrep pkill killall curl wget vi vim nano code open git gh glab jj
     """.split()  # noqa: SIM905
 )
-# With one of these, a command fetches a program or tells about it.
-_NOT_A_RUN = frozenset(["install", "uninstall", "add", "remove", "--help", "--version"])
+_ASK_ABOUT_IT = ("--help", "--version")
+_FETCH_IT = ("install", "uninstall", "add", "remove")
 _BEFORE_A_SCRIPT = ("-c", "-lc", "--run", "--command")
 
 # Where agents keep plans, memory and temporary files. A checkout may hold such a folder.
@@ -80,12 +80,13 @@ def resembles(wanted: list[str], command: Command) -> bool:
 
     So `pytest --cov` accepts `uv run pytest --cov=src`, but not `echo pytest --cov`.
     """
-    if not _NOT_A_RUN.difference(wanted).isdisjoint(command.layers[-1][1:3]):
+    if any(word in _ASK_ABOUT_IT and word not in wanted for word in command.layers[-1]):
         return False
     if is_command(wanted, command):
         return True
     program = program_of(command.layers[-1])
-    if program in _ONLY_MENTION and program != program_of(wanted):
+    is_projects_script = any(program_of(words) in PACKAGE_MANAGERS for words in command.layers)  # `bun run test`
+    if program in _ONLY_MENTION and program != program_of(wanted) and not is_projects_script:
         return False
     text = " ".join(_without_prose(command))
     position = 0
@@ -95,7 +96,7 @@ def resembles(wanted: list[str], command: Command) -> bool:
         if position < 0:
             return False
         position += len(word)
-    return True
+    return not any(word in _FETCH_IT and word not in wanted for word in text[:position].split())
 
 
 def _without_prose(command: Command) -> list[str]:
