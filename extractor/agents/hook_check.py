@@ -14,6 +14,7 @@ from typing import Literal
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from extractor.agents.agent import real
 from extractor.agents.connect import HOOKS, hooks_in, read_settings, settings_file
@@ -77,8 +78,8 @@ def check_hook(
         return fault
 
     needed = _needed(hooks, guards)
-    if lacking(needed, present):
-        message = f"The hook in {agent} is not run for all the events that the guards need."
+    if lacking({hooks.start: (), **needed}, present):
+        message = f"The hook in {agent} is not run for all the events that your rules need."
         return HookFault(agent, "incomplete", message, connect)
     if lacking(needed, [hook for hook in present if hooks.is_trusted(settings, hook)]):
         return HookFault(agent, "untrusted", f"{agent} is connected, but does not run the hook.", hooks.how_to_trust)
@@ -167,6 +168,8 @@ def faults_of_connected(state: Path) -> list[HookFault]:
     faults = []
     for agent, connection in connections(state).items():
         fault = check_in_force(agent, state, Path(connection.settings))
+        if fault and fault.kind == "absent":
+            fault = replace(fault, fix=f"{fault.fix} If that was meant, run `extractor connect --remove {agent}`.")
         # An agent asks for trust at its next start. That is soon enough while it has no rule.
         if fault and (fault.kind != "untrusted" or any(_rules_by_folder(agent, state).values())):
             faults.append(fault)
