@@ -4,7 +4,7 @@ A guard is written on one line, with the flags of `rules add`:
 
     --remind "gh pr create" --after-edit "**" --unless-ran "bun verify"
 
-Each value is a JSON string in which `<` and `>` are escaped, so the line can stand inside an HTML comment.
+Each value is a JSON string with `<`, `>` and backticks escaped, so the line can stand in a comment in markdown.
 """
 
 import json
@@ -50,7 +50,12 @@ def as_text(parts: Parts) -> str:
         if name == AT_FINISH and name in parts:
             flags.append(f"--{name}")
         for value in parts.get(name, []):
-            quoted = json.dumps(value, ensure_ascii=False).replace("<", r"\u003c").replace(">", r"\u003e")
+            quoted = (
+                json.dumps(value, ensure_ascii=False)
+                .replace("<", r"\u003c")
+                .replace(">", r"\u003e")
+                .replace("`", r"\u0060")
+            )
             flags.append(f"--{name} {quoted}")
     return " ".join(flags)
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from extractor.hook.checkouts import branch_of
 from extractor.rules.adopt import adopt_rules
 from extractor.rules.publish import publish_rules
-from extractor.rules.whereabouts import LineFinder, Whereabouts, files_now, standing
+from extractor.rules.whereabouts import LineFinder, Whereabouts, files_now, files_that_lack, standing
 from extractor.settings import Settings
 from extractor.store import news, rules
 from extractor.store import projects as stored_projects
@@ -43,7 +43,7 @@ def absence_words(rule: Rule, absence: Absence) -> str:
         return f"{name} has ended: its line in {file} was {absence.kind}. {_to_put_back(rule)}"
     where = f"{file} on the branch {absence.branch}" if absence.branch else file
     holds = "It still holds for connected agents, through the hook."
-    return f"{name} is missing from {where}. {holds} {_to_put_back(rule)} To end it: extractor rules undo {rule.id}"
+    return f"{name} is missing from {where}. {holds} {_to_put_back(rule)} {_to_end(rule)}"
 
 
 def _name_of(rule: Rule) -> str:
@@ -52,6 +52,10 @@ def _name_of(rule: Rule) -> str:
 
 def _to_put_back(rule: Rule) -> str:
     return f"To put it back: extractor rules approve {rule.id}"
+
+
+def _to_end(rule: Rule) -> str:
+    return f"(To end it: extractor rules undo {rule.id})"
 
 
 class _Follower:
@@ -89,6 +93,12 @@ class _Follower:
         if now.guard != rule.guard:
             rule.guard = now.guard
             self._announce_guard(str(next(iter(now.lines))))
+        for path in files_that_lack(rule, now.lines):
+            if self._is_first_time(f"missing from {path}"):
+                words = (
+                    f"{_name_of(rule)} is gone from this file, but holds, since {next(iter(now.lines)).name} has it."
+                )
+                self._announce("missing", f"{words} {_to_put_back(rule)} {_to_end(rule)}", path)
         home = self._finder.home_of(rule)
         key = f"{_MISSING_ON}{branch_of(str(home)) if home else ''}"
         if key in rule.announced:  # It is news again if it goes once more.

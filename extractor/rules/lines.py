@@ -22,7 +22,8 @@ _WRAP = r"(?:[ \t]+|[ \t]*\r?\n[ \t>]*)"
 def line_for(id: str, text: str, guard: str = "") -> str:
     """Return the line for a rule, without its bullet. An agent reads bytes, so nothing in `text` is escaped."""
     line = f"{text} {marks_for(id, guard)}"
-    if _MARKUP.search(without_code(text)) or _OPENS_BLOCK.match(text) or "``" in text:
+    has_odd_code = any(not code or code != code.strip() for code in text.split("`")[1::2])
+    if _MARKUP.search(without_code(text)) or _OPENS_BLOCK.match(text) or has_odd_code:
         return f"{_VERBATIM} {line}"
     return line
 

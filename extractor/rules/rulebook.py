@@ -11,7 +11,7 @@ from extractor.errors import ExtractorError, UsageError
 from extractor.hook.checkouts import folders_up_from
 from extractor.notes.editor import Editor
 from extractor.rules.files import FileLine
-from extractor.rules.whereabouts import LineFinder, Whereabouts, standing, whereabouts
+from extractor.rules.whereabouts import LineFinder, Whereabouts, files_that_lack, standing, whereabouts
 from extractor.rules.wording import checked_text
 from extractor.rules.writer import RuleResult, RuleWriter, guard_on_line, is_outdated, take_out_lines
 from extractor.store import news, rules
@@ -191,7 +191,8 @@ def _working_folder() -> str:
 
 def _needs_writing(rule: Rule, now: Whereabouts) -> bool:
     """Say whether approving a rule that is in force would mend anything."""
-    return bool(now.absence or rule.ended_in or (rule.files and not now.lines) or is_outdated(rule, now))
+    lacks_a_line = (rule.files and not now.lines) or files_that_lack(rule, now.lines) or rule.ended_in
+    return bool(lacks_a_line) or is_outdated(rule, now)
 
 
 def _users_own(line: FileLine) -> str:

@@ -74,9 +74,13 @@ def _hand_edits(rule: Rule, now: Whereabouts) -> dict[str, str]:
 def _about_edits(edits: dict[str, str], now: Whereabouts) -> list[str]:
     if now.absence and now.absence.kind == "commented out":
         return [f"Commented out in {now.absence.path}."]
-    return [
-        f"Reworded by hand in {path}." if words else f"Deleted by hand from {path}." for path, words in edits.items()
-    ]
+    remarks = []
+    for path, words in edits.items():
+        if words:
+            remarks.append(f"Reworded by hand in {path}.")
+        else:
+            remarks.append(f"No longer in {path}." if now.holds else f"Deleted by hand from {path}.")
+    return remarks
 
 
 def _about_lines(rule: Rule, now: Whereabouts) -> list[str]:

@@ -188,6 +188,13 @@ def files_now(rule: Rule, having_line: list[Path]) -> list[RuleFile]:
     return [recorded.get(path) or RuleFile(str(path), False, made_heading, users_words) for path in having_line]
 
 
+def files_that_lack(rule: Rule, lines: Lines) -> list[str]:
+    """Return the files that have lost the rule's line while others still have it. A line that moved is not lost."""
+    if not lines:
+        return []
+    return [file.path for file in files_now(rule, list(lines)) if Path(file.path) not in lines]
+
+
 def written_wording(rule: Rule, line: MarkedLine) -> str:
     """Return the wording of ours that the line has, the latest if it fits. Return "" if it was edited by hand."""
     is_users_line = any(file.users_words for file in rule.files)

@@ -157,6 +157,17 @@ def test_a_rule_that_was_deleted_in_a_worktree_ends_there_alone(extractor, shop,
     assert shop.guards(worktree) == [GUARD]
 
 
+def test_a_rule_that_one_of_its_files_lost_holds_through_the_other(extractor, shop, rule):
+    extractor("rules", "edit", rule, "--agent", "gemini")
+    shop.commit()
+    delete_line(shop.file)
+    news = shop.news()
+    assert "GEMINI.md has it" in news and not shop.news()
+    assert RULE in shop.given_at_start()
+    run_the_command_in(news, extractor)
+    assert RULE in shop.file.read_text()
+
+
 def test_a_rule_is_not_ended_while_its_disk_is_away(shop, rule, home):
     shop.news()
     shop.folder.rename(home / "unplugged")
