@@ -1,13 +1,20 @@
 """What the user decides of a lesson: approving, editing, undoing and rejecting. None of it waits for a run to end."""
 
 import time
+from pathlib import Path
 
+from msgspec.structs import replace
+
+from extractor.agents.known import agents_here
 from extractor.errors import ExtractorError, UsageError
 from extractor.lessons.filing import reminder_of
+from extractor.lessons.instruction_files import Reader
 from extractor.lessons.lesson import ALL_PROJECTS, Lesson
 from extractor.lessons.lesson_store import LessonStore
 from extractor.lessons.merging import set_contrary
+from extractor.lessons.written import WrittenLine, written_lines
 from extractor.notes.editor import Editor
+from extractor.rules.files import FileLine
 from extractor.rules.rulebook import Rulebook, RuleChange
 from extractor.rules.wording import checked_text, is_clean
 from extractor.rules.writer import RuleResult
@@ -34,12 +41,15 @@ class ChangedSinceShown(ExtractorError):
 def approve(lesson_store: LessonStore, editor: Editor, lesson: Lesson, change: RuleChange) -> RuleResult:
     """Make a rule of any lesson, whether or not it was proposed."""
     db, began = lesson_store.db, time.time()
+    cautions: list[str] = []
     if not lesson.rule:
         _check_wording(lesson, change)
         _check_seen(lesson_store, lesson, change)
+        change, cautions = _meet_written_lines(lesson_store, lesson, change)
 
     draft = lesson.rule or Rule(lesson.id, lesson.text, lesson.project.root, began)
     result = _rulebook(lesson_store, editor).put(draft, change, lesson.replaces, lesson.record.contrary)
+    result.cautions += cautions
 
     lessons.set_rejected(db, lesson.id, False)
     for rule in rules.every(db).values():
@@ -63,6 +73,57 @@ def _check_seen(lesson_store: LessonStore, lesson: Lesson, change: RuleChange) -
     knows_scope = change.project is not None or lesson_store.project_of(shown.project).root == lesson.project.root
     if not (knows_words and knows_scope):
         raise ChangedSinceShown(lesson)
+
+
+def _meet_written_lines(lesson_store: LessonStore, lesson: Lesson, change: RuleChange) -> tuple[RuleChange, list[str]]:
+    """Have the rule take the place of a line that says the opposite or the same, so that it gets no twin.
+
+    Return the change to make, and what to tell the user of the lines that stay.
+    """
+    scope = lesson.project if change.project is None else lesson_store.project_of(change.project)
+    root = Path(scope.root) if scope.root.startswith("/") else None
+    lines = _lines_in_scope(lesson_store, lesson, root, change)
+    opposites = [line for line in lines if line.kind == "opposite"]
+    if opposites and change.if_contrary == "refuse":
+        fix = "Add --replace to put the rule in its place, or --keep-both."
+        raise ExtractorError("contradiction", opposites[0].describe(), fix)
+
+    files = lesson_store.instruction_files
+    same = [line for line in lines if line.kind in ("loaded", "not_loaded") and files.is_loaded(line.passage, root)]
+    if opposites and change.if_contrary == "replace":
+        taken = opposites[0]
+        change = replace(change, text=change.text or lesson.text)
+    elif same:
+        taken = same[0]
+        _check_no_other_rule(lesson, taken)
+    else:
+        return change, _staying(opposites)
+
+    # A rule of the user's own replaces their line only if nothing that the line says is lost.
+    loses_words = not lesson.occurrences and taken in same and not says_the_same(taken.words, change.text or "")
+    if change.file or loses_words or taken.passage.rule_id:
+        return change, _staying([line for line in lines if line.passage.rule_id != lesson.id])
+    in_place = FileLine(taken.passage.path, taken.passage.line, taken.words)
+    return replace(change, in_place=in_place), _staying([line for line in opposites if line is not taken])
+
+
+def _lines_in_scope(
+    lesson_store: LessonStore, lesson: Lesson, root: Path | None, change: RuleChange
+) -> list[WrittenLine]:
+    """Return the lines that bear on a rule for this project. One for everywhere meets only user-level files."""
+    agents = change.agents or sorted({reader.agent for reader in lesson.readers}) or agents_here(root)
+    readers = [Reader(agent, root) for agent in agents]
+    return written_lines(lesson_store.instruction_files, readers, lesson.guidance or change.text or "", lesson.record)
+
+
+def _check_no_other_rule(lesson: Lesson, line: WrittenLine) -> None:
+    if line.passage.rule_id not in ("", lesson.id):
+        fix = f"To change that rule, run `extractor rules edit {line.passage.rule_id}`."
+        raise UsageError("rule_state", line.describe(), fix)
+
+
+def _staying(lines: list[WrittenLine]) -> list[str]:
+    return [f"{line.describe()} That line stays." for line in lines]
 
 
 def edit(lesson_store: LessonStore, editor: Editor, lesson: Lesson, change: RuleChange) -> RuleResult:

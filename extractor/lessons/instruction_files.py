@@ -80,6 +80,10 @@ class InstructionFiles:
             self._memory[root] = self._passages_of(Disk().all_of(files))
         return self._memory[root]
 
+    def is_loaded(self, passage: Passage, root: Path | None) -> bool:
+        """Return whether any agent that starts in this project is given the passage."""
+        return any(passage in self.loaded_by(Reader(name, root)) for name in AGENTS)
+
     def _passages_of(self, texts: dict[Path, str]) -> list[Passage]:
         without_links = {real(path): text for path, text in texts.items()}
         found = []

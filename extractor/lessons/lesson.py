@@ -13,7 +13,6 @@ from msgspec import Struct, field
 from extractor.lessons.instruction_files import InstructionFiles, Reader
 from extractor.lessons.written import WrittenLine, all_readers_have_it, written_lines
 from extractor.notes.entries import LESSON_MARKER, escape, marker
-from extractor.rules.suggestions import suggested
 from extractor.rules.wording import is_clean
 from extractor.store.guards import Guard
 from extractor.store.lessons import LessonRecord, Shown
@@ -255,9 +254,10 @@ class Lesson(Struct, dict=True):
 
     @property
     def suggested_guard(self) -> Guard | None:
-        if self.status in ("held", "rejected") or (self.rule and self.rule.guard):
+        """The guard that a model suggested for it, unless it has one or is rejected."""
+        if not self.record.suggestion or self.is_rejected or (self.rule and self.rule.guard):
             return None
-        return suggested(self.text)
+        return self.record.suggestion.guard
 
     # How it is shown.
 
@@ -285,6 +285,7 @@ class Lesson(Struct, dict=True):
         return f"[{self.tag}] {words} (severity: {self.severity.upper()}) {marker(LESSON_MARKER, self.id)}"
 
     def as_json(self) -> dict[str, Any]:
+        suggestion = self.record.suggestion if self.suggested_guard else None
         agents = self.rule.agents if self.rule else {occurrence.session.agent for occurrence in self.occurrences}
         return {
             "id": self.id,
@@ -305,6 +306,7 @@ class Lesson(Struct, dict=True):
             "files": [file.path for file in self.rule.files] if self.rule else [],
             "guard": self.rule.guard if self.rule else None,
             "suggested_guard": self.suggested_guard,
+            "suggested_guard_replay": suggestion.counts() if suggestion else None,
             "history": self.rule.history if self.rule else [],
             "evidence": self.evidence,
         }

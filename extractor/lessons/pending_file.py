@@ -162,8 +162,8 @@ def _rewrite(section: Section, heading: str, heading_fingerprint: str, our_lines
     """Put our lines in a section, less those that the user deleted or changed, and the user's lines after them."""
     present = {_fingerprint(line) for line in section.lines}
     deleted = set(section.fingerprints[1:]) - present
-    users_lines = section.users_lines()
-    kept = [line for line in our_lines if _fingerprint(line) not in deleted and not (line and line in users_lines)]
+    users_lines = _trimmed([line for line in section.users_lines() if not line or line not in our_lines])
+    kept = [line for line in our_lines if _fingerprint(line) not in deleted]
     section.heading = heading
     section.lines = ["", *_trimmed([*_trimmed(kept), "", *users_lines])]
     section.fingerprints = [heading_fingerprint, *(_fingerprint(line) for line in our_lines if line)]

@@ -1,23 +1,27 @@
 """Before a lesson is proposed, the model holds it against the human's words, and gives it its final wording.
+In the same call it may suggest a guard.
 
 A lesson that the model could not vet stays unvetted. It is not proposed, and the next run asks again.
 """
 
 from collections import defaultdict, deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from msgspec import Struct
 
 from extractor.judges.model import prompts
 from extractor.judges.model.condense import packed
 from extractor.judges.model.questions import NUMBER_CHARS, Telling, Verdict, case_for, verdicts_on
+from extractor.lessons.guard_suggestions import History, best_guard, with_activity
 from extractor.lessons.lesson import Lesson
 from extractor.lessons.lesson_store import LessonStore
 from extractor.lessons.merging import merge_alike
 from extractor.models import BadAnswer, Model, Unavailable
 from extractor.outcome import Reporter
+from extractor.rules.replay import PastSession
 from extractor.rules.wording import is_clean
 from extractor.store import lessons
+from extractor.transcript.incidents import Reminder
 from extractor.wording.guidance import as_sentence
 from extractor.wording.risky import is_risky
 from extractor.wording.words import terms
@@ -25,6 +29,10 @@ from extractor.wording.words import terms
 MOST_CHARS = 60_000  # Of the lessons in one call.
 MOST_FAILURES = 4
 TELLINGS_SHOWN = 4
+TELLINGS_WITH_ACTIVITY = 3
+TELLINGS_REPLAYED = 12
+
+SessionOf = Callable[[Reminder], PastSession | None]
 
 _WAITS = "Lessons are not proposed until it has checked them."
 
@@ -68,7 +76,8 @@ def _vet(lesson_store: LessonStore, model: Model, unvetted: Sequence[Lesson], re
     """Vet some lessons of one project. One that gets a bad answer holds up no other. Raises Unavailable."""
     db = lesson_store.db
     room = min(MOST_CHARS, (model.room - len(prompts.VETTING)) // 2)
-    cases = [_case_of(lesson) for lesson in unvetted]
+    history = History(lesson_store, model.deadline)
+    cases = [_case_of(lesson, history, room) for lesson in unvetted]
     lots = deque(packed(cases, lambda case: len(case.text) + NUMBER_CHARS, room))
     failures = 0
     while lots and failures < MOST_FAILURES:
@@ -88,7 +97,8 @@ def _vet(lesson_store: LessonStore, model: Model, unvetted: Sequence[Lesson], re
 
         unanswered = dict(enumerate(lot, 1))
         for verdict in verdicts:
-            _store_verdict(lesson_store, [unanswered.pop(number).lesson for number in verdict.items], verdict)
+            _store_verdict(lesson_store, [unanswered.pop(number).lesson for number in verdict.items], verdict, history)
+            db.commit()  # The store is not held while the next guard is replayed.
         for record in lessons.with_ids(db, [case.lesson.id for case in unanswered.values() if not case.is_new]):
             record.is_vetted = True
             lessons.save(db, record)
@@ -98,13 +108,29 @@ def _vet(lesson_store: LessonStore, model: Model, unvetted: Sequence[Lesson], re
             lots.append(to_ask_again)
 
 
-def _case_of(lesson: Lesson) -> _Case:
-    tellings = [Telling(quotation) for quotation in lesson.evidence[-TELLINGS_SHOWN:]]
-    return _Case(lesson, case_for(lesson.text, lesson.frequency_text, tellings))
+def case_text(wording: str, frequency_text: str, tellings: Sequence[Reminder], session_of: SessionOf) -> str:
+    """Return a lesson as the prompt lists it: its latest tellings, some with what the agent did around them."""
+    shown = []
+    for position, telling in enumerate(reversed(tellings[-TELLINGS_SHOWN:])):
+        past = session_of(telling) if position < TELLINGS_WITH_ACTIVITY else None
+        if telling.quotation:
+            shown.append(with_activity(telling.quotation, past, wording) if past else Telling(telling.quotation))
+    return case_for(wording, frequency_text, shown[::-1])
 
 
-def _store_verdict(lesson_store: LessonStore, alike: Sequence[Lesson], verdict: Verdict) -> None:
+def _case_of(lesson: Lesson, history: History, room: int) -> _Case:
+    text = case_text(lesson.text, lesson.frequency_text, lesson.one_per_exchange, history.session_of)
+    if len(text) > room:  # A model with little room vets it all the same, with no guard to suggest.
+        text = case_text(lesson.text, lesson.frequency_text, lesson.one_per_exchange, lambda _: None)
+    return _Case(lesson, text)
+
+
+def _store_verdict(lesson_store: LessonStore, alike: Sequence[Lesson], verdict: Verdict, history: History) -> None:
     db = lesson_store.db
+    suggestion = None
+    if verdict.guards:
+        tellings = sorted((told for lesson in alike for told in lesson.one_per_exchange), key=lambda told: told.time)
+        suggestion = best_guard(verdict.guards, tellings, history.to_try_on(tellings[-TELLINGS_REPLAYED:]))
     sources = [lesson.text for lesson in alike]
     sources += [quotation.text for lesson in alike for quotation in lesson.evidence]
     # They are loaded again, since the user may have decided on one while the model was answering.
@@ -114,4 +140,5 @@ def _store_verdict(lesson_store: LessonStore, alike: Sequence[Lesson], verdict: 
         record.is_one_off = not verdict.lasting and not record.own_text
         record.is_local |= verdict.local
         record.is_vetted = True
+        record.suggestion = suggestion or record.suggestion
         lessons.save(db, record)

@@ -16,12 +16,13 @@ from extractor.models import Model
 from extractor.store.guards import Guard
 from extractor.store.lessons import LessonRecord, MatchedSentence
 from extractor.transcript.text import clip
-from extractor.wording.likeness import contradicts, holds
+from extractor.wording.likeness import contradicts, holds, likeness
 from extractor.wording.words import terms
 
 Kind = Literal["loaded", "not_loaded", "opposite", "memory"]
 
 MOST_OPPOSITES = 3
+LIKENESS_OF_OPPOSITES = 0.5  # By words alone, a long sentence on something else can seem to contradict a lesson.
 QUOTED_CHARS = 200
 
 
@@ -124,8 +125,9 @@ class _Matcher:
         if not self._is_near(passage) or self._same_in(passage):
             return ""
         for sentence in passage.sentences:
+            is_plain = likeness(sentence, self._wording) >= LIKENESS_OF_OPPOSITES
             # Under a heading such as "Never", a sentence does not mean what it says.
-            if contradicts(sentence, self._wording) and _says(passage, sentence, sentence):
+            if is_plain and contradicts(sentence, self._wording) and _says(passage, sentence, sentence):
                 return sentence
         return ""
 

@@ -5,8 +5,10 @@ from typing import Final, Literal
 
 import msgspec
 from msgspec import Struct, field
+from msgspec.structs import asdict
 
 from extractor.store.database import Db, encoded
+from extractor.store.guards import Guard
 from extractor.transcript.turns import digest
 
 State = Literal["open", "proposed", "stated"]
@@ -30,6 +32,19 @@ class MatchedSentence(Struct, frozen=True):
     is_opposite: bool = False
 
 
+class SuggestedGuard(Struct, frozen=True):
+    """A guard that a model suggested, with what a replay of past sessions showed at the time."""
+
+    guard: Guard
+    preceded: int  # The tellings before which it would have stopped the agent,
+    tellings: int  # out of those whose sessions were replayed.
+    idle_stops: int  # Its stops in sessions where the lesson did not come up,
+    other_sessions: int  # and how many such sessions were replayed.
+
+    def counts(self) -> dict[str, int]:
+        return {name: count for name, count in asdict(self).items() if name != "guard"}
+
+
 class LessonRecord(Struct, omit_defaults=True):
     """What is stored of a lesson. All else about it is worked out from its reminders."""
 
@@ -45,6 +60,7 @@ class LessonRecord(Struct, omit_defaults=True):
     is_vetted: bool = False  # Its wording has been held against what the human said.
     awaits_model: bool = False  # It would be proposed, but a model has yet to check it.
     matches: list[MatchedSentence] = []
+    suggestion: SuggestedGuard | None = None
 
     # What the runs have done about it.
     state: State = "open"

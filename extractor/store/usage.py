@@ -73,6 +73,19 @@ def by_day(db: Db, since: float = 0.0) -> list[Usage]:
     return [Usage(*row) for row in db.execute(query, (since,))]
 
 
+def latest_logs(db: Db, projects: Iterable[str], count: int) -> list[tuple[str, str]]:
+    """Return the logs of these projects' latest sessions, each as its path and its session in a database."""
+    latest = (
+        "SELECT session, max(time) AS time FROM exchanges WHERE identity IN (SELECT value FROM json_each(?))"
+        " GROUP BY session ORDER BY time DESC LIMIT ?"
+    )
+    query = (
+        f"SELECT path, cursors.session FROM cursors JOIN ({latest}) AS latest"
+        " ON latest.session = json_extract(record, '$.tail[#-1].session.id') ORDER BY latest.time DESC"
+    )
+    return db.execute(query, (encoded(list(projects)), count)).fetchall()
+
+
 def add_run(db: Db, run: PastRun) -> None:
     db.execute("INSERT INTO runs VALUES (?, ?, ?)", run)
 

@@ -1,6 +1,8 @@
 import pytest
 
 from tests import logs
+from tests.lessons.stand_in import filed, held, judged
+from tests.servers import Claude
 from tests.talks import DAY, PNPM
 
 START = logs.START.timestamp()
@@ -44,3 +46,18 @@ class Project:
 @pytest.fixture
 def shop(extractor, tmp_path):
     return Project(extractor, tmp_path / "shop")
+
+
+@pytest.fixture
+def model(monkeypatch):
+    with Claude(incidents=judged, groups=filed, held=held) as server:
+        for name, value in server.env.items():
+            monkeypatch.setenv(name, value)
+        yield server
+
+
+@pytest.fixture
+def garage(extractor, tmp_path):
+    project = Project(extractor, tmp_path / "garage")
+    project.sessions = 50
+    return project

@@ -1,87 +1,15 @@
 """Reminders, and their filing under lessons by a model."""
 
-import json
 import re
 import time
 
-import pytest
-
-from tests.lessons.conftest import START, Project
-from tests.servers import Claude, api_error, field_of, message
+from tests.lessons.conftest import START
+from tests.lessons.stand_in import DRAFT, LINTER, OVEN, READY, REGRESSION, filed, tell
+from tests.servers import api_error, field_of, message
 from tests.talks import DAY, entries
 
-# What the stand-in understands: each lesson, by the words that give it away.
-MEANINGS = {
-    "Add a regression test with every bug fix.": "regression|cannot come back",
-    "Run the linter before each commit.": "linter",
-    "Open pull requests as drafts.": "as a draft|as drafts",
-    "Open pull requests ready for review.": "ready for review",
-    "Keep the oven driver in firmware/oven.": "oven driver",
-    "Be careful.": "careful",
-}
-REGRESSION, LINTER, DRAFT, READY, OVEN, CAREFUL = MEANINGS
 
-
-def meaning_of(text):
-    return next((lesson for lesson, words in MEANINGS.items() if re.search(words, text, re.IGNORECASE)), None)
-
-
-def judged(prompt):
-    turns = re.findall(r'^(\d+) user (".*")', prompt, re.MULTILINE)
-    told = [
-        {"evidence": [int(number)], "guidance": json.loads(text), "standing": "always" in text.lower()}
-        for number, text in turns
-        if meaning_of(text)
-    ]
-    return message({"incidents": [], "reminders": told})
-
-
-def filed(prompt):
-    groups = {}
-    for number, text in re.findall(r"^(\d+) (.*)", prompt, re.MULTILINE):
-        groups.setdefault(meaning_of(text), []).append(int(number))
-    return [
-        {
-            "items": items,
-            "text": text,
-            "lasting": text != CAREFUL,
-            "local": text == OVEN,
-            "contradicts": groups[DRAFT][0] if text == READY and DRAFT in groups else 0,
-        }
-        for text, items in groups.items()
-        if text
-    ]
-
-
-def held(prompt):
-    instructions, _, rules = prompt.partition("<rules>")
-    known = {meaning_of(text): int(number) for number, text in re.findall(r'(\d+) "(.*?)"', instructions)}
-    asked = re.findall(r"^(\d+) (.*)", rules, re.MULTILINE)
-    return [{"rule": int(n), "sentence": known[meaning_of(text)]} for n, text in asked if meaning_of(text) in known]
-
-
-@pytest.fixture
-def model(monkeypatch):
-    with Claude(incidents=judged, groups=filed, held=held) as server:
-        for name, value in server.env.items():
-            monkeypatch.setenv(name, value)
-        yield server
-
-
-@pytest.fixture
-def garage(extractor, tmp_path):
-    project = Project(extractor, tmp_path / "garage")
-    project.sessions = 50
-    return project
-
-
-def tell(project, *requests, day=0):
-    """Each in a session of its own."""
-    for request in requests:
-        project.log([("user", request), ("assistant", "Done.")], day=day)
-
-
-def test_a_request_repeated_in_other_words_is_proposed_and_is_no_mistake(shop, model):
+def test_a_request_repeated_in_other_words_is_proposed_without_an_entry(shop, model):
     tell(shop, "Fix the total and add a regression test.", "Run the linter too.")
     tell(shop, "Cover it so that it cannot come back.", day=1)
     assert "Told 2 times in 2 sessions" in shop.run()
@@ -96,12 +24,17 @@ def test_a_request_repeated_in_other_words_is_proposed_and_is_no_mistake(shop, m
     assert len(model.prompts("incidents")) == 1  # The three sessions share a request.
 
 
-def test_a_lesson_keeps_its_id_and_its_one_candidate_and_no_news_means_no_call(shop, model):
+def test_no_news_means_no_call(shop, model):
     tell(shop, "Add a regression test.", "It needs a regression test.")
     shop.run()
-    (before,), calls = shop.rules(), len(model.requests)
+    calls = len(model.requests)
     assert (shop.run(), len(model.requests)) == ("NO_REPLY\n", calls)
 
+
+def test_a_lesson_that_is_told_again_stays_the_same_lesson(shop, model):
+    tell(shop, "Add a regression test.", "It needs a regression test.")
+    shop.run()
+    (before,) = shop.rules()
     tell(shop, "Make sure that it cannot come back.", day=3)
     shop.run()
     (after,) = shop.rules()
@@ -126,38 +59,18 @@ def test_runs_one_by_one_come_to_the_lessons_of_one_backfill(shop, model, tmp_pa
     assert [(each["id"], each["text"]) for each in shop.rules()] == [(each["id"], each["text"]) for each in at_once]
 
 
-def test_what_is_told_most_often_comes_first_and_a_platitude_not_at_all(shop, model):
-    tell(shop, "Add a regression test.", "One more regression test.", "Be careful here.", "Careful!")
+def test_a_platitude_is_never_listed(shop, model):
+    tell(shop, "Be careful here.", "Careful!")
+    shop.run()
+    assert (shop.rules(), shop.candidates()) == ([], [])
+
+
+def test_what_is_told_most_often_comes_first(shop, model):
+    tell(shop, "Add a regression test.", "One more regression test.")
     tell(shop, "Run the linter.", "The linter, please.", "And the linter.")
     shop.run()
     assert [each["text"] for each in shop.rules()] == [LINTER, REGRESSION]
     assert shop.pending().index(LINTER) < shop.pending().index(REGRESSION)
-    assert "careful" not in shop.extractor.written().lower()
-
-
-def vetting(**verdict):
-    """Files as usual, and answers so when it is shown a lesson's evidence."""
-    return lambda prompt: filed(prompt) if "<new>" in prompt else [group | verdict for group in filed(prompt)]
-
-
-def test_a_proposal_is_worded_from_what_was_said(shop, model):
-    model.answers["groups"] = vetting(text="Run the linter after editing templates.")
-    tell(shop, "You edited a template, so run the linter.", "The linter, please: a template changed.")
-    shop.run()
-    assert '"You edited a template, so run the linter."' in model.prompts("groups")[-1]
-    assert "Run the linter after editing templates." in shop.pending()
-
-
-def test_a_request_that_suited_its_moment_is_proposed_only_once_it_proves_a_habit(shop, model):
-    model.answers["groups"] = vetting(lasting=False)
-    tell(shop, "Run the linter.", "The linter, please.")
-    assert (shop.run(), shop.rules()) == ("NO_REPLY\n", [])
-    calls = len(model.requests)
-    assert (shop.run(), len(model.requests)) == ("NO_REPLY\n", calls)
-
-    model.answers["groups"] = filed
-    tell(shop, "And the linter.", day=1)
-    assert "Told 3 times in 3 sessions" in shop.run()
 
 
 def test_a_reminder_deep_in_a_long_request_is_quoted_from_there(shop, model):
@@ -178,7 +91,7 @@ def test_what_is_stated_as_standing_is_a_candidate_at_once(shop, model):
     assert LINTER in shop.candidates()[0]
 
 
-def test_a_change_of_mind_replaces_the_rule_and_is_no_relapse(shop, model):
+def test_a_change_of_mind_replaces_the_rule(shop, model):
     tell(shop, "Open it as a draft.", "As a draft, please.")
     shop.run()
     old = shop.rules()[0]["id"]
@@ -206,14 +119,6 @@ def test_a_lesson_of_several_projects_is_one_proposal_for_everywhere_unless_it_i
     }
 
 
-def test_a_lesson_that_the_instructions_hold_is_not_proposed(shop, model):
-    (shop.folder / "AGENTS.md").write_text("# Shop\n\nA bug is mended once it cannot come back.\n")
-    tell(shop, "Add a regression test.", "It needs a regression test.")
-    assert "AGENTS.md:3" in shop.run()
-    assert [each["status"] for each in shop.rules()] == ["stated"]
-    assert (shop.pending(), shop.candidates()) == ("", [])
-
-
 def test_a_rejection_outlasts_new_reminders(shop, model):
     tell(shop, "Run the linter.", "The linter, please.")
     shop.run()
@@ -223,7 +128,7 @@ def test_a_rejection_outlasts_new_reminders(shop, model):
     assert LINTER not in shop.pending()
 
 
-def test_a_model_that_is_turned_on_later_finds_the_past_lessons_and_writes_no_second_entry(shop, model):
+def test_a_model_that_is_turned_on_later_finds_the_past_lessons(shop, model):
     shop.log()
     tell(shop, "Add a regression test.", "Cover it so that it cannot come back.")
     shop.extractor("run-once", "--since", "all", "--judge", "offline")
@@ -253,16 +158,9 @@ def test_a_filing_that_cites_what_it_was_not_shown_changes_nothing(shop, model):
     assert shop.rules() == []
 
 
-def test_a_proposal_of_another_machine_and_a_file_of_the_users_stay(shop, garage, model, tmp_path):
-    notes = shop.extractor.notes
-    notes.mkdir()
-    (notes / "pending-rules.md").write_text("My own list.\n")
-    tell(shop, "Run the linter.", "The linter, please.")
+def test_a_reminder_that_the_model_refuses_holds_up_no_other(shop, model):
+    model.answers["groups"] = lambda prompt: message("", "refusal") if "oven" in prompt else filed(prompt)
+    tell(shop, "Run the linter.", "The linter, please.", "Add a regression test.", "Move the oven driver.")
     shop.run()
-    for log in list(shop.extractor.logs.rglob("*.jsonl")):
-        log.unlink()
-    tell(garage, "Add a regression test.", "It needs a regression test.")
-    shop.extractor("run-once", "--since", "all", "--state", tmp_path / "laptop")
-    staged = (notes / "pending-rules-extractor.md").read_text()
-    assert LINTER in staged and REGRESSION in staged
-    assert (notes / "pending-rules.md").read_text() == "My own list.\n"
+    assert [rule["text"] for rule in shop.rules() if rule["status"] == "proposed"] == [LINTER]
+    assert shop.run() == "NO_REPLY\n"
