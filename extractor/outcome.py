@@ -7,7 +7,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from extractor.errors import ExtractorError
-from extractor.transcript.redaction import redact
+from extractor.transcript.redaction import redact_message
 from extractor.transcript.text import one_line
 
 # What passes between a run and its supervisor: the request, events while it works, and its outcome.
@@ -31,7 +31,7 @@ class Problem(Struct, frozen=True):
 
     @classmethod
     def of(cls, error: ExtractorError) -> "Problem":
-        return cls(error.code, one_line(redact(error.message)), one_line(redact(error.fix)))
+        return cls(error.code, one_line(redact_message(error.message)), one_line(redact_message(error.fix)))
 
     def __str__(self) -> str:
         return f"{self.message} {self.fix}"

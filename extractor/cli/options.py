@@ -13,7 +13,7 @@ from extractor.errors import ExtractorError, UsageError, explained
 from extractor.settings import Settings, load_settings, settings_without_config
 from extractor.settings.config import Config, JudgeName
 from extractor.settings.variables import read_variables, use_variables
-from extractor.transcript.redaction import redact, redact_known
+from extractor.transcript.redaction import redact_known, redact_message
 from extractor.transcript.text import visible
 
 UNKNOWN = 3
@@ -66,7 +66,7 @@ def print_reply(command: str, reply: Reply, as_json: bool) -> int:
 
 def print_error(command: str, error: ExtractorError, as_json: bool) -> int:
     """Print an error as text or as one JSON envelope, and return the exit code."""
-    details = {name: visible(redact(text)) for name, text in error.as_json().items()}
+    details = {name: visible(redact_message(text)) for name, text in error.as_json().items()}
     if as_json:
         click.echo(msgspec.json.encode({"ok": False, "command": command, "error": details}))
     else:

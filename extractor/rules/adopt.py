@@ -17,7 +17,7 @@ from extractor.store import lessons, rules
 from extractor.store.database import Db
 from extractor.store.lessons import LessonRecord
 from extractor.store.rules import Change, Rule, RuleFile
-from extractor.transcript.redaction import redact
+from extractor.transcript.redaction import redact_rule
 from extractor.transcript.text import clip, one_line
 
 
@@ -54,7 +54,7 @@ def _is_among(patterns: list[str], folder: Path, finder: LineFinder) -> bool:
 
 
 def _adopt(db: Db, finder: LineFinder, folder: Path, file: Path, line: MarkedLine, known: Rule | None) -> None:
-    words = clip(redact(one_line(line.words)), LONGEST_TEXT)
+    words = clip(redact_rule(one_line(line.words)), LONGEST_TEXT)
     project = finder.projects.of(folder).root
     records = lessons.with_ids(db, [line.id])
     if not records:

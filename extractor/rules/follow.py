@@ -13,7 +13,7 @@ from extractor.store import projects as stored_projects
 from extractor.store.database import Db, encoded
 from extractor.store.news import Kind, News
 from extractor.store.rules import EVERYWHERE, LINE_IS_BACK, Absence, Change, Rule
-from extractor.transcript.redaction import redact
+from extractor.transcript.redaction import redact_rule
 from extractor.transcript.text import clip
 
 _MISSING_ON = "missing on "
@@ -89,7 +89,7 @@ class _Follower:
         """Take over what the user did by hand: the lines' new files, wording and guard."""
         rule = self._rule
         rule.files = files_now(rule, list(now.lines))
-        rule.text = redact(now.text)
+        rule.text = redact_rule(now.text)
         if now.guard != rule.guard:
             rule.guard = now.guard
             self._announce_guard(str(next(iter(now.lines))))
@@ -166,7 +166,7 @@ class _Follower:
         return True
 
     def _announce(self, kind: Kind, text: str, path: str) -> None:
-        item = News(kind, redact(text), path, lesson=self._rule.id)
+        item = News(kind, text, path, lesson=self._rule.id)
         if self._rule.project != EVERYWHERE:
             project = self._finder.projects.of(self._rule.project)
             item.project, item.root = project.name, project.root

@@ -19,7 +19,7 @@ from extractor.store.database import Db
 from extractor.store.guards import Guard
 from extractor.store.rules import EVERYWHERE, LINE_IS_BACK, Change, Rule
 from extractor.transcript.projects import Projects
-from extractor.transcript.redaction import redact
+from extractor.transcript.redaction import redact_rule
 from extractor.wording.likeness import contradicts, overlaps
 
 
@@ -126,7 +126,7 @@ class Rulebook(Struct):
         elif change.in_place:
             rule.text = _users_own(change.in_place)
         else:
-            rule.text = checked_text(old.text) if is_new else redact(now.text)
+            rule.text = checked_text(old.text) if is_new else redact_rule(now.text)
         if change.drops_guard:
             rule.guard = None
         else:
@@ -153,7 +153,7 @@ class Rulebook(Struct):
             if is_near and other.id not in left_out:
                 now = finder.find(other)
                 if now.holds:
-                    others.append(replace(other, text=redact(now.text)))
+                    others.append(replace(other, text=redact_rule(now.text)))
         return others
 
     def _take_out(self, rule: Rule) -> tuple[list[str], bool]:
@@ -196,7 +196,7 @@ def _needs_writing(rule: Rule, now: Whereabouts) -> bool:
 
 
 def _users_own(line: FileLine) -> str:
-    if redact(line.words) != line.words:
+    if redact_rule(line.words) != line.words:
         raise UsageError(
             "rule_text", f"{line.path}:{line.number} holds a secret.", "Word the rule yourself with --text."
         )

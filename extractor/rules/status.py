@@ -14,7 +14,7 @@ from extractor.store.database import Db
 from extractor.store.guards import Guard
 from extractor.store.rules import Rule
 from extractor.transcript.incidents import Reminder
-from extractor.transcript.redaction import redact
+from extractor.transcript.redaction import redact_rule
 from extractor.transcript.text import counted
 
 
@@ -46,15 +46,15 @@ def status_of_rule(
     files = now.lines if now.lines or now.absence else [file.path for file in rule.files]
     return RuleStatus(
         status="approved" if now.holds else "deleted",
-        text=redact(now.text),
+        text=redact_rule(now.text),
         guard=now.guard,
-        files=[redact(str(path)) for path in files],
+        files=[str(path) for path in files],
         missing=now.holds and bool(now.absence),
         from_repository=rule.from_repository,
         effect=effect,
         stopped=stopped,
-        hand_edits={redact(path): redact(words) for path, words in edits.items()},
-        remarks=[redact(remark) for remark in remarks],
+        hand_edits={path: redact_rule(words) for path, words in edits.items()},
+        remarks=list(remarks),
     )
 
 

@@ -7,7 +7,7 @@ from extractor.errors import UsageError
 from extractor.hook.lines import imports_of, without_code
 from extractor.rules.lines import line_for, live_line
 from extractor.store.guards import Guard
-from extractor.transcript.redaction import MASK, redact
+from extractor.transcript.redaction import holds_secret
 from extractor.transcript.text import one_line
 from extractor.wording.guidance import LONGEST
 
@@ -17,7 +17,7 @@ _ACTIVE_WORD = re.compile(r"(?<![^\s*])@[^\s*]*[\w/]|<!--.*?-->|<!--|-->")
 
 def is_clean(text: str) -> bool:
     """Say whether `text` is short enough for a rule, and holds no secret."""
-    return len(text) <= LONGEST and MASK not in redact(text)
+    return len(text) <= LONGEST and not holds_secret(text)
 
 
 def checked_text(text: str) -> str:
@@ -25,7 +25,8 @@ def checked_text(text: str) -> str:
     words = one_line(text)
     if not words or not is_clean(words):
         message = "That wording is empty, is too long or holds a secret."
-        raise UsageError("rule_text", message, f"Use 1 to {LONGEST} characters.")
+        fix = f"Use 1 to {LONGEST} characters. If a name in it only looks like a password, put it between backticks."
+        raise UsageError("rule_text", message, fix)
     for active in reversed(list(_ACTIVE_WORD.finditer(without_code(words)))):
         words = f"{words[: active.start()]}`{words[active.start() : active.end()]}`{words[active.end() :]}"
     written = f"- {line_for('0' * 8, words)}"

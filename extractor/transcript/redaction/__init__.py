@@ -51,6 +51,14 @@ def redact_known(text: str) -> str:
     return _masked(text, [*_listed_secrets(text), *provider_keys(text)])
 
 
+def redact_message(message: str) -> str:
+    """Return one of our errors or warnings without the secrets that a label or a place gives away.
+
+    It may quote an address or a library's error. But it also names files and ids, so looks count for nothing here.
+    """
+    return _masked(message, _declared_secrets(message, _lower(message)))
+
+
 def redact_rule(rule: str) -> str:
     """Return a rule, or a guard's command, without the secrets that it surely holds.
 
