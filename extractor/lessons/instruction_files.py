@@ -1,17 +1,18 @@
 """What the user has written down for the agents of a project, sentence by sentence, whether it is loaded or not."""
 
 import re
+from itertools import zip_longest
 from pathlib import Path
 
 from msgspec import Struct
 
 from extractor.agents.agent import Disk, real
-from extractor.agents.known import AGENTS, loaded
+from extractor.agents.known import AGENTS, agent_named, loaded
 from extractor.notes.errors import NoteError
 from extractor.notes.parsing import blocks_of
-from extractor.transcript.redaction import redact
 from extractor.transcript.text import one_line
 from extractor.transcript.turns import digest
+from extractor.wording.guidance import LONGEST
 from extractor.wording.words import terms
 
 LARGEST_FILE = 256_000  # Characters. No agent would follow a longer one.
@@ -41,7 +42,7 @@ class Passage(Struct, frozen=True):
     path: Path
     line: int  # From 1.
     heading: str  # The heading or label above it, which may turn its meaning round, as "Never:" does.
-    sentences: tuple[str, ...]  # Redacted.
+    sentences: tuple[str, ...]  # As they are in the file, so not yet redacted.
     terms: frozenset[str]
     rule_id: str = ""  # If it is the marked line of a rule.
 
@@ -94,6 +95,17 @@ class InstructionFiles:
         return found
 
 
+def file_to_import_from(reader: Reader, path: Path) -> Path | None:
+    """Return the agent's own file in which a line `@NAME` would make it load this neighbour, if there is one."""
+    agent = agent_named(reader.agent)
+    for own_file, text in loaded(reader.agent, reader.root).items():
+        if real(own_file).parent == path.parent and real(own_file) != path:
+            with_import = Disk({own_file: f"{text}\n@{path.name}\n"})
+            if path in map(real, agent.loads(with_import, reader.root)):
+                return own_file
+    return None
+
+
 def passages_in(path: Path, text: str) -> list[Passage]:
     """Cut a file into its list items and paragraphs. Code blocks and comments tell an agent to do nothing."""
     if len(text) > LARGEST_FILE:
@@ -105,16 +117,35 @@ def passages_in(path: Path, text: str) -> list[Passage]:
     passages = []
     heading = ""
     for block in blocks:
-        words = one_line(_COMMENT.sub("", block.text))
         if block.kind in ("heading", "label"):
-            heading = redact(words)
-        is_bold_sentence = block.kind == "label" and not words.rstrip("*_").endswith((":", "："))
-        if words and (block.kind in ("text", "row") or is_bold_sentence):
-            sentences = tuple(_SENTENCE_END.split(redact(words)))
-            marked = _RULE_MARKER.search(block.text)
-            rule_id = marked[1] if marked else ""
-            passages.append(Passage(path, block.start + 1, heading, sentences, frozenset(terms(words)), rule_id))
+            heading = _words_of(block.text)
+        is_bold_sentence = block.kind == "label" and not heading.rstrip("*_").endswith((":", "："))
+        if block.kind in ("text", "row") or is_bold_sentence:
+            for sentences, rule_id in _cut_at_rules(block.text):
+                found_terms = frozenset(terms(" ".join(sentences)))
+                passages.append(Passage(path, block.start + 1, heading, tuple(sentences), found_terms, rule_id))
     return passages
+
+
+def _cut_at_rules(paragraph: str) -> list[tuple[list[str], str]]:
+    """Return a paragraph's runs of sentences, each with the id of the rule that it is, or "".
+
+    A rule ends at its marker. It is all the words before that, or in a long paragraph only the last sentence.
+    """
+    pieces = _RULE_MARKER.split(paragraph)
+    runs = []
+    for piece, rule_id in zip_longest(pieces[::2], pieces[1::2], fillvalue=""):
+        words = _words_of(piece)
+        sentences = _SENTENCE_END.split(words) if words else []
+        if rule_id and len(words) > LONGEST:
+            runs += [(sentences[:-1], ""), (sentences[-1:], rule_id)]
+        else:
+            runs.append((sentences, rule_id))
+    return [(sentences, rule_id) for sentences, rule_id in runs if sentences]
+
+
+def _words_of(markdown: str) -> str:
+    return one_line(_COMMENT.sub("", markdown))
 
 
 def _other_files(root: Path | None) -> list[Path]:

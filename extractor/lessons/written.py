@@ -11,10 +11,11 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from extractor.judges.model.questions import Paragraph, sentences_matching
-from extractor.lessons.instruction_files import InstructionFiles, Passage, Reader, key_of
+from extractor.lessons.instruction_files import InstructionFiles, Passage, Reader, file_to_import_from, key_of
 from extractor.models import Model
 from extractor.store.guards import Guard
 from extractor.store.lessons import LessonRecord, MatchedSentence
+from extractor.transcript.redaction import redact
 from extractor.transcript.text import clip
 from extractor.wording.likeness import contradicts, holds, likeness
 from extractor.wording.words import terms
@@ -52,7 +53,7 @@ class WrittenLine(Struct, frozen=True):
             finding = f"{self.place} says the opposite"
         else:
             finding = f"Only Claude Code's private memory has it, so the other agents lack it. {self.place} says so"
-        return f"{finding}: “{clip(self.words, QUOTED_CHARS)}”" if quoting else f"{finding}."
+        return f"{finding}: “{clip(redact(self.words), QUOTED_CHARS)}”" if quoting else f"{finding}."
 
     def offers(self, lesson_id: str, wording: str, guard: Guard | None) -> dict[str, str]:
         """Return what the user can do about it, each with the one command that does it."""
@@ -66,7 +67,7 @@ class WrittenLine(Struct, frozen=True):
         command = f"extractor rules edit {other_rule}" if other_rule else approve
         if self.kind == "not_loaded":
             agents = "".join(f" --agent {agent}" for agent in self.agents) if other_rule else ""
-            return {"To put it where it is loaded": command + agents}
+            return {"To put it where it is loaded": command + agents} | self._import_offers()
         new_words = shlex.quote(wording) if wording != self.words else "WORDS"
         guard_flags = shlex.join(guard.arguments) if guard else "--remind COMMAND"
         return {
@@ -74,12 +75,24 @@ class WrittenLine(Struct, frozen=True):
             "To guard that line": f"{command} {guard_flags}",
         }
 
+    def _import_offers(self) -> dict[str, str]:
+        """Offer to mend the cause, where an agent can import the file that it does not load."""
+        name = self.passage.path.name
+        import_line = rf"\n@{name}\n"
+        offers = {}
+        for reader in self.readers:
+            own_file = file_to_import_from(reader, self.passage.path)
+            if own_file:
+                command = f"printf {shlex.quote(import_line)} >> {shlex.quote(str(own_file))}"
+                offers[f"To have {reader.agent} load all of {name}"] = command
+        return offers
+
     def as_json(self, offers: dict[str, str]) -> dict[str, Any]:
         return {
             "kind": self.kind,
             "path": str(self.passage.path),
             "line": self.passage.line,
-            "text": self.words,
+            "text": redact(self.words),
             "agents": self.agents,
             "message": self.describe(),
             "commands": list(offers.values()),

@@ -3,10 +3,12 @@
 import os
 import re
 import shlex
+import subprocess
+from pathlib import Path
 
 import pytest
 
-from extractor.lessons.instruction_files import InstructionFiles, Reader
+from extractor.lessons.instruction_files import InstructionFiles, Reader, passages_in
 from extractor.lessons.written import written_lines
 from extractor.store.lessons import LessonRecord
 from tests.lessons.conftest import START
@@ -56,6 +58,16 @@ def test_words_find_the_line(tmp_path, name, text, expected):
     assert [(line.kind, line.passage.line, line.words) for line in lines] == ([expected] if expected else [])
 
 
+def test_a_rule_inside_a_paragraph_is_told_from_its_neighbours():
+    text = f"{'Prices are whole cents. ' * 9}Use pnpm. <!-- rule:0123abcd --> Test it.\n"
+    passages = passages_in(Path("AGENTS.md"), text)
+    assert [(passage.sentences[-1], passage.rule_id) for passage in passages] == [
+        ("Prices are whole cents.", ""),
+        ("Use pnpm.", "0123abcd"),
+        ("Test it.", ""),
+    ]
+
+
 def test_a_line_that_is_loaded_is_named_in_place_of_a_proposal(shop):
     file = write(shop.folder / "AGENTS.md", "# Tools\n\n* Use `pnpm`, never `npm`.\n")
     id = shop.proposal()
@@ -102,8 +114,25 @@ def test_a_line_that_the_agent_does_not_load_is_brought_to_it(shop):
     assert (line["kind"], line["path"], line["line"], line["agents"]) == ("not_loaded", str(shared), 3, ["claude-code"])
     assert "AGENTS.md:3 says it, but claude-code does not load" in shop.pending()
 
-    carry_out(shop, *line["commands"])
+    carry_out(shop, line["commands"][0])
     assert (own.read_text().count("pnpm"), shared.read_text().count("pnpm")) == (1, 1)
+
+
+def test_a_file_that_the_agent_does_not_load_can_be_imported(shop):
+    write(shop.folder / "AGENTS.md", "- Use pnpm, not npm.\n")
+    write(shop.folder / "CLAUDE.md", "See AGENTS.md.")
+    shop.proposal("claude-code")
+    subprocess.run(only_line(shop)["commands"][1], shell=True, check=True)
+    assert only_line(shop)["kind"] == "loaded"
+    assert shop.extractor.json("review", "--list")["proposals"] == []
+
+
+def test_a_secret_in_a_line_is_masked(shop):
+    token = f"ghp_{'a1B2' * 9}"
+    write(shop.folder / "GEMINI.md", f"- Use pnpm, not npm, with {token}.\n")
+    shop.proposal()
+    assert only_line(shop)["kind"] == "not_loaded"
+    assert token not in shop.pending() + shop.extractor("rules", "list", "--json").stdout
 
 
 def test_a_line_that_says_the_opposite_is_replaced_only_when_asked(shop):

@@ -221,8 +221,8 @@ def _paragraph_lines(paragraphs: Sequence[Paragraph]) -> list[str]:
     for paragraph in paragraphs:
         if paragraph.heading != heading:
             heading = paragraph.heading
-            lines.append(f"# {as_data(clip(heading, 80))}")
-        sentences = [as_data(clip(sentence, SENTENCE_CHARS)) for sentence in paragraph.sentences]
+            lines.append(f"# {as_data(clip(redact(heading), 80))}")
+        sentences = [as_data(clip(redact(sentence), SENTENCE_CHARS)) for sentence in paragraph.sentences]
         lines.append(" ".join(f"{next(numbers)} {sentence}" for sentence in sentences))
     return lines
 
