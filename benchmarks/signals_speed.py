@@ -7,8 +7,9 @@ import random
 import time
 from datetime import UTC, datetime
 
-from extractor.signals import Hit, clusters_of
-from extractor.signals.kinds import read, signals_in
+from extractor.signals.hits import Hit, clusters_of
+from extractor.signals.kinds import signals_in
+from extractor.signals.remarks import remarks_in
 from extractor.transcript.incidents import Evidence
 from extractor.transcript.turns import Session
 
@@ -26,7 +27,7 @@ def invented_hits(count: int, vocabulary: int) -> list[Hit]:
     chance = random.Random(0)
     hits = []
     for number in range(count):
-        topic = ("deploy", *(f"word{each}" for each in chance.sample(range(vocabulary), 7)))
+        topic = ("deploy", *(f"word{word}" for word in chance.sample(range(vocabulary), 7)))
         session = Session("generic", f"s{number // 20}", "/logs/s.jsonl", "shop")
         evidence = Evidence(session.path, number + 1, "user", " ".join(topic), 1e9 + number * 60)
         hits.append(Hit(session, str(number), "friction", "low", evidence, (), topic))
@@ -44,7 +45,7 @@ def reading_seconds(piece: str, length: int) -> float:
     text = piece * (length // len(piece))
     began = time.process_time()
     for turn in (text, "B", "yes, do"):
-        list(signals_in(read(turn, ["ShitRat"]), text, text))
+        signals_in(remarks_in(turn, ["ShitRat"]), text, text)
     return time.process_time() - began
 
 
@@ -54,7 +55,7 @@ def main() -> None:
             f"{count:,} hits {clustering_seconds(invented_hits(count, vocabulary)):.2f} s" for count in HIT_COUNTS
         )
         print(f"Clustering, {vocabulary:,} words:", ", ".join(seconds))
-    read("Load the cues: é я 我.")
+    remarks_in("Load the cues: é я 我.")
     for length in TEXT_LENGTHS:
         slowest, piece = max((reading_seconds(piece, length), piece) for piece in HOSTILE)
         print(f"Slowest of {len(HOSTILE)} hostile texts of {length:,} characters: {slowest:.2f} s ({piece!r} repeated)")

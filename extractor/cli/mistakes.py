@@ -78,7 +78,12 @@ def no_such(lesson_store: LessonStore, pattern: str | None) -> list[str]:
 def _mentions(finding: Finding, words: list[str]) -> bool:
     incident = finding.incident
     said = (one.text for one in [*incident.evidence, *incident.context])
-    text = " ".join([incident.session.project, incident.summary, incident.advice, *said]).casefold()
+    return has_words(" ".join([incident.session.project, incident.summary, incident.advice, *said]), words)
+
+
+def has_words(text: str, words: list[str]) -> bool:
+    """Tell whether `text` has every one of `words`, as it is spelt or in another form."""
+    text = text.casefold()
     return all(word.casefold() in text or (terms(word) and set(terms(word)) <= set(terms(text))) for word in words)
 
 

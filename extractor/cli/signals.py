@@ -1,7 +1,6 @@
 """`extractor signals`, and `extractor friction` for that one kind."""
 
 from collections.abc import Sequence
-from functools import cache
 from typing import Any
 
 import click
@@ -11,30 +10,28 @@ from extractor.cli import options
 from extractor.cli.options import Reply, say
 from extractor.cli.stored import locked_transaction
 from extractor.errors import ExtractorError, UsageError
-from extractor.lessons.from_signals import remember as remember_hits
 from extractor.lessons.pending_file import pending_file
 from extractor.lessons.remarks import why_held
 from extractor.notes.editor import Editor
+from extractor.outcome import Reporter
 from extractor.review import catch_up
 from extractor.settings import Settings
 from extractor.settings.times import parse_since
-from extractor.signals import KINDS, Cluster, Hit, clusters_of, find_hits
-from extractor.signals.hits import PAIN
-from extractor.sources import agent_names, agent_names_near
-from extractor.sources.chosen import whole_sessions
-from extractor.sources.openclaw_settings import local_time
-from extractor.store import lessons, projects, reminders
+from extractor.signals.hits import KINDS, Cluster, Hit, clusters_of, worst_first
+from extractor.signals.mining import find_hits
+from extractor.signals.remember import remember_hits
+from extractor.signals.stored import load_stored, with_stored
+from extractor.signals.terminal import left_out, tables
+from extractor.sources.chosen import Choice, whole_sessions
+from extractor.sources.openclaw_settings import agent_names, agent_names_near, local_time
+from extractor.stages import Run
+from extractor.store import database, lessons, projects, reminders
 from extractor.transcript.incidents import Evidence
 from extractor.transcript.redaction import redact
-from extractor.transcript.text import clip, counted, one_line
+from extractor.transcript.text import counted, one_line
 
 DEFAULT_SPAN = "14d"
 TABLE_ROWS = 30
-TABLE_CHARS = 160
-PIPE_COLUMNS = 400
-LEAST_COLUMNS = 20
-UNBOUNDED_COLUMNS = 10_000
-COLOURS = {"low": "dim", "medium": "yellow", "high": "red"}
 
 _choosing = options.together(
     click.option("--source", metavar="S", help="Only this agent, `local`, or a folder named in the config."),
@@ -76,32 +73,28 @@ def _report(
     ndjson: bool,
     remember: bool,
 ) -> Reply:
+    """Find the hits, remember them if asked, and print them in the chosen form."""
     if ndjson and options.wants_json():
         raise UsageError("usage", "--json and --ndjson were both given.", "Choose one of them.")
     span = DEFAULT_SPAN if since is None else since
-    start = parse_since(span, settings.zone)
     problems: list[ExtractorError] = []
-    names = [*settings.config.agent_names, *agent_names()]
-    known = projects.remembered(settings.state)
-    sessions = whole_sessions(settings, known, start, problems, source=source, project=project)
-    found = find_hits(
-        (whole.exchanges for whole in sessions if whole.exchanges),
-        start,
-        lambda session: [*names, *agent_names_near(session)],
-    )
-    hits = [hit for hit in found if not kinds or hit.kind in kinds]
+    hits, only_admitted = _find(settings, parse_since(span, settings.zone), source, project, problems)
+    hits = [hit for hit in hits if not kinds or hit.kind in kinds]
     clusters = clusters_of(hits, lambda hit: local_time(settings, hit.session.agent, hit.time).date())
     warnings = [{name: _plain(text) for name, text in problem.as_json().items()} for problem in problems]
     remembered, staged = _remember(settings, hits, limit or TABLE_ROWS) if remember else ({}, "")
     if options.wants_json():
-        return Reply(_result(settings, hits, clusters, limit) | remembered | {"warnings": warnings}, "")
+        more = {"only_admitted": only_admitted, "warnings": warnings}
+        return Reply(_result(settings, hits, clusters, limit) | remembered | more, "")
+
     if ndjson:
         _print_lines(_result(settings, hits, clusters, limit))
+    elif hits:
+        click.echo("\n".join(tables(settings, hits, clusters, limit or TABLE_ROWS)))
     else:
-        asked = [("since", span), ("source", source), ("project", project)]
-        flags = " ".join(f"--{name} {_plain(value)}" for name, value in asked if value)
-        nothing = f"No {' or '.join(kinds) + ' ' if kinds else ''}signals found with {flags}."
-        _print_tables(settings, hits, clusters, limit or TABLE_ROWS, nothing)
+        say(_nothing_found(kinds, {"since": span, "source": source, "project": project}))
+    if only_admitted and not ndjson and (not kinds or "correction" in kinds):
+        say(f"\nThe agent admitted {counted(only_admitted, 'mistake')} without being corrected: see `extractor list`.")
     if staged:
         say(staged if ndjson else f"\n{staged}", err=ndjson)
     for warning in warnings:
@@ -109,16 +102,43 @@ def _report(
     return Reply(None, "")
 
 
+def _find(
+    settings: Settings, since: float, source: str | None, project: str | None, problems: list[ExtractorError]
+) -> tuple[list[Hit], int]:
+    """Return the hits in the logs and in the store, worst first, and how many mistakes only the agent spoke of."""
+    with database.viewed(settings.state) as db:
+        choice = Choice(settings, projects.load(db), source, project)
+        stored = load_stored(db, choice.projects, since, choice.includes)
+    names = [*settings.config.agent_names, *agent_names()]
+    cued: list[Hit] = []
+    try:
+        sessions = whole_sessions(choice, since, problems)
+        cued = find_hits(sessions, since, lambda session: [*names, *agent_names_near(session)])
+    except ExtractorError as no_logs:
+        if not stored.hits:
+            raise
+        if no_logs not in problems:
+            problems.append(no_logs)
+    return worst_first(with_stored(cued, stored)), stored.only_admitted
+
+
+def _nothing_found(kinds: Sequence[str], filters: dict[str, str | None]) -> str:
+    flags = " ".join(f"--{name} {_plain(value)}" for name, value in filters.items() if value)
+    what = f"{' or '.join(kinds)} signals".strip()
+    return f"No {what} found with {flags}."
+
+
 def _remember(settings: Settings, hits: list[Hit], limit: int) -> tuple[dict[str, Any], str]:
     """Stage proposals, and say what became of the hits, as JSON and in words."""
     with locked_transaction(settings) as lesson_store:
-        turns, without_guidance = remember_hits(lesson_store, hits)
+        db = lesson_store.db
+        remembered = remember_hits(Run(db, settings, lesson_store.projects, Reporter()), hits)
         catch_up(lesson_store)
-        ids = {id for key in turns for _, id in reminders.of_exchange(lesson_store.db, key)}
-        found = lesson_store.load(lessons.with_ids(lesson_store.db, ids))
+        ids = {id for key in remembered.lesson_turns for _, id in reminders.of_exchange(db, key)}
+        found = lesson_store.load(lessons.with_ids(db, ids))
     groups: dict[str, list[dict[str, Any]]] = {"proposed": [], "held": [], "settled": []}
     lines = []
-    for lesson in sorted(found, key=lambda each: (each.status != "proposed", each.rank)):
+    for lesson in sorted(found, key=lambda lesson: (lesson.status != "proposed", lesson.rank)):
         row = lesson.as_json()
         if row["status"] == "proposed":
             row["pending"] = str(pending_file(Editor(), lesson.record.folder))
@@ -130,15 +150,14 @@ def _remember(settings: Settings, hits: list[Hit], limit: int) -> tuple[dict[str
         groups.get(row["status"], groups["settled"]).append(row)
         lines.append(f"  {row['id']}  {lesson.words()}\n{'':12}{fate}")
     if len(lines) > limit:
-        lines[limit:] = [_left_out(len(lines) - limit, "lesson")]
+        lines[limit:] = [left_out(len(lines) - limit, "lesson")]
     summary = (
         f"{counted(len(groups['proposed']), 'proposal')} staged, {len(groups['held'])} held back. "
-        f"{counted(without_guidance, 'turn')} held no reusable guidance."
+        f"{counted(remembered.without_guidance, 'turn')} held no reusable guidance."
     )
-    return {"remembered": groups | {"without_guidance": without_guidance}}, "\n".join([summary, *lines])
+    return {"remembered": groups | {"without_guidance": remembered.without_guidance}}, "\n".join([summary, *lines])
 
 
-@cache
 def _plain(text: str) -> str:
     return one_line(redact(text))
 
@@ -160,7 +179,9 @@ def _hit_json(settings: Settings, hit: Hit) -> dict[str, Any]:
         "project": _plain(hit.session.project),
         "agent": hit.session.agent,
         "session": one_line(hit.session.id),
-        "context": [_evidence_json(settings, hit.session.agent, each) for each in hit.context],
+        "context": [_evidence_json(settings, hit.session.agent, evidence) for evidence in hit.context],
+        "finding": hit.finding or None,
+        "lesson": hit.lesson or None,
     }
 
 
@@ -177,66 +198,4 @@ def _evidence_json(settings: Settings, agent: str, evidence: Evidence) -> dict[s
 def _print_lines(result: dict[str, Any]) -> None:
     click.echo(msgspec.json.Encoder().encode_lines(result["hits"]), nl=False)
     if result["left_out"]["hits"]:
-        say(_left_out(result["left_out"]["hits"], "hit"), err=True)
-
-
-def _print_tables(settings: Settings, hits: list[Hit], clusters: list[Cluster], limit: int, nothing: str) -> None:
-    """What hurts comes first. Routines and go-aheads recur far more often, and come last."""
-    repeated = [cluster for cluster in clusters if len(cluster.hits) > 1]
-    if painful := [cluster for cluster in repeated[:limit] if PAIN[cluster.kind]]:
-        _print_clusters("What recurs", painful)
-        say("")
-    if hits:
-        _print_table(["Kind", "Severity", "When", "Said"], [_hit_row(settings, hit) for hit in hits[:limit]])
-    else:
-        say(nothing)
-    if len(hits) > limit:
-        say(_left_out(len(hits) - limit, "hit"))
-    if others := repeated[len(painful) : limit]:
-        say("")
-        _print_clusters("What else recurs" if painful else "What recurs", others)
-    if len(repeated) > limit:
-        say(_left_out(len(repeated) - limit, "cluster"))
-
-
-def _print_clusters(heading: str, clusters: list[Cluster]) -> None:
-    rows = [
-        [each.kind, each.severity, str(len(each.hits)), str(each.sessions), str(each.days), each.name]
-        for each in clusters
-    ]
-    _print_table(["Kind", "Severity", "Hits", "Sessions", "Days", heading], rows)
-
-
-def _hit_row(settings: Settings, hit: Hit) -> list[str]:
-    evidence = hit.evidence
-    said = f"{evidence.actor}: {hit.gist}" if evidence.actor else hit.gist
-    when = (
-        f"{local_time(settings, hit.session.agent, hit.time):%Y-%m-%d %H:%M}\n{clip(_plain(hit.session.project), 16)}"
-    )
-    return [hit.kind, hit.severity, when, f"{clip(said, TABLE_CHARS)}\n{_plain(evidence.place)}"]
-
-
-def _print_table(headings: list[str], rows: list[list[str]]) -> None:
-    """Only the first line of the last cell is wrapped, so that a path under it stays whole and can be copied."""
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
-
-    console = Console()
-    *leading, _ = zip(headings, *rows, strict=True)
-    taken = sum(max(console.measure(Text(cell)).maximum for cell in column) + 2 for column in leading)
-    room = max(LEAST_COLUMNS, console.width - taken) if console.is_terminal else PIPE_COLUMNS
-    table = Table(*headings, box=None, pad_edge=False, header_style="")
-    for kind, severity, *middle, last in rows:
-        # Text objects, because rich would read markup in a string.
-        words, *place = map(Text, last.split("\n"))
-        wrapped = Text("\n").join([*words.wrap(console, room), *place])
-        table.add_row(kind, Text(severity, COLOURS[severity]), *map(Text, middle), wrapped)
-    console.width = UNBOUNDED_COLUMNS
-    with console.capture() as drawn:
-        console.print(table)
-    click.echo("\n".join(line.rstrip() for line in drawn.get().splitlines()))
-
-
-def _left_out(number: int, what: str) -> str:
-    return f"{counted(number, what)} left out. Raise --limit to see more."
+        say(left_out(result["left_out"]["hits"], "hit"), err=True)

@@ -1,5 +1,6 @@
 """Episodes: runs of a session's turns on one topic, in the short form that `learn` reads."""
 
+import math
 import re
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
@@ -13,7 +14,10 @@ from extractor.transcript.turns import Turn, digest
 
 Kind = Literal["routine", "error_recovery", "pivot", "user_correction", "design_decision"]
 
-SHORTEST, WINDOW, LONGEST = 3, 10, 15
+# How many steps an episode has.
+SHORTEST = 3
+WINDOW = 10
+LONGEST = 15
 TEXT_CHARS = 700
 
 _SAYS_LITTLE = re.compile(
@@ -35,6 +39,8 @@ class Step(Struct):
 
 
 class Episode(Struct):
+    """A run of steps on one topic."""
+
     steps: Sequence[Step]
     topic: str = ""
     kind: Kind = "routine"
@@ -49,19 +55,23 @@ class Episode(Struct):
 
     @property
     def opening(self) -> Turn:
-        """The human's first words in it, or else the agent's."""
+        """Return the human's first words in it, or else the agent's."""
         return min((step.turn for step in self.steps), key=lambda turn: (not turn.text, turn.role != "user"))
 
 
 def steps_of(turns: Iterable[Turn]) -> list[Step]:
+    """Turn a session's turns into steps, passing over a bare "ok" or "thanks"."""
     steps: list[Step] = []
-    exchange, place = "", 0
+    exchange = ""
+    place = 0  # How many steps the exchange has so far.
     for turn in turns:
         if turn.role == "user":
-            exchange, place = turn.key, 0
+            exchange = turn.key
+            place = 0
         if turn.role != "tool" and _says_little(turn.text):
             continue
-        if turn.role != "tool" or not place or steps[-1].turn.role == "user":
+        joins_last_step = turn.role == "tool" and place > 0 and steps[-1].turn.role != "user"
+        if not joins_last_step:
             text = "" if turn.role == "tool" else clip_middle(one_line(redact(turn.text)), TEXT_CHARS)
             said = Turn("user" if turn.role == "user" else "assistant", text, turn.time, turn.line, actor=turn.actor)
             steps.append(Step(len(steps) + 1, digest(exchange, place), said, turn.line))
@@ -79,6 +89,8 @@ def _add_tool(step: Step, turn: Turn) -> None:
     step.last_line = turn.line
     if turn.outcome == "failed":
         step.errors.append(clip(one_line(redact(turn.text)), 160) or "failed")
+    elif turn.outcome == "blocked":
+        step.calls.append("(stopped by a rule)")
     elif turn.outcome:
         step.calls.append(f"({turn.outcome} by the user)")
     else:
@@ -96,5 +108,6 @@ def cut(steps: Sequence[Step], starts: Sequence[int] = ()) -> list[Sequence[Step
 
 
 def windows(steps: Sequence[Step], size: int) -> list[Sequence[Step]]:
-    count = -(-len(steps) // size)
-    return [steps[len(steps) * i // count : len(steps) * (i + 1) // count] for i in range(count)]
+    """Split `steps` evenly into as few parts as hold at most `size` each."""
+    count = math.ceil(len(steps) / size)
+    return [steps[len(steps) * part // count : len(steps) * (part + 1) // count] for part in range(count)]

@@ -47,7 +47,7 @@ def episodes_at_once(model: Model) -> int:
 
 
 def episodes_in(model: Model, steps: Sequence[Step]) -> list[Episode]:
-    """Cut and triaged by the model. Every step lands in exactly one, of a lawful size, whatever it answers."""
+    """Have the model cut `steps` into episodes. Whatever it answers, each step lands in one, of an allowed size."""
     lines = [_shown(step, _SKIMMED_CHARS, calls=2) for step in steps]
     answer = model.ask(prompts.EPISODES, "\n".join(["<transcript>", *lines, "</transcript>"]), Outline)
     starts = {start.first_turn: start for start in answer.episodes}
@@ -57,7 +57,7 @@ def episodes_in(model: Model, steps: Sequence[Step]) -> list[Episode]:
     current = starts[min(starts)]
     for part in cut(steps, list(starts)):
         named = [starts[step.number] for step in part if step.number in starts]
-        # A stretch too short to stand alone lends its kind to the episode that takes it in.
+        # A part that is too short to stand alone lends its kind to the episode that takes it in.
         telling = next((start for start in named if start.kind != "routine"), named[0] if named else current)
         episodes.append(Episode(part, clip(telling.topic, 80), telling.kind))
         current = named[-1] if named else current
@@ -65,21 +65,27 @@ def episodes_in(model: Model, steps: Sequence[Step]) -> list[Episode]:
 
 
 def taught_by(model: Model, episodes: Sequence[Episode]) -> list[list[Taught]]:
-    """For each episode, what it teaches."""
+    """Ask the model what each episode teaches."""
     lines = []
     for number, episode in enumerate(episodes, 1):
         steps = (_shown(step, TEXT_CHARS, calls=5) for step in episode.steps)
         lines += [f'<episode number="{number}" kind="{episode.kind}">', *steps, "</episode>"]
     answer = model.ask(prompts.LEARNINGS, "\n".join(lines), Teachings)
-    whole = [each for each in answer.learnings if each.observation and each.generalisation]
-    return [[each for each in whole if each.episode == n][:MOST_PER_EPISODE] for n in range(1, len(episodes) + 1)]
+    teachings: list[list[Taught]] = [[] for _ in episodes]
+    for taught in answer.learnings:
+        if taught.observation and taught.generalisation and 1 <= taught.episode <= len(episodes):
+            teachings[taught.episode - 1].append(taught)
+    return [of_episode[:MOST_PER_EPISODE] for of_episode in teachings]
 
 
 def _shown(step: Step, chars: int, calls: int) -> str:
-    distinct = list(dict.fromkeys(step.calls))
+    """Write a step as one line of a prompt, with at most `chars` of its text and `calls` of its tool calls."""
+    tools = list(dict.fromkeys(step.calls))
+    if len(tools) > calls:
+        tools[calls:] = [f"{len(tools) - calls} more"]
     parts = {
         "user" if step.turn.role == "user" else "agent": clip_middle(step.turn.text, chars),
-        "tools": "; ".join(distinct[:calls] + [f"{len(distinct) - calls} more"] * (len(distinct) > calls)),
+        "tools": "; ".join(tools),
         "errors": "; ".join(clip(error, chars // 2) for error in list(dict.fromkeys(step.errors))[:calls]),
     }
     return " ".join([str(step.number), *(f"{name} {as_data(text)}" for name, text in parts.items() if text)])

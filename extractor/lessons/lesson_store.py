@@ -4,7 +4,6 @@ import sqlite3
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
-from pathlib import Path
 
 from msgspec import Struct, field
 
@@ -15,6 +14,7 @@ from extractor.notes.editor import Editor
 from extractor.notes.errors import NoteError
 from extractor.rules.whereabouts import LineFinder
 from extractor.settings import Settings, is_listed
+from extractor.sources.chosen import is_named
 from extractor.store import lessons, reminders, rules
 from extractor.store import projects as stored_projects
 from extractor.store.database import Db
@@ -154,10 +154,7 @@ class LessonStore(Struct, dict=True):
             return False
         if not pattern or project == ALL_PROJECTS:
             return True
-        if self.is_among([pattern], project) or project.root.endswith(f"/{pattern}"):
-            return True
-        is_folder = pattern.startswith(("~", ".")) or "/" in pattern
-        return is_folder and self.projects.of(Path(pattern)) == project
+        return is_named(pattern, project, self.projects)
 
     def bears_on(self, lesson: Lesson, pattern: str | None) -> bool:
         """Return whether the lesson holds in a wanted project, or was told in one."""

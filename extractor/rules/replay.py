@@ -17,7 +17,7 @@ from extractor.hook.language import as_text, programs_in
 from extractor.hook.matching import path_in_project
 from extractor.settings import Settings
 from extractor.sources import shell_command
-from extractor.sources.chosen import chosen_sources, whole_sessions
+from extractor.sources.chosen import Choice, chosen_sources, whole_sessions
 from extractor.store import cursors
 from extractor.store.database import Db
 from extractor.store.guards import Guard
@@ -102,7 +102,7 @@ def past_sessions(
         read_before = [mark.path for mark in cursors.log_marks(db).values() if mark.agent]
         settings = replace(settings, config=replace(settings.config, logs=[*folders, *read_before]))
     with suppress(ExtractorError):  # There are no logs.
-        for whole in whole_sessions(settings, projects, since, []):
+        for whole in whole_sessions(Choice(settings, projects), since, []):
             if project in (EVERYWHERE, whole.session.identity):
                 yield PastSession(whole.session, whole.turns)
 

@@ -1,18 +1,15 @@
-"""A hit: one kind of signal in one human turn. All of its text is redacted."""
+"""A hit is one kind of signal in one human turn, and a cluster is the hits on one subject. All text is redacted."""
 
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterable, Sequence
 from datetime import date
-from itertools import chain
 from typing import Literal, get_args
 
 from msgspec import Struct
-from msgspec.structs import replace
 
-from extractor.transcript.incidents import SEVERITIES, Evidence, Severity, quote
-from extractor.transcript.redaction import redact
-from extractor.transcript.text import clip, clip_middle, one_line
-from extractor.transcript.turns import Exchange, Session, Turn, digest
+from extractor.transcript.incidents import SEVERITIES, Evidence, Severity
+from extractor.transcript.text import clip
+from extractor.transcript.turns import Session, digest
 from extractor.wording.likeness import OVERLAP, share
 
 Kind = Literal[
@@ -22,6 +19,12 @@ KINDS: tuple[Kind, ...] = get_args(Kind)
 
 PAIN = dict.fromkeys(KINDS, 0) | {"friction": 2, "correction": 2, "repair": 2, "failure": 1, "preference": 1}
 """How much a kind tells of what is going wrong."""
+
+CONTEXT_CHARS = 240
+TOPIC_TERMS = 12
+NAME_CHARS = 80
+GROUPS_PER_TERM = 16
+GROUPS_COMPARED = 8
 
 
 class Hit(Struct, frozen=True):
@@ -33,6 +36,8 @@ class Hit(Struct, frozen=True):
     context: tuple[Evidence, ...]  # What the agent said and did around the turn, in order.
     topic: tuple[str, ...]  # The terms that say what it is about, without those that made it a signal.
     settles: str = ""  # The agent's option or question, when the human only picked: "B".
+    finding: str = ""  # The id of the mistake that a run found in this turn.
+    lesson: str = ""  # The id of the lesson that a run filed this turn under.
 
     @property
     def time(self) -> float:
@@ -47,51 +52,6 @@ class Hit(Struct, frozen=True):
         return f"{self.text} → {self.settles}" if self.settles else self.text
 
 
-# The little of the agent's side that a hit carries.
-
-CONTEXT_CHARS = 240
-
-
-class Surroundings(Struct):
-    """The turns around a human one, unredacted."""
-
-    session: Session
-    failure: Turn | None  # The last tool call that failed before it.
-    offer: Turn | None  # The agent's last message before it.
-    reply: Turn | None
-
-    def context(self, settles: str = "") -> tuple[Evidence, ...]:
-        """`settles` is the part of the offer to show, when the human picked one of its options."""
-        shown = []
-        if failure := self.failure:
-            shown.append(self._brief(failure, f"{failure.tool or 'A tool'} {failure.target} ({failure.outcome})"))
-        if self.offer:
-            shown.append(self._brief(self.offer, settles or self.offer.text))
-        if self.reply:
-            shown.append(self._brief(self.reply, self.reply.text))
-        return tuple(sorted(shown, key=lambda each: each.line))
-
-    def _brief(self, turn: Turn, text: str) -> Evidence:
-        return replace(quote(self.session, turn, ""), text=clip_middle(one_line(redact(text)), CONTEXT_CHARS))
-
-
-def surroundings_of(exchange: Exchange, before: Exchange | None) -> Surroundings:
-    earlier = before.turns[::-1] if before else []
-    return Surroundings(
-        exchange.session,
-        failure=next((turn for turn in earlier if turn.outcome == "failed"), None),
-        offer=next((turn for turn in earlier if turn.role == "assistant"), None),
-        reply=next(iter(exchange.replies), None),
-    )
-
-
-# Clusters: hits of one kind that are about the same thing.
-
-NAME_CHARS = 80
-GROUPS_PER_TERM = 16
-GROUPS_COMPARED = 8
-
-
 class Cluster(Struct):
     id: str
     kind: Kind
@@ -102,46 +62,99 @@ class Cluster(Struct):
     hits: list[Hit]  # Oldest first.
 
 
+def as_topic(terms: Iterable[str]) -> tuple[str, ...]:
+    """Return the first few different terms."""
+    return tuple(dict.fromkeys(terms))[:TOPIC_TERMS]
+
+
+def worst_severity(hits: Iterable[Hit]) -> Severity:
+    return max((hit.severity for hit in hits), key=SEVERITIES.index)
+
+
+def worst_first(hits: Iterable[Hit]) -> list[Hit]:
+    """Sort hits by severity, then by how much their kind hurts, and then with the newest first."""
+
+    def rank(hit: Hit) -> tuple[int, int, float, str, int, int]:
+        severity = SEVERITIES.index(hit.severity)
+        return -severity, -PAIN[hit.kind], -hit.time, hit.evidence.path, hit.evidence.line, KINDS.index(hit.kind)
+
+    return sorted(hits, key=rank)
+
+
+def by_turn(hits: Iterable[Hit]) -> list[list[Hit]]:
+    """Return each turn's hits, in the order in which the turns first appear."""
+    turns = defaultdict(list)
+    for hit in hits:
+        turns[hit.key].append(hit)
+    return list(turns.values())
+
+
 def clusters_of(hits: Sequence[Hit], day_of: Callable[[Hit], date]) -> list[Cluster]:
-    """Every hit is in exactly one cluster. What hurts comes first, and then what was seen in the most sessions."""
-    groups = [group for kind in KINDS for group in grouped((hit for hit in hits if hit.kind == kind), OVERLAP)]
-    clusters = [_cluster(group, day_of) for group in groups]
-    return sorted(clusters, key=lambda each: (-PAIN[each.kind], -each.sessions, -each.days, -len(each.hits)))
+    """Put every hit in one cluster. What hurts comes first, and then what was seen in the most sessions."""
+    clusters = []
+    for kind in KINDS:
+        groups = grouped((hit for hit in hits if hit.kind == kind), OVERLAP)
+        clusters += [_cluster(group, day_of) for group in groups]
+    return sorted(
+        clusters, key=lambda cluster: (-PAIN[cluster.kind], -cluster.sessions, -cluster.days, -len(cluster.hits))
+    )
 
 
 def grouped(hits: Iterable[Hit], likeness: float) -> list[list[Hit]]:
-    """Each hit joins the group whose first hit is most like it, if by more than `likeness`. Each is oldest first.
-
-    No chain of neighbours links unrelated hits, and each hit is compared with only a few groups.
-    """
-    groups: list[list[Hit]] = []
-    by_topic: dict[frozenset[str], int] = {}
-    by_term: dict[str, deque[int]] = defaultdict(lambda: deque(maxlen=GROUPS_PER_TERM))
+    """Group hits by their lesson, or else by topic. Each group is oldest first."""
+    groups = _Groups(likeness)
     for hit in sorted(hits, key=lambda hit: (hit.time, hit.evidence.path, hit.session.id, hit.evidence.line)):
+        groups.add(hit)
+    return groups.groups
+
+
+class _Groups:
+    """A hit is compared only with the first hit of a few groups, so no chain of neighbours links unrelated hits."""
+
+    def __init__(self, likeness: float) -> None:
+        self.groups: list[list[Hit]] = []
+        self._likeness = likeness
+        # These three hold indexes into `groups`.
+        self._by_lesson: dict[str, int] = {}
+        self._by_topic: dict[frozenset[str], int] = {}
+        self._by_term: dict[str, deque[int]] = defaultdict(lambda: deque(maxlen=GROUPS_PER_TERM))
+
+    def add(self, hit: Hit) -> None:
         # With no topic, only the very same words are the same thing.
         topic = frozenset(hit.topic or [" " + hit.gist.casefold().strip(".!。！ ")])
-        if topic not in by_topic:
-            near = Counter(chain.from_iterable(reversed(by_term[term]) for term in sorted(topic)))
-            shares = {at: share(topic, set(groups[at][0].topic)) for at, _ in near.most_common(GROUPS_COMPARED)}
-            alike = [at for at in shares if shares[at] > likeness]
-            by_topic[topic] = max(alike, key=shares.__getitem__, default=len(groups))
-        if by_topic[topic] == len(groups):
+        index = self._by_lesson.get(hit.lesson, self._by_topic.get(topic))
+        if index is None:
+            index = self._most_alike(topic)
+        if index is None:
+            index = len(self.groups)
+            self.groups.append([])
             for term in hit.topic:
-                by_term[term].append(len(groups))
-            groups.append([])
-        groups[by_topic[topic]].append(hit)
-    return groups
+                self._by_term[term].append(index)
+        self.groups[index].append(hit)
+        self._by_topic.setdefault(topic, index)
+        if hit.lesson:
+            self._by_lesson[hit.lesson] = index
+
+    def _most_alike(self, topic: frozenset[str]) -> int | None:
+        shared_terms = Counter(index for term in sorted(topic) for index in reversed(self._by_term[term]))
+        nearest = [index for index, _ in shared_terms.most_common(GROUPS_COMPARED)]
+        shares = {index: share(topic, set(self.groups[index][0].topic)) for index in nearest}
+        alike = [index for index in nearest if shares[index] > self._likeness]
+        return max(alike, key=lambda index: shares[index], default=None)
 
 
 def _cluster(hits: list[Hit], day_of: Callable[[Hit], date]) -> Cluster:
+    uses = Counter(term for hit in hits for term in hit.topic)
+
+    def how_typical(hit: Hit) -> float:
+        return float(sum(uses[term] - 1 for term in hit.topic) / max(1, len(hit.topic)) ** 0.5)
+
     first = hits[0]
-    counts = Counter(term for hit in hits for term in hit.topic)
-    typical = max(hits, key=lambda hit: sum(counts[term] - 1 for term in hit.topic) / (len(hit.topic) or 1) ** 0.5)
     return Cluster(
         id=digest(first.kind, first.key)[:8],
         kind=first.kind,
-        name=clip(typical.gist, NAME_CHARS),
-        severity=max((hit.severity for hit in hits), key=SEVERITIES.index),
+        name=clip(max(hits, key=how_typical).gist, NAME_CHARS),
+        severity=worst_severity(hits),
         sessions=len({(hit.session.agent, hit.session.id) for hit in hits}),
         days=len({day_of(hit) for hit in hits}),
         hits=hits,

@@ -1,19 +1,23 @@
-"""Sessions in, hits out."""
+"""Finding the hits in sessions, by written cues."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator
 
+from msgspec import Struct
 from msgspec.structs import replace
 
-from extractor.signals.hits import CONTEXT_CHARS, KINDS, PAIN, Hit, Surroundings, grouped, surroundings_of
-from extractor.signals.kinds import Said, Signal, chosen, read, signals_in, topic_of
-from extractor.transcript.incidents import SEVERITIES, quote
+from extractor.judges.proposal_talk import without_proposal_talk
+from extractor.signals.choices import chosen
+from extractor.signals.hits import CONTEXT_CHARS, Hit, as_topic, grouped
+from extractor.signals.kinds import Signal, signals_in
+from extractor.signals.remarks import Remark, remarks_in, topic_of
+from extractor.sources.chosen import WholeSession
+from extractor.transcript.incidents import Evidence, quote
 from extractor.transcript.redaction import redact
-from extractor.transcript.text import clip, one_line, visible
-from extractor.transcript.turns import Exchange, Session
+from extractor.transcript.text import clip, clip_middle, one_line, visible
+from extractor.transcript.turns import Exchange, Session, Turn
 from extractor.wording.sentences import masked
 
 TELLING_SENTENCES = 3
-TOPIC_TERMS = 12
 REQUEST_CHARS = 300
 ROUTINE_TIMES = 3
 ROUTINE_LIKENESS = 0.7
@@ -21,84 +25,112 @@ ROUTINE_LIKENESS = 0.7
 _NOT_ASKING = {"filler", "praise", "content", "approval", "doubt", "doubts", "denies", "blame", "critique"}
 
 NamesFor = Callable[[Session], Collection[str]]
-"""The names that a session's agent goes by."""
+"""Gives the names that a session's agent goes by."""
 
 
-def find_hits(sessions: Iterable[list[Exchange]], since: float = 0.0, names_for: NamesFor = lambda _: ()) -> list[Hit]:
-    """The hits in unredacted sessions, the most severe and painful first, then the newest."""
+class _Surroundings(Struct):
+    """The turns around a human one, unredacted."""
+
+    session: Session
+    failure: Turn | None  # The last tool call that failed before it.
+    offer: Turn | None  # The agent's last message before it.
+    reply: Turn | None
+
+    def context(self, settles: str = "") -> tuple[Evidence, ...]:
+        """Quote them briefly. `settles` is the part of the offer to show, if the human picked one of its options."""
+        shown = []
+        if self.failure:
+            failure = self.failure
+            shown.append(self._brief(failure, f"{failure.tool or 'A tool'} {failure.target} ({failure.outcome})"))
+        if self.offer:
+            shown.append(self._brief(self.offer, settles or self.offer.text))
+        if self.reply:
+            shown.append(self._brief(self.reply, self.reply.text))
+        return tuple(sorted(shown, key=lambda evidence: evidence.line))
+
+    def _brief(self, turn: Turn, text: str) -> Evidence:
+        return replace(quote(self.session, turn, ""), text=clip_middle(one_line(redact(text)), CONTEXT_CHARS))
+
+
+def find_hits(sessions: Iterable[WholeSession], since: float, names_for: NamesFor) -> list[Hit]:
+    """Return the hits in the human's turns after `since`, with the requests that have become routines."""
     hits: list[Hit] = []
-    requests: dict[Hit, Surroundings] = {}
-    for exchange, before, names in _new_turns(sessions, since, names_for):
-        said = read(visible(redact(exchange.human.text)), names)
-        around = surroundings_of(exchange, before)
+    requests: dict[Hit, _Surroundings] = {}
+    for exchange, around, names in _turns_to_read(sessions, since, names_for):
+        remarks = remarks_in(visible(redact(exchange.human.text)), names)
         offer = around.offer.text if around.offer else ""
-        signals = list(signals_in(said, offer, around.reply.text if around.reply else ""))
+        reply = around.reply.text if around.reply else ""
+        signals = signals_in(remarks, offer, reply)
         for signal in signals:
-            picked = chosen(said, redact(offer)) if signal.kind == "decision" else ""
+            picked = chosen(remarks, redact(offer)) if signal.kind == "decision" else ""
             settles = clip(one_line(picked), CONTEXT_CHARS)
-            hit = _hit(exchange, signal, _telling(signal.telling, said), settles)
+            hit = _hit(exchange, signal, _worth_quoting(signal.telling, remarks), settles)
             hits.append(replace(hit, context=around.context(settles)))
-        if request := _request(exchange, said, signals):
+        request = _plain_request(exchange, remarks, signals)
+        if request:
             requests[request] = around
-    routines = [group for group in grouped(requests, ROUTINE_LIKENESS) if len(group) >= ROUTINE_TIMES]
-    hits += [replace(hit, context=requests[hit].context()) for routine in routines for hit in routine]
-    return sorted(hits, key=_rank)
+    for group in grouped(requests, ROUTINE_LIKENESS):
+        if len(group) >= ROUTINE_TIMES:
+            hits += [replace(request, context=requests[request].context()) for request in group]
+    return hits
 
 
-def _new_turns(
-    sessions: Iterable[list[Exchange]], since: float, names_for: NamesFor
-) -> Iterator[tuple[Exchange, Exchange | None, Collection[str]]]:
-    """Each exchange to read, with the one before it and its agent's names. A copied turn counts once."""
+def _turns_to_read(
+    sessions: Iterable[WholeSession], since: float, names_for: NamesFor
+) -> Iterator[tuple[Exchange, _Surroundings, Collection[str]]]:
+    """Yield each exchange to read, with what surrounds its human turn and its agent's names. A copy counts once."""
     seen: set[str] = set()
-    for exchanges in sessions:
-        names = names_for(exchanges[-1].session)
-        for index, exchange in enumerate(exchanges):
+    for whole in sessions:
+        names = names_for(whole.session)
+        earlier: list[Turn] = []
+        for exchange in without_proposal_talk(whole.exchanges):
             turn = exchange.human
             keys = {turn.key, turn.alias} - {""}
             if turn.text and turn.time >= since and seen.isdisjoint(keys):
-                yield exchange, exchanges[index - 1] if index else None, names
+                yield exchange, _surroundings(exchange, earlier), names
             seen |= keys
+            earlier = exchange.turns
 
 
-def _telling(cued: list[Said], said: list[Said]) -> list[Said]:
-    """With the next sentence if it says what to do instead, or a neighbour if a bare "That's wrong." needs one."""
+def _surroundings(exchange: Exchange, earlier: list[Turn]) -> _Surroundings:
+    return _Surroundings(
+        exchange.session,
+        failure=next((turn for turn in reversed(earlier) if turn.outcome == "failed"), None),
+        offer=next((turn for turn in reversed(earlier) if turn.role == "assistant"), None),
+        reply=next(iter(exchange.replies), None),
+    )
+
+
+def _worth_quoting(cued: list[Remark], remarks: list[Remark]) -> list[Remark]:
+    """Add the next sentence if it says what to do instead, or a neighbour if a bare "That's wrong." needs one."""
     cued = cued[:TELLING_SENTENCES]
-    last = said.index(cued[-1])
-    following = said[last + 1 : last + 2]
-    if any(sentence.topic for sentence in cued):
-        neighbour = [sentence for sentence in following if "remedy" in sentence.families]
+    last = remarks.index(cued[-1])
+    following = remarks[last + 1 : last + 2]
+    if any(remark.topic for remark in cued):
+        neighbour = [remark for remark in following if "remedy" in remark.families]
     else:
-        neighbour = following or said[last - 1 : last]
-    return [sentence for sentence in said if sentence in cued + neighbour]
+        neighbour = following or remarks[last - 1 : last]
+    return [remark for remark in remarks if remark in cued + neighbour]
 
 
-def _hit(exchange: Exchange, signal: Signal, telling: list[Said], settles: str = "") -> Hit:
+def _hit(exchange: Exchange, signal: Signal, quoted: list[Remark], settles: str = "") -> Hit:
     turn = exchange.human
-    topic = [term for sentence in telling for term in sentence.topic] + topic_of(settles)
-    evidence = quote(exchange.session, turn, " ".join(sentence.text for sentence in telling))
+    terms = [term for remark in quoted for term in remark.topic] + topic_of(settles)
+    evidence = quote(exchange.session, turn, " ".join(remark.text for remark in quoted))
     evidence = replace(evidence, actor=one_line(redact(turn.actor)))
-    return Hit(exchange.session, turn.key, signal.kind, signal.severity, evidence, (), _distinct(topic), settles)
+    return Hit(exchange.session, turn.key, signal.kind, signal.severity, evidence, (), as_topic(terms), settles)
 
 
-def _request(exchange: Exchange, said: list[Said], signals: list[Signal]) -> Hit | None:
-    """A plain request, which is a routine if the human keeps making it."""
+def _plain_request(exchange: Exchange, remarks: list[Remark], signals: list[Signal]) -> Hit | None:
+    """Return the hit that a short request would be if the human kept making it, or None for any other turn."""
     turn = exchange.human
-    if (
-        turn.pasted
-        or len(turn.text) > REQUEST_CHARS
-        or any(each.kind not in ("approval", "praise") for each in signals)
-    ):
+    if turn.pasted or len(turn.text) > REQUEST_CHARS:
         return None
-    asking = [sentence for sentence in said if _NOT_ASKING.isdisjoint(sentence.families)]
+    if any(signal.kind not in ("approval", "praise") for signal in signals):
+        return None
+    asking = [remark for remark in remarks if _NOT_ASKING.isdisjoint(remark.families)]
     # Paths and quotations are left out, or all talk of one file would look like one routine.
-    topic = _distinct(term for sentence in asking for term in topic_of(masked(sentence.text)))
-    return replace(_hit(exchange, Signal("workflow", "low", asking), asking), topic=topic) if len(topic) > 1 else None
-
-
-def _distinct(terms: Iterable[str]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(terms))[:TOPIC_TERMS]
-
-
-def _rank(hit: Hit) -> tuple[object, ...]:
-    gravity = -SEVERITIES.index(hit.severity), -PAIN[hit.kind]
-    return *gravity, -hit.time, hit.evidence.path, hit.evidence.line, KINDS.index(hit.kind)
+    topic = as_topic(term for remark in asking for term in topic_of(masked(remark.text)))
+    if len(topic) < 2:
+        return None
+    return replace(_hit(exchange, Signal("workflow", "low", asking), asking), topic=topic)

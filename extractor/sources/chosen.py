@@ -91,38 +91,50 @@ def read_whole(settings: Settings, projects: Projects, log: Log) -> WholeSession
     )
 
 
-def whole_sessions(
-    settings: Settings,
-    projects: Projects,
-    since: float,
-    warnings: list[ExtractorError],
-    *,
-    source: str | None = None,
-    project: str | None = None,
-) -> Iterator[WholeSession]:
-    """Yield each session that has a turn after `since`, leaving out excluded projects."""
-    sources = chosen_sources(settings, source)
-    wanted = (source or "").casefold()
-    is_a_named_folder = any(found.name.casefold() == wanted and not found.agent for found in sources)
-    agents = [wanted] if wanted in AGENTS and not is_a_named_folder else AGENTS
+class Choice:
+    """The sessions that `--logs`, `--source` and `--project` choose. Excluded projects are never among them."""
+
+    def __init__(
+        self, settings: Settings, projects: Projects, source: str | None = None, project: str | None = None
+    ) -> None:
+        self.settings = settings
+        self.projects = projects
+        self.sources = chosen_sources(settings, source)
+        self._project = project
+        wanted = (source or "").casefold()
+        is_a_named_folder = any(found.name.casefold() == wanted and not found.agent for found in self.sources)
+        self.agents = [wanted] if wanted in AGENTS and not is_a_named_folder else AGENTS
+        # Unless a flag names places, a stored session counts wherever its log was.
+        self._names_places = "logs" in settings.flags or (bool(wanted) and self.agents == AGENTS)
+
+    def includes(self, session: Session) -> bool:
+        """Tell whether a session, which has been placed in its project, is chosen."""
+        if session.agent not in self.agents or self.settings.excludes(session):
+            return False
+        if self._names_places and not any(on_disk(session.path).is_relative_to(source.root) for source in self.sources):
+            return False
+        return not self._project or is_named(self._project, self.projects.of(session.identity), self.projects)
+
+
+def whole_sessions(choice: Choice, since: float, warnings: list[ExtractorError]) -> Iterator[WholeSession]:
+    """Yield each chosen session that has a turn after `since`. Raise an error if there is no log at all."""
     has_any_log = False
-    for log in logs_of(sources, warnings):
+    for log in logs_of(choice.sources, warnings):
         if has_any_log and log.changed < since:
             continue
         try:
             agent = identify(log)
             has_any_log = has_any_log or agent is not None
-            if agent not in agents or log.changed < since:
+            if agent not in choice.agents or log.changed < since:
                 continue
-            whole = read_whole(settings, projects, log)
+            whole = read_whole(choice.settings, choice.projects, log)
         except LogError as error:
             warnings.append(error)
             continue
-        is_wanted = not project or is_named(project, projects.of(whole.session.identity), projects)
-        if is_wanted and whole.turns and whole.ended >= since and not settings.excludes(whole.session):
+        if whole.turns and whole.ended >= since and choice.includes(whole.session):
             yield whole
     if not has_any_log:
-        raise warnings[0] if warnings else no_source(sources)
+        raise warnings[0] if warnings else no_source(choice.sources)
 
 
 def log_named(settings: Settings, name: str, session: str = "") -> Log:

@@ -149,6 +149,8 @@ MIGRATIONS = [
     DROP TABLE sighting_terms;
     """,
     """
+    DROP TABLE learnings_text;
+
     CREATE TABLE links (exchange TEXT NOT NULL, finding TEXT NOT NULL, PRIMARY KEY (exchange, finding));
     INSERT INTO links SELECT exchange, finding FROM finding_exchanges;
     DROP TABLE finding_exchanges;

@@ -35,6 +35,11 @@ def of_exchange(db: Db, key: str) -> list[tuple[Reminder, str]]:
     return _select(db, "exchange = ?", key)
 
 
+def said_since(db: Db, since: float) -> list[tuple[Reminder, str]]:
+    """Return the reminders from `since` on, oldest first, each with its lesson's id."""
+    return _select(db, "time >= ? ORDER BY time, id", since)
+
+
 def latest_filed(db: Db, count: int) -> list[tuple[Reminder, str]]:
     """Return the latest reminders that are filed, newest first, each with its lesson's id."""
     return _select(db, "filer != '' ORDER BY time DESC, id LIMIT ?", count)

@@ -128,7 +128,7 @@ _PASTED = r"""(?msx)
     | ^[ \t]{0,8}> [^\n]*
     | ^(?:[-=*]{3,12}|[\[<])[ ]?(?i:begin|start)\b .*? (?:^[-=\[<* ]{1,12}(?i:end)\b[^\n]*|\Z)
     | \b(?!You|We|That|It|Already|Just|Never)[A-Z][a-z]{1,20}[ ](?:said|says|wrote)[ ] [^.,!?\n"“`]*  # Hearsay.
-    | ^[ \t]{0,8}[a-z]{6,10}[ ]{1,12}(?:low|medium|high)[ ]{1,12}\d [^\n]* (?>(?:\n[ ]{8}[^\n]*)*)  # Our own table.
+    | ^[ \t]{0,8}(?:low|medium|high)[ ]{2,12}\d [^\n]* (?>(?:\n[ ]{8}[^\n]*)*)  # Our own table.
     | ^[!-9;-~]{1,300}\.(?:jsonl?|md|txt|log):(?:\d{1,9}:|(?=\S)) [^\n]*  # What grep found.
     | ^[ \t]{0,8}(?:\[?[\d:/ -]{4,20}(?i:[ap]m)?\]?[ ]?)? \**(?i:user|human|assistant|agent|ai|bot|me)\**: [^\n]*
     | ^[ \t]{0,8}\[[\d:/ TZ-]{4,24}(?i:[ap]m)?\] [^\n]*

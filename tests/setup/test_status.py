@@ -2,7 +2,7 @@ import time
 from datetime import datetime
 
 from extractor.settings import load_settings
-from extractor.sources.chosen import whole_sessions
+from extractor.sources.chosen import Choice, whole_sessions
 from extractor.store import database, lessons, waiting
 from extractor.store.ledger import StoredLedger
 from extractor.store.lock import locked
@@ -48,7 +48,7 @@ def test_it_shows_runs_coverage_entries_and_what_is_undelivered(extractor, corre
 
 def test_it_shows_spend_against_the_cap_and_what_waits(extractor, corrected):
     extractor.configure("[claude]\ndaily_cap_usd = 2.5")
-    (whole,) = whole_sessions(load_settings(None, {}), Projects(), 0, [])
+    (whole,) = whole_sessions(Choice(load_settings(None, {}), Projects()), 0, [])
     questions = [Question(exchange, []) for exchange in whole.exchanges]
     with database.opened(extractor.state) as db:
         for day, usd in (("2025-01-01", 3.0), (time.strftime("%Y-%m-%d", time.gmtime(time.time() + 60)), 0.0123)):
