@@ -52,13 +52,13 @@ def load_stored(db: Db, projects: Projects, since: float, is_chosen: Callable[[S
 
 def with_stored(cued: list[Hit], stored: Stored) -> list[Hit]:
     """Join the hits that cues found with the stored ones, so that a turn has at most one hit of each kind."""
-    keys = {hit.evidence.place: hit.key for hit in cued}
+    keys = {(hit.evidence.place, hit.time): hit.key for hit in cued}  # One line may hold a whole session.
     joined: dict[tuple[str, Kind], Hit] = {}
     for hit in cued:
         if hit.kind != "correction" or hit.key not in stored.dismissed:
             joined[hit.key, hit.kind] = hit
     for hit in stored.hits:
-        key = keys.setdefault(hit.evidence.place, hit.key)
+        key = keys.setdefault((hit.evidence.place, hit.time), hit.key)
         known = joined.get((key, hit.kind), hit)
         joined[key, hit.kind] = replace(
             known,
@@ -75,7 +75,7 @@ def _corrections(finding: Finding, session: Session, lesson_id: str) -> Iterator
     incident = finding.incident
     typed = [evidence for evidence in incident.evidence if evidence.role == "user"]
     # An exchange in which only the agent spoke of it has no such turn, and then the keys cannot be paired with them.
-    keys = incident.exchanges if len(typed) == len(incident.exchanges) else [digest(said.place) for said in typed]
+    keys = incident.exchanges if len(typed) == len(incident.exchanges) else [_key_of(said) for said in typed]
     agents_side = [evidence for evidence in [*incident.context, *incident.evidence] if evidence.role != "user"]
     for key, said in zip(keys, typed, strict=True):
         nearest = sorted(agents_side, key=lambda evidence: abs(evidence.line - said.line))[:MOST_CONTEXT]
@@ -97,11 +97,15 @@ def _corrections(finding: Finding, session: Session, lesson_id: str) -> Iterator
         )
 
 
+def _key_of(said: Evidence) -> str:
+    return digest(said.place, said.time)
+
+
 def _told(reminder: Reminder, quotation: Evidence, session: Session, lesson_id: str) -> Hit:
     """Return a reminder as a hit. What was not put as standing is how the human wants the work done."""
     return Hit(
         session,
-        reminder.exchange or digest(quotation.place),
+        reminder.exchange or _key_of(quotation),
         "preference" if reminder.is_standing else "workflow",
         "low",
         replace(quotation, text=redact(quotation.text)),

@@ -99,6 +99,7 @@ def test_on_a_fault_it_cuts_fixed_windows_and_learns_later(extractor, teacher, f
 def test_a_learning_from_two_sessions_is_proposed(extractor, teacher):
     log(extractor, PROOFING, "s1", ago=2 * DAY)
     log(extractor, PROOFING, "s2", ago=DAY)
+    teacher.answers["groups"] = lambda _: [{"items": [1], "text": "Give the oven seconds."}]
     extractor("learn", "batch", env=teacher.env)
     assert "Give the oven seconds." in (extractor.notes / "pending-rules.md").read_text()
 
