@@ -10,6 +10,7 @@ session extends the log, as a live agent would.
 """
 
 import json
+import re
 import sqlite3
 from contextlib import closing
 from dataclasses import dataclass
@@ -152,6 +153,84 @@ def gemini_records(talk):
         yield {**message, "content": "", "toolCalls": [{**call, "status": status, "result": result}]}
 
 
+def copilot_records(talk):
+    def event(name, kind, time, **data):
+        return {"type": kind, "data": data, "id": name, "timestamp": iso(time)}
+
+    yield event("e", "session.start", talk.began, sessionId=talk.session, context={"cwd": talk.folder})
+    for n, role, text, time in talk:
+        if role in ("user", "assistant"):
+            yield event(f"e{n}", f"{role}.message", time, content=text)
+            continue
+        call = {"toolCallId": f"c{n}", "arguments": {"command": command(role, text)}}
+        ending = {"success": True, "result": {"content": text}, "shellExecution": {"exitCode": int(role == "error")}}
+        yield event(f"e{n}", "assistant.message", time, content="", toolRequests=[{**call, "name": "bash"}])
+        yield event(f"s{n}", "tool.execution_start", time, **call, toolName="bash")
+        yield event(f"r{n}", "tool.execution_complete", time, toolCallId=f"c{n}", **ending)
+
+
+def vscode_part(role, text):
+    if role == "assistant":
+        return {"value": text}
+    terminal = {
+        "kind": "terminal",
+        "commandLine": {"original": command(role, text)},
+        "terminalCommandState": {"exitCode": int(role == "error")},
+        "terminalCommandOutput": {"text": text},
+    }
+    return {"kind": "toolInvocationSerialized", "toolId": "run_in_terminal", "toolSpecificData": terminal}
+
+
+def vscode_request(number, text, time):
+    return {"requestId": f"r{number}", "timestamp": ms(time), "message": {"text": text}, "response": []}
+
+
+def vscode_records(talk):
+    """The edits that build a session. Whatever the agent says before the first prompt is lost."""
+    yield {"kind": 0, "v": {"version": 3, "sessionId": talk.session, "creationDate": ms(talk.began), "requests": []}}
+    requests = 0
+    for n, role, text, time in talk:
+        if role == "user":
+            yield {"kind": 2, "k": ["requests"], "v": [vscode_request(n, text, time)]}
+            requests += 1
+        elif requests:
+            yield {"kind": 2, "k": ["requests", requests - 1, "response"], "v": [vscode_part(role, text)]}
+
+
+def vscode_session(talk):
+    session, *edits = vscode_records(talk)
+    requests = session["v"]["requests"]
+    for edit in edits:
+        (requests if edit["k"] == ["requests"] else requests[-1]["response"]).extend(edit["v"])
+    return session["v"]
+
+
+def cursor_query(text, time=None):
+    if time is None:
+        return f"<user_query>\n{text}\n</user_query>"
+    stamp = datetime.fromtimestamp(time, UTC).strftime("%A, %b %d, %Y, %I:%M %p (UTC)")
+    return f"<timestamp>{stamp}</timestamp>\n{cursor_query(text)}"
+
+
+def cursor_records(talk):
+    for _, role, text, time in talk:
+        if role in ("user", "assistant"):
+            block = {"type": "text", "text": cursor_query(text, time) if role == "user" else text}
+        else:
+            block = {"type": "tool_use", "name": "Shell", "input": {"command": command(role, text)}}
+        yield {"role": "user" if role == "user" else "assistant", "message": {"content": [block]}}
+
+
+def cursor_text(talk):
+    for _, role, text, time in talk:
+        if role == "user":
+            yield f"user:\n{cursor_query(text, time)}\n\n"
+        elif role == "assistant":
+            yield f"assistant:\n[Thinking]\n  My mistake, maybe.\n{text}\n\n"
+        else:
+            yield f"assistant:\n[Tool call] Shell\n  command: {command(role, text)}\n[Tool result] Shell\n  {text}\n\n"
+
+
 def generic_records(talk):
     for _, role, text, time in talk:
         role = "tool" if role == "error" else role
@@ -250,6 +329,24 @@ def _gemini(home, talk, suffix):
     return path
 
 
+def _vscode(home, talk, suffix):
+    storage = home / ".config/Code/User/workspaceStorage" / talk.folder.replace("/", "")
+    path = write_jsonl(storage / f"chatSessions/{talk.session}{suffix}", vscode_records(talk))
+    if suffix == ".json":
+        path.write_text(json.dumps(vscode_session(talk), indent=2))
+    (storage / "workspace.json").write_text(json.dumps({"folder": Path(talk.folder).as_uri()}))
+    return path
+
+
+def _cursor(home, talk, suffix):
+    folder = home / ".cursor/projects" / re.sub(r"\W|_", "-", talk.folder[1:]) / "agent-transcripts"
+    if suffix == ".jsonl":
+        return write_jsonl(folder / talk.session / f"{talk.session}.jsonl", cursor_records(talk))
+    path = write_jsonl(folder / f"{talk.session}.txt", [])
+    path.write_text("".join(cursor_text(talk)))
+    return path
+
+
 def _rollout(home, talk, paginated):
     path = home / f".codex/sessions/2026/03/10/rollout-2026-03-10T12-00-00-{talk.session}.jsonl"
     return write_jsonl(path, codex_records(talk, paginated))
@@ -276,11 +373,22 @@ _WRITERS = {
     "opencode": lambda home, talk: _opencode(home / ".local/share/opencode/opencode.db", talk, version=1),
     "opencode-v2": lambda home, talk: _opencode(home / ".local/share/opencode/opencode.db", talk, version=2),
     "hermes": lambda home, talk: _hermes(home / ".hermes/state.db", talk),
+    "copilot": lambda home, talk: write_jsonl(
+        home / f".copilot/session-state/{talk.session}/events.jsonl", copilot_records(talk)
+    ),
+    "copilot-vscode": lambda home, talk: _vscode(home, talk, ".jsonl"),
+    "copilot-vscode-json": lambda home, talk: _vscode(home, talk, ".json"),
+    "cursor": lambda home, talk: _cursor(home, talk, ".jsonl"),
+    "cursor-text": lambda home, talk: _cursor(home, talk, ".txt"),
     "generic": lambda home, talk: write_jsonl(home / f"logs/{talk.session}.jsonl", generic_records(talk)),
 }
 FORMATS = list(_WRITERS)
 JSONL_FORMATS = ["claude-code", "codex", "codex-paginated", "pi", "openclaw-jsonl", "gemini", "generic"]
+JSONL_FORMATS += ["copilot", "copilot-vscode", "cursor"]
 DATABASE_FORMATS = ["openclaw", "opencode", "opencode-v2", "hermes"]
+# These date only the human's turns, and Cursor only to the minute.
+PROMPT_TIMED_FORMATS = ["copilot-vscode", "copilot-vscode-json", "cursor", "cursor-text"]
+FORMATS_WITH_FAILURES = [format for format in FORMATS if format not in ("generic", "cursor", "cursor-text")]
 
 
 def agent_of(format):

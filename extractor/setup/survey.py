@@ -12,7 +12,7 @@ from extractor.errors import ExtractorError
 from extractor.notes.locate import discover_vaults, open_notebook
 from extractor.settings import Settings
 from extractor.sources import Log, LogError, Source, identify, openclaw_workspaces, read_log
-from extractor.sources.chosen import chosen_sources, logs_of, whole_sessions
+from extractor.sources.chosen import Choice, chosen_sources, logs_of, whole_sessions
 from extractor.transcript.projects import Projects
 from extractor.transcript.text import counted
 
@@ -77,7 +77,7 @@ def size_of_past(settings: Settings, since: float) -> tuple[int, int]:
     sessions = 0
     exchanges: set[str] = set()
     with suppress(ExtractorError):  # There is no log at all, which the survey has said.
-        for whole in whole_sessions(settings, Projects({}), since, []):
+        for whole in whole_sessions(Choice(settings, Projects({})), since, []):
             keys = {turn.key for turn in whole.turns if turn.role == "user" and turn.time >= since}
             if keys:
                 sessions += 1

@@ -5,7 +5,19 @@ from functools import lru_cache
 from pathlib import Path
 from sqlite3 import Connection
 
-from extractor.sources import claude_code, codex, gemini, generic, hermes, openclaw, opencode, pi
+from extractor.sources import (
+    claude_code,
+    codex,
+    copilot,
+    cursor,
+    gemini,
+    generic,
+    hermes,
+    openclaw,
+    opencode,
+    pi,
+    vscode,
+)
 from extractor.sources.databases import connect
 from extractor.sources.formats import DatabaseFormat, FileFormat
 from extractor.sources.logs import Batch, Log, Source, dangling
@@ -18,6 +30,9 @@ FORMATS: list[FileFormat | DatabaseFormat] = [
     openclaw.DATABASE,
     openclaw.FILES,
     pi.FORMAT,
+    copilot.FORMAT,
+    vscode.FORMAT,
+    cursor.FORMAT,
     gemini.FORMAT,
     opencode.FORMAT,
     hermes.FORMAT,

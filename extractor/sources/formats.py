@@ -31,7 +31,7 @@ class FileFormat(Struct):
     read: Read
     usual_path: str = ""  # Such a file is a log even when its content is not understood.
     older_path: str = ""  # A log from before the agent wrote JSONL. A JSONL file of the same name replaces it.
-    plain_start: bytes = b""  # How such a log starts, if it is not JSON either.
+    plain_starts: tuple[bytes, ...] = ()  # How such a log may start, if it is not JSON either.
     skipped_path: str = ""  # A file or folder among the logs that is never opened.
 
 

@@ -9,7 +9,6 @@ from typing import Any
 from msgspec import Raw, Struct, field
 from msgspec.json import Decoder
 
-from extractor.sources.appended import is_whole
 from extractor.sources.authors import SUBAGENT, finish_reason
 from extractor.sources.decoding import (
     ANY,
@@ -24,17 +23,16 @@ from extractor.sources.decoding import (
     string,
     text_of,
 )
-from extractor.sources.files import open_log, records
 from extractor.sources.formats import FileFormat, Sample, env_path
 from extractor.sources.logs import MAX_ABRIDGED_BYTES, MAX_SNAPSHOT_BYTES, Batch, Log, on_disk
 from extractor.sources.questions import is_asking
 from extractor.sources.reader import Reader
-from extractor.sources.reread import Message, new_batches, with_aliases, without_copies
+from extractor.sources.reread import Message, feed_file, new_batches, with_aliases, without_copies
 from extractor.sources.templates import Template, folder_and_parents, templates_in
 from extractor.sources.tools import ToolInput
+from extractor.sources.typed import command_words
 
 _NOT_TYPED = ("?", "System: ", "<state_snapshot>")
-_SLASH_COMMAND = r"/[^/\s]*(?:\s+|$)"  # With a second slash, it would be a path.
 _EXIT_CODE = r"\nExit Code: (-?[1-9]\d*)(?:\n(?:Signal|Background PIDs|Process Group PGID): .*)*(?:\n</\w+>)?\s*$"
 
 Scalar = str | int | float | bool | None
@@ -103,12 +101,7 @@ class Gemini(Reader):
         if header.kind == "subagent":
             self.leave_session_out(SUBAGENT)
         self.in_snapshot = bool(self.messages)
-        position = 0
-        for message in header.messages or ():
-            # In an indented JSON file, each message has a line of its own.
-            start = max(position, source.find(message, position))
-            self.line += source.count(b"\n", position, start)
-            position = start
+        for message in self.at_their_lines(header.messages or (), source):
             self.feed(message)
         self.in_snapshot = False
 
@@ -139,17 +132,17 @@ class Gemini(Reader):
             return
         text = text_of(record.displayContent) or text_of(record.content)
         text = text.partition("--- Content from referenced files ---")[0].strip()
-        command = re.match(_SLASH_COMMAND, text)
+        words = command_words(text)
         if text.startswith("User steering update:"):
             self.human(text.partition("<user_input>")[2].partition("</user_input>")[0])
         elif b'"functionResponse"' in bytes(record.content) or text == "Please continue.":
             return
         elif not text_of(record.content) and not text and not has_media(record.content):
             self.missed()
-        elif command:
+        elif words is not None:
             # Only a command that was expanded into a prompt reached the agent.
-            if not text_of(record.content).lstrip().startswith(command[0].strip()):
-                self.human(text[command.end() :], acted=True, key=self.key(text))
+            if not text_of(record.content).lstrip().startswith(text):
+                self.human(words, acted=True, key=self.key(text))
         elif not text.startswith(_NOT_TYPED):
             self.human(text)
 
@@ -183,11 +176,7 @@ def _read(log: Log, cursor: str | None, _trusted: Collection[str]) -> Iterator[B
         is_named_by_hash = len(chats.parent.name) == 64  # As older releases did.
         if not reader.state.folder and not is_named_by_hash:
             reader.state.project = chats.parent.name
-    with open_log(log) as file:
-        for record, _, ended in records(file, log.path):
-            reader.line += 1
-            if ended or record is None or is_whole(record):
-                reader.feed(record)
+    feed_file(reader)
     reader.turns = with_aliases(without_copies(list(reader.messages.values())), log)
     return new_batches(reader, cursor)
 

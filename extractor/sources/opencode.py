@@ -17,8 +17,8 @@ from extractor.sources.authors import SUBAGENT
 from extractor.sources.databases import Records, columns, connect, select, session_log
 from extractor.sources.decoding import NULL, Json, decode, decode_or, dig, mapping, seconds, string, text_of
 from extractor.sources.formats import DatabaseFormat, env_path
+from extractor.sources.json5 import read_settings
 from extractor.sources.logs import Batch, Log
-from extractor.sources.openclaw_settings import read_settings
 from extractor.sources.questions import is_asking
 from extractor.sources.reader import Reader
 from extractor.sources.reread import new_batches

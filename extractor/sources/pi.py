@@ -14,7 +14,7 @@ from extractor.sources.appended import read_appended
 from extractor.sources.authors import SCHEDULE, STRANGER, SUBAGENT
 from extractor.sources.decoding import ANY, NULL, Json, decode, decode_or, dig, has_media, string, text_of
 from extractor.sources.formats import FileFormat, Sample, env_path, user_path
-from extractor.sources.openclaw_settings import read_settings
+from extractor.sources.json5 import read_settings
 from extractor.sources.questions import is_asking
 from extractor.sources.reader import Reader, State
 from extractor.sources.templates import Template, folder_and_parents, templates_in

@@ -1,11 +1,11 @@
 """The base of every agent's reader: it is fed a log's records, and builds turns of them."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import ClassVar, Literal
 
-from msgspec import DecodeError, Struct, ValidationError, field, json
+from msgspec import DecodeError, Raw, Struct, ValidationError, field, json
 
 from extractor.sources import authors
 from extractor.sources.decoding import Json, seconds
@@ -129,6 +129,16 @@ class Reader:
                 self.damaged += 1
         if self.unknown > unknown_before and self._may_be_a_prompt(bytes(data)):
             self.missed()
+
+    def at_their_lines(self, parts: Iterable[Raw], source: Json) -> Iterator[Raw]:
+        """Yield the parts of the record `source`, moving `line` to each. In indented JSON, each has its own."""
+        text = bytes(source) if isinstance(source, Raw) else source
+        position = 0
+        for part in parts:
+            start = max(position, text.find(part, position))
+            self.line += text.count(b"\n", position, start)
+            position = start
+            yield part
 
     def _may_be_a_prompt(self, data: bytes) -> bool:
         """Tell a new kind of prompt from a logged request, which comes in the midst of work or repeats a prompt."""

@@ -7,7 +7,9 @@ from hashlib import blake2b
 from msgspec import Struct, json
 from msgspec.structs import replace
 
+from extractor.sources.appended import is_whole
 from extractor.sources.decoding import decode_or
+from extractor.sources.files import open_log, records
 from extractor.sources.logs import Batch, Log
 from extractor.sources.reader import Reader
 from extractor.transcript.turns import Turn, digest
@@ -25,15 +27,23 @@ class Progress(Struct, omit_defaults=True):
     check: str = ""  # A digest of those turns, to notice when they change.
     counts: tuple[int, ...] = (0, 0, 0, 0)  # The values of `_COUNTS` so far.
     unheard: int = 0
-    # For a log without times: how many prompts it had whenever it was read, and when it was last written then.
-    growth: tuple[tuple[int, float], ...] = ()
+    guessed_times: dict[str, float] = {}  # Of the prompts that the log gives no time for, by their keys.
+
+
+def feed_file(reader: Reader) -> None:
+    """Feed `reader` every record of its file, except a last one that is still being written."""
+    with open_log(reader.log) as file:
+        for record, _, ended in records(file, reader.log.path):
+            reader.line += 1
+            if ended or record is None or is_whole(record):
+                reader.feed(record)
 
 
 def progress_of(cursor: str | None) -> Progress:
     return decode_or(json.Decoder(Progress), cursor or "{}", Progress())
 
 
-def new_batches(reader: Reader, cursor: str | None, growth: tuple[tuple[int, float], ...] = ()) -> Iterator[Batch]:
+def new_batches(reader: Reader, cursor: str | None, guessed_times: dict[str, float] | None = None) -> Iterator[Batch]:
     """Yield the turns of a fully fed `reader` that follow the cursor, or all of them if earlier ones have changed."""
     whole = reader.batch("", restarted=True)
     before = progress_of(cursor)
@@ -50,7 +60,7 @@ def new_batches(reader: Reader, cursor: str | None, growth: tuple[tuple[int, flo
     for start in range(before.turns, max(len(whole.turns), before.turns + 1), _BATCH_TURNS):
         turns = whole.turns[start : start + _BATCH_TURNS]
         _add_to_check(check, turns)
-        after = Progress(start + len(turns), check.hexdigest(), counts, len(whole.unheard), growth)
+        after = Progress(start + len(turns), check.hexdigest(), counts, len(whole.unheard), guessed_times or {})
         yield replace(batch, turns=turns, cursor=json.encode(after).decode())
         batch = Batch(whole.session, [], "", restarted=False)
 

@@ -1,6 +1,7 @@
 """Telling a file's format by its content."""
 
 import re
+from codecs import BOM_UTF8
 from collections.abc import Sequence
 from itertools import islice
 
@@ -25,7 +26,7 @@ def sniff(log: Log, formats: Sequence[FileFormat]) -> FileFormat | None:
     with open_log(log) as file:
         head = file.peek(_HEAD_BYTES)[:_HEAD_BYTES]
         for format in formats:
-            if format.plain_start and re.match(format.plain_start, head):
+            if head.removeprefix(BOM_UTF8).startswith(format.plain_starts):
                 return format
         for record, _, ended in islice(records(file, log.path), _SAMPLED_LINES):
             if record is None:

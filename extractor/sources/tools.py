@@ -31,6 +31,7 @@ class Arguments(Struct, gc=False):
     path: Any = None
     absolute_path: Any = None
     notebook_path: Any = None
+    target_file: Any = None
     command: Any = None
     cmd: Any = None
     input: Any = None
@@ -48,7 +49,8 @@ class Arguments(Struct, gc=False):
 
     @property
     def file(self) -> object:
-        return self.file_path or self.filePath or self.path or self.absolute_path or self.notebook_path
+        names = (self.file_path, self.filePath, self.path, self.absolute_path, self.notebook_path, self.target_file)
+        return next(filter(None, names), None)
 
     @property
     def action(self) -> object:

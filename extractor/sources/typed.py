@@ -21,6 +21,7 @@ _OPENING_TAG = (
 )
 _MOST_UNCLOSED_TAGS = 50
 _AROUND_A_PROMPT = r"(?m)(?:^<|</)(?:user|voice)[-_](?:query|message|prompt|input|request|transcript)>"
+_SLASH_COMMAND = r"/[^/\s]*(?:\s+|$)"  # With a second slash, it would be a path.
 _PASTE_TAG = r"</?pasted_content(?:\s[^<>]{0,200})?>"
 _PLACEHOLDER = r"\[(?:Image(?: #\d+|: [^\]\n]{0,300})|Pasted (?:text|Content) [^\]\n]{0,40})\]"
 _MACHINE_PLANS = ("implement the following plan:", "please implement this plan:")
@@ -45,6 +46,12 @@ def typed_words(message: str) -> tuple[str, bool]:
 def agent_words(message: str) -> str:
     """Return what the agent said, without what it repeated of our notes and announcements."""
     return head_and_tail(without_our_output(message).strip())
+
+
+def command_words(prompt: str) -> str | None:
+    """Return the words after the slash command that a prompt starts with, or None if it starts with none."""
+    command = re.match(_SLASH_COMMAND, prompt)
+    return prompt[command.end() :] if command else None
 
 
 def between_tags(tag: str, text: str) -> str:

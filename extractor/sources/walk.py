@@ -21,6 +21,7 @@ _COPY_NAME = (
 )
 _SKIPPED_PATH = "|".join(format.skipped_path for format in FILE_FORMATS if format.skipped_path)
 _OLDER_PATH = "|".join(format.older_path for format in FILE_FORMATS if format.older_path)
+_PLAIN_STARTS = [start for format in FILE_FORMATS for start in format.plain_starts]
 _DATABASE_SUFFIXES = (".db", ".sqlite", ".sqlite3")
 
 
@@ -125,7 +126,7 @@ def _logs_in(file: Log, is_named: bool) -> Iterator[Log | LogError]:
             yield from _database_sessions(file)
         except LogError as error:
             yield error
-    elif is_named or start.lstrip(b"\xef\xbb\xbf \t\r\n").startswith((b"{", ZSTD_MAGIC)):
+    elif is_named or start.lstrip(b"\xef\xbb\xbf \t\r\n").startswith((b"{", ZSTD_MAGIC, *_PLAIN_STARTS)):
         yield file
 
 

@@ -87,6 +87,19 @@ def label_of(folder: str) -> str:
     return last_part(worktree_of(folder) or folder).strip("/")
 
 
+def dashed(path: str) -> str:
+    """Spell a path as Cursor does in a folder's name, with one dash for whatever is not a letter or a digit."""
+    return re.sub(r"[^A-Za-z0-9]+", "-", path).strip("-")
+
+
+def name_in_dashed(spelling: str) -> str:
+    """Return the likeliest name of the project whose path is spelt so: what follows the home and usual folders."""
+    parts = re.sub(r"^(?:[A-Za-z]-)?(?:(?:Users|home)-[^-]+|root)-", "", spelling).split("-")
+    while len(parts) > 1 and is_container(parts[0]):
+        del parts[0]
+    return "-".join(parts)
+
+
 class Project(Struct, frozen=True):
     root: str  # Its main checkout or workspace. While no log has shown where that is, only its name.
     name: str
@@ -259,6 +272,10 @@ class Projects:
         named = [folder for folder in sorted(self._by_clue[name]) if is_folder(folder) and self._name(folder) == name]
         checkouts = [folder for folder in named if not (worktree_of(folder) or self.known[folder].fixed)]
         roots = {root for root in map(self._root, checkouts) if self._name(root) == name}
+        if not roots and "-" in name:
+            # It may be the end of a path that was spelt with dashes.
+            spelt_so = [folder for folder in self.known if is_folder(folder) and dashed(folder).endswith(f"-{name}")]
+            roots = set(map(self._root, spelt_so))
         roots = set(filter(_is_here, roots)) or roots
         return roots.pop() if len(roots) == 1 else name
 

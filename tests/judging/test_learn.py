@@ -59,7 +59,7 @@ def test_a_session_of_under_three_turns_is_skipped(extractor, teacher):
     assert teacher.requests == []
 
 
-def test_a_rerun_adds_nothing_and_a_grown_session_adds_what_is_new(extractor, teacher):
+def test_a_rerun_adds_nothing(extractor, teacher):
     log(extractor, PROOFING, "abc123", start=1_700_000_000)
     assert extractor.json("learn", "one", "abc", "--dry-run", env=teacher.env)["learnings"]
     assert extractor.json("learn", "list")["total"] == 0
@@ -71,6 +71,9 @@ def test_a_rerun_adds_nothing_and_a_grown_session_adds_what_is_new(extractor, te
     assert extractor.json("learn", "one", "abc", env=teacher.env)["learnings"] == []
     assert len(teacher.requests) == 2
 
+
+def test_a_grown_session_adds_only_what_is_new(extractor, teacher):
+    extractor("learn", "one", log(extractor, PROOFING, "abc123", start=1_700_000_000), env=teacher.env)
     log(extractor, PROOFING + MORE, "abc123", start=1_700_000_000)
     (added,) = extractor.json("learn", "one", "abc", env=teacher.env)["learnings"]
     assert added["type"] == "howto"

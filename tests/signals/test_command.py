@@ -96,12 +96,16 @@ def test_the_same_logs_give_the_same_bytes(extractor, talk):
     assert len(outputs) == 1
 
 
-def test_kinds_and_projects_can_be_chosen(extractor, talk, signals):
+def test_kinds_can_be_chosen(extractor, talk, signals):
     talk("This is dogshit.", "Great job!", "Undo that.")
-    talk("Love it.", session="s2", day=1, project="mill")
     assert texts(signals("--kind", "repair", "--kind", "friction")) == ["This is dogshit.", "Undo that."]
-    assert texts(signals("--project", "mill")) == ["Love it."]
     assert extractor.json("friction", "--since", "all") == signals("--kind", "friction")
+
+
+def test_a_project_can_be_chosen(talk, signals):
+    talk("Great job!")
+    talk("Love it.", session="s2", day=1, project="mill")
+    assert texts(signals("--project", "mill")) == ["Love it."]
 
 
 def test_a_source_is_an_agent_local_or_a_named_folder(extractor, tmp_path, talk, signals):

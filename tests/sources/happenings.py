@@ -10,13 +10,14 @@ ADMITTED = "You're right, my mistake. I forgot the sourdough."
 AFTERWARDS = [("user", "Order more flour."), ("assistant", "Ten sacks are on their way.")]
 LATER = 600
 PI_LIKE = ("pi", "openclaw", "openclaw-jsonl")
+LISTS = {"gemini-json": "messages", "copilot-vscode-json": "requests"}  # Of the logs that are one document.
 
 
 def edit(format, path, change):
     """Replace the records of a log that holds whole records by `change(records)`."""
-    if format == "gemini-json":
+    if format in LISTS:
         document = json.loads(path.read_text())
-        path.write_text(json.dumps(document | {"messages": change(document["messages"])}, indent=2))
+        path.write_text(json.dumps(document | {LISTS[format]: change(document[LISTS[format]])}, indent=2))
     else:
         logs.write_jsonl(path, change([json.loads(line) for line in path.read_bytes().splitlines()]))
     return path
@@ -61,6 +62,15 @@ def forked(format, home, start):
 def _appended(format, home, start, records):
     """`records` by agent: whole records, or for OpenCode and Hermes a row's role and content."""
     agent, time = "pi" if format in PI_LIKE else logs.agent_of(format), start + LATER
+    if format == "cursor-text":
+        with write(format, home, CORRECTED, start).open("a") as file:
+            file.writelines(f"user:\n{record['message']['content']}\n" for record in records["cursor"])
+        return
+    if "vscode" in format:
+        requests = [logs.vscode_request(9, RETOLD, time) | fields for fields in records["vscode"]]
+        added = requests if format in LISTS else [{"kind": 2, "k": ["requests"], "v": requests}]
+        written(format, home, start, lambda old: old + added)
+        return
     if agent not in ("opencode", "hermes"):
         added = [{"timestamp": iso(time), **record} for record in records[agent]]
         written(format, home, start, lambda old: old + added)
@@ -90,6 +100,14 @@ def _pi(role, text, **fields):
     return {"type": "message", "id": "x", "message": {"role": role, "content": text, **fields}}
 
 
+def _copilot(kind, content, **fields):
+    return {"type": kind, "data": {"content": content, **fields}}
+
+
+def _cursor(text):
+    return {"role": "user", "message": {"content": text}}
+
+
 def injected(format, home, start):
     records = {
         "claude-code": [
@@ -113,6 +131,19 @@ def injected(format, home, start):
         "opencode": [({"role": "user"}, {"text": RETOLD, "synthetic": True})],
         "opencode-v2": [("synthetic", {"text": RETOLD}), ("skill", {"text": RETOLD})],
         "hermes": [("user", f"[System: {RETOLD}]"), ("tool", RETOLD), ("system", RETOLD)],
+        "copilot": [
+            _copilot("user.message", RETOLD, source="skill-bake"),
+            _copilot("user.message", RETOLD, isAutopilotContinuation=True),
+            _copilot("user.message", RETOLD) | {"agentId": "helper"},
+            _copilot("assistant.message", ADMITTED) | {"agentId": "helper"},
+            {"type": "hook.end", "data": {"output": {"decision": "block", "reason": RETOLD}}},
+            _copilot("user.message", RETOLD, delivery="queued"),
+        ],
+        "vscode": [{"isSystemInitiated": True}, {"confirmation": "Continue"}],
+        "cursor": [
+            _cursor(f"<system_notification>{RETOLD}</system_notification>"),
+            _cursor(logs.cursor_query(f"Run the `continual-learning` skill now. {RETOLD}")),
+        ],
         "generic": [{"role": role, "text": RETOLD} for role in ("system", "tool")],
     }
     _appended(format, home, start, records)
@@ -131,8 +162,15 @@ def compacted(format, home, start):
         "opencode": [({"role": "assistant", "summary": True}, {"text": summary})],
         "opencode-v2": [("compaction", {"text": summary})],
         "hermes": [("user", f"[CONTEXT COMPACTION] {summary}"), *CORRECTED[3:]],
+        "copilot": [_copilot("model.message", RETOLD), _copilot("session.compaction_complete", summary)],
+        "vscode": [],
+        "cursor": [_cursor(f"<conversation_summary>{summary}</conversation_summary>")],
         "generic": [{"role": "system", "text": summary}],
     }
+    if format == "copilot-vscode":
+        session = logs.vscode_session(Talk(CORRECTED, start))
+        written(format, home, start, lambda _: [{"kind": 0, "v": session}])
+        return
     _appended(format, home, start, records)
     if format == "hermes":
         run_sql(
@@ -157,6 +195,9 @@ def rewound(format, home, start):
             return [*records[:at], marker, *records[at:]]
 
         written(format, home, start, marked, CORRECTED + AFTERWARDS)
+    elif format == "copilot-vscode":
+        resent = [logs.vscode_request(9, AFTERWARDS[0][1], start + LATER) | {"response": [{"value": AFTERWARDS[1][1]}]}]
+        written(format, home, start, lambda old: [*old, {"kind": 2, "k": ["requests"], "i": 2, "v": resent}])
     elif format == "hermes":
         path = write(format, home, CORRECTED + AFTERWARDS, start)
         run_sql(path, "UPDATE messages SET active = 0 WHERE content LIKE '%labels%';")
@@ -173,7 +214,9 @@ def _with_more(value):
 
 def upgraded(format, home, start):
     """A later release adds fields, columns and kinds of record."""
-    if logs.agent_of(format) not in ("opencode", "hermes"):
+    if format == "copilot-vscode-json":
+        path = written(format, home, start, _with_more)
+    elif logs.agent_of(format) not in ("opencode", "hermes") and format != "cursor-text":
         novel = {"type": "hologram", "role": "hologram", "text": RETOLD, "timestamp": iso(start)}
         path = written(
             format, home, start, lambda old: [each for record in old for each in (_with_more(record), novel)]

@@ -4,25 +4,12 @@ import pytest
 
 from tests.logs import START, iso, write_jsonl
 from tests.sources.reading import batches_in, humans_in, identities, outcomes_in, spoken, turns_in, typed_in
+from tests.sources.records import assistant, result, user
 
 WORDS = "Use the small oven."
 REFUSED = "The user doesn't want to proceed with this tool use. The tool use was rejected."
 CALL = {"type": "tool_use", "id": "t1", "name": "Bash", "input": {"command": "heat --big"}}
 LONG = "flour\n" * 1_000
-
-
-def user(content, **fields):
-    return {"type": "user", "message": {"role": "user", "content": content}, **fields}
-
-
-def assistant(content, model="m", **fields):
-    return {"type": "assistant", "message": {"role": "assistant", "model": model, "content": content}, **fields}
-
-
-def result(text, *beside, is_error=True, **fields):
-    return user(
-        [{"tool_use_id": "t1", "type": "tool_result", "content": text, "is_error": is_error}, *beside], **fields
-    )
 
 
 def queued(prompt, **fields):

@@ -7,26 +7,10 @@ import zstandard
 
 from tests.logs import CORRECTED, START, iso, ms, write, write_jsonl
 from tests.sources.reading import humans_in, identities, logs_in, outcomes_in, spoken, turns_in, typed_in
+from tests.sources.records import item, line, output, prompt
 
 WORDS = "Use the small oven."
 BEGAN = START.timestamp()
-
-
-def line(kind, time=BEGAN, **payload):
-    return {"timestamp": iso(time), "type": kind, "payload": payload}
-
-
-def item(role, *texts, **fields):
-    content = [{"type": "input_text", "text": text} for text in texts]
-    return line("response_item", type="message", role=role, content=content, **fields)
-
-
-def prompt(text, time=BEGAN):
-    return line("event_msg", time, type="user_message", message=text)
-
-
-def output(text):
-    return line("response_item", type="function_call_output", call_id="c", output=text)
 
 
 def command(**fields):

@@ -6,7 +6,18 @@ from contextlib import closing
 import pytest
 
 from extractor.sources import discover, identify, read_log
-from tests.logs import CORRECTED, DATABASE_FORMATS, FORMATS, JSONL_FORMATS, START, STEP, agent_of, write
+from tests.logs import (
+    CORRECTED,
+    DATABASE_FORMATS,
+    FORMATS,
+    FORMATS_WITH_FAILURES,
+    JSONL_FORMATS,
+    PROMPT_TIMED_FORMATS,
+    START,
+    STEP,
+    agent_of,
+    write,
+)
 from tests.sources import happenings
 from tests.sources.happenings import AFTERWARDS
 from tests.sources.reading import Follower, batches_in, humans_in, identities, logs_in, spoken, turns_in, typed_in
@@ -25,6 +36,8 @@ def test_every_format_gives_the_same_incident(extractor, happening):
         happening(format, extractor.logs / format, BEGAN + day * DAY)
     for path in extractor.logs.glob("codex-paginated/**/*.jsonl"):  # Two rollouts with one id are one thread.
         path.write_text(path.read_text().replace('"s1"', '"p1"').replace('"s2"', '"p2"'))
+    for path in extractor.logs.glob("cursor-text/**/*.txt"):  # So are two of Cursor's transcripts.
+        path.rename(path.with_stem(f"t{path.stem}"))
 
     result = extractor.json("run-once", "--since", "all", "--judge", "offline")
 
@@ -33,12 +46,8 @@ def test_every_format_gives_the_same_incident(extractor, happening):
         (agent_of(format), "bakery") for format in FORMATS
     ]
     assert len({finding["day"] for finding in findings}) == len(FORMATS)
-    assert (
-        len(
-            {(each["summary"], each["severity"], str([turn["text"] for turn in each["evidence"]])) for each in findings}
-        )
-        == 1
-    )
+    quoted = {str([turn["text"] for turn in finding["evidence"]]) for finding in findings}
+    assert len(quoted) == len({(finding["summary"], finding["severity"]) for finding in findings}) == 1
     assert "retail" in findings[0]["summary"]
     assert result["warnings"] == []
     assert "sourdough" not in extractor.written()
@@ -50,7 +59,11 @@ def test_every_format_gives_the_same_turns(home, format, happening):
     happening(format, home, BEGAN)
     turns = [turn for turn in turns_in(home) if turn.role != "tool"]
     assert spoken(turns) == SPOKEN
-    assert [turn.time - BEGAN for turn in turns] == [n * STEP for n, turn in enumerate(CORRECTED) if turn in SPOKEN]
+    times = [n * STEP for n, turn in enumerate(CORRECTED) if turn in SPOKEN]
+    if format in PROMPT_TIMED_FORMATS:
+        assert [(turn.time - BEGAN) // 60 for turn in turns[::2]] == [time // 60 for time in times[::2]]
+    else:
+        assert [turn.time - BEGAN for turn in turns] == times
 
 
 @every_format
@@ -73,7 +86,7 @@ def test_a_turn_points_at_its_line(home, format):
         assert turn.text in "".join(lines[turn.line - 1 :][: 7 if format == "gemini-json" else 1])
 
 
-@pytest.mark.parametrize("format", FORMATS[:-1])
+@pytest.mark.parametrize("format", FORMATS_WITH_FAILURES)
 def test_tools_give_their_targets_and_failures_but_no_output(home, format):
     write(format, home, [("user", "Bake."), ("tool", "ls oven"), ("error", "The oven is cold.")])
     [source] = [source for source in discover() if logs_in(source.root)]

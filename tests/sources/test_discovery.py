@@ -66,7 +66,7 @@ def test_profiles_and_older_places_are_found(home, format, usual, other):
 
 @pytest.mark.parametrize("format", FORMATS)
 def test_a_format_is_told_by_content_whatever_the_name(home, tmp_path, format):
-    copy = tmp_path / "copies" / ("Export.JSON" if format == "gemini-json" else "Export")
+    copy = tmp_path / "copies" / ("Export.JSON" if format.endswith("-json") else "Export")
     copy.parent.mkdir()
     copy.write_bytes(write(format, home).read_bytes())
     assert len(turns_in(copy.parent)) == len(turns_in(home)) > 0

@@ -1,6 +1,7 @@
 """Seeded properties: no input crashes a reader, and the shortcuts change no result."""
 
 import json
+import os
 import random
 import resource
 import subprocess
@@ -111,7 +112,7 @@ def mutate_rows(path, format, rng):
                 database.execute(f"UPDATE {table} SET {rng.choice(names)} = ? WHERE rowid = ?", (odd, row))
 
 
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("format", [format for format in FORMATS if format != "cursor-text"])
 def test_odd_values_never_crash_a_reader(home, format):
     rng, read = random.Random(format), 0
     for attempt in range(12):
@@ -119,13 +120,7 @@ def test_odd_values_never_crash_a_reader(home, format):
         if format in COLUMNS:
             mutate_rows(path, format, rng)
         else:
-            happenings.edit(
-                format,
-                path,
-                lambda records: (
-                    mutated(records, rng) or [] if format == "gemini-json" else [mutated(each, rng) for each in records]
-                ),
-            )
+            happenings.edit(format, path, lambda records: [mutated(record, rng) for record in records])
         read += check(path)
     assert read > 12
 
@@ -143,6 +138,7 @@ def test_damaged_bytes_read_the_same_in_pieces_as_whole(home, format):
         follower = Follower(path)
         for end in [*sorted(rng.sample(range(clean.index(b"\n"), len(clean)), 4)), len(clean)]:
             path.write_bytes(content[:end])
+            os.utime(path, (START.timestamp(), START.timestamp()))  # It dates a turn that has lost its time.
             follower.catch_up()
         assert follower.turns == turns_in(path)
 
@@ -154,24 +150,6 @@ def test_any_text_is_read(home, format):
     assert (
         check(write(format, home, [(rng.choice(["user", "user", "assistant", "error"]), text) for text in texts])) > 50
     )
-
-
-@pytest.mark.parametrize("format", ["claude-code", "codex", "pi"])
-def test_skipping_tool_output_changes_no_turn(home, format):
-    """Only compact JSON can be skipped undecoded."""
-    rng = random.Random(format)
-    bait = [
-        '"is_error":true',
-        '"isError":false,"timestamp":1}}',
-        '"type":"tool_result"',
-        ',"toolUseResult":',
-        "Exit code: 0\n",
-    ]
-    roles = rng.choices(["user", "assistant", "tool", "error"], k=80)
-    path = write(format, home, [(role, "".join(rng.choices(bait, k=rng.randrange(200)))) for role in roles])
-    turns = turns_in(path)
-    path.write_text("".join(json.dumps(json.loads(line)) + "\n" for line in path.read_text().splitlines()))
-    assert turns_in(path) == turns != []
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -191,6 +169,7 @@ def test_hostile_text_is_read_under_a_cap_on_processor_time(home):
     marks = "< [Image <!-- ntrusted [media [[ "
     texts = [fragment * (60_000 // len(fragment)) + marks for fragment in FRAGMENTS]
     write("pi", home, [("user", text) for text in texts] + [("assistant", text) for text in texts])
+    write("cursor-text", home, [("user", "Bake."), *[("assistant", text) for text in texts]])
     write("hermes", home, [("user", f"[System: {text}") for text in texts])
     script = "import pathlib, tests.sources.reading as reading; print(len(reading.turns_in(pathlib.Path.home())))"
     ran = subprocess.run(

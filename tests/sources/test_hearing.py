@@ -9,12 +9,10 @@ import pytest
 
 from extractor.sources import Source, discover, find_logs, shell_command
 from extractor.transcript.turns import GUARD_SIGNATURE, PROMPT_SIGNATURE, redacted
-from tests.logs import CORRECTED, FORMATS, JSONL_FORMATS, UNEVENTFUL, write, write_jsonl
+from tests.logs import CORRECTED, FORMATS, FORMATS_WITH_FAILURES, JSONL_FORMATS, UNEVENTFUL, write, write_jsonl
 from tests.sources.reading import batches_in, outcomes_in, spoken, turns_in, typed_in
-from tests.sources.test_claude_code import assistant, result, user
-from tests.sources.test_codex import line, output, prompt
+from tests.sources.records import assistant, line, output, prompt, result, user
 
-WITH_TOOLS = [format for format in FORMATS if format != "generic"]
 WORDS = "Neither, I said the small oven."
 QUESTIONS = {"questions": [{"question": "Which oven?", "options": [{"label": "Big, hot"}, {"label": "Gas"}]}]}
 REASON = f"{GUARD_SIGNATURE} 19be44f0: Use pnpm."
@@ -141,8 +139,14 @@ def test_an_ordinary_session_has_nothing_unheard(home, format):
     assert unheard_in(write(format, home, [*CORRECTED, ("user", "[SYSTEM DIRECTIVE] On."), ("assistant", "Yes.")])) == 0
 
 
-@pytest.mark.parametrize("format", JSONL_FORMATS)
-@pytest.mark.parametrize("change", ["role", "text"])
+# VS Code names no role, and Cursor's words are only a part of a string.
+@pytest.mark.parametrize(
+    ("format", "change"),
+    [
+        *((format, "role") for format in JSONL_FORMATS if format != "copilot-vscode"),
+        *((format, "text") for format in JSONL_FORMATS if format != "cursor"),
+    ],
+)
 def test_human_turns_that_change_shape_are_counted(home, format, change):
     path = write(format, home, CORRECTED)
     before, after = path.read_text().split(CORRECTED[2][1], 1)
@@ -194,7 +198,7 @@ def test_a_log_whose_name_is_not_utf8_is_read(home, format):
     assert len(typed_in(home)) == 3
 
 
-@pytest.mark.parametrize("format", WITH_TOOLS)
+@pytest.mark.parametrize("format", FORMATS_WITH_FAILURES)
 def test_a_shell_command_is_whole_until_it_is_redacted(home, format):
     command = f"git commit -F - <<EOF\n{'More rye. ' * 100}\nEOF\ngit push"
     turns = turns_in(write(format, home, [*UNEVENTFUL, ("tool", command), ("error", "No rule.")]))
@@ -202,7 +206,7 @@ def test_a_shell_command_is_whole_until_it_is_redacted(home, format):
     assert "git push" not in repr(redacted(turns[2]))
 
 
-@pytest.mark.parametrize("format", WITH_TOOLS)
+@pytest.mark.parametrize("format", FORMATS_WITH_FAILURES)
 @pytest.mark.parametrize("start", ["", "PreToolUse:Bash hook error: ", "Tool execution blocked: "])
 def test_a_guards_denial_is_neither_the_human_nor_a_failure(home, format, start):
     path = write(format, home, [*UNEVENTFUL, ("error", start + REASON), ("error", f"Exit code 1\nhook: {REASON}")])

@@ -26,7 +26,7 @@ def test_an_agent_is_added_with_one_file_and_one_entry(extractor, home, tmp_path
     (checkout / "extractor/sources/crumb.py").write_text(example("python"))
     agents = checkout / "extractor/sources/agents.py"
     listed = agents.read_text().replace("    generic.FORMAT,", "    crumb.FORMAT, generic.FORMAT,")
-    agents.write_text(listed.replace("from extractor.sources import ", "from extractor.sources import crumb, "))
+    agents.write_text(f"from extractor.sources import crumb\n{listed}")
     speakers = {"user": "human", "assistant": "agent", "tool": "oven"}
     lines = [
         {"crumb": speakers[role], "at": START.timestamp() + n, "says": text} for n, (role, text) in enumerate(CORRECTED)

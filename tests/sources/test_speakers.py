@@ -6,12 +6,11 @@ import pytest
 
 from extractor.sources.templates import command_arguments, template_of
 from extractor.transcript.turns import FINISH, GUARD_SIGNATURE, outcomes_of_calls
-from tests.logs import FORMATS, UNEVENTFUL, write
+from tests.logs import FORMATS, FORMATS_WITH_FAILURES, UNEVENTFUL, write
 from tests.sources.reading import spoken, turns_in, typed_in
 
 WORDS = "No, that's the wrong oven. Use the small one."
 TEMPLATE = "Check the recipe below.\n\nAlways list the allergens first.\n\nRecipe: $ARGUMENTS"
-WITH_TOOLS = [format for format in FORMATS if format != "generic"]
 
 
 def put(path, text):
@@ -162,7 +161,7 @@ def test_giving_way_to_a_guard_at_the_finish_is_no_mistake(extractor):
     assert extractor.json("rules", "list")["rules"] == []
 
 
-@pytest.mark.parametrize("format", WITH_TOOLS)
+@pytest.mark.parametrize("format", FORMATS_WITH_FAILURES)
 def test_a_failure_belongs_to_its_own_call(home, format):
     turns = turns_in(write(format, home, [*UNEVENTFUL, ("tool", "ls"), ("error", "No rule."), ("tool", "pwd")]))
     assert {turns[index].command: outcome for index, outcome in outcomes_of_calls(turns).items()} == {"make": "failed"}
