@@ -8,11 +8,11 @@ from msgspec.structs import replace
 from extractor.agents.known import agents_here
 from extractor.errors import ExtractorError, UsageError
 from extractor.lessons.filing import reminder_of
-from extractor.lessons.instruction_files import Reader
+from extractor.lessons.instruction_files import InstructionFiles, Reader
 from extractor.lessons.lesson import ALL_PROJECTS, Lesson
 from extractor.lessons.lesson_store import LessonStore
 from extractor.lessons.merging import set_contrary
-from extractor.lessons.written import WrittenLine, written_lines
+from extractor.lessons.written import WrittenLine, all_readers_have_it, written_lines
 from extractor.notes.editor import Editor
 from extractor.rules.files import FileLine
 from extractor.rules.rulebook import Rulebook, RuleChange
@@ -20,6 +20,7 @@ from extractor.rules.wording import checked_text, is_clean
 from extractor.rules.writer import RuleResult
 from extractor.store import lessons, reminders, rules
 from extractor.store.findings import Finding
+from extractor.store.lessons import IN_INSTRUCTIONS
 from extractor.store.rules import Rule
 from extractor.transcript.redaction import redact_rule
 from extractor.transcript.turns import digest
@@ -85,26 +86,34 @@ def _meet_written_lines(lesson_store: LessonStore, lesson: Lesson, change: RuleC
     lines = _lines_in_scope(lesson_store, lesson, root, change)
     opposites = [line for line in lines if line.kind == "opposite"]
     if opposites and change.if_contrary == "refuse":
-        fix = "Add --replace to put the rule in its place, or --keep-both."
-        raise ExtractorError("contradiction", opposites[0].describe(), fix)
+        raise ExtractorError("contradiction", opposites[0].describe(), "Add --replace, or --keep-both.")
 
-    files = lesson_store.instruction_files
-    same = [line for line in lines if line.kind in ("loaded", "not_loaded") and files.is_loaded(line.passage, root)]
     if opposites and change.if_contrary == "replace":
-        taken = opposites[0]
+        taken: WrittenLine | None = opposites[0]
         change = replace(change, text=change.text or lesson.text)
-    elif same:
-        taken = same[0]
-        _check_no_other_rule(lesson, taken)
     else:
-        return change, _staying(opposites)
+        taken = _line_to_adopt(lesson, lines, change)
+    if not taken or change.file:
+        return change, _staying([line for line in lines if line.kind in ("loaded", "opposite")], lesson)
 
-    # A rule of the user's own replaces their line only if nothing that the line says is lost.
-    loses_words = not lesson.occurrences and taken in same and not says_the_same(taken.words, change.text or "")
-    if change.file or loses_words or taken.passage.rule_id:
-        return change, _staying([line for line in lines if line.passage.rule_id != lesson.id])
+    if root and taken.is_user_level and change.text not in (None, taken.words):
+        message = f"{taken.place} holds in every project, so a rule for one cannot take its place."
+        raise UsageError("usage", message, "Add --everywhere.")
     in_place = FileLine(taken.passage.path, taken.passage.line, taken.words)
-    return replace(change, in_place=in_place), _staying([line for line in opposites if line is not taken])
+    return replace(change, in_place=in_place), _staying([line for line in opposites if line is not taken], lesson)
+
+
+def _line_to_adopt(lesson: Lesson, lines: list[WrittenLine], change: RuleChange) -> WrittenLine | None:
+    """Return the line that says the same and is to become the rule, if any. Raise if it is another rule already."""
+    line = next((line for line in lines if line.can_become_rule), None)
+    if not line or line.passage.rule_id == lesson.id:
+        return None
+    if line.passage.rule_id:
+        fix = f"To change that rule, run `extractor rules edit {line.passage.rule_id}`."
+        raise UsageError("rule_state", line.describe(), fix)
+    if not lesson.occurrences and not says_the_same(line.words, change.text or ""):
+        return None  # The user is adding words of their own, and the line says more than those.
+    return line
 
 
 def _lines_in_scope(
@@ -116,14 +125,8 @@ def _lines_in_scope(
     return written_lines(lesson_store.instruction_files, readers, lesson.guidance or change.text or "", lesson.record)
 
 
-def _check_no_other_rule(lesson: Lesson, line: WrittenLine) -> None:
-    if line.passage.rule_id not in ("", lesson.id):
-        fix = f"To change that rule, run `extractor rules edit {line.passage.rule_id}`."
-        raise UsageError("rule_state", line.describe(), fix)
-
-
-def _staying(lines: list[WrittenLine]) -> list[str]:
-    return [f"{line.describe()} That line stays." for line in lines]
+def _staying(lines: list[WrittenLine], lesson: Lesson) -> list[str]:
+    return [f"{line.describe()} That line stays." for line in lines if line.passage.rule_id != lesson.id]
 
 
 def edit(lesson_store: LessonStore, editor: Editor, lesson: Lesson, change: RuleChange) -> RuleResult:
@@ -139,11 +142,15 @@ def undo(lesson_store: LessonStore, editor: Editor, lesson: Lesson) -> list[str]
     remarks = _rulebook(lesson_store, editor).retire(_rule_of(lesson))
     record = lesson.record
     record.awaits_model = False
-    record.state = "proposed" if lesson.is_ready else "open"
     record.was_undone = True
     record.was_staged = True
+    lines = written_lines(InstructionFiles(), lesson.readers, lesson.guidance, record)
+    if all_readers_have_it(lesson.readers, [line for line in lines if not line.passage.rule_id]):
+        record.state = IN_INSTRUCTIONS  # The user has their own line back.
+    else:
+        record.state = "proposed" if lesson.is_ready else "open"
     lessons.save(lesson_store.db, record, changed=False)
-    now = "a proposal again" if lesson.is_ready else "no longer a rule"
+    now = "a proposal again" if record.state == "proposed" else "no longer a rule"
     return [f"{lesson.id} is {now}.", *remarks]
 
 

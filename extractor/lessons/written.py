@@ -34,6 +34,8 @@ class WrittenLine(Struct, frozen=True):
     passage: Passage
     words: str  # The part of the passage that is meant.
     readers: tuple[Reader, ...]  # Those that load it. If it is not loaded, those that lack it.
+    is_user_level: bool  # It holds in every project.
+    can_become_rule: bool  # It says the same, and some agent loads it where the rule is to hold.
 
     @property
     def place(self) -> str:
@@ -58,13 +60,23 @@ class WrittenLine(Struct, frozen=True):
     def offers(self, lesson_id: str, wording: str, guard: Guard | None) -> dict[str, str]:
         """Return what the user can do about it, each with the one command that does it."""
         approve = f"extractor rules approve {lesson_id}"
+        if self.kind == "opposite" and self.is_user_level:
+            return {
+                "To add the rule beside it": f"{approve} --keep-both",
+                "To replace it": f"{approve} --everywhere --replace",
+            }
         if self.kind == "opposite":
             return {"To replace it": f"{approve} --replace"}
         if self.kind == "memory":
             return {"To give it to all of them": approve}
 
         other_rule = self.passage.rule_id if self.passage.rule_id != lesson_id else ""
-        command = f"extractor rules edit {other_rule}" if other_rule else approve
+        if other_rule:
+            command = f"extractor rules edit {other_rule}"
+        elif self.kind == "loaded" and self.is_user_level:
+            command = f"{approve} --everywhere"
+        else:
+            command = approve
         if self.kind == "not_loaded":
             agents = "".join(f" --agent {agent}" for agent in self.agents) if other_rule else ""
             return {"To put it where it is loaded": command + agents} | self._import_offers()
@@ -176,8 +188,13 @@ def written_lines(
                 same.setdefault((kind, *found), []).append(reader)
                 break
 
-    lines = [*list(opposites.items())[:MOST_OPPOSITES], *same.items()]
-    return [WrittenLine(kind, passage, words, tuple(concerned)) for (kind, passage, words), concerned in lines]
+    lines = []
+    for (kind, passage, words), concerned in [*list(opposites.items())[:MOST_OPPOSITES], *same.items()]:
+        is_user_level = any(passage.path == known.path for known in files.around(None))
+        is_another_agents = kind == "not_loaded" and not is_user_level and files.is_loaded(passage, concerned[0].root)
+        can_become_rule = kind == "loaded" or is_another_agents
+        lines.append(WrittenLine(kind, passage, words, tuple(concerned), is_user_level, can_become_rule))
+    return lines
 
 
 def all_readers_have_it(readers: Sequence[Reader], lines: Sequence[WrittenLine]) -> bool:

@@ -100,6 +100,23 @@ def test_a_guard_goes_on_that_very_line(shop):
     assert shop.rules()[0]["guard"]["command"] == "npm install"
 
 
+def test_undo_gives_the_line_back_without_a_proposal(shop):
+    file = write(shop.folder / "AGENTS.md", "- Use `pnpm`, never `npm`.\n")
+    id = shop.proposal()
+    shop.extractor("rules", "approve", id, "--text", "Install with pnpm.")
+    shop.extractor("rules", "undo", id)
+    assert (file.read_text(), shop.rules()[0]["status"]) == ("- Use `pnpm`, never `npm`.\n", "stated")
+
+
+@pytest.mark.parametrize(("line", "offer"), [("Use `pnpm`, never `npm`.", 0), ("Use npm, not pnpm.", 1)])
+def test_a_line_for_every_project_gives_way_only_to_a_rule_for_everywhere(shop, home, line, offer):
+    file = write(home / ".codex/AGENTS.md", f"- {line}\n")
+    id = shop.proposal()
+    assert "--everywhere" in shop.extractor("rules", "approve", id, "--text", PNPM, "--replace", code=2).stderr
+    carry_out(shop, only_line(shop)["commands"][offer])
+    assert file.read_text() == f"- {PNPM} <!-- rule:{id} -->\n"
+
+
 def test_a_rule_that_the_user_adds_in_other_words_is_no_twin(shop):
     file = write(shop.folder / "AGENTS.md", "- Use `pnpm`, never `npm`.\n")
     shop.extractor("rules", "add", "Use pnpm, not npm.", "--project", shop.folder, "--agent", "codex")
