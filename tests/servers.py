@@ -31,6 +31,7 @@ class Server:
 
     def __init__(self):
         self.requests, self.script, self.always = [], [], None
+        self.pages = {}  # What a GET of each path gives.
         self._closing = threading.Event()
         server = self
 
@@ -39,6 +40,11 @@ class Server:
                 body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
                 with suppress(OSError):
                     server._handle(self, Request(self.path, self.headers, body))
+
+            def do_GET(self):
+                self.send_response(200 if self.path in server.pages else 404)
+                self.end_headers()
+                self.wfile.write(json.dumps(server.pages.get(self.path)).encode())
 
             def log_message(self, *_):
                 pass

@@ -67,7 +67,11 @@ def _read_the_past(settings: Settings) -> bool:
     if not sessions:
         return True
     require_judge(settings)
-    say(f"\nIn {span} there are {counted(exchanges, 'exchange')} in {counted(sessions, 'session')}.")
+    size = f"{counted(exchanges, 'exchange')} in {counted(sessions, 'session')}"
+    if since:
+        say(f"\nThe last {PAST_DAYS} days hold {size}.")
+    else:
+        say(f"\nThe last {PAST_DAYS} days hold no session. Before them there are {size}.")
     say(_estimate(settings, exchanges))
     if not click.confirm(f"Read {span}, and write each mistake into its day's note?", default=True):
         return False
@@ -108,9 +112,9 @@ def _connect(settings: Settings) -> bool:
         say("\nA connected agent shows you proposals as it starts, lets you settle them there, and obeys guards.")
         say(f"`{as_typed('connect --print', settings)}` shows these changes in full:")
         for change in connecting.due:
-            say(one_line(f"  Our hooks, in {change.path}"))
+            say(one_line(f"- Our hooks, in {change.path}"))
         for folder in dict.fromkeys(change.folder for change in connecting.skills.values()):
-            say(one_line(f"  Our skill, in {folder}"))
+            say(one_line(f"- Our skill, in {folder}"))
         if not click.confirm(f"Connect {', '.join(connecting.changed_agents)}?", default=True):
             return False
         connecting.carry_out()

@@ -1,6 +1,9 @@
 """`run-once` with a key, through the real SDK to a loopback server."""
 
 import json
+import os
+import subprocess
+import sys
 from datetime import UTC, datetime
 
 import pytest
@@ -120,7 +123,6 @@ FAULTS = {
     "rejected the API key": api_error(401),
     "rate limit": api_error(429, **{"retry-after": 3600}),
     "overloaded": api_error(529),
-    "timed out": HANG,
     "refused": message("", "refusal"),
     "cut off": message('{"incidents": [', "max_tokens"),
     "malformed": message('{"incidents": [{"evidence": "three"}]}'),
@@ -134,7 +136,7 @@ def test_on_a_fault_the_offline_judge_stands_in_and_claude_catches_up(extractor,
     claude.always = FAULTS[cause]
     log(extractor, logs.CORRECTED)
     log(extractor, POLITE, "s2")
-    done = extractor("run-once", "--timeout", 15, env=claude.env)
+    done = extractor("run-once", env=claude.env)
     assert cause in done.stdout
     assert KEY not in done.stdout + done.stderr
     assert len(entries(extractor)) == 1
@@ -144,6 +146,15 @@ def test_on_a_fault_the_offline_judge_stands_in_and_claude_catches_up(extractor,
     extractor("run-once", env=claude.env)
     assert len(entries(extractor)) == 2
     assert extractor("health").stdout.startswith("OK")
+
+
+def test_the_offline_judge_stands_in_for_a_model_that_hangs(extractor, claude):
+    claude.always = HANG
+    log(extractor, logs.CORRECTED)
+    impatient = "from extractor.models.backend import Backend; Backend.longest_call = 1"
+    command = [sys.executable, "-c", f"{impatient}; from extractor.cli import main; main()", "run-once"]
+    assert "timed out" in subprocess.check_output(command, env=os.environ | claude.env, text=True)
+    assert len(entries(extractor)) == 1
 
 
 def test_a_brief_overload_is_retried_within_the_run(extractor, claude):

@@ -3,7 +3,6 @@
 import json
 import os
 import sys
-import time
 
 import pytest
 
@@ -61,13 +60,17 @@ def test_an_answer_that_was_refused_or_cut_off_is_booked_at_what_it_cost(model_f
     assert (refused.refused, cut.too_long, cut.code, spend(db).usd) == (True, True, "claude_max_tokens", 0.006)
 
 
-def test_a_local_server_gets_no_key_no_claude_alias_and_short_prompts(model_for, service):
-    request = asked(model := model_for("openai"), service)
+def test_a_local_server_gets_no_key_or_claude_alias(model_for, service):
+    request = asked(model_for("openai"), service)
     assert ("model" in request.body, request.headers["Authorization"]) == (False, None)
+
+
+def test_a_local_server_gets_short_prompts_unless_the_config_allows_more(model_for, service):
+    model = model_for("openai")
     assert len("word " * 1000) < model.room < 3 * 4096
     with pytest.raises(BadAnswer, match="too long"):  # Ollama would cut it without a word.
         model.ask("", "燕麦" * 4000, Numbers)
-    assert len(service.requests) == 1
+    assert service.requests == []
     roomy = model_for("openai", model="qwen3:8b", context_tokens=32_000)
     assert (asked(roomy, service).body["model"], roomy.room > 60_000) == ("qwen3:8b", True)
 
@@ -109,7 +112,7 @@ def test_claude_code_uses_its_login_and_a_key_only_if_it_has_none(model_for, ser
         asked(model_for("claude-cli", model="opus"), service)
 
 
-def test_codex_is_locked_down_and_keeps_only_the_users_provider(model_for, service, home):
+def test_codex_gets_only_the_provider_of_the_users_config(model_for, service, home):
     (home / ".codex").mkdir()
     (home / ".codex/AGENTS.md").write_text("Be brief.")
     provider = "[model_providers.work]\nbase_url = 'http://127.0.0.1:9/v1'\nexperimental_bearer_token = 'wren'"
@@ -143,11 +146,8 @@ def test_a_command_that_never_stops_printing_is_stopped(model_for):
 def test_a_commands_children_end_with_it(model_for, tmp_path):
     os.mkfifo(held := tmp_path / "held")
     reader = os.open(held, os.O_RDONLY | os.O_NONBLOCK)
-    model = model_for(
-        "command", judge_command=["/bin/sh", "-c", 'exec >"$0"; /bin/sleep 600 & echo up; wait', str(held)]
-    )
-    model.deadline = time.monotonic() + 1
-    with pytest.raises(Unavailable, match="timed out"):
+    model = model_for("command", judge_command=["/bin/sh", "-c", 'exec >"$0"; /bin/sleep 600 & echo up', str(held)])
+    with pytest.raises(BadAnswer):
         model.ask("", "", Numbers)
     os.set_blocking(reader, True)
     with os.fdopen(reader) as pipe:

@@ -94,10 +94,10 @@ def test_an_outage_is_met_once_costs_nothing_and_names_the_destination(judge, mo
     assert (len(service.requests), spend(db).input_tokens, model.is_unavailable) == (1, 0, True)
 
 
-def test_a_hang_ends_at_the_deadline_and_stays_booked(judge, model_for, service, db):
+def test_a_call_that_hangs_stays_booked(judge, model_for, service, db, monkeypatch):
     model, service.always = model_for(judge), HANG
     assert model.room > 0  # The slow part of starting is over.
-    model.deadline = time.monotonic() + 1
+    monkeypatch.setattr(model._backend, "longest_call", 0.3)
     with pytest.raises(Unavailable, match="timed out"):
         model.ask("Count.", "#1", Numbers)
     assert spend(db).output_tokens > 1000

@@ -76,12 +76,15 @@ def test_many_problems_are_told_at_once_and_each_once(extractor):
     assert "chmod 600" in said["warning", "config"]
 
 
-def test_a_log_that_can_never_be_read_warns_and_a_missing_source_is_a_problem(extractor, corrected):
-    extractor.configure("[sources]\nlaptop = 'unmounted'\nspare = '.'")
+def test_a_log_that_can_never_be_read_only_warns(extractor, corrected):
     (extractor.logs / "old.jsonl.zst").write_bytes(b"\x28\xb5\x2f\xfd" + b"\xff" * 40)
+    assert "old.jsonl.zst" in doctor(extractor)["warning", "sources"]
+
+
+def test_a_missing_source_is_worse_than_an_empty_one(extractor, corrected):
+    extractor.configure("[sources]\nlaptop = 'unmounted'\nspare = '.'")
     said = doctor(extractor)
     assert "unmounted" in said["problem", "sources"]
-    assert "old.jsonl.zst" in said["warning", "sources"]
     assert "no session logs in" in said["warning", "sources"]
 
 
@@ -114,14 +117,16 @@ def test_an_older_store_is_not_migrated(extractor, corrected):
         assert db.execute("PRAGMA user_version").fetchone() == (0,)
 
 
-def test_failing_runs_and_a_timer_that_is_off_are_problems(extractor, managers):
+def test_a_timer_that_is_off_is_a_problem(extractor, managers):
     extractor("install", "--platform", "systemd")
     managers.fail("is-active")
+    assert "extractor install" in problems(doctor(extractor))["timer"]
+
+
+def test_failing_runs_are_a_problem(extractor):
     extractor("run-once", code=1)
     extractor("run-once", code=1)
-    found = problems(doctor(extractor))
-    assert "2 runs in a row failed" in found["heartbeat"]
-    assert "extractor install" in found["timer"]
+    assert "2 runs in a row failed" in problems(doctor(extractor))["heartbeat"]
 
 
 def test_what_only_the_timer_was_given_is_checked_too(extractor, corrected, managers, hook, home):

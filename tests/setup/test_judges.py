@@ -67,9 +67,13 @@ def test_a_judge_named_to_init_is_written_and_tried(extractor, service):
     assert read_config(extractor.config).judge == "codex-cli"
 
 
-def test_doctor_tries_the_model_only_when_asked_and_status_shows_the_tokens(extractor, service):
-    extractor.configure("judge = 'claude-cli'\ndaily_cap_tokens = 50000")
+def test_doctor_names_a_program_that_is_missing(extractor):
+    extractor.configure("judge = 'claude-cli'")
     assert "problem: There is no program claude" in judge_checks(extractor)
+
+
+def test_doctor_spends_tokens_only_when_asked_to(extractor, service):
+    extractor.configure("judge = 'claude-cli'\ndaily_cap_tokens = 50000")
     service.offer("claude-cli")
     assert "not tried" in judge_checks(extractor)
     assert service.requests == []

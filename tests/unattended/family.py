@@ -1,4 +1,4 @@
-"""A supervisor whose worker has a process pool and a subprocess. Takes the start method and the timeout."""
+"""A supervisor whose worker has a process pool and a subprocess. Takes the start method, and how patient it is."""
 
 import multiprocessing
 import os
@@ -21,7 +21,14 @@ def work(tell):
 
 if __name__ == "__main__":
     worker.CONTEXT = multiprocessing.get_context(sys.argv[1])
+    supervised = worker.Worker(work, 60)
+
+    def on_event(event):
+        print(event.doing, flush=True)
+        if sys.argv[2] == "impatient":  # Time runs out as soon as the family is complete.
+            supervised._deadline = 0
+
     try:
-        worker.Worker(work, float(sys.argv[2])).wait(lambda event: print(event.doing, flush=True))
+        supervised.wait(on_event)
     except ExtractorError as error:
         print(error.code)

@@ -44,7 +44,7 @@ def test_a_backfill_is_one_summary_within_the_size_limits(extractor, slack, disc
 def test_what_one_channel_missed_is_sent_by_the_next_run(extractor, slack, discord, outage):
     log(extractor)
     slack.script = [outage]
-    assert "Could not post to Slack" in extractor("run-once", "--timeout", 8).stdout
+    assert "Could not post to Slack" in extractor("run-once").stdout
     assert "undelivered" in extractor("health", code=1).stdout
     assert extractor("run-once").stdout == "NO_REPLY\n"
     assert (len(slack.messages), len(discord.messages)) == (1, 1)

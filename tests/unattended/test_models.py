@@ -31,12 +31,18 @@ def test_a_job_that_has_lost_its_key_judges_offline_alerts_and_catches_up(extrac
 
 
 @pytest.mark.parametrize("judge", ["anthropic", "openai", "command"])
-def test_what_a_judge_lacks_is_told_before_there_is_work_and_is_bad_usage_from_a_person(extractor, judge):
+def test_what_a_judge_lacks_is_bad_usage_from_a_person(extractor, judge):
     extractor.configure(f"judge = '{judge}'")
     log(extractor, logs.UNEVENTFUL, ago=86_400)
     for flags in (["--judge", judge], ["--since", "1h"], ["--dry-run"]):
         assert f"`{judge}` needs" in extractor("run-once", *flags, code=2).stderr
     assert not extractor.state.exists()
+
+
+def test_a_scheduled_run_tells_what_the_judge_lacks_before_there_is_work(extractor):
+    judge = "command"
+    extractor.configure(f"judge = '{judge}'")
+    log(extractor, logs.UNEVENTFUL, ago=86_400)
     assert f"`{judge}` needs" in extractor("run-once").stdout
     assert f"`{judge}` needs" in extractor("health", code=1).stdout
 

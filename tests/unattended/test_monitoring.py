@@ -21,11 +21,14 @@ def age_heartbeat(extractor, hours, asleep=0):
     path.write_text(json.dumps(beat))
 
 
-def test_never_having_run_is_critical_and_bad_usage_is_unknown(extractor):
+def test_never_having_run_is_critical(extractor):
     assert extractor("health", code=2).stdout.startswith("CRITICAL: It has never run")
-    extractor("health", "--max-age", "soon", code=3)
-    extractor("health", "--nonsense", code=3)
     assert not extractor.state.exists()
+
+
+@pytest.mark.parametrize("flags", [["--max-age", "soon"], ["--nonsense"]])
+def test_bad_usage_is_unknown(extractor, flags):
+    assert "Error:" in extractor("health", *flags, code=3).stderr
 
 
 @pytest.mark.parametrize(
@@ -99,13 +102,17 @@ def test_a_heartbeat_that_cannot_be_written_is_reported_and_the_work_is_done(ext
     extractor("health")
 
 
-def test_a_model_that_finds_nothing_keeps_the_silence_and_one_that_fails_shows_in_health(extractor):
+def test_a_model_that_finds_nothing_keeps_the_silence(extractor):
     with Claude() as model:
         log(extractor, DOUBTED)
         quiet = extractor("run-once", env=model.env)
         assert (quiet.stdout, quiet.stderr, bool(model.requests)) == ("NO_REPLY\n", "", True)
+
+
+def test_a_model_that_fails_shows_in_health(extractor):
+    with Claude() as model:
         model.always = api_error(401)
-        log(extractor, corrected("the flour order"), "s2")
+        log(extractor)
         extractor("run-once", env=model.env)
     assert "key" in extractor("health", code=1).stdout.lower()
 
@@ -129,7 +136,7 @@ def test_serve_waits_for_a_lock_that_is_held_for_a_moment(extractor):
     with locked(extractor.state):
         daemon = extractor.start("serve")
         daemon.stdout.readline()
-        time.sleep(3)
+        time.sleep(1)  # A daemon that did not wait would be turned away meanwhile.
     try:
         assert daemon.stdout.readline().endswith("] NO_REPLY\n")
     finally:
@@ -137,7 +144,7 @@ def test_serve_waits_for_a_lock_that_is_held_for_a_moment(extractor):
     assert daemon.communicate(timeout=60) == ("Stopped.\n", "")
 
 
-def test_serve_comes_through_an_outage_a_hung_worker_and_a_kill(extractor, slack, discord, pings, stuck_worker):
+def test_serve_comes_through_an_outage_then_a_kill(extractor, slack, discord, pings, stuck_worker):
     (job := extractor.logs.parent / "job.jsonc").write_text('{"schedule": {"kind": "every", "everyMs": 1500}}')
 
     def health():
@@ -148,34 +155,26 @@ def test_serve_comes_through_an_outage_a_hung_worker_and_a_kill(extractor, slack
 
     log(extractor, corrected("the flour order"), "s1")
     discord.always = Response(503)
-    daemon = extractor.start("serve", "--job", job, "--timeout", 8)
+    daemon = extractor.start("serve", "--job", job)
     try:
         wait_for(lambda: "WARNING: An announcement is undelivered" in health())
         discord.always = None
         wait_for(lambda: was_announced("flour order") and health().startswith("OK"))
-        for subject, blow, cause in [
-            ("the oven timer", signal.SIGSTOP, "timed out"),
-            ("the till", signal.SIGKILL, "killed"),
-        ]:
-            slack.rejection = lambda request, subject=subject: HANG if subject in request.body["text"] else None
-            log(extractor, corrected(subject), subject)
-            worker = stuck_worker()
-            del slack.rejection
-            os.kill(worker, blow)
-            wait_for(
-                lambda cause=cause: any(
-                    "The last run failed: The" in text and cause in text for text in discord.messages
-                )
-            )
-            wait_for(lambda subject=subject: was_announced(subject) and health().startswith("OK"))
-            wait_for(lambda: "recovered" in discord.messages[-1])
+
+        slack.rejection = lambda request: HANG if "the till" in request.body["text"] else None
+        log(extractor, corrected("the till"), "s2")
+        worker = stuck_worker()
+        del slack.rejection
+        os.kill(worker, signal.SIGKILL)
+        wait_for(lambda: any("The last run failed: The worker was killed" in text for text in discord.messages))
+        wait_for(lambda: was_announced("the till") and "recovered" in discord.messages[-1])
     finally:
         daemon.terminate()
     assert daemon.communicate(timeout=60)[0].endswith("Stopped.\n")
     assert daemon.returncode == 0
-    assert len(entries(extractor)) == 3
-    assert [sum(subject in text for text in discord.messages) for subject in ("flour", "oven", "the till")] == [1, 1, 1]
-    assert sum("/fail" in request.path for request in pings.requests) == 2
+    assert len(entries(extractor)) == 2
+    assert [sum(subject in text for text in discord.messages) for subject in ("flour", "the till")] == [1, 1]
+    assert sum("/fail" in request.path for request in pings.requests) == 1
     assert health().startswith("OK")
 
 

@@ -4,13 +4,16 @@ import os
 import random
 import resource
 import signal
+import sqlite3
 import subprocess
 import sys
 import time
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
+from extractor.store.lock import locked
 from tests import logs
 from tests.servers import HANG
 from tests.talks import DAY, corrected, entries, log, note_of, wait_for
@@ -23,11 +26,11 @@ def is_gone(pid):
 
 def backlog(extractor, count):
     for number in range(count):
-        log(extractor, corrected(f"parcel{number:03}"), f"s{number}", ago=DAY + number * DAY // 4)
+        log(extractor, corrected(f"parcel {number:03}"), f"s{number}", ago=DAY + number * DAY // 4)
 
 
 def assert_each_once(extractor, count):
-    assert [extractor.written().count(f"forgot parcel{number:03}") for number in range(count)] == [1] * count
+    assert [extractor.written().count(f"forgot parcel {number:03}") for number in range(count)] == [1] * count
 
 
 def test_a_kill_at_any_moment_loses_nothing_and_repeats_nothing(extractor):
@@ -49,7 +52,7 @@ def test_a_kill_at_any_moment_loses_nothing_and_repeats_nothing(extractor):
 def test_a_backlog_too_large_for_one_run_finishes_over_several(extractor):
     chatter = logs.UNEVENTFUL * 300
     for number in range(40):
-        log(extractor, chatter + corrected(f"parcel{number:03}"), f"s{number}", ago=(number + 1) * DAY)
+        log(extractor, chatter + corrected(f"parcel {number:03}"), f"s{number}", ago=(number + 1) * DAY)
     runs = [extractor("run-once", "--since", "all", "--timeout", 1, code=None)]
     while runs[-1].stdout != "NO_REPLY\n":
         assert len(runs) < 80
@@ -57,25 +60,28 @@ def test_a_backlog_too_large_for_one_run_finishes_over_several(extractor):
     assert_each_once(extractor, 40)
 
 
-def test_a_hung_worker_is_ended_at_the_timeout(extractor, slack, stuck_worker):
+def test_a_hung_worker_is_ended_at_the_timeout(extractor, events):
     log(extractor)
-    slack.script = [HANG]
-    process = extractor.start("run-once", "--timeout", 6)
-    os.kill(worker := stuck_worker(), signal.SIGSTOP)
-    assert "timed out" in process.communicate()[1]
-    assert process.returncode == 1
-    assert is_gone(worker)
+    extractor.state.mkdir()
+    with closing(sqlite3.connect(extractor.state / "learning.db")) as db:
+        db.execute("BEGIN EXCLUSIVE")  # The worker waits for the store, far past its timeout.
+        assert "timed out" in extractor("run-once", "--timeout", 1, code=1).stderr
+    assert is_gone(events("run_started")[0]["worker"])
     assert "timed out" in extractor("health", code=1).stdout
     extractor("run-once")
-    assert (len(entries(extractor)), len(slack.messages)) == (1, 1)
+    assert len(entries(extractor)) == 1
 
 
-def test_a_second_run_says_that_one_is_in_progress_and_a_worker_dies_with_its_parent(extractor, slack, stuck_worker):
+def test_a_second_run_says_that_one_is_in_progress(extractor):
+    with locked(extractor.state):
+        assert extractor.json("run-once", code=1)["code"] == "busy"
+
+
+def test_a_worker_dies_with_its_parent(extractor, slack, stuck_worker):
     log(extractor)
     slack.script = [HANG]
     first = extractor.start("run-once")
     os.kill(worker := stuck_worker(), signal.SIGSTOP)
-    assert extractor.json("run-once", code=1)["code"] == "busy"
     extractor("health")
     first.kill()
     os.kill(worker, signal.SIGCONT)
@@ -91,7 +97,7 @@ def test_a_second_run_says_that_one_is_in_progress_and_a_worker_dies_with_its_pa
     [("fork", None, "timeout"), ("fork", "worker", "killed"), ("fork", "parent", ""), ("spawn", "parent", "")],
 )
 def test_the_workers_children_end_with_it(method, victim, code):
-    command = [sys.executable, Path(__file__).with_name("family.py"), method, "60" if victim else "3"]
+    command = [sys.executable, Path(__file__).with_name("family.py"), method, "patient" if victim else "impatient"]
     parent = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
     worker, pooled, child = map(int, parent.stdout.readline().split())
     if victim:
@@ -100,12 +106,23 @@ def test_the_workers_children_end_with_it(method, victim, code):
     wait_for(lambda: all(map(is_gone, (worker, pooled, child))))
 
 
-def test_a_worker_that_is_spawned_as_on_macos_does_the_job_and_keeps_the_secrets(extractor):
+def run_spawned(**options):
+    spawning = "from extractor.schedule import worker as w; w.CONTEXT = w.multiprocessing.get_context('spawn')"
+    program = f"import sys; sys.path.remove(''); {spawning}; from extractor.cli import main; main()"
+    subprocess.run([sys.executable, "-c", program, "run-once"], check=True, **options)
+
+
+def test_a_spawned_worker_imports_nothing_from_the_working_folder(extractor, home):
+    (home / "signal.py").write_text("raise SystemExit('a stray module was imported')")
+    log(extractor)
+    run_spawned(cwd=home)
+    assert len(entries(extractor)) == 1
+
+
+def test_a_worker_that_is_spawned_as_on_macos_keeps_the_secrets(extractor):
     extractor.configure("secrets = ['marzipan']")
     log(extractor, corrected("the marzipan order"))
-    spawning = "from extractor.schedule import worker as w; w.CONTEXT = w.multiprocessing.get_context('spawn')"
-    program = f"{spawning}; from extractor.cli import main; main()"
-    subprocess.run([sys.executable, "-c", program, "run-once"], check=True)
+    run_spawned()
     assert len(entries(extractor)) == 1
     assert "marzipan" not in extractor.written()
 
