@@ -7,10 +7,12 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
-from extractor.agents.notices import NOTICES_FILE, Notice, Published
+from extractor.agents.notices import Notice, Published
+from extractor.hook import NOTICES_FILE
 from extractor.hook.checkouts import names_of
 from extractor.lessons.lesson import ALL_PROJECTS, Lesson
 from extractor.lessons.lesson_store import LessonStore
+from extractor.lessons.remarks import told_since_written
 from extractor.private_files import write_private
 from extractor.rules.effect import RuleExposure
 from extractor.settings.times import DAY
@@ -68,12 +70,13 @@ def agenda(lesson_store: LessonStore) -> list[Item]:
 def _undecided(lesson_store: LessonStore) -> list[Item]:
     """Return the proposals, and the lessons that had to be repeated although the instructions have them."""
     items = []
-    for lesson in lesson_store.load(lessons.undecided(lesson_store.db)):
+    records = [record for record in lessons.every(lesson_store.db) if record.state != "open"]
+    for lesson in lesson_store.load(records):
         if lesson.is_risky:  # An agent must not be shown that. It waits in `extractor review`.
             continue
         if lesson.status == "proposed" and not lesson.is_in_instructions:
             items.append(Item("proposal", lesson, lesson.id))
-        elif lesson.status == IN_INSTRUCTIONS and lesson.recurs and lesson.was_told_since_written:
+        elif lesson.status == IN_INSTRUCTIONS and lesson.recurs and told_since_written(lesson):
             items.append(Item("written", lesson, lesson.id))
     return items
 

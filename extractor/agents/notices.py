@@ -14,11 +14,11 @@ from msgspec import Struct
 
 from extractor.agents.known import AGENTS
 from extractor.agents.skill import has_skill
+from extractor.hook import NOTICES_FILE
 from extractor.hook.checkouts import folders_up_from, names_of
 from extractor.private_files import private_opener
 from extractor.settings import load_settings
 
-NOTICES_FILE = "hook-notices.json"
 SHOWN_FILE = "notices-shown.json"
 SHORTEST_PAUSE = 5 * 3600  # So that work which runs past midnight gets no second line.
 

@@ -20,7 +20,7 @@ from extractor.settings import Settings
 from extractor.settings.times import DAY
 from extractor.store import findings, usage
 from extractor.transcript.incidents import Evidence
-from extractor.transcript.redaction import redact
+from extractor.transcript.redaction import redact_known
 from extractor.transcript.text import clip, counted, one_line
 from extractor.wording.risky import defused
 from extractor.wording.words import terms
@@ -81,7 +81,9 @@ def waiting(settings: Settings, words: tuple[str, ...], all_projects: bool, most
     if len(everything) > len(here):
         more.append(f"{len(everything) - len(here)} in other projects: add --all.")
     if withheld:
-        more.append(f"{len(withheld)} with an address or a pipeline: only `extractor review` in a terminal shows those.")
+        more.append(
+            f"{len(withheld)} with an address or a pipeline: only `extractor review` in a terminal shows those."
+        )
     result = {"waiting": [_as_json(item) for item in shown], "total": len(fitting)}
     return Reply(result, "\n".join([*lines, "", *more]).rstrip())
 
@@ -91,7 +93,7 @@ def _pattern(all_projects: bool) -> str | None:
 
 
 def _where(lesson_store: LessonStore, all_projects: bool) -> str:
-    return "all projects" if all_projects else one_line(redact(lesson_store.projects.of(Path.cwd()).name))
+    return "all projects" if all_projects else one_line(redact_known(lesson_store.projects.of(Path.cwd()).name))
 
 
 def _opening(lesson_store: LessonStore, all_projects: bool, shown: int, total: int) -> str:
@@ -134,7 +136,7 @@ def _as_json(item: Item) -> dict[str, Any]:
         "id": lesson.id,
         "kind": item.kind,
         "text": lesson.text,
-        "project": redact(lesson.project.name),
+        "project": redact_known(lesson.project.name),
         "times": lesson.times,
         "sessions": lesson.sessions,
         "guard_on_offer": guard.sentence if guard else None,
@@ -218,7 +220,7 @@ def _shared_terms(lesson: Lesson, words: Sequence[str]) -> int:
 def _scope(lesson: Lesson) -> str:
     if lesson.project == ALL_PROJECTS:
         return "all projects"
-    return f"the project {one_line(redact(lesson.project.name))}"
+    return f"the project {one_line(redact_known(lesson.project.name))}"
 
 
 def _quotations(settings: Settings, evidence: list[Evidence]) -> list[str]:
@@ -230,7 +232,7 @@ def _quotations(settings: Settings, evidence: list[Evidence]) -> list[str]:
 
 
 def _shortened(text: str) -> str:
-    return clip(defused(redact(text)), LONGEST_QUOTATION)
+    return clip(defused(redact_known(text)), LONGEST_QUOTATION)
 
 
 def _quoted_data(lines: list[str]) -> list[str]:
@@ -239,4 +241,4 @@ def _quoted_data(lines: list[str]) -> list[str]:
 
 def _as_data(text: str) -> str:
     """Write text as a string on one line, in which nothing can end the quoted data around it."""
-    return json.dumps(one_line(redact(text)), ensure_ascii=False).replace("</", "<\\/")
+    return json.dumps(one_line(redact_known(text)), ensure_ascii=False).replace("</", "<\\/")

@@ -16,7 +16,7 @@ from extractor.rules.rulebook import RuleChange
 from extractor.settings import Settings
 from extractor.store.findings import Finding
 from extractor.transcript.incidents import Evidence
-from extractor.transcript.redaction import redact
+from extractor.transcript.redaction import redact_known
 from extractor.transcript.text import counted
 
 MOST_QUOTATIONS = 3
@@ -61,7 +61,7 @@ def _show(settings: Settings, id: str, place_in_queue: str) -> Finding | Lesson:
         if isinstance(found, Lesson):
             lesson_store.mark_shown([found])
     lines = _on_proposal(settings, found) if isinstance(found, Lesson) else _on_mistake(settings, found)
-    say(redact(f"\n{place_in_queue} " + "\n".join(lines)))
+    say(redact_known(f"\n{place_in_queue} " + "\n".join(lines)))
     return found
 
 
@@ -152,7 +152,7 @@ def _choose_place(lesson: Lesson) -> RuleChange:
     scopes = [*lesson.projects, ALL_PROJECTS]
     for number, project in enumerate(scopes, 1):
         name = "All projects" if project == ALL_PROJECTS else f"Only {project.name} ({project.root})"
-        say(redact(f"  {number}. {name}"))
+        say(redact_known(f"  {number}. {name}"))
     number = click.prompt("Scope", type=click.IntRange(1, len(scopes)), default=scopes.index(lesson.project) + 1)
     scope = scopes[number - 1]
 

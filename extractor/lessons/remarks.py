@@ -37,17 +37,17 @@ def repeat_remark(lesson: Lesson) -> str:
         return ""
     if is_ignored(lesson):
         return "You had to correct the agent while this was in its instructions, so it is being ignored."
-    if _told_since_written(lesson):
+    if told_since_written(lesson):
         return "It was in the agent's instructions when you last said it."
     return "You have said it more than once, and it is in the agent's instructions now." if lesson.recurs else ""
 
 
 def is_ignored(lesson: Lesson) -> bool:
     """Return whether the agent was corrected while it had the line. People often repeat a wish before it acts."""
-    return any(telling.origin == "incident" for telling in _told_since_written(lesson))
+    return any(telling.origin == "incident" for telling in told_since_written(lesson))
 
 
-def _told_since_written(lesson: Lesson) -> list[Reminder]:
+def told_since_written(lesson: Lesson) -> list[Reminder]:
     """Return the tellings since the files that hold the lesson were last changed."""
     try:
         changed = [line.passage.path.stat().st_mtime for line in lesson.written if line.kind == "loaded"]
