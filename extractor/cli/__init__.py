@@ -12,6 +12,7 @@ from extractor import __version__
 GROUPS = {
     "Daily use": {
         "review": ("review", "Settle proposed rules and possible mistakes."),
+        "lessons": ("lessons", "Show and settle what waits here, as the skill does in your agent."),
         "rules": ("rules", "List, add, approve, change or take out rules."),
         "list": ("mistakes", "List or search past mistakes."),
         "show": ("mistakes", "Show the evidence for an entry or a proposal."),

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
+from extractor.agenda import publish_notices
 from extractor.errors import ExtractorError, UsageError
 from extractor.lessons.decisions import ChangedSinceShown
 from extractor.lessons.lesson import Lesson
@@ -57,6 +58,7 @@ def transaction(settings: Settings) -> Iterator[LessonStore]:
             for folder in {record.folder for record in [*proposed_before, *lessons.proposed(db)] if record.folder}:
                 with suppress(NoteError):  # The file only mirrors the store, and the decision stands.
                     rewrite_pending(lesson_store, Editor(), folder, Path(folder))
+            publish_notices(lesson_store)
             db.commit()
 
 

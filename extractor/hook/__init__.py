@@ -12,3 +12,6 @@ RULES_FILE = "hook-rules.json"
 
 FOLDERS_FILE = "folders-with-rules.txt"
 """The file in the state folder that lists where rules have been met that came with a repository."""
+
+NOTICES_FILE = "hook-notices.json"
+"""The file in the state folder that lists what waits for the human."""
