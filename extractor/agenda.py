@@ -46,6 +46,10 @@ class Item(Struct):
         return self.kind in ("missing", "came_back")
 
     @property
+    def is_put_off(self) -> bool:
+        return self.put_off_until > time.time()
+
+    @property
     def key(self) -> str:
         """What it is settled by. The key changes with anything that a yes would write, so a yes is of what was seen."""
         lesson = self.lesson
@@ -57,14 +61,13 @@ class Item(Struct):
 
 
 def agenda(lesson_store: LessonStore) -> list[Item]:
-    """Return all that waits: news of rules first, then the lessons told most, and last what has been put off."""
+    """Return all that waits: news of rules first, and then the lessons told most."""
     items = [*_news_of_rules(lesson_store), *_undecided(lesson_store)]
-    now = time.time()
     put_off = postponements.every(lesson_store.db)
     for item in items:
         item.put_off_until = put_off.get(item.id, 0)
     items = [item for item in items if item.put_off_until != float("inf") and lesson_store.bears_on(item.lesson, None)]
-    return sorted(items, key=lambda item: (item.put_off_until > now, not item.is_news, item.lesson.rank))
+    return sorted(items, key=lambda item: (not item.is_news, item.lesson.rank))
 
 
 def _undecided(lesson_store: LessonStore) -> list[Item]:

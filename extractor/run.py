@@ -10,10 +10,12 @@ one carries on.
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
+from pathlib import Path
 
 from extractor.agents.hook_check import announce_hook_faults
 from extractor.announce.outbox import announce
 from extractor.errors import ExtractorError
+from extractor.hook import NOTICES_FILE, RULES_FILE
 from extractor.outcome import Budget, Event, Outcome, Reporter, Request, Stage
 from extractor.rules.quick_check import check_rules
 from extractor.settings import Settings
@@ -55,6 +57,7 @@ def pipeline(run: Run, plan: Plan, ledger: Db) -> None:
         propose_rules(lesson_store, notebooks, model_for("propose"), run.reporter, run.budget)
         check_and_announce(run)
     report_findings(run, notebooks)
+    tell_hook_what_waits(run)
 
 
 def check_and_announce(run: Run) -> None:
@@ -63,6 +66,27 @@ def check_and_announce(run: Run) -> None:
     if not run.dry_run:
         announce_hook_faults(run.db, run.settings.state)
     announce(run.db, run.settings, run.projects, run.reporter, run.budget.end_of("announce"), dry_run=run.dry_run)
+
+
+def tell_hook_what_waits(run: Run) -> None:
+    """Publish the lines that the hook may show to the human."""
+    from extractor.agenda import publish_notices
+    from extractor.lessons.lesson_store import LessonStore
+
+    if run.dry_run:
+        return
+    run.db.commit()
+    with run.db:
+        run.db.execute("BEGIN IMMEDIATE")  # So that an older list never replaces that of a command.
+        publish_notices(LessonStore(run.db, run.settings, run.projects))
+
+
+def _are_notices_stale(state: Path) -> bool:
+    """Return whether the hook has no lines yet, or the rules have changed since it got them."""
+    notices, rules = state / NOTICES_FILE, state / RULES_FILE
+    if not notices.exists():
+        return True
+    return rules.exists() and rules.stat().st_mtime_ns > notices.stat().st_mtime_ns
 
 
 def run_once(settings: Settings, request: Request, tell: Callable[[Event], None]) -> Outcome:
@@ -97,6 +121,8 @@ def _run(settings: Settings, request: Request, reporter: Reporter) -> Outcome:
             pipeline(run, plan, ledger)
         else:
             check_and_announce(run)
+            if _are_notices_stale(settings.state):
+                tell_hook_what_waits(run)
 
         outcome = reporter.outcome
         outcome.sources = account_for_sources(run, plan)

@@ -18,6 +18,7 @@ from extractor.transcript.turns import SKILL_NAME
 
 INSTRUCTIONS = "SKILL.md"
 SCRIPT = "extractor"
+_MADE = ".made-folders"  # Holds how many of the folders above the skill's own had to be made for it.
 _OUR_MARK = "Written by `extractor connect`"
 _TEMPLATE = Path(__file__).with_name(f"{SKILL_NAME}.md")
 
@@ -94,22 +95,26 @@ def _script(config: Path | None, state: Path) -> str:
 
 
 def _write(folder: Path, files: dict[str, str]) -> None:
+    missing = [parent for parent in folder.parents if not parent.exists()]
     folder.mkdir(parents=True, exist_ok=True)
+    if missing:
+        (folder / _MADE).write_text(str(len(missing)))
     for name, text in files.items():
         (folder / name).write_text(text, "utf-8")
     (folder / SCRIPT).chmod(0o755)
 
 
 def _remove(folder: Path) -> None:
-    """Delete our files, and then the folders that hold nothing else."""
+    """Delete our files, and then the folders that were made for them, if those hold nothing else."""
     for name in (INSTRUCTIONS, SCRIPT):
         if _is_ours(folder / name):
             (folder / name).unlink()
-    with suppress(OSError):
+    made = _text(folder / _MADE)
+    (folder / _MADE).unlink(missing_ok=True)
+    with suppress(OSError, ValueError):
         folder.rmdir()
-        folder.parent.rmdir()
-        if folder.parents[1].name == ".agents":
-            folder.parents[1].rmdir()
+        for parent in folder.parents[: int(made)]:
+            parent.rmdir()
 
 
 def _is_ours(path: Path) -> bool:

@@ -11,6 +11,7 @@ from extractor.agents.known import agents_here
 from extractor.cli.connect import CONNECTABLE, Connecting
 from extractor.cli.options import say
 from extractor.cli.progress import ProgressDisplay
+from extractor.cli.review_dialog import ask_about_proposals
 from extractor.cli.run_once import NO_REPLY, describe
 from extractor.errors import ExtractorError
 from extractor.judges.model.judge import INPUT_TOKENS_EACH, OUTPUT_TOKENS_EACH
@@ -102,7 +103,8 @@ def _settle_proposals(settings: Settings) -> bool:
     say(f"\nWhat you had to tell your agents has given {counted(waiting, 'proposed rule')}.")
     if not click.confirm("Look at the best ones now?", default=True):
         return False
-    return _run_command(settings, "review")
+    say(ask_about_proposals(settings, MOST_PROPOSALS))
+    return waiting <= MOST_PROPOSALS
 
 
 def _connect(settings: Settings) -> bool:

@@ -58,7 +58,7 @@ def lessons() -> None:
 def waiting(settings: Settings, words: tuple[str, ...], all_projects: bool, most: int) -> Reply:
     """Show the best few proposals for this folder's project, or those with WORDS, each with the key that settles it."""
     with read_only(settings) as lesson_store:
-        everything = agenda(lesson_store)
+        everything = sorted(agenda(lesson_store), key=lambda item: item.is_put_off)
         here = [item for item in everything if lesson_store.bears_on(item.lesson, _pattern(all_projects))]
         fitting = [item for item in here if not words or _shared_terms(item.lesson, words)]
         if words:
@@ -114,7 +114,7 @@ def _last_run(lesson_store: LessonStore) -> str:
 def _details(settings: Settings, item: Item) -> list[str]:
     lesson = item.lesson
     lines = [f"Key: {item.key}", f"For {_scope(lesson)}. {lesson.frequency_text}"]
-    if item.put_off_until > time.time():
+    if item.is_put_off:
         lines.append("The user has put this off before.")
     lines += replacement_remarks(lesson)
     for line in lesson.written:

@@ -77,11 +77,11 @@ def test_a_key_settles_nothing_once_the_scope_has_changed(told, blog):
 
 def test_a_doubtful_answer_writes_nothing(told):
     before = told.contents()
-    key = keys(told)[0]
+    key = keys(told)[1]
     for arguments in ([key[:8], "yes"], [key, "maybe"], [key, "no", "--everywhere"], [key, "yes", "--with-guard"]):
         settle(told, *arguments, code=2)
     assert told.contents() == before
-    assert keys(told)[0] == key
+    assert keys(told)[1] == key
 
 
 def test_a_rule_that_came_back_can_be_reworded(shop):
