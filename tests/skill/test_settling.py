@@ -86,7 +86,7 @@ def test_a_doubtful_answer_writes_nothing(told):
 
 def test_a_rule_that_came_back_can_be_reworded(shop):
     shop.add("Always use pnpm, not npm.")
-    shop.log(PNPM, day=-0.0007)  # The helper starts each session a minute late.
+    shop.log(PNPM, day=0)
     shop.run()
     (key,) = keys(shop)
     settle(shop, key, "yes", code=2)
