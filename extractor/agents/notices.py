@@ -13,11 +13,9 @@ import msgspec
 from msgspec import Struct
 
 from extractor.agents.known import AGENTS
-from extractor.agents.skill import has_skill
 from extractor.hook import NOTICES_FILE
 from extractor.hook.checkouts import folders_up_from, names_of
 from extractor.private_files import private_opener
-from extractor.settings import load_settings
 
 SHOWN_FILE = "notices-shown.json"
 SHORTEST_PAUSE = 5 * 3600  # So that work which runs past midnight gets no second line.
@@ -48,7 +46,7 @@ class Shown(Struct):
 def notice_for(folder: str, agent: str, log: str, state: str) -> str:
     """Return the line for a session that starts in `folder`, or "" if none is due. A line is counted as shown."""
     known = AGENTS.get(agent)
-    if not known or not known.is_watched or not Path(state, NOTICES_FILE).exists():
+    if not known or not known.is_watched:
         return ""
     published = msgspec.json.decode(Path(state, NOTICES_FILE).read_bytes(), type=Published)
     now = time.time()
@@ -61,6 +59,8 @@ def notice_for(folder: str, agent: str, log: str, state: str) -> str:
     notice = _take_turn(here, Path(state, SHOWN_FILE), now)
     if not notice:
         return ""
+    from extractor.agents.skill import has_skill  # Most sessions get no line, and should not wait for this.
+
     how = "say “review lessons”" if has_skill(agent) else "run `extractor review`"
     return f"Lesson extractor: {notice.text} To settle it, {how}."
 
@@ -72,6 +72,8 @@ def _applies(notice: Notice, names: set[str], now: float) -> bool:
 
 
 def _is_switched_on(config: Path) -> bool:
+    from extractor.settings import load_settings
+
     return load_settings(config if config.exists() else None, {}).config.announce.in_agent
 
 
