@@ -32,6 +32,7 @@ def before_tool(tool: str, **arguments: str) -> dict:
 EVENTS = {
     "let through": before_tool("Bash", command="cd web && CI=1 pnpm test --run 2>&1 | tail -20"),
     "blocked": before_tool("Bash", command="cd web && tool199 run --force"),
+    "check": before_tool("Bash", command="cd web && make check7 2>&1 | tail -20"),  # Every guard names `make`.
     "20 kB here-document": before_tool("Bash", command="cat > a.py <<'END'\n" + "print('one more')\n" * 1100 + "END"),
     "edit": before_tool("Edit", file_path="src/cart/total.ts"),
     "finish": {"hook_event_name": "Stop", "last_assistant_message": "Done."},

@@ -7,7 +7,7 @@ from extractor.hook.checkouts import checkout_of
 from extractor.hook.commands import commands_run
 from extractor.hook.events import Event
 from extractor.hook.guard import BROKEN, ActiveGuard
-from extractor.hook.language import AFTER_EDIT, AT_FINISH, CONTAINING, UNLESS_EDITED, GuardError, parse, programs_in
+from extractor.hook.language import AFTER_EDIT, AT_FINISH, CONTAINING, UNLESS_EDITED, GuardError, may_concern, parse
 from extractor.hook.matching import path_in_project
 from extractor.hook.record import Record, count_stop, number_of
 from extractor.hook.rules import Rule, rules_in
@@ -95,10 +95,10 @@ class Guards:
 
     def _before_script(self, script: str) -> str:
         commands = commands_run(script, self._event.script_folder)
-        words = " ".join({word for command in commands for word in command.layers[0]})
+        words = " ".join({command.text for command in commands})
         folders_of: dict[GuardedRule, set[str]] = {}
         for folder in dict.fromkeys(command.folder for command in commands):
-            for rule in self._rules_in(folder, lambda text: any(name in words for name in programs_in(text))):
+            for rule in self._rules_in(folder, lambda text: may_concern(text, words)):
                 folders_of.setdefault(rule, set()).add(folder)
 
         call = number_of(self._event.call)

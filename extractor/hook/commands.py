@@ -74,6 +74,8 @@ class Command:
     def __init__(self, layers: list[list[str]], folder: str) -> None:
         self.layers = layers  # Its words, and then those of what it runs in turn: `sudo rm x`, then `rm x`.
         self.folder = folder
+        self.programs = [program_of(words) for words in layers]
+        self.text = " ".join(layers[0])
 
 
 def commands_run(script: str, folder: str = "/") -> list[Command]:

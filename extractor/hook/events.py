@@ -1,7 +1,5 @@
 """Each agent's events in one form, and our answers in each agent's own."""
 
-from __future__ import annotations
-
 import json
 import os
 import re
@@ -10,7 +8,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    Json = dict[str, Any]
+Json = dict[str, "Any"]
 
 START = "start"
 BEFORE_TOOL = "before tool"

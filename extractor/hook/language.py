@@ -9,6 +9,7 @@ Each value is a JSON string with `<`, `>` and backticks escaped, so the line can
 
 import json
 import re
+from functools import lru_cache
 
 from extractor.hook.commands import KEYWORDS, is_assignment
 from extractor.hook.shell import words_of
@@ -31,7 +32,7 @@ CONDITIONS = (AFTER_RUN, AFTER_EDIT, UNLESS_RAN, UNLESS_EDITED, CONTAINING)
 MOST_VALUES = 20
 LONGEST_VALUE = 200
 
-_FLAG = r'--([a-z-]+)(?: ("(?:[^"\\]++|\\.)*+"))?(?: |$)'
+_FLAGS_WITH_A_VALUE = {f"--{name}" for name in (BLOCK, REMIND, *CONDITIONS)}
 _NOT_PLAIN = frozenset(";&|<>()`$'\"#*")
 
 
@@ -62,42 +63,49 @@ def as_text(parts: Parts) -> str:
 
 def parse(text: str) -> Parts:
     """Read a guard's text form, which a formatter may have wrapped. Raise GuardError unless all of it is understood."""
-    text = " ".join(text.split())
+    pieces = _split_at_quotes(" ".join(text.split()))
+    if len(pieces) % 2 == 0:
+        raise GuardError("A guard has a quote that is not closed.")
     parts: Parts = {}
-    next_flag = re.compile(_FLAG).match
-    position = 0
-    while position < len(text):
-        flag = next_flag(text, position)
-        if not flag:
-            raise GuardError('A guard is made of flags with quoted values, as in --block "git push".')
-        name, quoted = flag.groups()
-        if name not in MOMENTS + CONDITIONS:
-            raise GuardError(f"A guard has no flag --{name}.")
-        if name == AT_FINISH and quoted:
-            raise GuardError(f"--{name} takes no value.")
-        values = parts.setdefault(name, [])
-        if name != AT_FINISH:
-            values.append(_unquoted(name, quoted))
-        position = flag.end()
+    for position in range(0, len(pieces), 2):
+        flags = pieces[position].split()
+        if f"--{AT_FINISH}" in flags[:1]:
+            parts[AT_FINISH] = []
+            del flags[0]
+        is_end = position + 1 == len(pieces)
+        if is_end and not flags:
+            break
+        if is_end or len(flags) != 1 or flags[0] not in _FLAGS_WITH_A_VALUE:
+            raise GuardError('A guard is made of known flags with quoted values, as in --block "git push".')
+        parts.setdefault(flags[0].removeprefix("--"), []).append(_unescaped(pieces[position + 1]))
     check(parts)
     return parts
 
 
-def _unquoted(name: str, quoted: str | None) -> str:
-    if quoted and "\\" not in quoted:
-        return quoted[1:-1]
+def _split_at_quotes(text: str) -> list[str]:
+    """Return the flags and the values by turns. An escaped quote ends no value."""
+    return text.replace("\\\\", r"\u005c").replace('\\"', r"\u0022").split('"')
+
+
+def _unescaped(value: str) -> str:
     try:
-        return str(json.loads(quoted or ""))
+        return str(json.loads(f'"{value}"')) if "\\" in value else value
     except ValueError:
-        raise GuardError(f"--{name} needs a value in double quotes.", name) from None
+        raise GuardError("A guard has a backslash that escapes nothing.") from None
 
 
-def programs_in(text: str) -> list[str]:
-    """Return at least the name of each program that a guard's text names, far more quickly than `parse` could."""
-    if "\\" in text:
-        return [""]  # Its quotes do not pair up, so it may name any.
-    first_words = [value.strip().partition(" ")[0] for value in text.split('"')[1::2]]
-    return [word.strip("'").rpartition("/")[2] for word in first_words]
+def may_concern(text: str, words: str) -> bool:
+    """Tell, far more quickly than `parse` could, whether a guard may name a command that is among these words."""
+    if "\\" in text or "'" in text:
+        return True
+    return any(_are_among(value, words) for value in text.split('"')[1::2])
+
+
+def _are_among(command: str, words: str) -> bool:
+    for word in command.split():
+        if not word.startswith("-") and word.rstrip("/").rpartition("/")[2] not in words:
+            return False
+    return True
 
 
 def check(parts: Parts) -> None:
@@ -116,6 +124,7 @@ def check(parts: Parts) -> None:
                 raise GuardError(f"The value of --{name} {fault}.", name)
 
 
+@lru_cache(maxsize=1000)  # Many guards share a value.
 def _fault_of(name: str, value: str) -> str:
     if not value.strip():
         return "is empty"

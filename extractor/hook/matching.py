@@ -35,6 +35,8 @@ _AGENTS_OWN_FOLDERS = (
 
 def is_command(wanted: list[str], command: Command) -> bool:
     """Tell whether `command` has the wanted program, its flags in any place, and its other words in order."""
+    if program_of(wanted) not in command.programs:
+        return False
     program = "/" + wanted[0].removeprefix("./").lstrip("/")
     return any(f"/{words[0]}".endswith(program) and _has_arguments(wanted[1:], words[1:]) for words in command.layers)
 
@@ -80,12 +82,14 @@ def resembles(wanted: list[str], command: Command) -> bool:
 
     So `pytest --cov` accepts `uv run pytest --cov=src`, but not `echo pytest --cov`.
     """
+    if program_of(wanted) not in command.text:
+        return False
     if any(word in _ASK_ABOUT_IT and word not in wanted for word in command.layers[-1]):
         return False
     if is_command(wanted, command):
         return True
-    program = program_of(command.layers[-1])
-    is_projects_script = any(program_of(words) in PACKAGE_MANAGERS for words in command.layers)  # `bun run test`
+    program = command.programs[-1]
+    is_projects_script = not PACKAGE_MANAGERS.isdisjoint(command.programs)  # `bun run test`
     if program in _ONLY_MENTION and program != program_of(wanted) and not is_projects_script:
         return False
     text = " ".join(_without_prose(command))
@@ -102,7 +106,7 @@ def resembles(wanted: list[str], command: Command) -> bool:
 def _without_prose(command: Command) -> list[str]:
     """Leave out the arguments with a space, such as a commit's message, unless they are a script for a container."""
     words = command.layers[0]
-    program = program_of(command.layers[-1])
+    program = command.programs[-1]
     passes_scripts_on = program not in SHELLS and not program.startswith("python")
     kept = words[:1]
     for position in range(1, len(words)):

@@ -7,7 +7,6 @@ import fcntl
 import json
 import os
 import time
-from zlib import crc32
 
 from extractor.hook.guard import EDITED, RAN, Deeds, without_call
 
@@ -17,11 +16,12 @@ KEPT_DAYS = 14
 
 _EARLIER_SESSIONS = "earlier"
 _MOST_DELIVERIES = 50
+_LARGE_PRIME = 1_000_000_007
 
 
 def number_of(text: str) -> int:
     """Return a short number that stands for `text`. It is never 0."""
-    return crc32(text.encode(errors="replace")) + 1
+    return int.from_bytes(text.encode(errors="replace")) % _LARGE_PRIME + 1
 
 
 class Record:

@@ -13,7 +13,7 @@ from extractor.errors import ExtractorError
 from extractor.hook.checkouts import checkout_of, names_of
 from extractor.hook.commands import Command, commands_run
 from extractor.hook.guard import BROKEN, KEPT, NOT_DUE, ActiveGuard, Deeds, without_call
-from extractor.hook.language import as_text, programs_in
+from extractor.hook.language import as_text, may_concern
 from extractor.hook.matching import path_in_project
 from extractor.settings import Settings
 from extractor.sources import shell_command
@@ -129,7 +129,7 @@ def replay(guard: Guard, sessions: Iterable[PastSession], *, since: float = 0, e
 
 def _findings(guard: ActiveGuard, past: PastSession, everywhere: bool) -> Iterator[tuple[Step, str]]:
     """Yield each step at which the guard could have acted, with what it finds there."""
-    programs = programs_in(as_text(guard.parts))
+    text = as_text(guard.parts)
     deeds: Deeds = []
     for call, step in enumerate(past.steps, start=1):
         if step.turn.role == "assistant":
@@ -139,7 +139,7 @@ def _findings(guard: ActiveGuard, past: PastSession, everywhere: bool) -> Iterat
         finding, deeds_if_run = NOT_DUE, deeds
         for path in step.paths:
             deeds_if_run = guard.after_edit(path, deeds_if_run, call)
-        if step.commands and any(program in step.words for program in programs):
+        if step.commands and may_concern(text, step.words):
             commands = [
                 command
                 for command in step.commands
@@ -173,7 +173,7 @@ def _steps(session: Session, turns: Sequence[Turn]) -> Iterator[Step]:
             yield Step(turn)
         elif shell_command(turn):
             commands = commands_run(shell_command(turn), session.folder or "/")
-            words = " ".join(word for command in commands for word in command.layers[0])
+            words = " ".join(command.text for command in commands)
             yield Step(turn, commands, words, outcome=outcome)
         elif turn.edited:
             yield Step(turn, paths=edited_paths(session, turn), outcome=outcome)

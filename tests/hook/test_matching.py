@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from extractor.hook.commands import commands_run
+from extractor.hook.language import may_concern
 from extractor.hook.matching import is_command, matches_glob, resembles
 from extractor.hook.shell import simple_commands
 
@@ -89,7 +90,9 @@ LEFT_ALONE = {
 
 
 def runs(command, script, match=is_command):
-    return any(match(shlex.split(command), found) for found in commands_run(script))
+    found = [found for found in commands_run(script) if match(shlex.split(command), found)]
+    assert not found or may_concern(f'--block "{command}"', found[0].text), "the hook would not even try the guard"
+    return bool(found)
 
 
 @pytest.mark.parametrize("command", MATCHED)
