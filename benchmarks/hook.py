@@ -21,7 +21,7 @@ from extractor.hook.events import Event
 
 GUARDS = 200
 EARLIER_CALLS = 2000
-ROUNDS = 30
+ROUNDS = 20
 WORDS = "Run the checks that the project has before you hand anything over."
 
 
