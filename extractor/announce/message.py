@@ -14,7 +14,7 @@ LONGEST_ITEM = 500
 
 # Each kind's singular and plural, in the order in which the kinds matter when not all news fits.
 _NAMES: dict[Kind, tuple[str, str]] = {
-    "relapse": ("mistake that recurred after its rule", "mistakes that recurred after their rules"),
+    "relapse": ("lesson that recurred after its rule", "lessons that recurred after their rules"),
     "hook": ("hook that needs attention", "hooks that need attention"),
     "ended": ("rule that has ended", "rules that have ended"),
     "missing": ("rule whose line is missing", "rules whose lines are missing"),

@@ -23,7 +23,7 @@ from extractor.lessons.lesson_store import LessonStore
 from extractor.lessons.proposals import rewrite_pending
 from extractor.notes.editor import Editor
 from extractor.outcome import Outcome
-from extractor.report import gather
+from extractor.report.data import gather
 from extractor.report.page import write_page
 from extractor.report.terminal import as_text
 from extractor.rules.rulebook import RuleChange

@@ -184,11 +184,14 @@ class Proposer(Struct):
     def _relapse(self, lesson: Lesson, told_until: float) -> list[News]:
         assert lesson.rule
         exposure = RuleExposure(self.lesson_store.db, self.lesson_store.projects, lesson.rule)
-        relapses = exposure.relapses(lesson.one_per_exchange)
-        if not relapses or relapses[-1].time <= told_until:
+        relapses = [telling for telling in exposure.relapses(lesson.one_per_exchange) if telling.time > told_until]
+        if not relapses:
             return []
         if not whereabouts(self.lesson_store.projects, lesson.rule).holds:
             return []
+        if all(telling.origin != "incident" for telling in relapses):
+            text = f"You said “{lesson.text}” again. It is a rule already, and you did not have to correct the agent."
+            return [self._news("relapse", lesson, text)]
         advice = " ".join(["Enforce it with a hook or a test.", *remarks.guard_remarks(lesson)])
         return [self._news("relapse", lesson, f"It happened again despite the rule “{lesson.text}” {advice}")]
 

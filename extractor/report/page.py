@@ -11,8 +11,7 @@ from extractor.errors import UsageError
 from extractor.private_files import private_opener
 from extractor.report import charts, rates, wording
 from extractor.report.data import Report
-from extractor.report.rates import ENOUGH_FOR_SHARE
-from extractor.rules.effect import ENOUGH_BEFORE, ENOUGH_EXCHANGES
+from extractor.report.rates import ENOUGH_EXCHANGES, ENOUGH_FOR_SHARE
 from extractor.settings.times import spoken
 from extractor.transcript.text import clip, counted
 
@@ -34,7 +33,6 @@ def as_html(report: Report) -> str:
     environment.globals.update(
         charts=charts,
         wording=wording,
-        ENOUGH_BEFORE=ENOUGH_BEFORE,
         ENOUGH_EXCHANGES=ENOUGH_EXCHANGES,
         ENOUGH_FOR_SHARE=ENOUGH_FOR_SHARE,
     )

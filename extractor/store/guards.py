@@ -46,6 +46,11 @@ class Guard(Struct, frozen=True, omit_defaults=True):
         return () if self.kind == "finish" else (self.command, *self.other_commands)
 
     @property
+    def needs_earlier_command(self) -> bool:
+        """Whether it asks for one command before another. Only then can a log show that its rule was kept."""
+        return bool(self.commands and self.unless_ran and not self.unless_edited)
+
+    @property
     def parts(self) -> Parts:
         """The guard in the form that the hook works with."""
         moment = language.AT_FINISH if self.kind == "finish" else self.kind

@@ -7,8 +7,6 @@ from typing import NamedTuple
 from extractor.store.database import Db, encoded
 from extractor.transcript.turns import Session
 
-_BETWEEN = "FROM exchanges WHERE identity IN (SELECT value FROM json_each(?)) AND agent = ? AND time >= ? AND time < ?"
-
 
 class Counted(NamedTuple):
     """One exchange."""
@@ -19,7 +17,17 @@ class Counted(NamedTuple):
     day: str
 
 
+class Sitting(NamedTuple):
+    """One session on one day."""
+
+    session: str  # Empty in the oldest stores.
+    day: str
+    exchanges: int
+
+
 class Usage(NamedTuple):
+    """One agent in one project on one day."""
+
     day: str
     project: str  # Its identity.
     agent: str
@@ -37,38 +45,37 @@ def count(db: Db, session: Session, exchanges: Iterable[Counted]) -> None:
     db.executemany(
         "INSERT INTO exchanges VALUES (?, nullif(?, ''), ?, ?, ?, ?, ?, ?)"
         " ON CONFLICT DO UPDATE SET identity = excluded.identity, session = excluded.session WHERE session = ''",
-        [(*each, session.project, session.agent, session.identity, session.id) for each in exchanges],
+        [(*exchange, session.project, session.agent, session.identity, session.id) for exchange in exchanges],
     )
 
 
 def key_known_as(db: Db, alias: str) -> str | None:
-    """The key of the first copy that was read of the turn with this alias."""
+    """Return the key of the first copy that was read of the turn with this alias."""
     row = db.execute("SELECT key FROM exchanges WHERE alias = ? ORDER BY rowid LIMIT 1", (alias,)).fetchone()
     return row[0] if row else None
 
 
 def agents_by_project(db: Db) -> list[tuple[str, str]]:
-    """Each project's identity, with each agent that was used in it."""
+    """List each project's identity, with each agent that was used in it."""
     return db.execute("SELECT DISTINCT identity, agent FROM exchanges").fetchall()
 
 
 def identities(db: Db) -> list[str]:
-    """Of the projects that agents were used in."""
+    """List the identities of the projects that agents were used in."""
     return [identity for (identity,) in db.execute("SELECT DISTINCT identity FROM exchanges")]
 
 
-def between(db: Db, projects: list[str], agent: str, start: float, end: float) -> int:
-    """How many exchanges `agent` had in these projects."""
-    return int(db.execute(f"SELECT count(*) {_BETWEEN}", (encoded(projects), agent, start, end)).fetchone()[0])
-
-
-def by_session(db: Db, projects: list[str], agent: str, start: float, end: float) -> dict[str, int]:
-    """The same for each session that is known."""
-    query = f"SELECT session, count(*) {_BETWEEN} AND session != '' GROUP BY session"
-    return dict(db.execute(query, (encoded(projects), agent, start, end)))
+def sittings(db: Db, projects: list[str], agent: str, start: float, end: float) -> list[Sitting]:
+    """Count the exchanges that `agent` had in these projects between two times, by session and day."""
+    query = (
+        "SELECT session, day, count(*) FROM exchanges WHERE identity IN (SELECT value FROM json_each(?))"
+        " AND agent = ? AND time >= ? AND time < ? GROUP BY session, day"
+    )
+    return [Sitting(*row) for row in db.execute(query, (encoded(projects), agent, start, end))]
 
 
 def by_day(db: Db, since: float = 0.0) -> list[Usage]:
+    """Count the exchanges by day, project and agent."""
     query = "SELECT day, identity, agent, count(*) FROM exchanges WHERE time >= ? GROUP BY 1, 2, 3 ORDER BY 1, 2, 3"
     return [Usage(*row) for row in db.execute(query, (since,))]
 
@@ -91,6 +98,6 @@ def add_run(db: Db, run: PastRun) -> None:
 
 
 def runs(db: Db) -> list[PastRun]:
-    """The runs that finished, but for any whose clock was ahead. A run that failed leaves a gap."""
+    """List the runs that finished, but for any whose clock was ahead. A run that failed leaves a gap."""
     rows = db.execute("SELECT * FROM runs WHERE time <= ? ORDER BY time", (time.time(),))
     return [PastRun(moment, bool(complete), turns) for moment, complete, turns in rows]

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from tests.judging.transcripts import lines_with
@@ -13,6 +15,10 @@ def claude():
         evidence = lines_with(r"\b(?:oat|wholesale one)\b", prompt)
         return [said | {"evidence": evidence} | server.verdict] if evidence else []
 
-    with Claude(incidents=incidents) as server:
+    def each_on_its_own(prompt):
+        numbers = re.findall(r"^(\d+) ", prompt, re.MULTILINE)
+        return [{"items": [int(number)], "text": ""} for number in numbers]
+
+    with Claude(incidents=incidents, groups=each_on_its_own) as server:
         server.verdict = {}
         yield server

@@ -38,7 +38,7 @@ def test_aliases_name_a_model_that_takes_the_request(extractor, claude, alias):
     assert [(alias in each.body["model"], each.status) for each in claude.requests] == [(True, 200)]
 
 
-def test_the_first_use_of_a_key_is_announced_and_later_runs_are_quiet(extractor, claude):
+def test_only_the_first_use_of_a_key_is_announced(extractor, claude):
     log(extractor, logs.UNEVENTFUL)
     assert "go to Anthropic" in extractor("run-once", "--since", "4h", env=claude.env).stderr
     log(extractor, [("user", "List the cakes."), ("assistant", "Plum and poppy.")], "s2")
@@ -46,9 +46,13 @@ def test_the_first_use_of_a_key_is_announced_and_later_runs_are_quiet(extractor,
     assert (done.stdout, done.stderr, len(claude.requests)) == ("NO_REPLY\n", "", 2)
 
 
-def test_offline_means_no_request_and_claude_needs_a_key(extractor, claude):
+def test_claude_needs_a_key(extractor):
     log(extractor)
     assert "ANTHROPIC_API_KEY" in extractor("run-once", "--judge", "anthropic", code=2).stderr
+
+
+def test_offline_means_no_request(extractor, claude):
+    log(extractor)
     extractor("run-once", "--judge", "offline", env=claude.env)
     assert (len(entries(extractor)), claude.requests) == (1, [])
 
@@ -132,7 +136,7 @@ FAULTS = {
 
 
 @pytest.mark.parametrize("cause", FAULTS)
-def test_on_a_fault_the_offline_judge_stands_in_and_claude_catches_up(extractor, claude, cause):
+def test_on_a_fault_the_offline_judge_stands_in_until_claude_catches_up(extractor, claude, cause):
     claude.always = FAULTS[cause]
     log(extractor, logs.CORRECTED)
     log(extractor, POLITE, "s2")

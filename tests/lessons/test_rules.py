@@ -102,14 +102,9 @@ def test_writing_directly_is_only_for_a_severe_pattern(shop):
     assert list(shop.folder.iterdir()) == []  # The file was made for the rule, and went with it.
 
 
-def test_a_rule_is_said_to_work_only_on_enough_use_and_a_relapse_is_announced(shop):
+def test_a_mistake_after_its_rule_is_announced(shop):
     shop.extractor("rules", "approve", shop.proposal())
     assert shop.rules()[0]["effect"]["verdict"] == "too_little_data"
-
-    shop.log(logs.UNEVENTFUL * 25, day=DAYS_TO_NOW + 1)
-    shop.run()
-    effect = shop.rules()[0]["effect"]
-    assert (effect["verdict"], effect["after"]) == ("stopped", {"occurrences": 0, "exchanges": 25})
 
     candidates, rules = shop.candidates(), (shop.folder / "AGENTS.md").read_text()
     shop.log(day=DAYS_TO_NOW + 2)

@@ -16,6 +16,6 @@ def test_the_demo_tells_the_whole_story_and_touches_nothing_of_the_users(extract
     assert not any("drafts" in each["summary"] for each in result["findings"])
     guard_at_work = result["scenes"][-2]["text"]
     assert guard_at_work.count("it is stopped") == 1 and guard_at_work.endswith("again: it goes ahead.")
-    assert "Not seen since" in result["scenes"][-1]["text"]
+    assert "After: told on 0 of 4 days" in result["scenes"][-1]["text"]
     assert "pnpm" in (folder / "report.html").read_text()
     assert "not empty" in extractor("demo", "--folder", folder, code=2).stderr

@@ -83,7 +83,7 @@ class History:
     def approve(self, id, text, day, file="/srv/bakery/AGENTS.md"):
         (record,), (moment, _) = lessons.with_ids(self.db, [id]), self._when(day)
         agents = dict.fromkeys(["claude-code", "codex", "openclaw"], moment)
-        files = [rules.RuleFile(file, text)]
+        files = [rules.RuleFile(file)]
         rules.save(self.db, rules.Rule(id, text, record.project, moment, agents, files=files))
 
     def runs(self, *hours_ago, complete=True):

@@ -129,20 +129,25 @@ def test_recurrence_needs_separate_sessions_or_days(extractor):
     assert [(each["text"], each["times"]) for each in recurring] == [(LESSONS[2], 3), (LESSONS[1], 2)]
 
 
-def test_rules_proposals_and_postmortems_are_listed(extractor):
+def test_rules_that_need_attention_come_first(extractor):
     with history(extractor.state) as past:
-        past.exchanges(100)
-        past.exchanges(100, day=5)
-        for lesson, times in zip(LESSONS, (4, 2, 1), strict=False):
-            ids = [past.mistake(lesson=lesson) for _ in range(times)]
-            past.approve(ids[0], lesson, day=2)
-        past.mistake(day=5, lesson=LESSONS[1])
-        past.propose(proposal := past.mistake(lesson=LESSONS[3], postmortem="/notes/postmortems/prices.md"))
+        for lesson, days in zip(LESSONS, (4, 2, 1), strict=False):
+            ids = [past.mistake(day, lesson=lesson) for day in range(days)]
+            past.approve(ids[0], lesson, day=5)
+        for day in range(6, 36):
+            past.exchanges(5, day)
+        past.mistake(day=9, lesson=LESSONS[1])
     verdicts = [(rule["lesson"]["text"], rule["effect"]["verdict"]) for rule in extractor.json("report")["rules"]]
     assert verdicts == [(LESSONS[1], "recurred"), (LESSONS[0], "stopped"), (LESSONS[2], "too_little_data")]
+    assert "After: told on 0 of 30 days, in 0 of 30 sessions." in extractor("report").stdout
+
+
+def test_proposals_are_listed_with_the_ways_to_settle_them(extractor):
+    with history(extractor.state) as past:
+        proposal = past.mistake(lesson=LESSONS[3])
+        past.propose(proposal)
     text = extractor("report").stdout
-    assert "Before: 4 in 100 exchanges. After: 0 in 100 exchanges." in text
-    assert f"extractor rules approve {proposal}" in text and "/notes/postmortems/prices.md" in text
+    assert text.index("review lessons") < text.index(f"extractor rules approve {proposal}")
 
 
 def test_the_terminal_report_fits_80_columns_and_keeps_a_path_whole(extractor):

@@ -61,12 +61,12 @@ def test_the_effect_counts_reminders_and_only_agents_that_had_the_rule(shop):
     shop.run()
     rule = shop.rules()[id]
     assert rule["times"] == 3
-    assert rule["effect"]["before"] == {"occurrences": 1, "exchanges": 1}
-    assert rule["effect"]["after"] == {"occurrences": 0, "exchanges": 0}
+    before, after = rule["effect"]["before"], rule["effect"]["after"]
+    assert (before["occurrences"], before["exchanges"], after["occurrences"], after["exchanges"]) == (1, 1, 0, 0)
     shop.log(REMINDED, day=2)
-    shop.run()
+    assert "did not have to correct the agent" in shop.run()["announcement"]
     effect = shop.rules()[id]["effect"]
-    assert (effect["verdict"], effect["after"]) == ("recurred", {"occurrences": 1, "exchanges": 1})
+    assert (effect["verdict"], effect["after"]["occurrences"], effect["after"]["exchanges"]) == ("recurred", 1, 1)
 
 
 def test_a_rule_for_everywhere_takes_over_what_was_told_in_one_project(extractor, shop):
