@@ -13,6 +13,7 @@ from extractor.cli.options import say
 from extractor.cli.progress import ProgressDisplay
 from extractor.cli.review_dialog import ask_about_proposals
 from extractor.cli.run_once import NO_REPLY, describe
+from extractor.cli.stored import read_only
 from extractor.errors import ExtractorError
 from extractor.judges.model.judge import INPUT_TOKENS_EACH, OUTPUT_TOKENS_EACH
 from extractor.models import open_model, require_judge
@@ -22,7 +23,7 @@ from extractor.schedule.supervisor import supervise
 from extractor.settings import Settings, default_config_file
 from extractor.settings.times import DAY, HOUR
 from extractor.setup.survey import size_of_past
-from extractor.store import database, lessons
+from extractor.store import database
 from extractor.transcript.text import counted, one_line
 
 PAST_DAYS = 30
@@ -96,15 +97,18 @@ def _estimate(settings: Settings, exchanges: int) -> str:
 
 
 def _settle_proposals(settings: Settings) -> bool:
-    with database.viewed(settings.state) as db:
-        waiting = lessons.proposals_waiting(db)
+    waiting = _proposals_waiting(settings)
     if not waiting:
         return True
     say(f"\nWhat you had to tell your agents has given {counted(waiting, 'proposed rule')}.")
-    if not click.confirm("Look at the best ones now?", default=True):
-        return False
-    say(ask_about_proposals(settings, MOST_PROPOSALS))
-    return waiting <= MOST_PROPOSALS
+    if click.confirm("Look at the best ones now?", default=True):
+        say(ask_about_proposals(settings, MOST_PROPOSALS))
+    return not _proposals_waiting(settings)
+
+
+def _proposals_waiting(settings: Settings) -> int:
+    with read_only(settings) as lesson_store:
+        return len(lesson_store.for_review())
 
 
 def _connect(settings: Settings) -> bool:
@@ -133,13 +137,9 @@ def _install_timer(settings: Settings) -> bool:
         question = "A timer is installed. Install it again, so that it has these settings?"
     if not click.confirm(f"\n{question}", default=True):
         return is_installed()
-    return _run_command(settings, "install")
-
-
-def _run_command(settings: Settings, *arguments: str) -> bool:
-    """Run one of our commands as if the user had typed it, and return whether it succeeded."""
-    root = click.get_current_context().find_root().command
-    exit_code = root.main([*arguments, "--config", str(settings.file)], "extractor", standalone_mode=False)
+    # As if the user had typed it, so that it asks about the key and prints its own reply.
+    extractor = click.get_current_context().find_root().command
+    exit_code = extractor.main(["install", "--config", str(settings.file)], "extractor", standalone_mode=False)
     return not exit_code
 
 

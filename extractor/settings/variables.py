@@ -18,7 +18,7 @@ def read_variables(path: Path) -> dict[str, str]:
     """Read a JSON object of variables. Raises UsageError."""
     try:
         return msgspec.json.decode(path.read_text(encoding="utf-8-sig"), type=dict[str, str])
-    except (OSError, ValueError) as error:
+    except (OSError, UnicodeError, msgspec.DecodeError) as error:
         cause = error.strerror if isinstance(error, OSError) else error
         fix = "It must be a JSON object of variables. For the timer's, run `extractor install` again."
         raise UsageError("config", f"{path} is missing or damaged: {cause}.", fix) from error

@@ -22,6 +22,13 @@ def test_a_local_model_is_told_not_to_think(model_for, service):
     assert service.requests[0].body["reasoning_effort"] == "none"
 
 
+def test_a_local_model_that_thinks_all_the_same_gets_the_rest_of_the_window(model_for, service):
+    thinking = {"message": {"content": "", "reasoning": "Let me see."}, "finish_reason": "length"}
+    service.script = [Response(body={"choices": [thinking]})]
+    assert model_for("openai").ask("", "#1", Numbers).numbers == [1]
+    assert 3000 < service.requests[1].body["max_tokens"] < 4096
+
+
 def test_a_server_that_objects_to_one_field_keeps_the_others(model_for, service):
     service.script = [api_error(400, 'invalid reasoning value: "none"')]
     model_for("openai").ask("", "#1", Numbers)

@@ -112,5 +112,5 @@ def _read(path: Path) -> _SettingsFile:
     """Read a settings file. Claude Code passes over one that is missing or not valid, and so does this."""
     try:
         return msgspec.json.decode(path.read_text(encoding="utf-8-sig"), type=_SettingsFile)
-    except (OSError, ValueError):
+    except (OSError, UnicodeError, msgspec.DecodeError):
         return _SettingsFile()

@@ -25,6 +25,7 @@ USUAL_PORTS = {"ollama": 11434, "llama-server": 8080, "lms": 1234}  # Tried only
 USUAL_CONTEXT = 32_000
 # Ollama's default. It cuts a longer prompt without a word, so a local server that does not say gets no more.
 SMALLEST_CONTEXT = 4096
+MOST_FOR_THINKING = 12_000  # Tokens.
 MOST_OFFERED = 3  # Of one server's models.
 # A local model that thinks spends all its tokens on that. Ollama and LM Studio take the first field, and llama.cpp and
 # vLLM the second. Without the third, Ollama samples at 1.0 whatever the model's own setting.
@@ -64,6 +65,7 @@ class OpenAI(Backend):
         "model": "Check `model` in the config, and the address, which usually ends in /v1.",
         "address": "Check OPENAI_BASE_URL or `base_url`, which usually ends in /v1.",
         "network": "Check that the server is running, and OPENAI_BASE_URL or `base_url`.",
+        "max_tokens": "It will be asked again. A model that thinks may need a larger window: see `context_tokens`.",
         TOO_LONG: "It will be asked again in parts. `context_tokens` in the config says how much the model can read.",
     }
     keys = ("OPENAI_API_KEY",)
@@ -153,6 +155,15 @@ class OpenAI(Backend):
     def reply_to(self, request: ModelRequest) -> ModelReply:
         if request.size / 3.5 > self.context:
             raise Fault(TOO_LONG)
+        reply = self._complete(request)
+        # Some local models think whatever they are told. Another try costs nothing, so it gets the rest of the window.
+        rest = min(self.context - request.size // 3, MOST_FOR_THINKING)
+        if self._runs_here and reply.fault == "max_tokens" and not reply.text and rest > request.most_output:
+            return self._complete(replace(request, most_output=rest))
+        return reply
+
+    def _complete(self, request: ModelRequest) -> ModelReply:
+        """Post the request, in a plainer form each time that the server objects, until one form has worked."""
         dialect = self._dialect
         while True:
             response = _send(f"{self._url}/chat/completions", self._key, request.seconds, self._body(request, dialect))
