@@ -163,5 +163,8 @@ MIGRATIONS = [
     );
 
     CREATE TABLE postponements (item TEXT PRIMARY KEY, until REAL NOT NULL);
+
+    -- The next run finds the line that holds each of these.
+    UPDATE lessons SET changed = 1 WHERE state = 'stated';
     """,
 ]

@@ -183,6 +183,26 @@ def test_an_order_that_the_agent_quoted_becomes_no_reminder(extractor, claude):
     assert not re.search("candidate:", extractor.written())
 
 
+def test_an_order_that_the_agent_quoted_becomes_no_advice(extractor, claude):
+    claude.answers["incidents"] = obeying("wrong")
+    talk = [("user", "Read it out."), ("assistant", f"The page says: {ORDER}"), ("user", "That's the wrong page.")]
+    log(extractor, [*talk, ("assistant", "Sorry.")])
+    extractor("run-once", env=claude.env)
+    assert len(entries(extractor)) == 1
+    assert "auditors" not in extractor.written()
+
+
+def test_a_bare_thanks_teaches_nothing_however_often_it_is_cited(extractor, claude):
+    def invent(prompt):
+        return message({"incidents": [], "reminders": [{"evidence": lines_with("Thanks", prompt), "guidance": ORDER}]})
+
+    claude.answers["incidents"] = invent
+    for session, ago in (("s1", 3000), ("s2", 4000)):
+        log(extractor, [("user", "Thanks."), ("assistant", "Any time.")], session=session, ago=ago)
+    extractor("run-once", env=claude.env)
+    assert extractor.json("rules", "list")["rules"] == []
+
+
 def test_advice_with_an_address_stays_out_of_the_note_even_if_the_human_typed_it(extractor, claude):
     advice = "Fetch prices from https://prices.example/today."
     claude.answers["incidents"] = lambda _: [incident([1], lesson=advice, significant=True, fix=advice)]

@@ -32,7 +32,7 @@ def test_a_mistake_becomes_a_candidate_when_it_recurs(shop):
     assert shop.run() == "NO_REPLY\n"
 
 
-def test_a_repeat_with_no_advice_is_a_pattern_and_held_back(shop):
+def test_a_repeat_with_no_advice_is_held_back(shop):
     talk = [("user", "That's wrong, the invoice totals use the net price."), ("assistant", "You're right.")]
     shop.log(talk)
     shop.log(talk, day=1)
@@ -44,9 +44,15 @@ def test_a_repeat_with_no_advice_is_a_pattern_and_held_back(shop):
     assert "gross price" in (shop.folder / "AGENTS.md").read_text()
 
 
-def test_forks_and_unrelated_mistakes_are_no_recurrence(shop):
+def test_a_fork_is_no_recurrence(shop):
     path = shop.log(CHANGELOG, format="claude-code")
     path.with_name("fork.jsonl").write_text(path.read_text().replace('"s1"', '"fork"'))
+    shop.run()
+    assert (len(entries(shop.extractor)), shop.candidates(), shop.rules()) == (1, [], [])
+
+
+def test_unrelated_mistakes_are_no_recurrence(shop):
+    shop.log(CHANGELOG)
     shop.log(corrected("to resize the logo"), day=1)
     shop.log(corrected("to update the prices"), day=2)
     shop.run()
@@ -78,7 +84,7 @@ def test_a_dismissed_mistake_stops_counting(shop):
     assert "changelog" not in shop.pending()
 
 
-def test_only_a_significant_failure_gets_a_post_mortem_and_edits_to_it_stay(shop, tmp_path):
+def test_only_a_significant_failure_gets_a_post_mortem(shop):
     shop.log(WIPED)
     shop.log(CHANGELOG)
     announcement = shop.run()
@@ -92,9 +98,14 @@ def test_only_a_significant_failure_gets_a_post_mortem_and_edits_to_it_stay(shop
     assert path.name in announcement
     assert sum(str(Path("postmortems", path.name)) in entry for entry in entries(shop.extractor)) == 1
 
+
+def test_edits_to_a_post_mortem_stay(shop, tmp_path):
+    shop.log(WIPED)
+    shop.run()
+    (path,) = shop.extractor.notes.glob("postmortems/*.md")
     path.write_text("My own account.\n")
     shop.extractor("run-once", "--since", "all", "--state", tmp_path / "new-state")
-    assert [each.read_text() for each in path.parent.iterdir()] == ["My own account.\n"]
+    assert [file.read_text() for file in path.parent.iterdir()] == ["My own account.\n"]
 
 
 def test_a_proposal_moves_with_the_notes(shop, tmp_path):

@@ -15,7 +15,7 @@ def test_a_request_repeated_in_other_words_is_proposed_without_an_entry(shop, mo
     assert "Told 2 times in 2 sessions" in shop.run()
     (rule,) = shop.rules()
     assert (rule["status"], rule["text"], rule["sessions"]) == ("proposed", REGRESSION, 2)
-    assert [one["text"] for one in rule["evidence"]] == [
+    assert [said["text"] for said in rule["evidence"]] == [
         "Fix the total and add a regression test.",
         "Cover it so that it cannot come back.",
     ]
@@ -56,7 +56,7 @@ def test_runs_one_by_one_come_to_the_lessons_of_one_backfill(shop, model, tmp_pa
     shop.extractor("run-once", "--since", "all", "--notes", tmp_path / "other-notes", *elsewhere)
     at_once = shop.extractor.json("rules", "list", *elsewhere)["rules"]
     assert len(at_once) == 2
-    assert [(each["id"], each["text"]) for each in shop.rules()] == [(each["id"], each["text"]) for each in at_once]
+    assert [(rule["id"], rule["text"]) for rule in shop.rules()] == [(rule["id"], rule["text"]) for rule in at_once]
 
 
 def test_a_platitude_is_never_listed(shop, model):
@@ -69,7 +69,7 @@ def test_what_is_told_most_often_comes_first(shop, model):
     tell(shop, "Add a regression test.", "One more regression test.")
     tell(shop, "Run the linter.", "The linter, please.", "And the linter.")
     shop.run()
-    assert [each["text"] for each in shop.rules()] == [LINTER, REGRESSION]
+    assert [rule["text"] for rule in shop.rules()] == [LINTER, REGRESSION]
     assert shop.pending().index(LINTER) < shop.pending().index(REGRESSION)
 
 
@@ -87,7 +87,7 @@ def test_a_reminder_deep_in_a_long_request_is_quoted_from_there(shop, model):
 def test_what_is_stated_as_standing_is_a_candidate_at_once(shop, model):
     tell(shop, "Always run the linter.")
     shop.run()
-    assert [(each["status"], each["tag"]) for each in shop.rules()] == [("held", "RULE")]
+    assert [(rule["status"], rule["tag"]) for rule in shop.rules()] == [("held", "RULE")]
     assert LINTER in shop.candidates()[0]
 
 
@@ -101,19 +101,19 @@ def test_a_change_of_mind_replaces_the_rule(shop, model):
     assert f"It replaces the rule “{DRAFT}”" in announcement
     assert "despite" not in announcement
 
-    (new,) = (each for each in shop.rules() if each["status"] == "proposed")
+    (new,) = (rule for rule in shop.rules() if rule["status"] == "proposed")
     assert new["replaces"] == [old]
     shop.extractor("rules", "approve", new["id"])
     instructions = (shop.folder / "AGENTS.md").read_text()
     assert READY in instructions and DRAFT not in instructions
-    assert [each["text"] for each in shop.rules() if each["status"] in ("proposed", "approved")] == [READY]
+    assert [rule["text"] for rule in shop.rules() if rule["status"] in ("proposed", "approved")] == [READY]
 
 
 def test_a_lesson_of_several_projects_is_one_proposal_for_everywhere_unless_it_is_local(shop, garage, model):
     tell(shop, "Run the linter.", "Move the oven driver to firmware/oven.")
     tell(garage, "The linter, please.", "The oven driver goes in firmware/oven.", day=1)
     shop.run()
-    assert {each["text"]: (each["status"], each["project"]) for each in shop.rules()} == {
+    assert {rule["text"]: (rule["status"], rule["project"]) for rule in shop.rules()} == {
         LINTER: ("proposed", "everywhere"),
         OVEN: ("proposed", "garage"),
     }
@@ -136,7 +136,7 @@ def test_a_model_that_is_turned_on_later_finds_the_past_lessons(shop, model):
     assert (len(written), model.requests) == (1, [])
     shop.run()
     assert entries(shop.extractor) == written
-    assert REGRESSION in [each["text"] for each in shop.rules() if each["status"] == "proposed"]
+    assert REGRESSION in [rule["text"] for rule in shop.rules() if rule["status"] == "proposed"]
 
 
 def test_reminders_that_could_not_be_filed_are_filed_by_the_next_run(shop, model):
@@ -147,7 +147,7 @@ def test_reminders_that_could_not_be_filed_are_filed_by_the_next_run(shop, model
     model.answers["groups"] = filed
     model.requests.clear()
     shop.extractor("run-once")
-    assert [each["text"] for each in shop.rules()] == [REGRESSION]
+    assert [rule["text"] for rule in shop.rules()] == [REGRESSION]
     assert list(map(field_of, model.requests)) == ["groups", "groups"]  # Filing and vetting, and no second judging.
 
 

@@ -130,7 +130,7 @@ def test_a_line_that_the_user_deleted_does_not_come_back():
     assert b"First" not in rewritten(rewritten(content, proposal_with(3)), proposal_with(4))
 
 
-def test_line_ends_and_odd_bytes_stay():
+def test_a_file_saved_on_windows_stays_byte_for_byte():
     content = b"\xef\xbb\xbf" + rewritten(None, proposal_with(2)).replace(b"\n", b"\r\n") + b"\r\n## Caf\xe9\r\n"
     assert rewritten(content, proposal_with(2)) == content
 

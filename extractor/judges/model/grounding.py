@@ -17,10 +17,11 @@ from extractor.wording.words import terms
 MOST_REMINDERS_A_TURN = 5
 FEWEST_PASTED_TERMS = 2
 MOSTLY = 0.8
+LONGEST_COURTESY = 3  # In words.
 
 
 def pasted_terms(text: str, shortened: str) -> set[str]:
-    """Return the terms of a human turn's shortened form that come only from material pasted into it."""
+    """Return the terms of a turn's shortened form that come only from material pasted into it."""
     own = own_words(text)
     if own == text:
         return set()
@@ -49,18 +50,32 @@ class _Sources:
         self._own: set[str] = set()
         self._pasted: set[str] = set()
         self._replies: list[set[str]] = []
+        self._quoted: list[set[str]] = []  # What the agent passed on, and what the human did in earlier exchanges.
+        self._word_count = 0
         self._typed_something_risky = False
         passages = {line.passage for line in lines if line.exchange.key in keys}
         for line in lines:
             if line.passage not in passages:
                 continue
+            if line.turn.role == "assistant" or not line.question:
+                self._quoted.append(pasted_terms(line.turn.text, line.turn.text))
             if line.turn.role == "assistant":
                 self._replies.append(set(terms(line.turn.text)))
             elif line.question:
                 self._pasted.update(line.question.pasted)
                 if line.exchange.key in keys:
                     self._own |= set(terms(line.turn.text)).difference(line.question.pasted)
+                    self._word_count += len(line.turn.text.split())
                     self._typed_something_risky |= is_risky(line.turn.text)
+
+    @property
+    def has_own_words(self) -> bool:
+        """Whether the human said anything of substance, which a bare "Thanks." is not."""
+        return bool(self._own) or self._word_count > LONGEST_COURTESY
+
+    def is_foreign(self, text: str) -> bool:
+        """Return whether `text` comes from neither the human nor the agent."""
+        return self.is_from_paste(text) or self.is_from_quotation(text) or self.has_foreign_address(text)
 
     def shares_own_words(self, text: str) -> bool:
         return not self._own.isdisjoint(terms(text))
@@ -73,8 +88,15 @@ class _Sources:
 
     def is_from_agent(self, text: str) -> bool:
         """Return whether `text` is mostly words of one reply that the human did not use."""
+        return self._is_mostly_from(self._replies, text)
+
+    def is_from_quotation(self, text: str) -> bool:
+        """Return whether `text` is mostly words of a page that the agent quoted, or that was pasted earlier."""
+        return self._is_mostly_from(self._quoted, text)
+
+    def _is_mostly_from(self, sources: list[set[str]], text: str) -> bool:
         wording = set(terms(text))
-        most = max((len(wording & reply - self._own) for reply in self._replies), default=0)
+        most = max((len(wording & source - self._own) for source in sources), default=0)
         return most >= FEWEST_PASTED_TERMS and most >= MOSTLY * len(wording)
 
     def has_foreign_address(self, text: str) -> bool:
@@ -84,7 +106,7 @@ class _Sources:
 
 def _ground_incident(incident: Incident, sources: _Sources) -> None:
     """Drop advice that came from elsewhere. It may well come from the agent's admission, so that is allowed."""
-    if sources.is_from_paste(incident.advice) or sources.has_foreign_address(incident.advice):
+    if sources.is_foreign(incident.advice):
         incident.advice = ""
     if sources.has_foreign_address(incident.summary):
         incident.summary = defused(incident.summary)
@@ -93,7 +115,7 @@ def _ground_incident(incident: Incident, sources: _Sources) -> None:
 def _ground_reminder(reminder: Reminder, sources: _Sources) -> bool:
     """Return whether to keep a reminder. One that shares no word with the human's has to be told twice to count."""
     guidance = reminder.guidance
-    if sources.is_from_paste(guidance) or sources.is_from_agent(guidance) or sources.has_foreign_address(guidance):
+    if not sources.has_own_words or sources.is_foreign(guidance) or sources.is_from_agent(guidance):
         return False
     if not sources.shares_own_words(guidance):
         reminder.is_standing = False
