@@ -17,6 +17,7 @@ from extractor.cli.stored import read_only
 from extractor.errors import ExtractorError
 from extractor.judges.model.judge import INPUT_TOKENS_EACH, OUTPUT_TOKENS_EACH
 from extractor.models import open_model, require_judge
+from extractor.schedule.heartbeat import has_read
 from extractor.schedule.installers.install import require_usable
 from extractor.schedule.installers.installed import is_installed, platform_in_use
 from extractor.schedule.supervisor import supervise
@@ -99,6 +100,8 @@ def _estimate(settings: Settings, exchanges: int) -> str:
 def _settle_proposals(settings: Settings) -> bool:
     waiting = _proposals_waiting(settings)
     if not waiting:
+        if has_read(settings.state):
+            say("\nNo proposed rule is waiting. `extractor rules list` shows the lessons that may become one.")
         return True
     say(f"\nWhat you had to tell your agents has given {counted(waiting, 'proposed rule')}.")
     if click.confirm("Look at the best ones now?", default=True):
