@@ -22,7 +22,9 @@ from extractor.judges.model.questions import verdicts_on
 from extractor.lessons.guard_suggestions import LATEST_SESSIONS, best_guard
 from extractor.lessons.vetting import MOST_CHARS, case_text
 from extractor.rules.replay import PastSession, replay
-from extractor.sources import Source, find_logs, read_log
+from extractor.sources.agents import read_log
+from extractor.sources.logs import Source
+from extractor.sources.walk import find_logs
 from extractor.transcript.incidents import Reminder, quote
 from extractor.transcript.text import counted
 

@@ -30,7 +30,9 @@ from datetime import date, timedelta
 from hashlib import sha256
 from pathlib import Path
 
-from extractor.sources import Source, find_logs, read_log
+from extractor.sources.agents import read_log
+from extractor.sources.logs import Source
+from extractor.sources.walk import find_logs
 from tests.servers import Claude, field_of, message
 
 TURNS = {"request": "user", "action": "assistant", "user": "user", "assistant": "assistant"}

@@ -13,7 +13,9 @@ import re
 import time
 from pathlib import Path
 
-from extractor.sources import Log, Source, find_logs, read_log
+from extractor.sources.agents import read_log
+from extractor.sources.logs import Log, Source
+from extractor.sources.walk import find_logs
 from extractor.transcript.redaction import MASK, redact
 
 FRAMES = ("{}", "That's wrong, I said {} for the local one.")

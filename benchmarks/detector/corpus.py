@@ -6,7 +6,9 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
-from extractor.sources import Log, Source, find_logs, read_log
+from extractor.sources.agents import read_log
+from extractor.sources.logs import Log, Source
+from extractor.sources.walk import find_logs
 from extractor.transcript.turns import Exchange, Session, Turn, exchanges_of
 
 INVENTED = Path(__file__).with_name("invented.txt")

@@ -111,13 +111,9 @@ class Agent(Struct, frozen=True):
     skills: Callable[[], Path] | None = None  # The folder in which it looks for skills at the user level.
     # For an agent that can show the human a line: whether anybody is there to see it, given the session's log.
     is_watched: Callable[[str], bool] | None = None
+    is_in_an_editor: Callable[[], bool] | None = None  # Whether it is in use here although its home is missing.
 
 
 def shared_skills() -> Path:
     """Return the folder of skills that several agents have agreed on."""
     return Path.home() / ".agents" / "skills"
-
-
-def folder_from(variable: str, usual: str) -> Path:
-    """Return the folder that an environment variable names, or else the usual one."""
-    return Path(os.path.expanduser(os.environ.get(variable) or usual)).absolute()

@@ -4,8 +4,9 @@ import os
 import re
 from pathlib import Path
 
-from extractor.agents.agent import Agent, Disk, Loaded, down_to, folder_from, json_settings, not_blank
+from extractor.agents.agent import Agent, Disk, Loaded, down_to, json_settings, not_blank
 from extractor.agents.hooks import Hooks
+from extractor.homes import home_of
 
 _OWN = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
 _SHARED = ("AGENTS.md", ".claude/AGENTS.md")
@@ -13,7 +14,7 @@ _FOR_SOME_PATHS = re.compile(r"---\s*\n(?:(?!---).*\n)*?paths:")
 
 
 def _home() -> Path:
-    return folder_from("CLAUDE_CONFIG_DIR", "~/.claude")
+    return home_of("claude-code")
 
 
 def _loads(disk: Disk, folder: Path | None) -> Loaded:

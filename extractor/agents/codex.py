@@ -1,14 +1,14 @@
 """Codex takes one file from each folder of the checkout, and cuts them where together they pass its limit."""
 
 import re
-import tomllib
 from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
-from extractor.agents.agent import Agent, Disk, Loaded, folder_from, in_checkout, not_blank, real, shared_skills
+from extractor.agents.agent import Agent, Disk, Loaded, in_checkout, not_blank, real, shared_skills
 from extractor.agents.hooks import Hooks, OurHook
+from extractor.homes import home_of, toml_settings
 
 _NAMES = ["AGENTS.override.md", "AGENTS.md"]
 
@@ -26,13 +26,13 @@ class _Config(msgspec.Struct):
 
 
 def _home() -> Path:
-    return folder_from("CODEX_HOME", "~/.codex")
+    return home_of("codex")
 
 
 def _config(home: Path) -> _Config:
     try:
-        return msgspec.convert(tomllib.loads(Disk().text(home / "config.toml") or ""), _Config)
-    except ValueError:
+        return msgspec.convert(toml_settings(home / "config.toml"), _Config)
+    except (OSError, ValueError):
         return _Config()
 
 

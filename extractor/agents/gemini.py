@@ -2,12 +2,13 @@
 
 from pathlib import Path
 
-from extractor.agents.agent import Agent, Disk, Loaded, folder_from, in_checkout, json_settings, shared_skills
+from extractor.agents.agent import Agent, Disk, Loaded, in_checkout, json_settings, shared_skills
 from extractor.agents.hooks import MODULE, Hooks
+from extractor.homes import home_of
 
 
 def _home() -> Path:
-    return folder_from("GEMINI_CLI_HOME", "~") / ".gemini"
+    return home_of("gemini")
 
 
 def _configured(folder: Path | None) -> list[str]:

@@ -7,7 +7,8 @@ import re
 import unicodedata
 from pathlib import Path
 
-from extractor.agents.agent import Agent, Disk, Loaded, folder_from, in_checkout, not_blank
+from extractor.agents.agent import Agent, Disk, Loaded, in_checkout, not_blank
+from extractor.homes import home_of
 
 _OWN = (".hermes.md", "HERMES.md")
 _USUAL_LIMIT = 20_000
@@ -38,7 +39,7 @@ _SUSPECT_PATTERN = "|".join(_SUSPECT).replace(" ", r"\s+").replace("…", r"(\w+
 
 
 def _home() -> Path:
-    return folder_from("HERMES_HOME", "~/.hermes")
+    return home_of("hermes")
 
 
 def _loads(disk: Disk, folder: Path | None) -> Loaded:

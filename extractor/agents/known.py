@@ -1,23 +1,15 @@
-"""The agents that we know, and what each one loads now. A new agent is a file beside this one, and a line here."""
+"""The agents that we know, and what each one loads now."""
 
 import os
 from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
 
-from extractor.agents import claude_code, codex, gemini, hermes, openclaw, opencode, pi
 from extractor.agents.agent import Agent, Disk, Loaded, real
 from extractor.errors import ExtractorError
+from extractor.homes import HOMES, module_name
 
-_KNOWN = [
-    claude_code.AGENT,
-    codex.AGENT,
-    gemini.AGENT,
-    opencode.AGENT,
-    openclaw.AGENT,
-    pi.AGENT,
-    hermes.AGENT,
-]
-AGENTS = {agent.name: agent for agent in _KNOWN}
+AGENTS: dict[str, Agent] = {name: import_module(module_name("agents", name)).AGENT for name in HOMES}
 
 
 def agent_named(name: str) -> Agent:
@@ -69,5 +61,7 @@ def _is_used(agent: Agent, root: Path | None) -> bool:
     if agent.workspaces:
         workspaces = [real(folder) for folder in starts(agent, None) if folder]
         return real(root) in workspaces if root else bool(workspaces)
+    if agent.is_in_an_editor and agent.is_in_an_editor():
+        return True
     signs = [root / sign for sign in agent.signs] if root else []
     return any(os.path.exists(path) for path in [agent.home(), *signs])

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from extractor.agents.agent import Agent, Disk, Loaded, folder_from, real
+from extractor.agents.agent import Agent, Disk, Loaded, real
 
 _NAMES = ("AGENTS.md", "SOUL.md", "IDENTITY.md", "USER.md", "MEMORY.md")
 _USUAL_LIMITS = {"bootstrapMaxChars": 20_000, "bootstrapTotalMaxChars": 60_000}
@@ -10,7 +10,9 @@ _LIMIT_OF_USER_FILE = 4000
 
 
 def _home() -> Path:
-    return folder_from("OPENCLAW_STATE_DIR", "~/.openclaw")
+    from extractor.sources.openclaw_settings import active_folder  # A profile or an older name can move it.
+
+    return active_folder()
 
 
 def _workspaces() -> list[Path]:

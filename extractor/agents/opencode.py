@@ -2,11 +2,12 @@
 
 from pathlib import Path
 
-from extractor.agents.agent import Agent, Disk, Loaded, folder_from, in_checkout
+from extractor.agents.agent import Agent, Disk, Loaded, in_checkout
+from extractor.homes import home_of
 
 
 def _home() -> Path:
-    return folder_from("XDG_CONFIG_HOME", "~/.config") / "opencode"
+    return home_of("opencode")
 
 
 def _loads(disk: Disk, folder: Path | None) -> Loaded:

@@ -2,13 +2,14 @@
 
 from pathlib import Path
 
-from extractor.agents.agent import Agent, Disk, Loaded, down_to, folder_from
+from extractor.agents.agent import Agent, Disk, Loaded, down_to
+from extractor.homes import home_of
 
 _NAMES = ("AGENTS.override.md", "AGENTS.md", "AGENTS.MD", "CLAUDE.md", "CLAUDE.MD")
 
 
 def _home() -> Path:
-    return folder_from("PI_CODING_AGENT_DIR", "~/.pi/agent")
+    return home_of("pi")
 
 
 def _loads(disk: Disk, folder: Path | None) -> Loaded:

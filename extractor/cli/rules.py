@@ -28,7 +28,7 @@ from extractor.review import catch_up
 from extractor.rules.rulebook import RuleChange
 from extractor.rules.wording import as_flag
 from extractor.settings import Settings
-from extractor.sources import AGENTS
+from extractor.sources.agents import AGENTS
 from extractor.store.findings import Finding
 from extractor.store.rules import EVERYWHERE
 

@@ -16,8 +16,8 @@ from extractor.hook.guard import BROKEN, KEPT, NOT_DUE, ActiveGuard, Deeds, with
 from extractor.hook.language import as_text, may_concern
 from extractor.hook.matching import path_in_project
 from extractor.settings import Settings
-from extractor.sources import shell_command
 from extractor.sources.chosen import Choice, chosen_sources, whole_sessions
+from extractor.sources.tools import shell_command
 from extractor.store import cursors
 from extractor.store.database import Db
 from extractor.store.guards import Guard

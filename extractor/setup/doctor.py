@@ -28,8 +28,9 @@ from extractor.setup.checks import Check
 from extractor.setup.judges import check_judge
 from extractor.setup.rule_checks import check_rules
 from extractor.setup.survey import KINDS, Destination, destinations, survey_logs, survey_vaults, why_unwritable
-from extractor.sources import LogError, read_log
+from extractor.sources.agents import read_log
 from extractor.sources.chosen import chosen_sources, logs_of, no_source
+from extractor.sources.logs import LogError
 from extractor.store import database
 from extractor.transcript.redaction import redact
 from extractor.transcript.text import counted, one_line

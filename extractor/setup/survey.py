@@ -11,8 +11,10 @@ from msgspec import Struct
 from extractor.errors import ExtractorError
 from extractor.notes.locate import discover_vaults, open_notebook
 from extractor.settings import Settings
-from extractor.sources import Log, LogError, Source, identify, openclaw_workspaces, read_log
+from extractor.sources.agents import identify, read_log
 from extractor.sources.chosen import Choice, chosen_sources, logs_of, whole_sessions
+from extractor.sources.logs import Log, LogError, Source
+from extractor.sources.openclaw_settings import openclaw_workspaces
 from extractor.transcript.projects import Projects
 from extractor.transcript.text import counted
 

@@ -1,23 +1,13 @@
-"""The list of formats that can be read, and choosing the one that a log is in."""
+"""The formats that can be read, and choosing the one that a log is in."""
 
 from collections.abc import Collection, Iterator
 from functools import lru_cache
+from importlib import import_module
 from pathlib import Path
 from sqlite3 import Connection
 
-from extractor.sources import (
-    claude_code,
-    codex,
-    copilot,
-    cursor,
-    gemini,
-    generic,
-    hermes,
-    openclaw,
-    opencode,
-    pi,
-    vscode,
-)
+from extractor.homes import HOMES, module_name
+from extractor.sources import generic
 from extractor.sources.databases import connect
 from extractor.sources.formats import DatabaseFormat, FileFormat
 from extractor.sources.logs import Batch, Log, Source, dangling
@@ -25,17 +15,7 @@ from extractor.sources.sniffing import sniff
 
 # The first format to claim a log gets it.
 FORMATS: list[FileFormat | DatabaseFormat] = [
-    claude_code.FORMAT,
-    codex.FORMAT,
-    openclaw.DATABASE,
-    openclaw.FILES,
-    pi.FORMAT,
-    copilot.FORMAT,
-    vscode.FORMAT,
-    cursor.FORMAT,
-    gemini.FORMAT,
-    opencode.FORMAT,
-    hermes.FORMAT,
+    *(format for agent in HOMES for format in import_module(module_name("sources", agent)).FORMATS),
     generic.FORMAT,
 ]
 FILE_FORMATS = [format for format in FORMATS if isinstance(format, FileFormat)]

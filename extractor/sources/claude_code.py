@@ -9,10 +9,11 @@ from typing import Any
 from msgspec import Raw, Struct
 from msgspec.json import Decoder
 
+from extractor.homes import app_folders, home_of
 from extractor.sources.appended import read_appended
 from extractor.sources.authors import OBSERVER, RELAYED, SCHEDULE, SCRIPT, denial_reason, is_observer
 from extractor.sources.decoding import ANY, NULL, Json, decode, decode_or, dig, string, text_of
-from extractor.sources.formats import FileFormat, Sample, app_folders, env_path
+from extractor.sources.formats import FileFormat, Sample
 from extractor.sources.questions import is_asking
 from extractor.sources.reader import Reader
 from extractor.sources.tools import ToolInput
@@ -280,7 +281,7 @@ def _shared_folder(log: str) -> str:
 
 def _places() -> list[Path]:
     desktop = [folder / _DESKTOP_FOLDER for folder in app_folders("Claude")]
-    return [env_path("CLAUDE_CONFIG_DIR", Path.home() / ".claude") / "projects", *desktop]
+    return [home_of("claude-code") / "projects", *desktop]
 
 
 def _claims(sample: Sample) -> bool:
@@ -291,12 +292,14 @@ def _claims(sample: Sample) -> bool:
     return sample.type in ("user", "assistant") and "message" in sample.fields
 
 
-FORMAT = FileFormat(
-    ClaudeCode.agent,
-    _places,
-    _claims,
-    partial(read_appended, ClaudeCode),
-    usual_path=r"/(?:\.claude/projects/[^/]+/[^/]+|projects/-[^/]*/[0-9a-f-]{36})\.jsonl$",
-    # Beside a Desktop task's logs lie a second copy of its conversation, and the user's own files.
-    skipped_path=rf"/{_DESKTOP_FOLDER}/(?:skills-plugin|.*/local_[^/]+/(?:audit\.jsonl|outputs|uploads))$",
-)
+FORMATS = [
+    FileFormat(
+        ClaudeCode.agent,
+        _places,
+        _claims,
+        partial(read_appended, ClaudeCode),
+        usual_path=r"/(?:\.claude/projects/[^/]+/[^/]+|projects/-[^/]*/[0-9a-f-]{36})\.jsonl$",
+        # Beside a Desktop task's logs lie a second copy of its conversation, and the user's own files.
+        skipped_path=rf"/{_DESKTOP_FOLDER}/(?:skills-plugin|.*/local_[^/]+/(?:audit\.jsonl|outputs|uploads))$",
+    )
+]

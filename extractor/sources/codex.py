@@ -9,10 +9,11 @@ from typing import Any
 from msgspec import Raw, Struct, field
 from msgspec.json import Decoder
 
+from extractor.homes import home_of
 from extractor.sources.appended import read_appended
 from extractor.sources.authors import IMPORTED, SCHEDULE, SCRIPT, SUBAGENT, finish_reason
 from extractor.sources.decoding import CONTENT, NULL, Json, decode, decode_or, dig, has_media, seconds, string, text_of
-from extractor.sources.formats import FileFormat, Sample, env_path
+from extractor.sources.formats import FileFormat, Sample
 from extractor.sources.questions import is_asking
 from extractor.sources.reader import Reader, State
 from extractor.sources.templates import Template, templates_in
@@ -112,7 +113,7 @@ class Codex(Reader):
     stock_prompts = ("Generate a file named AGENTS.md that serves as a contributor guide",)
 
     def templates(self) -> Iterable[Template]:
-        return templates_in(_home() / "prompts")
+        return templates_in(home_of("codex") / "prompts")
 
     def read(self, data: Json) -> None:
         line = decode(_LINE, data)
@@ -362,12 +363,8 @@ def _unquoted(literal: str) -> str:
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")  # An emoji is escaped as two halves.
 
 
-def _home() -> Path:
-    return env_path("CODEX_HOME", Path.home() / ".codex")
-
-
 def _places() -> list[Path]:
-    return [_home() / "sessions", _home() / "archived_sessions"]
+    return [home_of("codex") / "sessions", home_of("codex") / "archived_sessions"]
 
 
 def _claims(sample: Sample) -> bool:
@@ -376,6 +373,8 @@ def _claims(sample: Sample) -> bool:
     return bare or (sample.type in _TYPES and "payload" in fields)
 
 
-FORMAT = FileFormat(
-    Codex.agent, _places, _claims, partial(read_appended, Codex), usual_path=r"/rollout-\d[^/]+\.jsonl(?:\.zst)?$"
-)
+FORMATS = [
+    FileFormat(
+        Codex.agent, _places, _claims, partial(read_appended, Codex), usual_path=r"/rollout-\d[^/]+\.jsonl(?:\.zst)?$"
+    )
+]

@@ -3,16 +3,17 @@
 import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 from msgspec import Raw, Struct
 from msgspec.json import Decoder
 
+from extractor.homes import home_of
+from extractor.sources import vscode
 from extractor.sources.appended import read_appended
 from extractor.sources.authors import SCRIPT
 from extractor.sources.decoding import NULL, Json, decode, decode_or, dig, string, text_of
-from extractor.sources.formats import FileFormat, Sample, env_path
+from extractor.sources.formats import FileFormat, Sample
 from extractor.sources.logs import MAX_SNAPSHOT_BYTES, Batch, Log, on_disk
 from extractor.sources.questions import is_asking
 from extractor.sources.reader import Reader, State
@@ -241,23 +242,22 @@ def _read(log: Log, cursor: str | None, trusted: Collection[str]) -> Iterator[Ba
     return new_batches(reader, cursor)
 
 
-def home() -> Path:
-    return env_path("COPILOT_HOME", Path.home() / ".copilot")
-
-
 def _claims(sample: Sample) -> bool:
     if sample.fields >= {"sessionId", "timeline"}:
         return True
     return "data" in sample.fields and sample.type in ("session.start", *_CONVERSATION)
 
 
-FORMAT = FileFormat(
-    Copilot.agent,
-    lambda: [home() / "session-state", home() / "history-session-state"],
-    _claims,
-    _read,
-    usual_path=r"/session-state/[^/]+/events\.jsonl$",
-    older_path=r"/history-session-state/[^/]+\.json$",
-    # Beside a session's events lie its plans, and copies of the user's files.
-    skipped_path=r"/session-state/[^/]+/(?!events\.jsonl)[^/]+$",
-)
+FORMATS = [
+    FileFormat(
+        Copilot.agent,
+        lambda: [home_of("copilot") / "session-state", home_of("copilot") / "history-session-state"],
+        _claims,
+        _read,
+        usual_path=r"/session-state/[^/]+/events\.jsonl$",
+        older_path=r"/history-session-state/[^/]+\.json$",
+        # Beside a session's events lie its plans, and copies of the user's files.
+        skipped_path=r"/session-state/[^/]+/(?!events\.jsonl)[^/]+$",
+    ),
+    vscode.FORMAT,
+]

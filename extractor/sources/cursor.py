@@ -18,11 +18,12 @@ from msgspec import Struct, convert
 from msgspec.json import Decoder
 from msgspec.structs import replace
 
+from extractor.homes import app_folders, home_of
 from extractor.sources.authors import SUBAGENT
 from extractor.sources.databases import connect
 from extractor.sources.decoding import ANY, Json, decode, decode_or, dig, listed, seconds, string
 from extractor.sources.files import lines, open_log
-from extractor.sources.formats import FileFormat, Sample, app_folders
+from extractor.sources.formats import FileFormat, Sample
 from extractor.sources.json5 import read_settings
 from extractor.sources.logs import MAX_ABRIDGED_BYTES, Batch, Log, LogError, on_disk
 from extractor.sources.reader import Reader
@@ -344,23 +345,21 @@ def _read(log: Log, cursor: str | None, _trusted: Collection[str]) -> Iterator[B
     return new_batches(reader, cursor, guessed_times)
 
 
-def home() -> Path:
-    return Path.home() / ".cursor"
-
-
 def _claims(sample: Sample) -> bool:
     is_message = sample.fields >= {"role", "message"} and not sample.type
     return is_message and bool(re.search(rb'"message":\s*\{', sample.head))
 
 
-FORMAT = FileFormat(
-    Cursor.agent,
-    lambda: [home() / "projects"],
-    _claims,
-    _read,
-    usual_path=r"/agent-transcripts/.+\.(?:jsonl|txt)$",
-    older_path=r"/agent-transcripts/.+\.txt$",
-    plain_starts=_PLAIN_STARTS,
-    # Beside the transcripts lie terminals' output and tools' results.
-    skipped_path=r"/\.cursor/projects/[^/]+/(?!agent-transcripts$)[^/]+$",
-)
+FORMATS = [
+    FileFormat(
+        Cursor.agent,
+        lambda: [home_of("cursor") / "projects"],
+        _claims,
+        _read,
+        usual_path=r"/agent-transcripts/.+\.(?:jsonl|txt)$",
+        older_path=r"/agent-transcripts/.+\.txt$",
+        plain_starts=_PLAIN_STARTS,
+        # Beside the transcripts lie terminals' output and tools' results.
+        skipped_path=r"/\.cursor/projects/[^/]+/(?!agent-transcripts$)[^/]+$",
+    )
+]

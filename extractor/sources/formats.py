@@ -1,6 +1,5 @@
 """What an agent's reader declares about its logs: where they are, how to know one, and how to read it."""
 
-import os
 from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
 from sqlite3 import Connection
@@ -44,22 +43,3 @@ class DatabaseFormat(Struct):
     read: Read
     sessions: Callable[[Connection, Log], Iterable[Log]]  # Lists the sessions, given the whole file as a log.
     usual_path: str = ""
-
-
-def env_path(name: str, default: Path) -> Path:
-    """Return the path in the environment variable `name`, or `default`."""
-    value = os.environ.get(name, "").strip()
-    return user_path(value) if value else default
-
-
-def user_path(value: str) -> Path:
-    """Return the absolute path that a user wrote, perhaps with `~`."""
-    return Path(os.path.expanduser(value)).absolute()  # noqa: PTH111 (Path.expanduser raises for an unknown user)
-
-
-def app_folders(name: str) -> list[Path]:
-    """Return where a desktop program keeps its data on macOS, and on Linux."""
-    return [
-        Path.home() / "Library" / "Application Support" / name,
-        env_path("XDG_CONFIG_HOME", Path.home() / ".config") / name,
-    ]

@@ -9,6 +9,7 @@ from typing import Any
 from msgspec import Raw, Struct, field
 from msgspec.json import Decoder
 
+from extractor.homes import home_of
 from extractor.sources.authors import SUBAGENT, finish_reason
 from extractor.sources.decoding import (
     ANY,
@@ -23,7 +24,7 @@ from extractor.sources.decoding import (
     string,
     text_of,
 )
-from extractor.sources.formats import FileFormat, Sample, env_path
+from extractor.sources.formats import FileFormat, Sample
 from extractor.sources.logs import MAX_ABRIDGED_BYTES, MAX_SNAPSHOT_BYTES, Batch, Log, on_disk
 from extractor.sources.questions import is_asking
 from extractor.sources.reader import Reader
@@ -80,7 +81,7 @@ class Gemini(Reader):
         self.messages: dict[str, Message] = {}
 
     def templates(self) -> Iterator[Template]:
-        for folder in [*folder_and_parents(self.state.folder), _home()]:
+        for folder in [*folder_and_parents(self.state.folder), home_of("gemini").parent]:
             yield from templates_in(folder / ".gemini" / "commands", "**/*.toml")
 
     def read(self, data: Json) -> None:
@@ -191,12 +192,9 @@ def _project_root(folder: Path) -> str:
     return ""
 
 
-def _home() -> Path:
-    return env_path("GEMINI_CLI_HOME", Path.home())
-
-
 def _places() -> list[Path]:
-    return [_home() / ".gemini" / "tmp", _home() / ".cache" / ".gemini" / "tmp"]
+    home = home_of("gemini")
+    return [home / "tmp", home.parent / ".cache" / ".gemini" / "tmp"]
 
 
 def _claims(sample: Sample) -> bool:
@@ -204,11 +202,13 @@ def _claims(sample: Sample) -> bool:
     return header or sample.type == "gemini"
 
 
-FORMAT = FileFormat(
-    Gemini.agent,
-    _places,
-    _claims,
-    _read,
-    usual_path=r"/chats/session-[^/]+\.jsonl?$",
-    older_path=r"/session-[^/]+\.json$",
-)
+FORMATS = [
+    FileFormat(
+        Gemini.agent,
+        _places,
+        _claims,
+        _read,
+        usual_path=r"/chats/session-[^/]+\.jsonl?$",
+        older_path=r"/session-[^/]+\.json$",
+    )
+]

@@ -10,10 +10,11 @@ from typing import Any
 from msgspec import Raw, Struct
 from msgspec.json import Decoder
 
+from extractor.homes import home_of
 from extractor.sources.authors import STRANGER, SUBAGENT, is_trusted
 from extractor.sources.databases import Records, columns, connect, select, session_log
 from extractor.sources.decoding import NULL, Json, decode, decode_or, has_media, string, text_of
-from extractor.sources.formats import DatabaseFormat, env_path
+from extractor.sources.formats import DatabaseFormat
 from extractor.sources.logs import Batch, Log, LogError
 from extractor.sources.questions import is_asking
 from extractor.sources.reader import Reader
@@ -230,15 +231,17 @@ def _sessions(database: Connection, file: Log) -> Iterator[Log]:
 
 
 def _places() -> list[Path]:
-    home = env_path("HERMES_HOME", Path.home() / ".hermes")
+    home = home_of("hermes")
     return [home / "state.db", *sorted(home.glob("profiles/*/state.db"))]
 
 
-FORMAT = DatabaseFormat(
-    Hermes.agent,
-    _places,
-    lambda database: {"id", "session_id", "role", "content", "timestamp"} <= columns(database, "messages"),
-    _read,
-    _sessions,
-    usual_path=r"/\.hermes/(?:profiles/[^/]+/)?state\.db$",
-)
+FORMATS = [
+    DatabaseFormat(
+        Hermes.agent,
+        _places,
+        lambda database: {"id", "session_id", "role", "content", "timestamp"} <= columns(database, "messages"),
+        _read,
+        _sessions,
+        usual_path=r"/\.hermes/(?:profiles/[^/]+/)?state\.db$",
+    )
+]

@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Any
 
+from extractor.homes import user_path
 from extractor.sources.decoding import listed, mapping, string
-from extractor.sources.formats import user_path
 
 _INCLUDE_DEPTH = 10
 

@@ -227,14 +227,14 @@ def _session_folders() -> Iterator[Path]:
             yield from install.session_folders(agent)
 
 
-FILES = FileFormat(
+_FILES = FileFormat(
     OpenClaw.agent,
     _session_folders,
     _claims_file,
     partial(read_appended, OpenClaw),
     usual_path=_USUAL_FILE,
 )
-DATABASE = DatabaseFormat(
+_DATABASE = DatabaseFormat(
     OpenClaw.agent,
     lambda: [install.database(agent) for install in installs() for agent in install.agents()],
     lambda database: {"session_id", "seq"} <= columns(database, "transcript_events"),
@@ -242,3 +242,4 @@ DATABASE = DatabaseFormat(
     _sessions,
     usual_path=r"/openclaw-agent\.sqlite$",
 )
+FORMATS = [_DATABASE, _FILES]

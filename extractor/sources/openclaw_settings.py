@@ -12,10 +12,10 @@ from typing import Any
 from msgspec import Struct
 
 from extractor.errors import UsageError
+from extractor.homes import env_path
 from extractor.settings import Settings
 from extractor.settings.times import zone_named
 from extractor.sources.decoding import dig, listed, mapping, string
-from extractor.sources.formats import env_path
 from extractor.sources.json5 import read_settings
 from extractor.transcript.turns import Session
 
@@ -47,7 +47,7 @@ class Install(Struct):
             return own
         if agent in roster and (len(roster) == 1 or dig(roster, agent, "default")):
             usual = self.folder / "workspace"
-            if self.folder == _active_folder():
+            if self.folder == active_folder():
                 usual = env_path("OPENCLAW_WORKSPACE_DIR", usual)
             return shared or usual
         return shared / agent if shared else self.folder / f"workspace-{agent}"
@@ -87,14 +87,14 @@ def load_install(folder: Path) -> Install:
     path = folder / "openclaw.json"
     if not os.path.lexists(path):
         path = folder / "clawdbot.json"
-    if folder == _active_folder():
+    if folder == active_folder():
         path = env_path("OPENCLAW_CONFIG_PATH", path)
     return Install(folder, read_settings(path))
 
 
 def installs() -> Iterator[Install]:
     """Yield this user's state folders. A config that cannot be read is reported when its agents' logs are."""
-    for folder in dict.fromkeys([_active_folder(), *sorted(_home().glob(".openclaw-*"))]):
+    for folder in dict.fromkeys([active_folder(), *sorted(_home().glob(".openclaw-*"))]):
         if os.path.isdir(folder):  # noqa: PTH112 (Path.is_dir raises when permission is denied)
             try:
                 yield load_install(folder)
@@ -153,7 +153,7 @@ def _home() -> Path:
     return env_path("OPENCLAW_HOME", Path.home())
 
 
-def _active_folder() -> Path:
+def active_folder() -> Path:
     """Return the state folder that OpenClaw would use in this environment."""
     profile = os.environ.get("OPENCLAW_PROFILE", "").strip()
     names = [f".openclaw-{profile}"] if profile not in ("", "default") else [".openclaw", *_OLD_NAMES]

@@ -13,10 +13,11 @@ from typing import Any
 from msgspec import Raw, Struct
 from msgspec.json import Decoder
 
+from extractor.homes import env_path, home_of
 from extractor.sources.authors import SUBAGENT
 from extractor.sources.databases import Records, columns, connect, select, session_log
 from extractor.sources.decoding import NULL, Json, decode, decode_or, dig, mapping, seconds, string, text_of
-from extractor.sources.formats import DatabaseFormat, env_path
+from extractor.sources.formats import DatabaseFormat
 from extractor.sources.json5 import read_settings
 from extractor.sources.logs import Batch, Log
 from extractor.sources.questions import is_asking
@@ -92,7 +93,7 @@ class OpenCode(Reader):
     parts: Iterator[list[Any] | None] = iter(())
 
     def templates(self) -> Iterator[Template]:
-        config = env_path("XDG_CONFIG_HOME", Path.home() / ".config") / "opencode"
+        config = home_of("opencode")
         yield from _commands_in(config)
         yield from _commands_in(env_path("OPENCODE_CONFIG_DIR", config))
         for folder in [*folder_and_parents(self.state.folder), Path.home()]:
@@ -267,11 +268,13 @@ def _places() -> list[Path]:
     return [folder / chosen] if chosen else sorted(folder.glob("opencode*.db"))
 
 
-FORMAT = DatabaseFormat(
-    OpenCode.agent,
-    _places,
-    lambda database: bool(_message_tables(database)),
-    _read,
-    _sessions,
-    usual_path=r"/opencode(?:-[^/]+)?\.db$",
-)
+FORMATS = [
+    DatabaseFormat(
+        OpenCode.agent,
+        _places,
+        lambda database: bool(_message_tables(database)),
+        _read,
+        _sessions,
+        usual_path=r"/opencode(?:-[^/]+)?\.db$",
+    )
+]

@@ -9,11 +9,12 @@ from typing import Any
 from msgspec import Raw, Struct, field
 from msgspec.json import Decoder
 
+from extractor.homes import env_path, home_of, user_path
 from extractor.sources import openclaw_chat as chat
 from extractor.sources.appended import read_appended
 from extractor.sources.authors import SCHEDULE, STRANGER, SUBAGENT
 from extractor.sources.decoding import ANY, NULL, Json, decode, decode_or, dig, has_media, string, text_of
-from extractor.sources.formats import FileFormat, Sample, env_path, user_path
+from extractor.sources.formats import FileFormat, Sample
 from extractor.sources.json5 import read_settings
 from extractor.sources.questions import is_asking
 from extractor.sources.reader import Reader, State
@@ -86,7 +87,7 @@ class Pi(Reader):
         return chat.Room()
 
     def templates(self) -> Iterator[Template]:
-        yield from templates_in(_home() / "prompts")
+        yield from templates_in(home_of("pi") / "prompts")
         for folder in folder_and_parents(self.state.folder):
             yield from templates_in(folder / ".pi" / "prompts")
 
@@ -185,12 +186,8 @@ class Pi(Reader):
             self.reply(chat.visible_reply(string(dig(arguments, "message") or dig(arguments, "text"))))
 
 
-def _home() -> Path:
-    return env_path("PI_CODING_AGENT_DIR", Path.home() / ".pi" / "agent")
-
-
 def _places() -> list[Path]:
-    home = _home()
+    home = home_of("pi")
     places = [home / "sessions", env_path("PI_CODING_AGENT_SESSION_DIR", home / "sessions")]
     try:
         configured = string(read_settings(home / "settings.json").get("sessionDir"))
@@ -205,6 +202,6 @@ def claims(sample: Sample) -> bool:
     return header or (sample.type == "message" and "message" in sample.fields)
 
 
-FORMAT = FileFormat(
-    Pi.agent, _places, claims, partial(read_appended, Pi), usual_path=r"/sessions/--[^/]*--/[^/]+\.jsonl$"
-)
+FORMATS = [
+    FileFormat(Pi.agent, _places, claims, partial(read_appended, Pi), usual_path=r"/sessions/--[^/]*--/[^/]+\.jsonl$")
+]

@@ -11,9 +11,10 @@ from urllib.parse import unquote, urlsplit
 from msgspec import Raw, Struct
 from msgspec.json import Decoder
 
+from extractor.homes import vscode_folders
 from extractor.sources.authors import SCRIPT, denial_reason
 from extractor.sources.decoding import ANY, NULL, Json, decode, dig, listed, mapping, string
-from extractor.sources.formats import FileFormat, Sample, app_folders
+from extractor.sources.formats import FileFormat, Sample
 from extractor.sources.json5 import read_settings
 from extractor.sources.logs import MAX_SNAPSHOT_BYTES, Batch, Log, on_disk
 from extractor.sources.reader import Reader
@@ -22,7 +23,6 @@ from extractor.sources.tools import Arguments
 from extractor.sources.typed import command_words
 from extractor.transcript.turns import digest
 
-_EDITIONS = ("Code", "Code - Insiders", "VSCodium")
 _PARTICIPANT = r"@(?:workspace|vscode|terminal|github|agent|copilot)(?:\s+|$)"
 
 # The kinds of edit.
@@ -287,14 +287,8 @@ def _read(log: Log, cursor: str | None, _trusted: Collection[str]) -> Iterator[B
     return new_batches(reader, cursor)
 
 
-def user_folders() -> list[Path]:
-    """Return the folders in which each edition of VS Code may keep a user's data."""
-    folders = [folder / "User" for edition in _EDITIONS for folder in app_folders(edition)]
-    return [*folders, Path.home() / ".vscode-server" / "data" / "User"]
-
-
 def _places() -> Iterator[Path]:
-    for folder in user_folders():
+    for folder in vscode_folders():
         yield folder / "workspaceStorage"
         yield folder / "globalStorage" / "emptyWindowChatSessions"
 

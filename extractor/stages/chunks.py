@@ -15,8 +15,8 @@ from contextlib import suppress
 from msgspec import Struct
 from msgspec.structs import replace
 
-from extractor.sources import Batch, Log, identify, read_log
-from extractor.sources.logs import MB
+from extractor.sources.agents import identify, read_log
+from extractor.sources.logs import MB, Batch, Log
 from extractor.stages.judge import Flagged, SessionJudge, Verdicts
 from extractor.store.cursors import QUIET_WAIT, Cursor
 from extractor.transcript.redaction import always_redact

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from extractor.errors import ExtractorError
 from extractor.settings.times import HOUR, MINUTE
-from extractor.sources import AGENTS, Log, LogError, Source
-from extractor.sources.logs import on_disk
+from extractor.sources.agents import AGENTS
+from extractor.sources.logs import Log, LogError, Source, on_disk
 from extractor.store import cursors
 from extractor.store.cursors import LogMark, SourceMark
 from extractor.store.database import Db

@@ -6,8 +6,9 @@ from msgspec import Struct
 
 from extractor.errors import ExtractorError
 from extractor.outcome import Coverage
-from extractor.sources import Batch, Log, LogError, Source, find_logs
 from extractor.sources.chosen import chosen_sources, no_source
+from extractor.sources.logs import Batch, Log, LogError, Source
+from extractor.sources.walk import find_logs
 from extractor.stages import Run
 from extractor.stages.floors import Floors, Listing, source_key
 from extractor.store import cursors

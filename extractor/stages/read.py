@@ -13,8 +13,8 @@ from msgspec import DecodeError
 from msgspec.structs import replace
 
 from extractor.errors import ExtractorError, explained
-from extractor.sources import LogError, identify
-from extractor.sources.logs import MB, dangling, on_disk
+from extractor.sources.agents import identify
+from extractor.sources.logs import MB, LogError, dangling, on_disk
 from extractor.stages import Run
 from extractor.stages.chunks import Chunk, ResumePoint, chunks_of, read_ahead
 from extractor.stages.judge import SessionJudge, store_verdicts

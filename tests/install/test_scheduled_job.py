@@ -73,5 +73,5 @@ def test_a_key_in_the_managers_own_environment_is_not_used(extractor):
 def test_every_variable_that_moves_an_agents_logs_is_handed_to_the_job():
     code = "".join(path.read_text() for path in Path(sources.__file__).parent.rglob("*.py"))
     read = set(re.findall(r'(?:env_path|environ\.get)\("(\w+)"', code))
-    assert "CODEX_HOME" in read
-    assert read <= set(FOR_EVERY_RUN)
+    assert "OPENCODE_DB" in read
+    assert {*read, "CODEX_HOME"} <= set(FOR_EVERY_RUN)

@@ -1,6 +1,8 @@
 """Reading logs as the pipeline does, without the pipeline."""
 
-from extractor.sources import LogError, Source, find_logs, read_log
+from extractor.sources.agents import read_log
+from extractor.sources.logs import LogError, Source
+from extractor.sources.walk import find_logs
 
 
 def logs_in(path):

@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from extractor.sources import discover, identify, read_log
+from extractor.sources.agents import discover, identify, read_log
 from tests.logs import (
     CORRECTED,
     DATABASE_FORMATS,

@@ -5,7 +5,10 @@ import sqlite3
 
 import pytest
 
-from extractor.sources import LogError, Source, agent_names, discover, find_logs, identify, openclaw_timezone
+from extractor.sources.agents import discover, identify
+from extractor.sources.logs import LogError, Source
+from extractor.sources.openclaw_settings import agent_names, openclaw_timezone
+from extractor.sources.walk import find_logs
 from tests.logs import FORMATS, agent_of, write
 from tests.sources.happenings import run_sql
 from tests.sources.reading import batches_in, logs_in, turns_in

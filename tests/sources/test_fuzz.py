@@ -9,9 +9,9 @@ import sys
 
 import pytest
 
-from extractor.sources import LogError
 from extractor.sources.decoding import CONTENT, decode
 from extractor.sources.files import abridged
+from extractor.sources.logs import LogError
 from tests.logs import CORRECTED, FORMATS, JSONL_FORMATS, START, open_database, write
 from tests.sources import happenings
 from tests.sources.reading import Follower, turns_in

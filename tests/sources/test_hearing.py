@@ -7,7 +7,10 @@ from sqlite3 import connect
 
 import pytest
 
-from extractor.sources import Source, discover, find_logs, shell_command
+from extractor.sources.agents import discover
+from extractor.sources.logs import Source
+from extractor.sources.tools import shell_command
+from extractor.sources.walk import find_logs
 from extractor.transcript.turns import GUARD_SIGNATURE, PROMPT_SIGNATURE, redacted
 from tests.logs import CORRECTED, FORMATS, FORMATS_WITH_FAILURES, JSONL_FORMATS, UNEVENTFUL, write, write_jsonl
 from tests.sources.reading import batches_in, outcomes_in, spoken, turns_in, typed_in

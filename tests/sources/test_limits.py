@@ -6,8 +6,8 @@ import resource
 import pytest
 import zstandard
 
-from extractor.sources import LogError, read_log
-from extractor.sources.logs import MAX_RECORD_BYTES, MAX_VALUES, MB
+from extractor.sources.agents import read_log
+from extractor.sources.logs import MAX_RECORD_BYTES, MAX_VALUES, MB, LogError
 from tests.logs import CORRECTED, JSONL_FORMATS, jsonl, open_database, write
 from tests.sources.reading import Follower, batches_in, logs_in, spoken, turns_in, typed_in
 

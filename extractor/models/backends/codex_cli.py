@@ -4,12 +4,12 @@ import json
 import re
 import shutil
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any, ClassVar
 
 from extractor.errors import ExtractorError
+from extractor.homes import home_of, toml_settings
 from extractor.models.backend import Backend, ModelReply, ModelRequest, other_vendors_model, tokens_in
-from extractor.models.backends.codex_route import codex_home, find_route
+from extractor.models.backends.codex_route import find_route
 from extractor.models.faults import Fault, Unavailable
 from extractor.models.programs import Output, empty_folder, problems_with, run
 from extractor.models.servers import is_ollama_cloud_model
@@ -63,9 +63,9 @@ class CodexCli(Backend):
     at_once = 4
 
     def __init__(self, settings: Settings) -> None:
-        self._config_file = codex_home() / "config.toml"
+        self._config_file = home_of("codex") / "config.toml"
         try:
-            self._route = find_route(_read_config(self._config_file))
+            self._route = find_route(toml_settings(self._config_file))
             self._is_config_broken = False
         except (OSError, ValueError, TypeError, AttributeError):
             self._route = find_route({})
@@ -88,7 +88,7 @@ class CodexCli(Backend):
         destination = f"{self._route.recipient} through your Codex"
         if is_ollama_cloud_model(model):
             destination = f"ollama.com, which is Ollama's cloud, by way of {destination}"
-        for path in (codex_home() / "AGENTS.override.md", codex_home() / "AGENTS.md"):
+        for path in (home_of("codex") / "AGENTS.override.md", home_of("codex") / "AGENTS.md"):
             if path.exists():
                 return f"{destination} (which always adds {path})"
         return destination
@@ -146,15 +146,6 @@ class CodexCli(Backend):
             for feature in _DISABLED_FEATURES:
                 command += ["--disable", feature]
             return _reply_in(run([*command, "-"], request.seconds, prompt, self._route.secrets))
-
-
-def _read_config(path: Path) -> dict[str, Any]:
-    import tomllib
-
-    try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except FileNotFoundError:
-        return {}
 
 
 def _toml(value: Any) -> str:

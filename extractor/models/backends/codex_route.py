@@ -7,7 +7,6 @@ travel in the environment.
 
 import os
 import re
-from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
@@ -41,10 +40,6 @@ class Route(Struct):
     uses_login: bool
     needs_key: bool  # It does not work without the first of `keys`.
     has_secret_in_address: bool
-
-
-def codex_home() -> Path:
-    return Path(variable("CODEX_HOME") or Path.home() / ".codex")
 
 
 def find_route(config: dict[str, Any]) -> Route:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from extractor.errors import UsageError
+from extractor.homes import HOMES
 from extractor.models.backend import Backend
 from extractor.models.backends import chosen_backend
 from extractor.schedule.installers.steps import Write
@@ -16,10 +17,9 @@ from extractor.transcript.redaction import MASK
 FILE_NAME = "lesson-extractor.env.json"
 
 FOR_SOURCES = (
-    *("OPENCLAW_HOME", "OPENCLAW_STATE_DIR", "OPENCLAW_PROFILE", "OPENCLAW_CONFIG_PATH", "OPENCLAW_WORKSPACE_DIR"),
-    *("CLAWDBOT_STATE_DIR", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "HERMES_HOME", "OPENCODE_DB"),
-    *("PI_CODING_AGENT_DIR", "PI_CODING_AGENT_SESSION_DIR", "XDG_DATA_HOME"),
-    *("COPILOT_HOME", "CURSOR_CONFIG_DIR", "OPENCODE_CONFIG_DIR"),
+    *(home.variable for home in HOMES.values() if home.variable),
+    *("OPENCLAW_HOME", "OPENCLAW_PROFILE", "OPENCLAW_CONFIG_PATH", "OPENCLAW_WORKSPACE_DIR", "CLAWDBOT_STATE_DIR"),
+    *("OPENCODE_DB", "OPENCODE_CONFIG_DIR", "XDG_DATA_HOME", "PI_CODING_AGENT_SESSION_DIR"),
 )
 """Each moves an agent's logs."""
 
