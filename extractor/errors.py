@@ -2,24 +2,50 @@
 
 import errno
 from pathlib import Path
+from typing import Self
+
+from msgspec import Struct
+
+
+class Problem(Struct, frozen=True):
+    """What went wrong and what to do about it. It is raised inside an ExtractorError, or kept as a warning."""
+
+    code: str
+    message: str
+    fix: str
+
+    def __str__(self) -> str:
+        return f"{self.message} {self.fix}"
 
 
 class ExtractorError(Exception):
-    """Something went wrong that the user can act on: what happened, and what to do about it."""
+    """Raised for anything that the user can act on."""
 
     exit_code = 1
 
     def __init__(self, code: str, message: str, fix: str) -> None:
         super().__init__(code, message, fix)
-        self.code = code
-        self.message = message
-        self.fix = fix
+        self.problem = Problem(code, message, fix)
+
+    @classmethod
+    def of(cls, problem: Problem) -> Self:
+        """Make an error of this kind from a warning, or from the problem of another error."""
+        return cls.of(problem)
+
+    @property
+    def code(self) -> str:
+        return self.problem.code
+
+    @property
+    def message(self) -> str:
+        return self.problem.message
+
+    @property
+    def fix(self) -> str:
+        return self.problem.fix
 
     def __str__(self) -> str:
-        return f"{self.message} {self.fix}"
-
-    def as_json(self) -> dict[str, str]:
-        return {"code": self.code, "message": self.message, "fix": self.fix}
+        return str(self.problem)
 
 
 class UsageError(ExtractorError):
@@ -38,7 +64,7 @@ def how_to_allow(folder: Path) -> str:
 
 
 def explained(error: Exception) -> ExtractorError:
-    """Any exception, in words that a user can act on."""
+    """Put any exception into words that a user can act on."""
     if isinstance(error, ExtractorError):
         return error
     if isinstance(error, OSError):

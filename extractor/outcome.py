@@ -6,11 +6,9 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from extractor.errors import ExtractorError
+from extractor.errors import ExtractorError, Problem
 from extractor.transcript.redaction import redact_message
 from extractor.transcript.text import one_line
-
-# What passes between a run and its supervisor: the request, events while it works, and its outcome.
 
 
 class Request(Struct):
@@ -22,19 +20,9 @@ class Request(Struct):
     started: float = 0.0  # On the monotonic clock.
 
 
-class Problem(Struct, frozen=True):
-    """An error that did not stop the run, or one on its way out of the worker."""
-
-    code: str
-    message: str
-    fix: str
-
-    @classmethod
-    def of(cls, error: ExtractorError) -> "Problem":
-        return cls(error.code, one_line(redact_message(error.message)), one_line(redact_message(error.fix)))
-
-    def __str__(self) -> str:
-        return f"{self.message} {self.fix}"
+def reportable(error: ExtractorError) -> Problem:
+    """Return an error's problem as it may be stored, logged or posted: redacted, and on one line."""
+    return Problem(error.code, one_line(redact_message(error.message)), one_line(redact_message(error.fix)))
 
 
 class Coverage(Struct):
@@ -53,6 +41,8 @@ class Coverage(Struct):
 
 
 class Outcome(Struct, tag=True):
+    """What a run did. This is the `result` of `run-once --json`."""
+
     findings: list[dict[str, Any]] = []
     possible: list[dict[str, Any]] = []
     warnings: list[Problem] = []
@@ -79,7 +69,7 @@ Event = Progress | Notice
 
 
 class Reporter:
-    """Where work says how it is going: events at once, and the rest in its `outcome`."""
+    """Takes what the stages have to say. Progress and notices are passed on at once, and the rest go in `outcome`."""
 
     def __init__(self, tell: Callable[[Event], None] = lambda _: None) -> None:
         self.outcome = Outcome()
@@ -89,6 +79,7 @@ class Reporter:
         self._tell(Progress(doing, done, total))
 
     def notify(self, text: str) -> None:
+        """Tell the user something that is no fault, such as what a backfill will cost."""
         self.outcome.notices.append(text)
         self._tell(Notice(text))
 
@@ -98,7 +89,9 @@ class Reporter:
         self._tell(Notice(text, is_given_once=True))
 
     def warn(self, error: ExtractorError) -> None:
-        if (problem := Problem.of(error)) not in self.outcome.warnings:
+        """Record an error that did not stop the run. The same warning is given once."""
+        problem = reportable(error)
+        if problem not in self.outcome.warnings:
             self.outcome.warnings.append(problem)
 
     def fell_back(self, fault: ExtractorError, how: str) -> None:
@@ -107,14 +100,14 @@ class Reporter:
             self.warn(ExtractorError(fault.code, f"{fault.message} {how}", fault.fix))
 
     def out_of_time(self, left: str) -> None:
+        """Warn that a stage stopped early. `left` says what it had not done."""
         fix = "The next run goes on from here; --timeout allows longer."
         self.warn(ExtractorError("backlog", f"Time ran out with {left}.", fix))
 
 
-# A run's time. Each stage stops early enough for the later ones to have theirs.
-
 Stage = Literal["read", "judge", "cross-check", "write", "file", "propose", "announce"]
 
+# The share of a run's time after which each stage stops, so that the later ones have theirs.
 _ENDS: dict[Stage, float] = {
     "read": 0.6,
     "judge": 0.68,
@@ -127,12 +120,13 @@ _ENDS: dict[Stage, float] = {
 
 
 class Budget(Struct, frozen=True):
-    """By default there is no limit."""
+    """A run's time limit, shared out among its stages. By default there is none."""
 
     started: float = 0.0  # On the monotonic clock.
     seconds: float = float("inf")
 
     def end_of(self, stage: Stage) -> float:
+        """Return when a stage must stop, on the monotonic clock."""
         return self.started + _ENDS[stage] * self.seconds
 
     def is_spent(self, stage: Stage) -> bool:

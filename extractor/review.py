@@ -109,11 +109,17 @@ def catch_up(
     writes_candidates: bool = False,
     only: set[str] | None = None,
 ) -> list[News]:
-    """File and propose what the user's own command has changed. They are looking, so none of it is announced."""
-    reporter, notebooks = Reporter(), Notebooks(lesson_store.db, lesson_store.settings, Editor())
+    """File and propose what the user's own command has changed, or `only` the lessons with these ids.
+
+    The user is looking, so the news is returned and not announced.
+    """
+    reporter = Reporter()
+    notebooks = Notebooks(lesson_store.db, lesson_store.settings, Editor())
     if only is None:
         file_reminders(lesson_store, model, reporter)
-    records = lessons.changed(lesson_store.db) if only is None else lessons.with_ids(lesson_store.db, only)
+        records = lessons.changed(lesson_store.db)
+    else:
+        records = lessons.with_ids(lesson_store.db, only)
     items = Proposer(lesson_store, notebooks, model, reporter, writes_candidates=writes_candidates).update(records)
     if not model:
         _raise_first(reporter)
@@ -121,6 +127,7 @@ def catch_up(
 
 
 def _remove_entry(finding: Finding) -> str:
+    """Remove our line from the note, unless the user has edited it. Return a sentence on that, if one is due."""
     if finding.status not in ("writing", "added") or not finding.note:
         return ""
     editor, note = Editor(), Path(finding.note)
@@ -131,5 +138,6 @@ def _remove_entry(finding: Finding) -> str:
 
 
 def _raise_first(reporter: Reporter) -> None:
-    for problem in reporter.outcome.warnings:
-        raise ExtractorError(problem.code, problem.message, problem.fix)
+    """Raise the first warning. A run would go on, but a command of the user's has failed."""
+    if reporter.outcome.warnings:
+        raise ExtractorError.of(reporter.outcome.warnings[0])

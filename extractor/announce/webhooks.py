@@ -12,8 +12,7 @@ from msgspec import Struct
 
 from extractor import __version__
 from extractor.deadline import within
-from extractor.errors import ExtractorError
-from extractor.outcome import Problem
+from extractor.errors import ExtractorError, Problem
 from extractor.settings.times import DAY, HOUR
 
 LONGEST_CALL = 10.0

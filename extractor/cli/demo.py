@@ -136,7 +136,7 @@ class Demo:
         outcome = supervise(self._settings, since, False, lambda _: None)
         if outcome.warnings:
             warning = outcome.warnings[0]
-            raise ExtractorError(warning.code, warning.message, warning.fix)
+            raise ExtractorError.of(warning)
         self.outcomes.append(outcome)
         return outcome
 

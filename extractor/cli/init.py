@@ -117,7 +117,7 @@ def _init_unasked(config: Config, file: Path, flags: dict[str, Any], machine: Ma
         "written": not keeps_file,
         "backup": backup,
         "sources": machine.logs.found,
-        "warnings": [error.as_json() for error in machine.logs.errors],
+        "warnings": [error.problem for error in machine.logs.errors],
         "vaults": machine.vaults,
         "judge": settings.judge,
         "models": machine.models,

@@ -1,4 +1,4 @@
-"""`extractor list`, `show` and `dismiss`."""
+"""`extractor list`, `show` and `dismiss`: look up past mistakes and lessons, or take one back."""
 
 import click
 from msgspec.structs import asdict
@@ -17,6 +17,8 @@ from extractor.store.findings import Finding
 from extractor.transcript.redaction import redact_known
 from extractor.transcript.text import clip
 from extractor.wording.words import terms
+
+MOST_LISTED = 20
 
 _STATUSES = {
     "possible": "a possible mistake, waiting for `extractor review`",
@@ -45,49 +47,53 @@ def list_mistakes(
     """List past mistakes, newest first, or search them for WORDS."""
     with read_only(settings) as lesson_store:
         past = findings.with_status(lesson_store.db, "added", "documented", since=parse_since(since, settings.zone))
-        found = [
-            each for each in of_project(lesson_store, past[::-1], project) if _mentions(each, " ".join(words).split())
-        ]
-        typo = no_such(lesson_store, project)
-    shown = found[: limit or (None if options.wants_json() else 20)]
-    lines = [*typo, *map(one_line_on, shown)]
-    lines += [f"{len(found) - len(shown):,} more; raise --limit to see them."] * (len(found) > len(shown))
-    return Reply(
-        {"findings": [each.as_json() for each in shown], "total": len(found)}, "\n".join(lines) or "No mistake fits."
-    )
+        in_project = of_project(lesson_store, past, project)
+        lines = no_such(lesson_store, project)
+    wanted_words = " ".join(words).split()
+    found = [finding for finding in reversed(in_project) if _mentions(finding, wanted_words)]
+
+    if not limit and not options.wants_json():
+        limit = MOST_LISTED
+    shown = found[:limit]
+    lines += [one_line_on(finding) for finding in shown]
+    if len(shown) < len(found):
+        lines.append(f"{len(found) - len(shown):,} more; raise --limit to see them.")
+    result = {"findings": [finding.as_json() for finding in shown], "total": len(found)}
+    return Reply(result, "\n".join(lines) or "No mistake fits.")
 
 
-def of_project(lesson_store: LessonStore, some: list[Finding], pattern: str | None) -> list[Finding]:
-    """Those of the project that `--project` names, if it names one, and none of an excluded one."""
-    for each in some:
-        each.incident.session = lesson_store.projects.place(each.incident.session)
-    homes = {each.incident.session.identity for each in some}
-    wanted = {identity for identity in homes if lesson_store.is_wanted(lesson_store.project_of(identity), pattern)}
-    return [each for each in some if each.incident.session.identity in wanted]
+def of_project(lesson_store: LessonStore, found: list[Finding], pattern: str | None) -> list[Finding]:
+    """Keep the findings of the project that `--project` names, if it names one, and drop those of excluded ones."""
+    for finding in found:
+        finding.incident.session = lesson_store.projects.place(finding.incident.session)
+    identities = {finding.incident.session.identity for finding in found}
+    wanted = {identity for identity in identities if lesson_store.is_wanted(lesson_store.project_of(identity), pattern)}
+    return [finding for finding in found if finding.incident.session.identity in wanted]
 
 
 def no_such(lesson_store: LessonStore, pattern: str | None) -> list[str]:
-    """A line for a `--project` that names nothing, so that a slip is not taken for an empty list."""
-    known = [each for each in lesson_store.projects.all() if lesson_store.shows(each)]
-    if not pattern or any(lesson_store.is_wanted(each, pattern) for each in known):
+    """Return a line for a `--project` that names nothing, so that a slip is not taken for an empty list."""
+    known = [project for project in lesson_store.projects.all() if lesson_store.shows(project)]
+    if not pattern or any(lesson_store.is_wanted(project, pattern) for project in known):
         return []
-    names = clip(", ".join(sorted({each.name for each in known})), 200)
+    names = clip(", ".join(sorted({project.name for project in known})), 200)
     return [f"No project fits {pattern!r}. Known: {names or 'none yet'}."]
 
 
 def _mentions(finding: Finding, words: list[str]) -> bool:
     incident = finding.incident
-    said = (one.text for one in [*incident.evidence, *incident.context])
+    said = (quotation.text for quotation in [*incident.evidence, *incident.context])
     return has_words(" ".join([incident.session.project, incident.summary, incident.advice, *said]), words)
 
 
 def has_words(text: str, words: list[str]) -> bool:
-    """Tell whether `text` has every one of `words`, as it is spelt or in another form."""
+    """Return whether `text` has every one of `words`, as it is spelt or in another form."""
     text = text.casefold()
     return all(word.casefold() in text or (terms(word) and set(terms(word)) <= set(terms(text))) for word in words)
 
 
 def one_line_on(finding: Finding) -> str:
+    """Describe a mistake on one line of a list."""
     incident = finding.incident
     return f"{finding.id}  {finding.day} {incident.session.project}: {clip(redact_known(incident.summary), 200)}"
 
@@ -118,7 +124,8 @@ def dismiss(settings: Settings, ids: tuple[str, ...]) -> Reply:
     """Take back entries that are no real mistakes, or reject proposals. Only our own unedited lines are removed."""
     results = []
     with read_only(settings) as lesson_store:
-        chosen = {(found := look_up(lesson_store, id)).id: found for id in ids}
+        named = [look_up(lesson_store, id) for id in ids]
+    chosen = {found.id: found for found in named}
     for found in chosen.values():  # All of them, or none.
         review.check_can_dismiss(found)
     with transaction_for(settings, chosen.values()) as lesson_store:
@@ -126,11 +133,14 @@ def dismiss(settings: Settings, ids: tuple[str, ...]) -> Reply:
             words = review.dismiss(lesson_store, look_up(lesson_store, id))
             results.append(look_up(lesson_store, id).as_json() | {"message": words})
             lesson_store.db.commit()
-    return Reply(results[0] | {"dismissed": results}, "\n".join(each["message"] for each in results))
+    return Reply(results[0] | {"dismissed": results}, "\n".join(result["message"] for result in results))
 
 
 def described(settings: Settings, found: Finding | Lesson, quotes: int = 20) -> str:
-    return "\n".join(_finding(settings, found) if isinstance(found, Finding) else _lesson(settings, found, quotes))
+    """Describe a mistake or a lesson in full, with at most this many of a lesson's quotations."""
+    if isinstance(found, Finding):
+        return "\n".join(_finding(settings, found))
+    return "\n".join(_lesson(settings, found, quotes))
 
 
 def _finding(settings: Settings, finding: Finding) -> list[str]:
@@ -142,26 +152,26 @@ def _finding(settings: Settings, finding: Finding) -> list[str]:
         "Covered by": finding.entry if finding.status == "documented" else "",
         "Post-mortem": finding.postmortem,
     }
-    return [
-        f"{finding.id}  {finding.day}  {where}, {incident.severity} severity: {_STATUSES[finding.status]}",
-        incident.summary,
-        *(f"{name}: {text}" for name, text in details.items() if text),
-        "Evidence:",
-        *quoted(settings, incident.session.agent, incident.evidence),
-        *(["Context:", *quoted(settings, incident.session.agent, incident.context)] if incident.context else []),
-    ]
+    lines = [f"{finding.id}  {finding.day}  {where}, {incident.severity} severity: {_STATUSES[finding.status]}"]
+    lines.append(incident.summary)
+    if finding.is_overruled and finding.status == "possible":
+        lines.append("The offline judge was sure of this, but the model saw no mistake.")
+    lines += [f"{name}: {text}" for name, text in details.items() if text]
+    lines += ["Evidence:", *quoted(settings, incident.session.agent, incident.evidence)]
+    if incident.context:
+        lines += ["Context:", *quoted(settings, incident.session.agent, incident.context)]
+    return lines
 
 
 def _lesson(settings: Settings, lesson: Lesson, quotes: int) -> list[str]:
-    history = lesson.rule.history if lesson.rule else []
-    agent = lesson.occurrences[-1].session.agent if lesson.occurrences else ""
-    return [
-        f"{lesson.id}  {lesson.status}, {lesson.severity} severity",
-        lesson.words(),
-        *remarks.why_held(lesson),
-        *remarks.replacement_remarks(lesson),
-        *remarks.written_remarks(lesson),
-        *remarks.guard_remarks(lesson),
-        *(f"{settings.day(change.time)}, {change.what}: {change.text}" for change in history),
-        *(["Evidence:", *quoted(settings, agent, lesson.evidence[-quotes:])] if lesson.evidence else []),
-    ]
+    lines = [f"{lesson.id}  {lesson.status}, {lesson.severity} severity", lesson.words()]
+    lines += remarks.why_held(lesson)
+    lines += remarks.replacement_remarks(lesson)
+    lines += remarks.written_remarks(lesson)
+    lines += remarks.guard_remarks(lesson)
+    if lesson.rule:
+        lines += [f"{settings.day(change.time)}, {change.what}: {change.text}" for change in lesson.rule.history]
+    if lesson.evidence:
+        agent = lesson.occurrences[-1].session.agent
+        lines += ["Evidence:", *quoted(settings, agent, lesson.evidence[-quotes:])]
+    return lines

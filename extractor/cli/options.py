@@ -66,7 +66,7 @@ def print_reply(command: str, reply: Reply, as_json: bool) -> int:
 
 def print_error(command: str, error: ExtractorError, as_json: bool) -> int:
     """Print an error as text or as one JSON envelope, and return the exit code."""
-    details = {name: visible(redact_message(text)) for name, text in error.as_json().items()}
+    details = {name: visible(redact_message(text)) for name, text in msgspec.structs.asdict(error.problem).items()}
     if as_json:
         click.echo(msgspec.json.encode({"ok": False, "command": command, "error": details}))
     else:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from extractor import review
 from extractor.cli import mistakes
@@ -86,7 +87,8 @@ def settle_ids(settings: Settings, accept: Sequence[str] = (), reject: Sequence[
                     messages[id] = review.dismiss(lesson_store, found, keep_candidate=True)
             except ExtractorError as error:
                 if messages:
-                    error.fix += f" Settled before {id}: {', '.join(messages)}."
+                    fix = f"{error.fix} Settled before {id}: {', '.join(messages)}."
+                    error.problem = replace(error.problem, fix=fix)
                 raise
             settled.append(look_up(lesson_store, id).as_json())
             lesson_store.db.commit()

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 import msgspec
+from msgspec.structs import asdict
 
 from extractor.cli import options
 from extractor.cli.options import Reply, say
@@ -81,7 +82,7 @@ def _report(
     hits, only_admitted = _find(settings, parse_since(span, settings.zone), source, project, problems)
     hits = [hit for hit in hits if not kinds or hit.kind in kinds]
     clusters = clusters_of(hits, lambda hit: local_time(settings, hit.session.agent, hit.time).date())
-    warnings = [{name: _plain(text) for name, text in problem.as_json().items()} for problem in problems]
+    warnings = [{name: _plain(text) for name, text in asdict(error.problem).items()} for error in problems]
     remembered, staged = _remember(settings, hits, limit or TABLE_ROWS) if remember else ({}, "")
     if options.wants_json():
         more = {"only_admitted": only_admitted, "warnings": warnings}

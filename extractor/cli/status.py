@@ -12,11 +12,11 @@ from msgspec import Struct, field
 from extractor.announce.channels import CHANNELS
 from extractor.cli import options
 from extractor.cli.options import Reply
-from extractor.errors import ExtractorError, explained
+from extractor.errors import ExtractorError, Problem, explained
 from extractor.models import todays_ledger
 from extractor.models.backends import chosen_backend
 from extractor.models.cap import Cap, dollars
-from extractor.outcome import Coverage, Problem
+from extractor.outcome import Coverage, reportable
 from extractor.schedule import health
 from extractor.schedule.health import next_run
 from extractor.schedule.heartbeat import Heartbeat, RecentRun
@@ -116,14 +116,14 @@ def gather(manual: Settings) -> tuple[Overview, Settings]:
     try:
         _add_next_run(overview, settings, timer)
     except ExtractorError as error:
-        overview.problems.append(Problem.of(error))
+        overview.problems.append(reportable(error))
     try:
         with database.viewed(settings.state) as db:
             _add_coverage(overview, settings, db)
             _add_counts(overview, db, beat.undelivered if beat else {})
             overview.model = _model_use(settings, timer, db)
     except (ExtractorError, OSError) as error:
-        overview.problems.append(Problem.of(explained(error)))
+        overview.problems.append(reportable(explained(error)))
     return overview, settings
 
 

@@ -44,4 +44,4 @@ def require_judge(settings: Settings) -> None:
     """Raise UsageError if the chosen judge cannot be asked. This is for commands that a person has typed."""
     lack = lack_of(settings)
     if lack:
-        raise UsageError(lack.code, lack.message, lack.fix)
+        raise UsageError.of(lack.problem)

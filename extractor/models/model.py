@@ -305,7 +305,7 @@ class Model:
         """Start no more calls. The first outage is the one to report."""
         if not self._outage:
             error = self._error_for(fault)
-            self._outage = Unavailable(error.code, error.message, error.fix)
+            self._outage = Unavailable.of(error.problem)
 
     def _forget_lack_of_time(self) -> None:
         if self._outage and self._outage.out_of_time:

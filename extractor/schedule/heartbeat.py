@@ -13,8 +13,8 @@ import msgspec
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from extractor.errors import ExtractorError
-from extractor.outcome import Coverage, Outcome, Problem
+from extractor.errors import ExtractorError, Problem
+from extractor.outcome import Coverage, Outcome, reportable
 from extractor.private_files import draft_of, write_private
 
 FILE = "heartbeat.json"
@@ -154,7 +154,7 @@ def beat_at_end(
         beat = replace(beat, outcome="stopped")
     elif failure:
         failures = beat.consecutive_failures + 1
-        beat = replace(beat, outcome="failed", error=Problem.of(failure), consecutive_failures=failures)
+        beat = replace(beat, outcome="failed", error=reportable(failure), consecutive_failures=failures)
     else:
         beat = replace(
             beat,
@@ -168,7 +168,7 @@ def beat_at_end(
             sources=outcome.sources,
             floors=beat.floors | {source.key: source.floor for source in outcome.sources},
         )
-    problems = [Problem.of(failure)] if failure else outcome.warnings
+    problems = [reportable(failure)] if failure else outcome.warnings
     seconds = round((ended - beat.started).total_seconds(), 2)
     past = RecentRun(beat.started, beat.outcome, seconds, turns, added, problems[0].message if problems else "")
     return replace(beat, ended=ended, recent=[*beat.recent, past][-MOST_RECENT_RUNS:])

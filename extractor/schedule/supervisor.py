@@ -10,7 +10,7 @@ from typing import Literal
 
 from extractor.announce.webhooks import ping
 from extractor.errors import ExtractorError, explained
-from extractor.outcome import Event, Notice, Outcome, Problem, Request
+from extractor.outcome import Event, Notice, Outcome, Request, reportable
 from extractor.schedule.heartbeat import (
     Heartbeat,
     beat_at_end,
@@ -85,7 +85,7 @@ def _watch(
     try:
         write_heartbeat(settings.state, beat)
     except ExtractorError as error:
-        outcome.warnings.append(Problem.of(error))
+        outcome.warnings.append(reportable(error))
 
     for warning in outcome.warnings:
         log.warning("warning", code=warning.code, message=warning.message)

@@ -18,8 +18,8 @@ from pathlib import Path
 
 import msgspec
 
-from extractor.errors import ExtractorError, explained
-from extractor.outcome import Event, Notice, Outcome, Problem, Progress
+from extractor.errors import ExtractorError, Problem, explained
+from extractor.outcome import Event, Notice, Outcome, Progress, reportable
 
 Work = Callable[[Callable[[Event], None]], Outcome]
 """A job, which is given a function to report its events to. It is pickled for a worker that is spawned."""
@@ -80,7 +80,7 @@ class Worker:
                 if isinstance(message, Outcome):
                     return message
                 if isinstance(message, _Failure):
-                    error = WorkerFailed(*msgspec.structs.astuple(message.problem))
+                    error = WorkerFailed.of(message.problem)
                     error.trace = message.trace
                     raise error
                 if isinstance(message, Progress):
@@ -156,4 +156,4 @@ def _be_worker(work: Work, timeout: float, writer: Connection, folder: Path | No
         except Exception as error:
             import traceback
 
-            tell(_Failure(Problem.of(explained(error)), "".join(traceback.format_tb(error.__traceback__))))
+            tell(_Failure(reportable(explained(error)), "".join(traceback.format_tb(error.__traceback__))))
