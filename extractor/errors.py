@@ -30,7 +30,7 @@ class ExtractorError(Exception):
     @classmethod
     def of(cls, problem: Problem) -> Self:
         """Make an error of this kind from a warning, or from the problem of another error."""
-        return cls.of(problem)
+        return cls(problem.code, problem.message, problem.fix)
 
     @property
     def code(self) -> str:
