@@ -38,6 +38,7 @@ REPLY_START_CHARS = 140
 REPLY_END_CHARS = 400  # That is where an agent asks, offers or hands over.
 
 MOST_IDEAS = 3
+MOST_IDLE_SHARE = 1 / 3  # Of the sessions in which the lesson did not come up.
 LATEST_SESSIONS = 40  # A guard is tried on these, besides those of its tellings.
 MOST_BYTES = 300_000_000  # Of the logs that are read for the lessons of one project.
 
@@ -161,8 +162,14 @@ def best_guard(
 
 
 def _stops_routine_work(suggestion: SuggestedGuard) -> bool:
-    """Return whether it would hold up a command in most of the sessions where the user had nothing to say."""
-    return bool(suggestion.guard.commands) and 2 * suggestion.idle_stops > suggestion.other_sessions
+    """Return whether it would stop the agent in many of the sessions where the user had nothing to say.
+
+    A guard that only asks for a missing step at the finish may do that, since it interrupts nothing.
+    """
+    guard = suggestion.guard
+    if guard.kind == "finish" and (guard.unless_ran or guard.unless_edited):
+        return False
+    return suggestion.idle_stops > MOST_IDLE_SHARE * suggestion.other_sessions
 
 
 def guard_from(idea: GuardIdea) -> Guard | None:
