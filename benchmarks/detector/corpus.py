@@ -12,6 +12,7 @@ from extractor.sources.walk import find_logs
 from extractor.transcript.turns import Exchange, Session, Turn, exchanges_of
 
 INVENTED = Path(__file__).with_name("invented.txt")
+EVERYDAY = Path(__file__).with_name("everyday.txt")
 UNLABELLED = {"label": "none"}
 
 

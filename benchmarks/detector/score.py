@@ -12,10 +12,10 @@ from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from benchmarks.detector.corpus import Labelled, held_out, labelled_sessions, row_at
+from benchmarks.detector.corpus import EVERYDAY, Labelled, held_out, invented, labelled_sessions, row_at
 from benchmarks.detector.train import Example, examples_in, fit
 from extractor.judges.offline import OfflineJudge
-from extractor.judges.offline.verdict import Model
+from extractor.judges.offline.verdict import Weights
 from extractor.transcript.incidents import Incident
 
 FOLDS = 10
@@ -47,18 +47,19 @@ class Tally:
 
 
 def entries_of(incidents: list[Incident]) -> list[list[Incident]]:
-    """Incidents that share an exchange make one entry, as in the store."""
+    """An incident that goes on about an earlier one joins its entry, as in the store."""
     entries, by_exchange = [], {}
     for incident in incidents:
-        if incident.exchanges[0] not in by_exchange:
+        if len(incident.exchanges) == 1 or incident.exchanges[0] not in by_exchange:
             entries.append([])
-        parts = by_exchange.get(incident.exchanges[0], entries[-1])
+            by_exchange[incident.exchanges[0]] = entries[-1]
+        parts = by_exchange[incident.exchanges[0]]
         parts.append(incident)
         by_exchange |= dict.fromkeys(incident.exchanges, parts)
     return entries
 
 
-def fold_models(sessions: list[Labelled], examples: list[Example]) -> dict[str, Model]:
+def fold_models(sessions: list[Labelled], examples: list[Example]) -> dict[str, Weights]:
     """For each owner of `sessions`, a model that saw only the other folds of them."""
     sizes = Counter(session.owner for session in sessions for _ in session.all_rows)
     owners = [owner for owner, _ in sizes.most_common()]
@@ -70,7 +71,7 @@ def fold_models(sessions: list[Labelled], examples: list[Example]) -> dict[str, 
     return models
 
 
-def report(title: str, sessions: list[Labelled], models: dict[str, Model]) -> None:
+def report(title: str, sessions: list[Labelled], models: dict[str, Weights]) -> None:
     rows = [row for session in sessions for row in session.all_rows]
     incidents = {row["incident"] for row in rows if row["label"] == "mistake"}
     grave = {row["incident"] for row in rows if row.get("significant")}
@@ -78,7 +79,7 @@ def report(title: str, sessions: list[Labelled], models: dict[str, Model]) -> No
     for strict in (False, True):
         tally = Tally()
         for session in sessions:
-            tally.add(session, OfflineJudge(strict, model=models[session.owner]).judge(session.exchanges))
+            tally.add(session, OfflineJudge(strict, weights=models[session.owner]).judge(session.exchanges))
         found, counts = len(tally.written), tally.counts
         precision, recall = found / (found + counts["noise"]), found / len(incidents)
         held = len(incidents & {*tally.written, *tally.possible}) / len(incidents)
@@ -89,6 +90,13 @@ def report(title: str, sessions: list[Labelled], models: dict[str, Model]) -> No
             f"  significant {len(grave & tally.significant)} of {len(grave)}"
             f" and {counts['significant'] - len(grave & tally.significant)} others"
         )
+
+
+def report_everyday() -> None:
+    """Score the invented everyday talk. Cues were written with it in view, so it only shows when one breaks."""
+    cases = invented(EVERYDAY)
+    right = [is_mistake == any(found.sure for found in OfflineJudge().judge(talk)) for is_mistake, talk in cases]
+    print(f"Invented everyday talk: {sum(right)} of {len(right)} right")
 
 
 def main() -> None:
@@ -104,6 +112,7 @@ def main() -> None:
         model = fit([example for example in examples if example.owner not in unread])
         report("Held out", [session for session in sessions if session.owner in unread], dict.fromkeys(unread, model))
         report("Cross-validated, all owners", sessions, fold_models(sessions, examples))
+    report_everyday()
     judge, began = OfflineJudge(), time.process_time()
     for session in sessions:
         judge.judge(session.exchanges)

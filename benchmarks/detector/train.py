@@ -13,8 +13,9 @@ from sklearn.feature_extraction import DictVectorizer
 from sklearn.linear_model import LogisticRegression
 
 from benchmarks.detector.corpus import INVENTED, Labelled, invented, labelled_sessions
-from extractor.judges.offline.features import Reading, facts_of, read, words_by_side
-from extractor.judges.offline.verdict import WEIGHTS, Model, word_share
+from extractor.judges.offline.features import facts_of, words_by_side
+from extractor.judges.offline.reading import Reading, read
+from extractor.judges.offline.verdict import WEIGHTS_FILE, Weights, word_share
 from extractor.transcript.turns import LOOKBACK, Exchange
 from extractor.wording.sentences import Splitter
 
@@ -48,7 +49,7 @@ def examples_in(sessions: list[Labelled]) -> list[Example]:
     return examples
 
 
-def fit(examples: list[Example]) -> Model:
+def fit(examples: list[Example]) -> Weights:
     words = [words_by_side(example.reading) for example in examples]
     users = defaultdict(set)
     for example, sides in zip(examples, words, strict=True):
@@ -75,7 +76,7 @@ def fit(examples: list[Example]) -> Model:
     for (table, name), weight in zip(columns.feature_names_, regression.coef_[0].tolist(), strict=True):
         if rounded := round(weight * (1 if table == "fact" else WORD_SCALE), 2):
             tables[table][name] = rounded
-    return Model(round(float(regression.intercept_[0]), 2), tables.pop("fact"), dict(tables))
+    return Weights(round(float(regression.intercept_[0]), 2), tables.pop("fact"), dict(tables))
 
 
 def main() -> None:
@@ -84,8 +85,8 @@ def main() -> None:
     examples = examples_in(labelled_sessions(parser.parse_args().data))
     model = fit(examples)
     tables = {"bias": model.bias, "facts": model.facts, "words": model.words}
-    WEIGHTS.write_text(json.dumps(tables, ensure_ascii=False, indent=0) + "\n", "utf-8")
-    print(f"Trained on {len(examples):,} exchanges. {WEIGHTS.name} has {WEIGHTS.stat().st_size:,} bytes.")
+    WEIGHTS_FILE.write_text(json.dumps(tables, ensure_ascii=False, indent=0) + "\n", "utf-8")
+    print(f"Trained on {len(examples):,} exchanges. {WEIGHTS_FILE.name} has {WEIGHTS_FILE.stat().st_size:,} bytes.")
 
 
 if __name__ == "__main__":

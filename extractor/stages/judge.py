@@ -20,7 +20,7 @@ from extractor.stages import Run
 from extractor.store import findings, reminders, usage, waiting
 from extractor.store.findings import Finding
 from extractor.store.usage import Counted
-from extractor.transcript.incidents import PAST_MIDNIGHT_HOURS, Incident, Reminder, is_one_day
+from extractor.transcript.incidents import MODEL, PAST_MIDNIGHT_HOURS, Incident, Reminder, is_one_day
 from extractor.transcript.redaction import redact
 from extractor.transcript.turns import LOOKBACK, Exchange, OfflineView, Question, Session
 from extractor.wording.words import terms
@@ -165,13 +165,23 @@ def store_verdicts(run: Run, verdicts: Verdicts) -> None:
         if _is_settled(run, question.key):
             question.offline = "doubtful"
         waiting.add(run.db, question)
-    for incident in verdicts.incidents:
-        incident.session = session
-        touched = [name for key in incident.exchanges for name in verdicts.touched.get(key, ())]
-        store_incident(run, incident, touched, findings.shown_by(run.db, incident.exchanges))
+    for _, of_one_exchange in groupby(verdicts.incidents, lambda incident: incident.exchanges[-1]):
+        for ordinal, incident in enumerate(of_one_exchange):
+            incident.session = session
+            touched = [name for key in incident.exchanges for name in verdicts.touched.get(key, ())]
+            _store_offline_incident(run, incident, touched, ordinal)
     for reminder in verdicts.reminders:
         reminder.session = session
         store_reminder(run, reminder)
+
+
+def _store_offline_incident(run: Run, incident: Incident, touched: list[str], ordinal: int) -> None:
+    """Store one of the mistakes that an exchange shows. `ordinal` counts them from 0."""
+    known = findings.shown_by(run.db, incident.exchanges)
+    if not any(finding.incident.judge == MODEL for finding in known):
+        store_incident(run, incident, touched, [finding for finding in known if finding.ordinal == ordinal])
+    elif ordinal == 0:  # A model has told the mistakes apart in its own way.
+        store_incident(run, incident, touched, known)
 
 
 def _is_settled(run: Run, key: str) -> bool:

@@ -199,7 +199,7 @@ def _absorb(finding: Finding, more: Incident) -> None:
     incident.exchanges = list(dict.fromkeys(incident.exchanges + more.exchanges))
     incident.evidence = _joined(incident.evidence, more.evidence)
     if incident.judge == MODEL and more.judge != MODEL:
-        return  # The offline judge cannot tell two mistakes in a complaint apart, and the model has the last word.
+        return  # The model has the last word.
 
     before = (incident.severity, incident.significant, incident.standing_instruction, incident.advice)
     incident.severity = max(incident.severity, more.severity, key=SEVERITIES.index)

@@ -165,8 +165,17 @@ class Exchange(Struct):
         replies = self.replies
         turns = list(dict.fromkeys([self.human, *replies[:1], *replies[-1:], self.turns[-1]]))
         if to_keep:
-            turns = [redacted(turn) for turn in turns]
+            turns = [redacted(replace(turn, text=_ends_of(turn.text))) for turn in turns]
         return Exchange(self.session, [replace(turn, text=clip_middle(turn.text, OUTLINE_CHARS)) for turn in turns])
+
+
+def _ends_of(text: str) -> str:
+    """Drop the whole lines in the middle of a long text that are far from what its outline shows."""
+    head_end = text.find("\n", OUTLINE_CHARS)
+    tail_start = text.rfind("\n", 0, max(0, len(text) - OUTLINE_CHARS // 2))
+    if not 0 < head_end < tail_start or "PRIVATE KEY" in text:
+        return text
+    return text[:head_end] + text[tail_start:]
 
 
 _NOTE_OR_REDIRECTION = re.compile(r"> |>>|\btee |[\w.-]{1,80}\.md\b")

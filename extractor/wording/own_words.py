@@ -5,6 +5,7 @@ prose, so this goes by how the human introduces it, and by how pages and letters
 """
 
 import re
+from functools import lru_cache
 
 from extractor.wording.cue_files import is_english, languages_of, words_of
 
@@ -24,6 +25,7 @@ _COLON = re.compile(r":\s+|：")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])")
 
 
+@lru_cache(maxsize=32)  # A turn is read several times over.
 def own_words(text: str) -> str:
     """Return a human turn without the material that was pasted or quoted in it.
 

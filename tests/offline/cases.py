@@ -4,7 +4,6 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.detector.corpus import invented
 from extractor.judges.offline import OfflineJudge
 from extractor.transcript.turns import Session, Turn, exchanges_of
 
@@ -22,6 +21,13 @@ def written(exchanges, **settings):
 
 
 def cases(*names):
-    """`(holds, exchanges)` for each line of these files."""
-    found = (case for name in names for case in invented(Path(__file__).with_name(name)))
-    return [pytest.param(*case, id=f"{case[1][0].session.id}:{case[1][0].human.line}") for case in found]
+    """Read files whose lines are `+ or - | the agent before | the human | the reply`, as `(is +, exchanges)`."""
+    found = []
+    for name in names:
+        for number, line in enumerate(Path(__file__).with_name(name).read_text("utf-8").splitlines(), 1):
+            if line.startswith(("+", "-")):
+                sign, before, human, reply = (part.strip() for part in line.split("|"))
+                said = ["", before, human] if before else [human]
+                exchanges = talk(*said, reply) if reply else talk(*said)
+                found.append(pytest.param(sign == "+", exchanges, id=f"{name}:{number}"))
+    return found

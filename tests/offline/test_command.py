@@ -1,5 +1,7 @@
 """The offline judge's settings and explanations, through the command."""
 
+from pathlib import Path
+
 from tests.talks import DOUBTED, entries, log
 
 OWN_WORDS = [("user", "Plan the week."), ("assistant", "Planned."), ("user", "Yellow card for the gym slot.")]
@@ -66,3 +68,29 @@ def test_explain_gives_the_reasons_in_words(extractor):
         account = extractor.json("explain", f"{path}:{line}")
         assert account["verdict"] == verdict
         assert reason in " ".join(account["reasons"])
+
+
+TWO_MISTAKES = [
+    *FORGOTTEN[:2],
+    ("user", "You forgot the tent, and you also deleted the backups without asking."),
+    ("assistant", "My mistake."),
+]
+
+
+def test_two_mistakes_in_one_complaint_give_two_entries_however_often_it_is_read(extractor):
+    log(extractor, TWO_MISTAKES)
+    extractor("run-once")
+    extractor("run-once", "--since", "1d")
+    tent, backups = entries(extractor)
+    assert "tent" in tent and "post-mortem" not in tent
+    assert "backups" in backups and "post-mortem" in backups
+
+
+def test_a_note_that_has_one_of_two_mistakes_gets_the_other(extractor):
+    log(extractor, TWO_MISTAKES)
+    note = Path(extractor.json("run-once", "--dry-run")["findings"][0]["note"])
+    note.parent.mkdir(exist_ok=True)
+    note.write_text("## Mistakes\n- Forgot the tent.\n")
+    extractor("run-once")
+    (entry,) = entries(extractor)
+    assert "backups" in entry

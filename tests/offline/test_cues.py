@@ -60,7 +60,7 @@ def test_the_notation(pattern, matched, unmatched):
     def matches(text):
         words = words_of(text)
         line = f" {' '.join(words)} "
-        return any(any(each.starts(line)) for each in patterns.candidates(words, line))
+        return any(any(found.starts(line)) for found in patterns.candidates(words, line))
 
     assert matches(matched)
     assert not matches(unmatched)
@@ -68,5 +68,5 @@ def test_the_notation(pattern, matched, unmatched):
 
 @pytest.mark.parametrize("name", LANGUAGES)
 @pytest.mark.parametrize("voice", get_args(Voice))
-def test_every_table_loads_and_finds_nothing_in_nonsense(name, voice):
+def test_no_table_finds_a_cue_in_nonsense(name, voice):
     assert language(name).cues(voice, ["zzz"]) == {}

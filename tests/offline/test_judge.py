@@ -12,7 +12,7 @@ CONVERSATIONS = cases("conversations.txt", "everyday.txt", "languages.txt")
 
 
 @pytest.mark.parametrize(("is_mistake", "exchanges"), CONVERSATIONS)
-def test_mistakes_are_written_and_other_talk_is_not(is_mistake, exchanges):
+def test_only_mistakes_are_written(is_mistake, exchanges):
     assert len(written(exchanges)) == is_mistake
 
 
@@ -50,7 +50,7 @@ def test_the_third_failure_at_one_thing_is_significant():
     ]
 
 
-def test_turns_about_one_mistake_are_linked_and_another_mistake_is_not():
+def test_only_turns_about_one_mistake_are_linked():
     first, again, other = written(
         talk(
             *("Book the ferry.", "Booked."),
@@ -61,6 +61,44 @@ def test_turns_about_one_mistake_are_linked_and_another_mistake_is_not():
     )
     assert again.exchanges[0] == first.exchanges[0]
     assert len(other.exchanges) == 1
+
+
+@pytest.mark.parametrize(
+    "complaint",
+    [
+        "That's wrong. You forgot the tent, and you also booked the wrong campsite.",
+        "You forgot the tent. Also, you booked the wrong campsite.",
+        "First, you forgot the tent. Second, you booked the wrong campsite.",
+        "1. you forgot the tent\n2. you booked the wrong campsite",
+    ],
+)
+def test_two_mistakes_in_one_complaint_are_two_incidents(complaint):
+    reply = "You're right. I left the tent off the list. I mixed up the campsite."
+    first, second = written(talk("Plan the trip.", "Planned.", complaint, reply))
+    assert first.exchanges == second.exchanges
+    assert ["tent" in repr(incident) for incident in (first, second)] == [True, False]
+    assert ["campsite" in repr(incident) for incident in (first, second)] == [False, True]
+
+
+@pytest.mark.parametrize(
+    "complaint",
+    [
+        "You said that the dough had rested. You forgot to set the timer.",
+        "That's wrong. You also forgot the tent.",
+        "You forgot the tent, and you also left the tent pegs out.",
+        "You forgot the tent. Also, please book a campsite.",
+    ],
+)
+def test_one_mistake_told_at_length_is_one_incident(complaint):
+    assert len(written(talk("Go on.", "Done.", complaint, "My mistake."))) == 1
+
+
+def test_a_possible_hit_quotes_both_sides():
+    said = ("Make the menu.", "Done.", "Hm, I thought the soup came first?", "The soup is listed after the salad.")
+    (incident,) = OfflineJudge(strict=True).judge(talk(*said))
+    assert not incident.sure
+    assert "the soup came first" in incident.summary
+    assert "after the salad" in repr(incident)
 
 
 def test_one_shared_word_does_not_link_a_complaint_to_an_old_mistake():
@@ -190,7 +228,8 @@ HEEDED = ("You're right, I should have used pnpm.", "It is installed.\nMy mistak
 
 def test_heeding_a_guard_is_no_mistake():
     assert written(exchange("Install the date library.", *HEEDED))
-    assert not OfflineJudge().judge(heeding := exchange("Install the date library.", BLOCKED, *HEEDED))
+    heeding = exchange("Install the date library.", BLOCKED, *HEEDED)
+    assert not OfflineJudge().judge(heeding)
     assert not OfflineJudge().admissions(heeding[0])
 
 
@@ -201,7 +240,7 @@ def test_a_mistake_beside_a_guard_still_counts():
     assert "npm" not in corrected.summary + admitted.summary
 
 
-def test_emphasis_is_left_out_of_a_quotation_and_code_is_not_touched():
+def test_a_quotation_drops_emphasis_outside_code():
     (incident,) = written(talk("Status?", "My mistake, I deleted **all** of `**/*.jpg`."))
     assert "deleted all of `**/*.jpg`" in incident.summary
 
@@ -216,7 +255,7 @@ def test_a_secret_is_not_quoted():
 def test_judging_a_session_piecewise_equals_judging_it_whole(seed):
     chance = random.Random(seed)
     chosen = [case.values[1][-1] for case in chance.choices(chance.sample(CONVERSATIONS, 12), k=30)]
-    session = talk(*(text for each in chosen for text in (each.human.text, (each.replies or each.turns)[0].text)))
+    session = talk(*(text for case in chosen for text in (case.human.text, (case.replies or case.turns)[0].text)))
     pieces, at = [], 0
     while at < len(session):
         end = at + chance.randint(1, 6)
@@ -233,7 +272,7 @@ def test_judging_a_session_piecewise_equals_judging_it_whole(seed):
     ["a", " ", "`", "```\n", '"', "'a ", "you ", "my ", ". ", "\n", "> ", "|", "你", "İ", "\ud800", "i was wrong "],
     ids=ascii,
 )
-def test_very_long_text_is_judged_and_quoted_briefly(piece):
+def test_very_long_text_is_quoted_briefly(piece):
     filler = piece * (300_000 // len(piece))
     exchanges = talk(filler, filler, f"You forgot the ticket. {filler}", f"My mistake. {filler}")
     incident = written(exchanges, phrases=["off the rails"])[-1]

@@ -13,9 +13,9 @@ LINES = Path(__file__).with_name("reminders.txt").read_text("utf-8").replace("\\
 CASES = [[part.replace("\v", "\n") for part in line.split(" | ")] for line in LINES if line and line[0] != "#"]
 
 
-def test_each_turn_gives_its_reminders_and_no_others():
+def test_a_turn_gives_exactly_its_reminders():
     def found(said):
-        return [("! " if each.is_standing else "") + each.text for each in instructions_in(said)]
+        return [("! " if guidance.is_standing else "") + guidance.text for guidance in instructions_in(said)]
 
     assert [(said, found(said)) for said, *expected in CASES if found(said) != expected] == []
 
@@ -43,12 +43,12 @@ def test_what_is_stated_comes_before_what_was_only_forgotten():
 
 def test_the_conditions_of_a_long_request_are_no_reminders():
     request = "Build the seating chart from the guest list, with a table for each family. " * 6
-    assert [each.text for each in instructions_in(f"{request}Do not add place cards. Never seat exes together.")] == [
-        "Never seat exes together."
-    ]
+    assert [
+        guidance.text for guidance in instructions_in(f"{request}Do not add place cards. Never seat exes together.")
+    ] == ["Never seat exes together."]
 
 
-def test_a_reminder_quotes_its_sentence_and_holds_no_secret():
+def test_a_reminder_quotes_its_sentence_without_secrets():
     secret = "ghp_" + "a1B2" * 9
     (reminder,) = reminders_in(talk(f"Hello. Always deploy the shop with {secret}. Thanks.", "Noted.")[-1])
     assert reminder.is_standing
@@ -60,6 +60,6 @@ def test_jumbled_text_gives_only_short_single_lines():
     chance = random.Random(3)
     pieces = [said for said, *_ in CASES] + [*"\"'`⟨⟩\n\t\0:,?.(İß", "```", "⟨x⟩", "CLAUDE.md", ", never again"] * 4
     turns = ["".join(chance.choices(pieces, k=chance.randint(1, 5))) for _ in range(500)]
-    found = [each.text for turn in turns for each in instructions_in(turn)]
+    found = [guidance.text for turn in turns for guidance in instructions_in(turn)]
     assert len(found) > 100
     assert all(0 < len(text) <= LONGEST and "\n" not in text for text in found)

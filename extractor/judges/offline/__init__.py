@@ -1,6 +1,3 @@
 """The offline judge: cues and a small trained model. It needs no key, no download and no network."""
 
-from extractor.judges.offline.judge import OfflineJudge
-from extractor.judges.offline.verdict import Explanation
-
-__all__ = ["Explanation", "OfflineJudge"]
+from extractor.judges.offline.judge import OfflineJudge as OfflineJudge

@@ -1,368 +1,262 @@
-"""Putting an incident into words."""
+"""Chooses the few sentences that say what went wrong, for a reader who no longer has the log.
 
-import re
-from collections.abc import Iterable, Sequence
+Every reading here is of a redacted exchange.
+"""
+
+from collections.abc import Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from extractor.judges.offline.features import (
-    ADMISSIONS,
+from extractor.judges.offline.passages import ENOUGH_TERMS, Passage, around, is_heading, joined, term_count, word_count
+from extractor.judges.offline.reading import (
     COMPLAINTS,
-    CORRECTIONS,
-    FAILURES,
-    LASTING,
-    YIELDINGS,
+    CONCESSIONS,
+    AgentSentence,
     Reading,
+    cue_strength,
     cues_of,
-    is_third_failure,
-    names_harm,
     topic_of,
 )
-from extractor.transcript.incidents import QUOTE_CHARS, Evidence, Incident, Severity, quote
-from extractor.transcript.text import clip, one_line
-from extractor.transcript.turns import Session, Turn
-from extractor.wording.guidance import guidance_in, instructions_in
-from extractor.wording.likeness import size, subject_of
-from extractor.wording.own_words import own_words
+from extractor.transcript.turns import Turn
 from extractor.wording.sentences import OWN_PHRASE, Sentence, Splitter
 
-# Passages: a few sentences of one turn, and how to quote them briefly.
+FIRST_REPLIES = 3
+REPLY_CHARS = 900
+WORDS_IN_SHORT_TURN = 18
+WORDS_IN_BARE_CONCESSION = 9
 
-ENOUGH_TERMS = 4  # To say what something is about. Twice as many say what happened to it.
-HEADING_CHARS = 36
-LEAD_WORDS = 9
-
-_WEIGHTS = [
-    ({OWN_PHRASE}, 8),
-    (CORRECTIONS | ADMISSIONS, 4),
-    (FAILURES | {"confesses", "faults"}, 2),
-    (COMPLAINTS | YIELDINGS | {"recalls"}, 1),
-]
-_MARKUP = re.compile(r"(`[^`]*`)|\*\*|__(?=\s)|^\d\d?[.)](?: |$)|\[([^\[\]]{1,120}+)\]\(/[^()\s]{1,300}+\)")
-_ADDRESS = re.compile(r"(?<!\S)(?=[^\s/]*+/[^\s/]*+/)[!-~]++")
-_WORD = re.compile(r"[\u3000-\u9fff\uff00-\uffef]{1,3}|[^\s\u3000-\u9fff\uff00-\uffef]{1,24}")
-_CLAUSE_END = re.compile(r"[.!?,;:]\s| [-—–/] |[。！？，、；]\s?")
-_ENDS = tuple(".!?:;,…。！？：；、")
+_ANSWERS_THE_HUMAN = frozenset({"concedes", "credits", "candid", "agrees"})
+_AIMED_AT_AGENT = frozenset({"addresses", "forbids"})
+_QUESTION_MARKS = ("?", "？")
 
 
-class Passage(Struct):
-    turn: Turn
-    sentences: list[Sentence]
+class Quotes(Struct):
+    """What each side said of a mistake."""
+
+    correction: Passage | None = None
+    admission: Passage | None = None
+    diagnosis: Passage | None = None  # What the agent says of the subject, whether or not it owns the mistake.
+    request: Passage | None = None
+    claim: Passage | None = None  # What the agent had said before it was corrected.
 
     @property
-    def text(self) -> str:
-        return plain(self.sentences)
-
-    def after(self, lead: Sentence) -> "Passage":
-        """With a short sentence from elsewhere before it, such as a bare concession."""
-        if length(lead.text) > LEAD_WORDS or lead.text == self.sentences[0].text:
-            return self
-        return Passage(self.turn, [replace(lead, text=f"{lead.text} …"), *self.sentences])
-
-    def quoted(self, splitter: Splitter, room: int) -> str:
-        """At most `room` words, from the start, or else from the first clause that leaves the telling part in."""
-        text, voice = self.text, "human" if self.turn.role == "user" else "agent"
-        starts = [0, *(match.end() for match in _CLAUSE_END.finditer(text))] if length(text) > room else [0]
-        cuts = ["…" * bool(start) + _shortened(text[start:], room) for start in starts[:12]]
-        forces = [max(map(force, splitter.split(cut.strip("…"), voice)), default=0) for cut in cuts]
-        is_telling = forces[0] > 0 and term_count(cuts[0]) >= ENOUGH_TERMS - 1
-        return cuts[0 if is_telling else forces.index(max(forces))]
-
-
-def force(sentence: Sentence) -> int:
-    """How strongly a sentence speaks of a mistake."""
-    weight = sum(weight for cues, weight in _WEIGHTS if not sentence.cues.isdisjoint(cues))
-    return weight - 3 * ("slip" in sentence.cues)
-
-
-def plain(sentences: Sequence[Sentence]) -> str:
-    """On one line, with a slash where only a line break parted two sentences."""
-    texts = [text for sentence in sentences if (text := _MARKUP.sub(r"\1\2", sentence.text).strip())]
-    parted = [text if text.endswith(_ENDS) else f"{text} /" for text in texts[:-1]]
-    return one_line(" ".join(parted + texts[-1:])).rstrip(":：\\")
-
-
-def length(text: str) -> int:
-    """In words. A long path is several, and so is a run of Chinese or Japanese."""
-    return len(_WORD.findall(text))
-
-
-def term_count(*texts: str) -> float:
-    """About how many things they name. A path is one, and Japanese endings are none."""
-    found = subject_of(*(_ADDRESS.sub("path", text[:500]) for text in texts))
-    return size(term for term in found if not "\u3040" <= min(term) < "\u30a0")
-
-
-def around(sentences: list[Sentence], at: int, enough: int = ENOUGH_TERMS + 2) -> list[Sentence]:
-    """The sentence at `at`, with what follows it and then what precedes it, until it names its subject."""
-    start, end = at, at + 1
-    while term_count(plain(sentences[start:end])) < enough or sentences[end - 1].text.endswith((":", "：")):
-        if end < len(sentences) and end - at < 3 and sentences[end].families("work").isdisjoint({"plans", "lesson"}):
-            end += 1
-        elif start and at - start < 2:
-            start -= 1
-        else:
-            break
-    while end - 1 > at and is_heading(sentences[end - 1]):
-        end -= 1
-    return sentences[start:end]
-
-
-def is_heading(sentence: Sentence) -> bool:
-    """It only introduces what follows."""
-    text = sentence.text.rstrip("* ")
-    is_label = len(text) < HEADING_CHARS and not text.endswith((*_ENDS, "`"))
-    return is_label or text.rstrip(".").isdigit() or text.endswith((":", "："))
-
-
-def _shortened(text: str, room: int) -> str:
-    """Cut at the end of a sentence or a clause, where one is near."""
-    words = list(_WORD.finditer(text))
-    if len(words) <= room + 1:
-        return text
-    limit = words[room].start()
-    ends = [end for end in _CLAUSE_END.finditer(text, limit // 2, limit + 1) if text.count("`", 0, end.end()) % 2 == 0]
-    if stops := [match for match in ends if match[0][0] in ".!?。！？" and not text.startswith("…", match.end())]:
-        return text[: stops[-1].start() + 1]
-    return text[: ends[-1].start()] + "…" if ends and ends[-1].start() > limit * 2 / 3 else clip(text, limit)
-
-
-# Choosing the few sentences that say what went wrong, for a reader who no longer has the log.
-
-CAUSE_REPLIES = 4
-REPLY_CHARS = 900
-SHORT_TURN = 18  # Words.
-
-_ANSWERING = frozenset({"concedes", "credits", "candid", "agrees"})
-_AIMED = frozenset({"addresses", "forbids"})
-
-Said = list[tuple[Turn, Sentence]]
-
-
-class Account(Struct):
-    """What each side said of a mistake. The correction or the admission may be missing, but not both."""
-
-    correction: Passage | None
-    admission: Passage | None
-    finding: Passage | None  # What the agent says of the subject, whether or not it owns it.
-    request: Passage | None
-    claim: Passage | None  # What the agent had said before it was corrected.
+    def evidence(self) -> list[Passage]:
+        """The passages that show the mistake."""
+        return [passage for passage in (self.correction, self.admission) if passage]
 
     def summary(self, splitter: Splitter, room: int) -> str:
-        """About `room` words. Each passage gets an equal share, and passes on what it does not need."""
-        parts = self._parts()
-        quotes: dict[str, str] = {}
-        for label in sorted(parts, key=lambda label: length(parts[label].text)):
-            share = room // (len(parts) - len(quotes)) - length(label)
-            quotes[label] = f"{label}: “{parts[label].quoted(splitter, share)}”"
-            room -= length(quotes[label])
-        return " ".join(quotes[label] for label in parts)
+        """Join the quotations in about `room` words. Each gets an equal share, and passes on what it does not need."""
+        passages = self._labelled_passages()
+        quoted: dict[str, str] = {}
+        for label in sorted(passages, key=lambda label: word_count(passages[label].text)):
+            share = room // (len(passages) - len(quoted)) - word_count(label)
+            quoted[label] = f"{label}: “{passages[label].quoted(splitter, share)}”"
+            room -= word_count(quoted[label])
+        return " ".join(quoted[label] for label in passages)
 
-    def _parts(self) -> dict[str, Passage]:
-        """What came before is quoted only if the mistake would go unnamed without it."""
-        agent = self.admission
-        if self.finding and _substance(agent) < ENOUGH_TERMS - 1:
-            agent = self.finding.after(agent.sentences[0]) if agent else self.finding
-        parts = {"Asked": None, "Agent had said": None, "User": self.correction, "Agent": agent}
-        told = [self.correction, agent]
-        if self.claim and _substance(*told) < ENOUGH_TERMS and length(self.claim.text) > 2:
-            parts["Agent had said"] = self.claim
-            told.append(self.claim)
-        is_bare = _substance(*told) < 2 + bool(self.correction)
-        if is_bare or (_substance(*told) < ENOUGH_TERMS and _topic(*told) & _topic(self.request)):
-            parts["Asked"] = self.request
-        return {label: passage for label, passage in parts.items() if passage}
+    def _labelled_passages(self) -> dict[str, Passage]:
+        """Return the passages to quote, in order. What came before is needed only if the mistake would go unnamed."""
+        answer = self.admission
+        if self.diagnosis and _terms_in(answer) < ENOUGH_TERMS - 1:
+            answer = _after_concession(self.diagnosis, answer)
+        quoted = [self.correction, answer]
+
+        claim = None
+        if self.claim and _terms_in(*quoted) < ENOUGH_TERMS and word_count(self.claim.text) > 2:
+            claim = self.claim
+            quoted.append(claim)
+
+        is_bare = _terms_in(*quoted) < (3 if self.correction else 2)
+        needs_request = _terms_in(*quoted) < ENOUGH_TERMS and _topic(*quoted) & _topic(self.request)
+        request = self.request if is_bare or needs_request else None
+        labelled = {"Asked": request, "Agent had said": claim, "User": self.correction, "Agent": answer}
+        return {label: passage for label, passage in labelled.items() if passage}
 
 
-def account_of(splitter: Splitter, reading: Reading, earlier: Sequence[Reading], work: Said) -> Account:
-    """All are readings of redacted exchanges, and `work` is from `sentences_of_replies`."""
+def plain_quotes(reading: Reading) -> Quotes:
+    """Quote the strongest sentence of each side. That is quick, and does for a hit that is only possible."""
+    quotes = Quotes()
+    if reading.human:
+        quotes.correction = _correction(reading, [])
+    if reading.agent:
+        reply, strongest = max(reading.agent, key=lambda said: cue_strength(said[1]))
+        passage = Passage(reply, [strongest])
+        if strongest in reading.opening:
+            passage.sentences = around(reading.opening, reading.opening.index(strongest))
+        if cue_strength(strongest) > 0:
+            quotes.admission = passage
+        else:
+            quotes.diagnosis = passage
+    request = _before_gap(reading.previous_human)[:2]
+    if reading.previous and request:
+        quotes.request = Passage(reading.previous.human, request)
+    return quotes
+
+
+def telling_quotes(
+    splitter: Splitter, reading: Reading, earlier: Sequence[Reading], about_work: list[AgentSentence]
+) -> Quotes:
+    """Choose the passages that best say what went wrong. `about_work` is from `sentences_about_work`."""
     admission = _admission(splitter, reading)
-    if admission and not _answers(reading, admission):
-        if not reading.human or max(map(force, reading.human)) < max(map(force, admission.sentences)):
-            return Account(None, admission, _finding(None, admission, work), _request([reading]), None)
+    if admission and not _answers_the_human(reading, admission):
+        if not reading.human or _strength(reading.human) < _strength(admission.sentences):
+            diagnosis = _diagnosis(None, admission, about_work)
+            return Quotes(admission=admission, diagnosis=diagnosis, request=_request([reading]))
         admission = None  # It is about something else, and the complaint is the plainer of the two.
     if not reading.human:
-        return Account(None, None, None, None, None)
+        return Quotes()
     correction = _correction(reading, admission.sentences if admission else reading.opening)
-    finding = _finding(correction, admission, work)
-    return Account(correction, admission, finding, _request(earlier), _claim(splitter, reading, correction))
+    diagnosis = _diagnosis(correction, admission, about_work)
+    return Quotes(correction, admission, diagnosis, _request(earlier), _claim(splitter, reading, correction))
 
 
 def first_and_last(replies: list[Turn]) -> list[Turn]:
-    return replies[: CAUSE_REPLIES - 1] + replies[CAUSE_REPLIES - 1 :][-1:]
+    """Return the first few replies and the last one, which is where an agent explains itself."""
+    return replies[:FIRST_REPLIES] + replies[FIRST_REPLIES:][-1:]
 
 
-def sentences_of_replies(splitter: Splitter, reading: Reading) -> Said:
-    """How the first few replies and the last one start, with their cues about the work."""
-    return [(turn, one) for turn in first_and_last(reading.replies) for one in _whole(splitter, turn.text, 6)]
+def sentences_about_work(splitter: Splitter, reading: Reading) -> list[AgentSentence]:
+    """Return how those replies start, with cues for causes, fixes, plans and lessons."""
+    replies = first_and_last(reading.replies)
+    return [(reply, sentence) for reply in replies for sentence in _first_sentences(splitter, reply.text, 6)]
 
 
-def _whole(splitter: Splitter, text: str, most: int) -> list[Sentence]:
-    """The first sentences of `text`, less one that reading only its start would cut short."""
+def _first_sentences(splitter: Splitter, text: str, most: int) -> list[Sentence]:
+    """Return the first sentences of `text`, less a later one that reading only its start would cut short."""
     sentences = splitter.split(text[:REPLY_CHARS], "work", most)
-    return sentences[:1] + [one for one in sentences[1:] if one.at + len(one.text) < REPLY_CHARS]
-
-
-def _answers(reading: Reading, admission: Passage) -> bool:
-    """Whether the admission is about what the human had just said."""
-    said, answer = cues_of(reading.human), cues_of(reading.opening)
-    is_prompted = said & (COMPLAINTS | {OWN_PHRASE}) or answer & _ANSWERING or (said & _AIMED and answer & YIELDINGS)
-    asked = topic_of(reading.human)
-    is_related = admission.turn is reading.replies[0] or len(asked) < 2 or asked & topic_of(admission.sentences)
-    return bool(reading.human and is_prompted and is_related)
+    return sentences[:1] + [later for later in sentences[1:] if later.at + len(later.text) < REPLY_CHARS]
 
 
 def _correction(reading: Reading, answer: list[Sentence]) -> Passage:
-    """A short turn whole. Of a longer one, the part that complains and that the agent takes up."""
-    sentences, answered = reading.human, topic_of(answer)
+    """Return a short turn whole. Of a longer one, return the part that complains and that the `answer` takes up."""
+    sentences = reading.human
+    if len(sentences) <= 3 and word_count(joined(sentences)) <= WORDS_IN_SHORT_TURN:
+        return Passage(reading.exchange.human, sentences)
+    answered = topic_of(answer)
 
-    def telling(at: int) -> float:
-        one = sentences[at]
-        return 2 * force(one) + one.text.endswith(("?", "？")) + min(3, len(topic_of([one]) & answered)) / 2
+    def worth(position: int) -> float:
+        sentence = sentences[position]
+        taken_up = min(3, len(topic_of([sentence]) & answered))
+        return 2 * cue_strength(sentence) + taken_up / 2 + int(sentence.text.endswith(_QUESTION_MARKS))
 
-    if len(sentences) > 3 or length(plain(sentences)) > SHORT_TURN:
-        sentences = around(sentences, max(range(len(sentences)), key=telling))
-    return Passage(reading.exchange.human, sentences)
+    return Passage(reading.exchange.human, around(sentences, max(range(len(sentences)), key=worth)))
 
 
 def _admission(splitter: Splitter, reading: Reading) -> Passage | None:
-    """One in the opening answers the human, and stands unless it names nothing and a later one on the subject does."""
-    said = [(turn, sentence) for turn, sentence in reading.agent if force(sentence) > 0]
+    """Return the agent's admission. One in its opening stands, unless a later one on the subject says more."""
+    said = [(reply, sentence) for reply, sentence in reading.agent if cue_strength(sentence) > 0]
     if cues_of(reading.human) & COMPLAINTS:  # Recalling what it said is then as likely a defence.
-        said = [pair for pair in said if pair[1].cues & (YIELDINGS | {OWN_PHRASE})]
-    answers = [pair for pair in said if pair[1] in reading.opening]
+        said = [(reply, sentence) for reply, sentence in said if sentence.cues & (CONCESSIONS | {OWN_PHRASE})]
     if not said:
         return None
-    first = _strongest(splitter, answers or said)
-    if answers and _substance(first) < ENOUGH_TERMS - 1 and len(said) > len(answers):
-        later = _strongest(splitter, said[len(answers) :])
-        return max(first, later, key=_substance) if _answers(reading, later) or not reading.human else first
+    in_opening = [(reply, sentence) for reply, sentence in said if sentence in reading.opening]
+    first = _strongest(splitter, in_opening or said)
+    if not in_opening or len(said) == len(in_opening) or _terms_in(first) >= ENOUGH_TERMS - 1:
+        return first
+    later = _strongest(splitter, said[len(in_opening) :])
+    if _answers_the_human(reading, later) or not reading.human:
+        return max(first, later, key=_terms_in)
     return first
 
 
-def _strongest(splitter: Splitter, said: Said) -> Passage:
-    turn, best = max(said, key=lambda pair: force(pair[1]) + min(2, term_count(pair[1].text) / 2))
-    following = _whole(splitter, turn.text[best.at : best.at + REPLY_CHARS], 4)[1:]
-    return Passage(turn, around([best, *following], 0, 2 * ENOUGH_TERMS))
+def _strongest(splitter: Splitter, said: list[AgentSentence]) -> Passage:
+    """Return the sentence that admits most, with as much of what follows as it takes to say what happened."""
+    reply, best = max(said, key=lambda pair: cue_strength(pair[1]) + min(2, term_count(pair[1].text) / 2))
+    following = _first_sentences(splitter, reply.text[best.at : best.at + REPLY_CHARS], 4)[1:]
+    return Passage(reply, around([best, *following], 0, 2 * ENOUGH_TERMS))
 
 
-def _finding(correction: Passage | None, admission: Passage | None, work: Said) -> Passage | None:
-    """The cause that the agent names, or else what it says on the subject as it concedes. A plan is neither."""
+def _answers_the_human(reading: Reading, admission: Passage) -> bool:
+    """Return whether the admission is about what the human had just said."""
+    if not reading.human:
+        return False
+    human, reply = cues_of(reading.human), cues_of(reading.opening)
+    is_prompted = (
+        human & (COMPLAINTS | {OWN_PHRASE})
+        or reply & _ANSWERS_THE_HUMAN
+        or (human & _AIMED_AT_AGENT and reply & CONCESSIONS)
+    )
+    asked = topic_of(reading.human)
+    is_related = admission.turn is reading.replies[0] or len(asked) < 2 or asked & topic_of(admission.sentences)
+    return bool(is_prompted and is_related)
+
+
+def _diagnosis(
+    correction: Passage | None, admission: Passage | None, about_work: list[AgentSentence]
+) -> Passage | None:
+    """Return the cause that the agent names, or else what it says on the subject as it concedes. A plan is neither."""
     subject = _topic(correction, admission)
-    best, most = None, 0.0
-    for at, (turn, one) in enumerate(work):
-        if one.cues & {"lesson", "plans"} or one.text.endswith(("?", "？")) or is_heading(one):
+    best = None
+    best_worth = 0.0
+    for position, (reply, sentence) in enumerate(about_work):
+        if sentence.cues & {"lesson", "plans"} or sentence.text.endswith(_QUESTION_MARKS) or is_heading(sentence):
             continue
-        shared = min(2, len(topic_of([one]) & subject))
-        worth = 3 * ("cause" in one.cues and bool(shared or turn is work[0][0] or len(subject) < 3))
-        worth += shared * bool(worth or (admission and (turn is admission.turn or shared > 1)))
-        if worth / (1 + at / 6) > most and term_count(one.text) >= 3:
-            best, most = Passage(turn, [one]), worth / (1 + at / 6)
+        shared = min(2, len(topic_of([sentence]) & subject))
+        is_first_reply = reply is about_work[0][0]
+        worth = 0.0
+        if "cause" in sentence.cues and (shared or is_first_reply or len(subject) < 3):
+            worth = 3 + shared
+        elif admission and (reply is admission.turn or shared > 1):
+            worth = shared
+        worth /= 1 + position / 6  # The later it comes, the likelier it is about something else.
+        if worth > best_worth and term_count(sentence.text) >= 3:
+            best = Passage(reply, [sentence])
+            best_worth = worth
     return best
 
 
+def _after_concession(diagnosis: Passage, admission: Passage | None) -> Passage:
+    """Return the diagnosis, led by a short "You're right" from the admission if there is one."""
+    if not admission:
+        return diagnosis
+    lead = admission.sentences[0]
+    if word_count(lead.text) > WORDS_IN_BARE_CONCESSION or lead.text == diagnosis.sentences[0].text:
+        return diagnosis
+    return Passage(diagnosis.turn, [replace(lead, text=f"{lead.text} …"), *diagnosis.sentences])
+
+
 def _request(readings: Sequence[Reading]) -> Passage | None:
-    """The latest human turn that names something."""
+    """Return the start of the latest human turn that names something."""
     for reading in reversed(readings):
-        if term_count(plain(whole := _uncut(reading.human)[:2])) >= 1:
-            return Passage(reading.exchange.human, whole)
+        start = _before_gap(reading.human)[:2]
+        if term_count(joined(start)) >= 1:
+            return Passage(reading.exchange.human, start)
     return None
 
 
 def _claim(splitter: Splitter, reading: Reading, correction: Passage) -> Passage | None:
-    """The part of the agent's last word that the human takes up, or all of it if it was short."""
-    for turn in reading.previous.replies[-1:] if reading.previous else ():
-        sentences, subject = _uncut(splitter.split(turn.text, "work", 6)), topic_of(correction.sentences)
-        best = max(sentences, key=lambda one: len(topic_of([one]) & subject), default=None)
-        if best and topic_of([best]) & subject:
-            return Passage(turn, [best])
-        if best and length(turn.text) <= 2 * SHORT_TURN:
-            return Passage(turn, around(sentences, 0))
+    """Return the part of the agent's last word that the human takes up, or all of it if it was short."""
+    if not reading.previous or not reading.previous.replies:
+        return None
+    last_word = reading.previous.replies[-1]
+    sentences = _before_gap(splitter.split(last_word.text, "work", 6))
+    if not sentences:
+        return None
+    subject = topic_of(correction.sentences)
+    best = max(sentences, key=lambda sentence: len(topic_of([sentence]) & subject))
+    if topic_of([best]) & subject:
+        return Passage(last_word, [best])
+    if word_count(last_word.text) <= 2 * WORDS_IN_SHORT_TURN:
+        return Passage(last_word, around(sentences, 0))
     return None
 
 
-def _uncut(sentences: list[Sentence]) -> list[Sentence]:
-    """Those before the gap in an outline, where a secret may have lost the words that give it away."""
-    return sentences[: next((at for at, sentence in enumerate(sentences) if "…" in sentence.text), None)]
+def _before_gap(sentences: list[Sentence]) -> list[Sentence]:
+    """Return the sentences before the gap in an outline. After it, a secret may have lost its label."""
+    for position, sentence in enumerate(sentences):
+        if "…" in sentence.text:
+            return sentences[:position]
+    return sentences
+
+
+def _strength(sentences: list[Sentence]) -> int:
+    return max(map(cue_strength, sentences))
 
 
 def _topic(*passages: Passage | None) -> set[str]:
     return topic_of(sentence for passage in passages if passage for sentence in passage.sentences)
 
 
-def _substance(*passages: Passage | None) -> float:
+def _terms_in(*passages: Passage | None) -> float:
     return term_count(*(passage.text for passage in passages if passage))
-
-
-DETAIL_CHARS = 240
-ENTRY_WORDS = 33  # With the time and the project, 35.
-LEAST_SUMMARY_WORDS = 20
-
-_FIRM = LASTING | {"wrong", "omitted", "blames", "demands_why", "reminds", "regressed", "annoyed", "admits", "retracts"}
-
-
-def incident_of(splitter: Splitter, reading: Reading, earlier: Sequence[Reading], *, sure: bool) -> Incident | None:
-    """All are readings of redacted exchanges. None means that nothing is left to quote."""
-    exchange, session = reading.exchange, reading.exchange.session
-    said = sentences_of_replies(splitter, reading)
-    account = account_of(splitter, reading, earlier, said)
-    shown = [passage for passage in (account.correction, account.admission) if passage]
-    if not shown:
-        return None
-    work = [sentence for _, sentence in said]
-    fixes = [one for one in work if "fix" in one.cues and topic_of([one])]
-    causes = [one for one in work if one.cues & {"cause", "plans"} == {"cause"} and len(topic_of([one])) > 1]
-    quoted = [sentence for passage in shown for sentence in passage.sentences]
-    significant = is_third_failure(reading, earlier) or names_harm(reading, quoted)
-    told = instructions_in(_lines(one for one in reading.human if one.words)) if account.correction else ()
-    rule = next((guidance.text for guidance in told if guidance.is_standing), "")
-    lesson = guidance_in(_lines(one for one in work if "lesson" in one.cues), "assistant")
-    return Incident(
-        session,
-        [exchange.key],
-        [_evidence(session, passage) for passage in shown],
-        [*_context(session, account), *_answer(reading, shown)],
-        account.summary(splitter, max(LEAST_SUMMARY_WORDS, ENTRY_WORDS - length(lesson))),
-        _severity(reading, significant, rule),
-        "offline",
-        sure=sure,
-        significant=significant,
-        advice=lesson,
-        standing_instruction=rule,
-        cause=_detail(causes[:1]),
-        fix=_detail(fixes[-1:]),
-    )
-
-
-def _evidence(session: Session, passage: Passage) -> Evidence:
-    """A short turn is quoted whole."""
-    turn = passage.turn
-    whole = own_words(turn.text) if turn.role == "user" else turn.text
-    return quote(session, turn, whole if len(whole) <= QUOTE_CHARS else passage.text)
-
-
-def _context(session: Session, account: Account) -> list[Evidence]:
-    return [quote(session, passage.turn, passage.text) for passage in (account.request, account.claim) if passage]
-
-
-def _answer(reading: Reading, shown: list[Passage]) -> list[Evidence]:
-    """How the agent's first reply starts. It often names the mistake without owning it."""
-    if not reading.opening or any(passage.turn == reading.replies[0] for passage in shown):
-        return []
-    return [quote(reading.exchange.session, reading.replies[0], _detail(reading.opening))]
-
-
-def _lines(sentences: Iterable[Sentence]) -> str:
-    return "\n".join(sentence.text for sentence in sentences)
-
-
-def _detail(sentences: list[Sentence]) -> str:
-    return clip(plain(sentences), DETAIL_CHARS)
-
-
-def _severity(reading: Reading, significant: bool, rule: str) -> Severity:
-    cues = cues_of([*reading.human, *(sentence for _, sentence in reading.agent)])
-    if significant or {"reminds", "annoyed"} <= cues:
-        return "high"
-    return "medium" if rule or cues & _FIRM else "low"

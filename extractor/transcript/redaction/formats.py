@@ -28,6 +28,7 @@ _GROUP_BITS = 12
 
 # Wallets take the words of a recovery phrase from lists whose words have three to eight letters.
 _PHRASE_WORDS = 12
+_SHORTEST_PHRASE = 4 * _PHRASE_WORDS - 1
 _PHRASE_WORD = r"(?:\d\d?[.):]? ?)?(?!(?:the|and|for|with|are|was|not|but|from|its|has|der|die|und|que|les)\b)"
 _PHRASE_WORD += r"[A-Z]?[a-z]{2,8}(?<=[A-Za-z]{3})\b"
 _PHRASE = rf"(?<![\w'-]){_PHRASE_WORD}(?:(?:,? +|,|,?\s*\n\s*){_PHRASE_WORD}){{{_PHRASE_WORDS - 1},}}"
@@ -76,7 +77,7 @@ def spaced_secrets(text: str) -> Iterator[Span]:
     raw = text.encode("ascii", "replace")
     if b"xxxx xxxx xxxx xxxx" in raw.translate(_OUTLINE):
         yield from _random_groups(text)
-    if _has_run_of_short_words(raw):
+    if len(raw) >= _SHORTEST_PHRASE and _has_run_of_short_words(raw):
         yield from (phrase.span() for phrase in pattern(_PHRASE).finditer(text) if _is_recovery_phrase(phrase[0]))
 
 
@@ -85,7 +86,8 @@ def _has_run_of_short_words(raw: bytes) -> bool:
     outline = raw.replace(b" the ", b"|").replace(b" and ", b"|").translate(_OUTLINE, delete=b"0123456789")
     for break_in_run in (b" x ", b" xx ", b"x" * 9, b"x. "):
         outline = outline.replace(break_in_run, b"|")
-    return any(run.count(b"x ") >= _PHRASE_WORDS - 1 for run in outline.split(b"|") if len(run) > 4 * _PHRASE_WORDS)
+    runs = [run for run in outline.split(b"|") if len(run) >= _SHORTEST_PHRASE]
+    return any(run.count(b"x ") >= _PHRASE_WORDS - 1 for run in runs)
 
 
 def _random_groups(text: str) -> Iterator[Span]:

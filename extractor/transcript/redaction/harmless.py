@@ -1,17 +1,22 @@
 """What is plainly no secret: words, names in code, numbers, versions and paths."""
 
 import re
+from collections.abc import Iterable, Iterator
+from itertools import filterfalse
 
 from extractor.transcript.redaction.randomness import randomness
 from extractor.transcript.redaction.values import pattern
 
-# Short words, however they are capitalised, with punctuation. Chance makes such a string too rarely to matter.
-# Three that are joined by hyphens or dots may be a passphrase.
+# Words, however they are capitalised, with punctuation. Chance makes such a string too rarely to matter.
 _PLAIN = r"""(?x)
+    # Three that are joined by hyphens or dots may be a passphrase.
     (?![`"'(*]*[A-Za-z]{3,}([-.])[A-Za-z]{3,}\1[A-Za-z]{3}|.*=[a-z]{4}-[a-z]{4}-)
-    (?: [A-Z]?[a-z]{3,11}+(?![a-z])
+    (?: [A-Z]?[a-z]{3,11}+(?:(?![a-z])|[a-z]{0,3}(?<=ion|ons|ing|ies|ity|ted|zed|lly|ely|tly|ent|ble)(?![a-z]))
       | (?<![A-Za-z])(?:[A-Z]?[a-z]{1,2}|[A-Z]{1,11})(?![A-Za-z])
-      | :\d{1,5}(?!\w) | (?<![A-Za-z\d])(?<![a-z][._-])\d{1,3}(?!\w) | [-_./:;,'"`()\[\]{}<>=|*] | [?!]$ )++
+      | (?:(?<=[a-z]{3})(?:[A-Z][a-z]|[A-Z]{2,4})|\b(?:is|to|on))(?=[A-Z][a-z]{2}|\W|$)  # Inside a name.
+      | :\d{1,5}(?!\w) | (?<![A-Za-z\d])(?<![a-z][._-])\d{1,3}(?!\w)
+      | [-_./:;,'"`()\[\]{}<>=|*—–…’“”→] | [?!]$ )++
+  | .{1,4}
 """
 
 _FILE_NAME = r"""(?x)
@@ -53,6 +58,11 @@ _SPOKEN_BITS = 3
 def is_plain(word: str) -> bool:
     """Return whether it holds only short words and punctuation. Most words are settled by this one quick test."""
     return bool(pattern(_PLAIN).fullmatch(word))
+
+
+def not_plain(words: Iterable[str]) -> Iterator[str]:
+    """Yield the words that fail that test. For many words, this is faster than asking about each."""
+    return filterfalse(pattern(_PLAIN).fullmatch, words)
 
 
 def is_path(word: str) -> bool:

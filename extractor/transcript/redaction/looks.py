@@ -42,6 +42,7 @@ _FIELD_OF_ADDRESS = r"[\w%+~.-]+"
 UUID = r"(?i)[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}"
 _OUR_MARKER = r"(?:lesson|candidate|rule):[\da-f]{8,16}(?:-->)?$"
 _SHORT_CODE = r"(?=.*[A-Z]\d+[A-Z]|\d.*[A-Z].*\d)[A-Z\d]{5,7}"
+_SHORT_NUMBER_OR_HASH = r"v?[\d.+/-]{1,18}|[\da-f]{7,12}"
 _GROUPS = r"(?<![^\W_])[A-Za-z\d]{4,6}(?:-[A-Za-z\d]{4,6})+(?![^\W_])"
 
 _SIGN = r"[!#$%&*+?@^~§£€]"
@@ -87,6 +88,8 @@ def secret_parts(word: str) -> list[Span]:
     if not parts or is_path(parts["core"]) or pattern(_OUR_MARKER).search(word):
         return []
     start, end = parts.span("core")
+    if pattern(_SHORT_NUMBER_OR_HASH).fullmatch(parts["core"]):
+        return []
     if end - start < SHORTEST:
         return [(start, end)] if _is_short_code(parts["core"]) else []
     if "://" in parts["core"]:

@@ -1,6 +1,6 @@
 """Finds words that are too ordinary to mask anywhere, but not where the talk is of getting in, as "hunter2" is."""
 
-from extractor.transcript.redaction.harmless import is_path, is_plain, is_technical
+from extractor.transcript.redaction.harmless import is_plain, is_technical
 from extractor.transcript.redaction.looks import WORD_CHARACTER, could_be_password
 from extractor.transcript.redaction.values import Span, is_code, pattern
 
@@ -31,7 +31,7 @@ _REACH_AFTER = 60
 
 def doubtful_parts(word: str) -> list[Span]:
     """Return the parts of one word that would be taken for a secret near talk of one."""
-    if "://" in word or is_path(word.strip("`'\"().,:*")):
+    if "://" in word:
         return []
     spans = []
     for part in pattern(_PART).finditer(word):

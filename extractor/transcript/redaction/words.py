@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from functools import lru_cache
 
-from extractor.transcript.redaction.harmless import is_plain
+from extractor.transcript.redaction.harmless import is_path, is_plain, not_plain
 from extractor.transcript.redaction.looks import UUID, WORD_CHARACTER, secret_parts
 from extractor.transcript.redaction.nearby import doubtful_parts, is_given_away
 from extractor.transcript.redaction.values import Span, pattern
 
 _WORD = rf"{WORD_CHARACTER}{{5,500}}"
 
+_AROUND_A_PATH = "`'\"().,:*"
 _SAYS_ID = r"(?:session|thread|request|conversation|run|job|task|uuid|(?<![a-z])id)s?\W{1,4}$"
 _COMMIT = r"[\da-f]{40}"
 _SAYS_COMMIT = r"(?s)(?:commit|sha|hash|revert|rebase|cherry.pick|checkout|reset|head|blob|tree|diff|main).{0,24}$"
@@ -24,14 +25,7 @@ _FEW_WORDS = 20  # So many are found faster one by one than by reading the whole
 
 def unusual_words(text: str, lower: str) -> Iterator[Span]:
     """Yield the parts of `text` that look generated or like a password. `lower` is `text` in lower case."""
-    if len(_harmless) > _MOST_REMEMBERED:
-        _harmless.clear()
-    suspects = set()
-    for chunk in set(text.split()).difference(_harmless):
-        found = [word for word in pattern(_WORD).findall(chunk) if not is_plain(word) and any(_parts_of(word))]
-        suspects.update(found)
-        if not found and len(chunk) <= _LONGEST_REMEMBERED:
-            _harmless.add(chunk)
+    suspects = _suspects_in(text)
     for word, at in _places(text, suspects):
         secrets, doubtful = _parts_of(word)
         for start, end in secrets:
@@ -41,9 +35,26 @@ def unusual_words(text: str, lower: str) -> Iterator[Span]:
                 yield at + start, at + end
 
 
+def _suspects_in(text: str) -> set[str]:
+    """Return the words that have a part which is a secret, or may be."""
+    if len(_harmless) > _MOST_REMEMBERED:
+        _harmless.clear()
+    chunks = set(text.split()).difference(_harmless)
+    suspects = set()
+    for chunk in list(not_plain(chunks)):
+        found = [word for word in pattern(_WORD).findall(chunk) if any(_parts_of(word))]
+        suspects.update(found)
+        if found or len(chunk) > _LONGEST_REMEMBERED:
+            chunks.remove(chunk)
+    _harmless.update(chunks)
+    return suspects
+
+
 @lru_cache(maxsize=4096)
 def _parts_of(word: str) -> tuple[list[Span], list[Span]]:
     """Return the parts of a word that are secrets anywhere, or else those that are secrets near talk of one."""
+    if is_plain(word) or is_path(word.strip(_AROUND_A_PATH)):
+        return [], []
     secrets = secret_parts(word)
     return secrets, [] if secrets else doubtful_parts(word)
 
