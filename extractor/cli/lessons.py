@@ -99,8 +99,8 @@ def _where(lesson_store: LessonStore, all_projects: bool) -> str:
 def _opening(lesson_store: LessonStore, all_projects: bool, shown: int, total: int) -> str:
     where = _where(lesson_store, all_projects)
     if not total:
-        return f"Nothing waits for {where}. {_last_run(lesson_store)}"
-    return f"Waiting for {where}: {shown} of {total}. {DATA_WARNING}"
+        return f"Nothing waits in {where}. {_last_run(lesson_store)}"
+    return f"{shown} of the {total} waiting in {where}. {DATA_WARNING}"
 
 
 def _last_run(lesson_store: LessonStore) -> str:

@@ -65,6 +65,8 @@ def settle(
         raise UsageError("usage", "The agents have these words already, so a plain yes would change nothing.", fix)
 
     changed = change_rule(settings, "edit" if item.kind == "came_back" else "approve", item.lesson.id, change)
+    if not changed.result.rule.guard:  # A guard that the user has just passed over is not offered again.
+        changed.guard_lines = []
     lines = [f"The rule reads: {changed.lesson.text}", *changed.result.remarks, *changed.closing_lines()]
     return Reply(changed.as_json(), "\n".join(lines))
 
@@ -74,12 +76,13 @@ def _decline(settings: Settings, key: str, *, for_good: bool) -> Reply:
         item = _item_with(lesson_store, key)
         if not for_good:
             put_off(lesson_store, item, LATER)
-            message = "Put off. It will not be mentioned for a week."
+            message = f"Put off for a week: {item.lesson.text}"
         elif item.is_news:
             put_off(lesson_store, item, float("inf"))
             message = f"Left as it is. To take the rule back: extractor rules undo {item.lesson.id}"
         else:
-            message = review.dismiss(lesson_store, item.lesson, keep_candidate=True)
+            review.dismiss(lesson_store, item.lesson, keep_candidate=True)
+            message = f"Rejected, and not to be proposed again: {item.lesson.text}"
         return Reply(lesson_store.get(item.lesson.id).as_json(), message)
 
 
