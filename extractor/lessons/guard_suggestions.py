@@ -147,18 +147,16 @@ def _edits_of(steps: Sequence[Step], subject: set[str]) -> list[tuple[str, str]]
 def best_guard(
     ideas: Sequence[GuardIdea], tellings: Sequence[Reminder], sessions: Sequence[PastSession]
 ) -> SuggestedGuard | None:
-    """Replay a model's ideas, and return the one that stops the agent before most tellings, if any does.
+    """Replay a model's ideas, and return the best one if it is worth offering.
 
-    Of equals the model's first choice wins, not the quietest: that is often one which fits only these occasions.
+    The best stops the agent before the most tellings, and of equals it is the one least often in the way.
     """
-    offered = []
-    for idea in ideas[:MOST_IDEAS]:
-        guard = guard_from(idea)
-        if guard:
-            suggestion = _replayed(guard, tellings, sessions)
-            if suggestion.preceded and not _stops_routine_work(suggestion):
-                offered.append(suggestion)
-    return max(offered, key=lambda suggestion: suggestion.preceded, default=None)
+    guards = filter(None, map(guard_from, ideas[:MOST_IDEAS]))
+    replayed = [_replayed(guard, tellings, sessions) for guard in guards]
+    best = max(replayed, key=lambda suggestion: (suggestion.preceded, -suggestion.idle_stops), default=None)
+    if not best or not best.preceded or _stops_routine_work(best):
+        return None
+    return best
 
 
 def _stops_routine_work(suggestion: SuggestedGuard) -> bool:

@@ -1,5 +1,6 @@
 """What follows when a lesson has changed: its Lesson Candidate, its proposal, or word that it had to be told again."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -192,7 +193,9 @@ class Proposer(Struct):
         if all(telling.origin != "incident" for telling in relapses):
             text = f"You said “{lesson.text}” again. It is a rule already, and you did not have to correct the agent."
             return [self._news("relapse", lesson, text)]
-        advice = " ".join(["Enforce it with a hook or a test.", *remarks.guard_remarks(lesson)])
+        advice = "Enforce it with a hook or a test."
+        if lesson.suggested_guard:
+            advice += f" A guard could back it: extractor show {lesson.id}"
         return [self._news("relapse", lesson, f"It happened again despite the rule “{lesson.text}” {advice}")]
 
     def _repeated_instruction(self, lesson: Lesson, told_until: float) -> list[News]:
@@ -223,8 +226,9 @@ class Proposer(Struct):
         sentences += [line.describe(quoting=False) for line in lesson.written[:1]]
         if lesson.is_risky:
             sentences.append(f"To read it: extractor show {lesson.id}")
-        elif lesson.written and lesson.written[0].kind == "opposite":
-            sentences.append(f"To replace that line: extractor rules approve {lesson.id} --replace")
+        elif lesson.written:
+            what, command = next(iter(lesson.offers_for(lesson.written[0]).items()))
+            sentences.append(f"{what}: {command}")
         else:
             sentences.append(f"To add it: extractor rules approve {lesson.id}")
         path = pending_file(self.notebooks.editor, lesson.record.folder)
@@ -337,13 +341,18 @@ def _proposal_of(lesson: Lesson) -> Proposal:
     lines = [_as_markdown(facts), ""]
     advice = remarks.replacement_remarks(lesson) + remarks.written_remarks(lesson) + remarks.guard_remarks(lesson)
     for remark in advice:
-        lines += [_as_markdown(remark), ""]
+        lines += [_as_markdown(_with_command_as_code(remark)), ""]
     for telling in lesson.one_per_exchange[-QUOTATIONS_SHOWN:]:
         said = telling.quotation
         if said:
             words = defused(clip(said.text, 200))
             lines.append("- " + _as_markdown(f"{telling.day}, {said.speaker}: “{words}” ({said.place})"))
     return Proposal(lesson.id, f"[{lesson.tag}] {escape(lesson.text)}", lines, is_reworded)
+
+
+def _with_command_as_code(remark: str) -> str:
+    """Put backticks round the command that ends a remark, so that escaping leaves it fit to copy."""
+    return re.sub(r": ((?:extractor|printf) [^`]+)$", r": `\1`", remark)
 
 
 def _as_markdown(text: str) -> str:

@@ -6,6 +6,7 @@ from extractor.lessons.lesson import LACKS, Lesson
 from extractor.store.lessons import IN_INSTRUCTIONS
 from extractor.transcript.incidents import Reminder
 from extractor.transcript.redaction import redact_rule
+from extractor.transcript.text import counted
 
 WITHHELD = "(It holds an address or a pipeline, so it is not shown here.)"
 """What stands for risky guidance wherever an agent might read it."""
@@ -57,9 +58,20 @@ def told_since_written(lesson: Lesson) -> list[Reminder]:
 
 
 def guard_remarks(lesson: Lesson) -> list[str]:
-    """Describe the guard that is suggested for a lesson, if there is one, and how to get it."""
+    """Describe the guard that is suggested for a lesson, if any: what it does, its replay, and how to get it."""
     guard = lesson.suggested_guard
     if not guard:
         return []
     command = f"extractor rules {'edit' if lesson.rule else 'approve'} {lesson.id} {shlex.join(guard.arguments)}"
-    return [f"A guard could back it. {guard.sentence}", f"To have it: {command}"]
+    return [f"A guard could back it. {guard.sentence}", replay_remark(lesson), f"To have it: {command}"]
+
+
+def replay_remark(lesson: Lesson) -> str:
+    """Say what the suggested guard would have done in the sessions that it was tried on."""
+    replay = lesson.record.suggestion
+    if not replay:
+        return ""
+    in_time = f"It would have stopped the agent before {replay.preceded} of your {counted(replay.tellings, 'telling')}"
+    if not replay.other_sessions:
+        return f"{in_time}. There were no other sessions to try it on."
+    return f"{in_time}, and {counted(replay.idle_stops, 'time')} in {counted(replay.other_sessions, 'other session')}."

@@ -81,7 +81,11 @@ def test_a_guard_that_would_have_come_before_no_telling_is_not_offered(history, 
     assert (rule["status"], rule["suggested_guard"]) == ("proposed", None)
 
 
-def test_a_guard_that_would_stop_routine_work_is_passed_over(history, model):
+def test_a_guard_that_would_stop_routine_work_is_not_offered(history, model):
+    assert suggest(history, model, {"when": "remind", "commands": ["git commit"]})["suggested_guard"] is None
+
+
+def test_of_several_guards_the_one_least_in_the_way_is_offered(history, model):
     rule = suggest(history, model, {"when": "remind", "commands": ["git commit"]}, CHECKED)
     assert rule["suggested_guard"]["unless_ran"] == ["make lint"]
 
