@@ -62,7 +62,10 @@ class Connecting:
 
     @property
     def changed_agents(self) -> list[str]:
-        changed = {change.agent for change in self.due} | self.skills.keys()
+        changed = {change.agent for change in self.due}
+        # Several agents share one copy of the skill, also those that were never connected.
+        shared = [self.skills[name].folder for name in changed if self.remove and name in self.skills]
+        changed |= {name for name, change in self.skills.items() if change.folder not in shared}
         return [name for name in self.names if name in changed and name not in self.failures]
 
     def preview(self) -> str:

@@ -85,7 +85,7 @@ def test_the_diff_shows_no_secret(home, state):
     assert "GH_TOKEN" in diff and "a1B2a1B2" not in diff
 
 
-def test_it_shows_the_diff_and_asks_before_it_changes_anything(extractor, home):
+def test_nothing_is_changed_without_a_yes(extractor, home):
     lay_out(home, {".claude/settings.json": "{}", ".codex/config.toml": ""})
     before = everything(home)
     assert '"PreToolUse"' in extractor("connect", "--print").stdout
@@ -93,17 +93,21 @@ def test_it_shows_the_diff_and_asks_before_it_changes_anything(extractor, home):
     assert "extractor connect" in extractor("init", "--yes").stdout
     at_terminal(extractor, "n\n", "connect", code=1)
     assert everything(home) == before
+
+
+def test_a_yes_connects_the_agents_that_are_here(extractor, home):
+    lay_out(home, {".claude/settings.json": "{}", ".codex/config.toml": ""})
     shown = at_terminal(extractor, "y\n", "connect")
     assert "Connected claude-code, codex" in shown and "trust" in shown
     assert not (home / ".gemini").exists()
 
 
 @pytest.mark.parametrize("undo", [["connect", "--remove", "--yes"], ["uninstall"]])
-def test_links_and_permissions_are_kept_and_undoing_leaves_no_trace(extractor, home, undo):
+def test_undoing_leaves_no_trace_even_in_linked_settings(extractor, home, undo):
     lay_out(home, {"dotfiles/claude.json": "{ }", ".claude/settings.json": "-> ../dotfiles/claude.json"})
     (home / "dotfiles/claude.json").chmod(0o600)
     before = everything(home)
-    assert all(row["diff"] for row in extractor.json("connect", "claude", "codex", "gemini", "--yes")["agents"])
+    assert all(row["diff"] for row in extractor.json("connect", *HOOKS, "--yes")["agents"])
     assert "extractor.hook" in (home / "dotfiles/claude.json").read_text()
     extractor(*undo)
     assert everything(home) == before
@@ -127,6 +131,17 @@ def test_settings_that_cannot_be_written_hold_up_no_other_agent(extractor, home)
     said = extractor("connect", "--yes", code=1).stderr
     assert "claude-code was not connected" in said and "Connected codex" in said
     assert our_hooks((home / ".codex/hooks.json").read_text())
+
+
+def test_only_agents_that_were_connected_are_said_to_be_disconnected(extractor):
+    extractor("connect", "gemini", "--yes")
+    assert extractor("connect", "--remove", "--yes").stdout.endswith("out of gemini.\n")
+
+
+def test_cursors_settings_are_written_in_its_own_layout(state):
+    settings = json.loads(plan_connecting("cursor", state).new)
+    assert settings["version"] == 1
+    assert settings["hooks"]["preToolUse"][0].keys() == {"matcher", "command", "timeout"}
 
 
 def test_a_file_that_is_not_known_to_be_ours_is_never_deleted(home, state):

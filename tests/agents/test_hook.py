@@ -14,7 +14,7 @@ def rules(state, shop):
     publish(state, [pnpm, lint])
 
 
-def test_a_guard_holds_in_sub_folders_and_fresh_worktrees_but_not_in_other_repositories(hook, shop, home):
+def test_a_guard_holds_in_every_folder_of_its_project_alone(hook, shop, home):
     git(shop, "worktree", "add", home / "fresh")
     git(shop, "init", "vendor/other")
     lay_out(home, {"fresh/web/a": "", "code/shop/web/a": "", "code/shop-two/a": "", "link": f"-> {shop}"})
