@@ -172,10 +172,10 @@ class Event:
 
 def _sender(route: str, sent: Json) -> str:
     """Tell which agent sent an event. Cursor and VS Code also run the hooks in Claude Code's settings."""
-    if "cursor_version" in sent or "workspace_roots" in sent:
-        return "cursor"
     if route != "claude-code":
         return route
+    if "cursor_version" in sent or "workspace_roots" in sent:
+        return "cursor"
     is_in_claude_codes_form = "timestamp" not in sent or "/projects/" in (sent.get("transcript_path") or "")
     if sent.get("tool_name") in _VS_CODE_SHELLS | _VS_CODE_EDITORS or not is_in_claude_codes_form:
         return "copilot"

@@ -8,12 +8,13 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
+from extractor import hook
 from extractor.transcript.redaction import redact
 from extractor.transcript.text import clip_middle
 
 Role = Literal["user", "assistant", "tool"]
 
-GUARD_SIGNATURE = "lesson-extractor guard"
+GUARD_SIGNATURE = hook.SIGNATURE
 """How a guard's message to an agent starts, and so how it is known again in that agent's log."""
 
 PROMPT_SIGNATURE = "Request from lesson-extractor."
