@@ -77,7 +77,7 @@ def ideas_for(model, history, lessons):
         cases.append((lesson["id"], case_text(lesson["rule"], frequency, early, history.session_of)))
     ideas = {}
     for lot in packed(cases, lambda case: len(case[1]), MOST_CHARS):
-        for verdict in verdicts_on(model, [text for _, text in lot], may_be_empty=True):
+        for verdict in verdicts_on(model, [text for _, text in lot]):
             ideas |= {lot[number - 1][0]: verdict.guards for number in verdict.items}
     return ideas
 

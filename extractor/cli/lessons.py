@@ -15,7 +15,7 @@ from extractor.cli.settle import settle
 from extractor.cli.stored import read_only, standing
 from extractor.lessons.lesson import ALL_PROJECTS, Lesson
 from extractor.lessons.lesson_store import LessonStore
-from extractor.lessons.remarks import replacement_remarks
+from extractor.lessons.remarks import replacement_remarks, replay_remark
 from extractor.settings import Settings
 from extractor.settings.times import DAY
 from extractor.store import findings, usage
@@ -122,7 +122,7 @@ def _details(settings: Settings, item: Item) -> list[str]:
         lines.append(f"{line.describe(quoting=False)}{consequence}")
         lines += _quoted_data([_as_data(clip(line.words, LONGEST_QUOTATION))])
     if lesson.suggested_guard:
-        lines.append(f"Guard on offer: {lesson.suggested_guard.sentence}")
+        lines.append(f"Guard on offer: {lesson.suggested_guard.sentence} {replay_remark(lesson)}")
     if item.kind in _CHOICES:
         lines.append(_CHOICES[item.kind])
     return lines + _quotations(settings, lesson.evidence[-2:])
@@ -140,6 +140,7 @@ def _as_json(item: Item) -> dict[str, Any]:
         "times": lesson.times,
         "sessions": lesson.sessions,
         "guard_on_offer": guard.sentence if guard else None,
+        "guard_replay": replay_remark(lesson) if guard else None,
         "notes": [*replacement_remarks(lesson), *(line.describe(quoting=False) for line in lesson.written)],
         "quoted_data": [_shortened(said.text) for said in lesson.evidence[-2:]],
     }

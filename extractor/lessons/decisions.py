@@ -33,7 +33,7 @@ class ChangedSinceShown(ExtractorError):
 
     def __init__(self, lesson: Lesson) -> None:
         scope = "every project" if lesson.project == ALL_PROJECTS else lesson.project.name
-        message = f"{lesson.id} has changed since you saw it, so nothing was written. For {scope}, it now reads:"
+        message = f"You have not seen {lesson.id} as it is now, so nothing was written. For {scope}, it reads:"
         fix = "To confirm that, approve it again. For other words or another scope, add --text or --project."
         super().__init__("changed_since_shown", f"{message} “{lesson.text}”", fix)
         self.lesson = lesson
@@ -69,6 +69,8 @@ def _check_seen(lesson_store: LessonStore, lesson: Lesson, change: RuleChange) -
     """Raise ChangedSinceShown if approving would write words or a scope that the user has neither seen nor given."""
     shown = lesson.record.shown
     if not shown:
+        if lesson.is_risky and change.text is None and not lesson.record.own_text:  # No announcement quotes it.
+            raise ChangedSinceShown(lesson)
         return
     knows_words = change.text is not None or bool(lesson.record.own_text) or redact_rule(shown.text) == lesson.text
     knows_scope = change.project is not None or lesson_store.project_of(shown.project).root == lesson.project.root

@@ -74,7 +74,7 @@ def _keep_first_wording(lesson_store: LessonStore) -> None:
     """Count a proposal that has no record of being shown as seen in the form that it has before filing changes it."""
     unrecorded = [record for record in lessons.proposed(lesson_store.db) if not record.shown]
     if unrecorded:
-        lesson_store.mark_shown(lesson_store.load(unrecorded))
+        lesson_store.mark_shown(lesson for lesson in lesson_store.load(unrecorded) if not lesson.is_risky)
 
 
 def _may_join(reminder: Reminder, lesson: Lesson) -> bool:

@@ -15,7 +15,7 @@ from extractor.lessons.lesson import Lesson
 from extractor.lessons.lesson_store import LessonStore
 from extractor.lessons.pending_file import Page, Proposal, pending_file, read_page
 from extractor.lessons.written import matches_by_model
-from extractor.models import Model, Unavailable
+from extractor.models import BadAnswer, Model, Unavailable
 from extractor.notes.editor import Editor
 from extractor.notes.entries import LESSON_MARKER, escape
 from extractor.notes.errors import NoteError
@@ -38,6 +38,7 @@ from extractor.wording.risky import defused
 DAYS_SEARCHED = 10  # For a Lesson Candidate that was written before the store was lost.
 MOST_CANDIDATES_OF_A_TURN = 5
 QUOTATIONS_SHOWN = 4
+MOST_FAILED_CHECKS = 3  # After so many runs with a bad answer, the instructions are compared by words alone.
 
 
 def propose_rules(
@@ -63,7 +64,7 @@ class Proposer(Struct):
         db = self.lesson_store.db
         changed = sorted(self.lesson_store.load(records), key=lambda lesson: lesson.rank)
         db.commit()
-        matches, unchecked = self._search_instructions(changed)
+        unchecked = self._search_instructions(changed)
 
         items: list[News] = []
         folders: set[str] = set()
@@ -73,7 +74,6 @@ class Proposer(Struct):
                 break
             # It is loaded again, since the user may be deciding on it meanwhile.
             (lesson,) = self.lesson_store.load(lessons.with_ids(db, [id]))
-            lesson.record.matches = matches.get(id, lesson.record.matches)
             folder_before = lesson.record.folder
             items += self._update_one(lesson, is_unchecked=id in unchecked)
             if lesson.record.was_staged:
@@ -88,32 +88,35 @@ class Proposer(Struct):
         db.commit()
         return items
 
-    def _search_instructions(self, changed: Sequence[Lesson]) -> tuple[dict[str, list[MatchedSentence]], set[str]]:
-        """Ask the model what is written already. Return its matches by lesson, and the lessons that it failed on."""
+    def _search_instructions(self, changed: Sequence[Lesson]) -> set[str]:
+        """Ask the model what is written already, and store its matches. Return the ids that must wait for an answer."""
         if not self.model:
-            return {}, set()
+            return set()
         by_root = defaultdict(list)
         for lesson in changed:
             if lesson.is_undecided and lesson.guidance and lesson.is_notable and not self._awaits_vetting(lesson):
                 for root in dict.fromkeys(reader.root for reader in lesson.readers):
                     by_root[root].append(lesson)
 
-        matches: dict[str, list[MatchedSentence]] = defaultdict(list)
-        unchecked: set[str] = set()
+        matches: dict[str, list[MatchedSentence]] = {}
+        faults: dict[str, ExtractorError] = {}
         for root, of_project in by_root.items():
             wordings = [lesson.guidance for lesson in of_project]
             try:
                 answers = matches_by_model(self.model, self.lesson_store.instruction_files, root, wordings)
             except ExtractorError as fault:
-                if isinstance(fault, Unavailable) and fault.out_of_time:
-                    self.reporter.out_of_time("lessons still to check")
-                else:
-                    self.reporter.fell_back(fault, "Proposals wait until it has compared them with your instructions.")
-                unchecked.update(lesson.id for lesson in of_project)
+                self._warn_of(fault)
+                faults |= {lesson.id: fault for lesson in of_project}
                 continue
             for lesson, found in zip(of_project, answers, strict=True):
-                matches[lesson.id] += found
-        return {id: found for id, found in matches.items() if id not in unchecked}, unchecked
+                matches.setdefault(lesson.id, []).extend(found)
+        return _store_matches(self.lesson_store.db, matches, faults)
+
+    def _warn_of(self, fault: ExtractorError) -> None:
+        if isinstance(fault, Unavailable) and fault.out_of_time:
+            self.reporter.out_of_time("lessons still to check")
+        else:
+            self.reporter.fell_back(fault, "Proposals wait until it has compared them with your instructions.")
 
     def _awaits_vetting(self, lesson: Lesson) -> bool:
         """Return whether a lesson that is otherwise ready has yet to be vetted.
@@ -127,6 +130,7 @@ class Proposer(Struct):
         return lesson.record.awaits_model and not self.is_run
 
     def _update_one(self, lesson: Lesson, *, is_unchecked: bool) -> list[News]:
+        """Set a lesson's state, act on it, and store it. One that waits for the model stays marked as changed."""
         record = lesson.record
         was_proposed = record.state == "proposed"
         told_until = record.told_until
@@ -147,7 +151,7 @@ class Proposer(Struct):
         except NoteError as error:  # It stays changed, so the next run tries again.
             self.reporter.warn(error)
             return []
-        if items and lesson.is_undecided and not (lesson.is_risky and record.shown):
+        if any(_shows_wording(item, lesson) for item in items):
             record.shown = lesson.as_shown
         lessons.save(self.lesson_store.db, record, changed=must_wait)
         if self.is_run:
@@ -183,6 +187,7 @@ class Proposer(Struct):
         return read_page(self.notebooks.editor, lesson.record.folder).section(lesson.id) is not None
 
     def _relapse(self, lesson: Lesson, told_until: float) -> list[News]:
+        """Return the news that a rule has had to be told again since `told_until`, if it has."""
         assert lesson.rule
         exposure = RuleExposure(self.lesson_store.db, self.lesson_store.projects, lesson.rule)
         relapses = [telling for telling in exposure.relapses(lesson.one_per_exchange) if telling.time > told_until]
@@ -199,6 +204,7 @@ class Proposer(Struct):
         return [self._news("relapse", lesson, f"It happened again despite the rule “{lesson.text}” {advice}")]
 
     def _repeated_instruction(self, lesson: Lesson, told_until: float) -> list[News]:
+        """Return the news that the human has repeated a line of their own instructions, if they have."""
         remark = remarks.repeat_remark(lesson)
         if lesson.last_told <= told_until or not remark:
             return []
@@ -242,11 +248,34 @@ class Proposer(Struct):
         return News.of(session, kind, text, path, lesson.id, lesson.times)
 
 
+def _store_matches(db: Db, matches: dict[str, list[MatchedSentence]], faults: dict[str, ExtractorError]) -> set[str]:
+    """Store what the model found for each lesson, or that it failed. Return the ids that must wait for another try."""
+    waiting = set()
+    for record in lessons.with_ids(db, {*matches, *faults}):
+        if record.id not in faults:
+            record.matches = matches[record.id]
+            record.failed_checks = 0
+        elif isinstance(faults[record.id], BadAnswer):
+            record.failed_checks += 1
+        if record.id in faults and record.failed_checks < MOST_FAILED_CHECKS:
+            waiting.add(record.id)
+        lessons.save(db, record)
+    db.commit()
+    return waiting
+
+
 def _safe_words(lesson: Lesson) -> str:
     """Describe a lesson for an announcement, which an agent may be given."""
     if lesson.is_risky:
         return f"{remarks.WITHHELD} ({lesson.project.name}) {lesson.frequency_text}"
     return lesson.words()
+
+
+def _shows_wording(item: News, lesson: Lesson) -> bool:
+    """Return whether an item of news counts as showing the user what they would approve."""
+    if lesson.is_risky or not lesson.is_undecided:
+        return False
+    return item.kind != "candidate" or not lesson.record.shown  # Not every channel is told of candidates.
 
 
 def _may_skip_approval(lesson: Lesson) -> bool:
@@ -335,25 +364,21 @@ def _proposal_of(lesson: Lesson) -> Proposal:
     facts = f"Project: {lesson.project.name}. {lesson.frequency_text} Severity: {lesson.severity}."
     is_reworded = bool(lesson.record.own_text)
     if lesson.is_risky and not is_reworded:
-        lines = [_as_markdown(facts), "", f"To read it: extractor show {lesson.id}"]
+        lines = [escape(facts), "", f"To read it: extractor show {lesson.id}"]
         return Proposal(lesson.id, f"[{lesson.tag}] {remarks.WITHHELD}", lines)
 
-    lines = [_as_markdown(facts), ""]
+    lines = [escape(facts), ""]
     advice = remarks.replacement_remarks(lesson) + remarks.written_remarks(lesson) + remarks.guard_remarks(lesson)
     for remark in advice:
-        lines += [_as_markdown(_with_command_as_code(remark)), ""]
+        lines += [escape(_with_command_as_code(remark)), ""]
     for telling in lesson.one_per_exchange[-QUOTATIONS_SHOWN:]:
         said = telling.quotation
         if said:
             words = defused(clip(said.text, 200))
-            lines.append("- " + _as_markdown(f"{telling.day}, {said.speaker}: “{words}” ({said.place})"))
+            lines.append("- " + escape(f"{telling.day}, {said.speaker}: “{words}” ({said.place})"))
     return Proposal(lesson.id, f"[{lesson.tag}] {escape(lesson.text)}", lines, is_reworded)
 
 
 def _with_command_as_code(remark: str) -> str:
     """Put backticks round the command that ends a remark, so that escaping leaves it fit to copy."""
     return re.sub(r": ((?:extractor|printf) [^`]+)$", r": `\1`", remark)
-
-
-def _as_markdown(text: str) -> str:
-    return escape(text)

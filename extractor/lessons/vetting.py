@@ -1,7 +1,7 @@
-"""Before a lesson is proposed, the model holds it against the human's words, and gives it its final wording.
-In the same call it may suggest a guard.
+"""Having the model check each lesson before it is proposed.
 
-A lesson that the model could not vet stays unvetted. It is not proposed, and the next run asks again.
+It holds the lesson against the human's words, gives it its final wording, and in the same call may suggest a guard.
+A lesson that it could not vet is not proposed, and the next run asks again.
 """
 
 from collections import defaultdict, deque
@@ -21,6 +21,7 @@ from extractor.outcome import Reporter
 from extractor.rules.replay import PastSession
 from extractor.rules.wording import is_clean
 from extractor.store import lessons
+from extractor.store.database import Db
 from extractor.transcript.incidents import Reminder
 from extractor.wording.guidance import as_sentence
 from extractor.wording.risky import is_risky
@@ -40,11 +41,6 @@ _WAITS = "Lessons are not proposed until it has checked them."
 class _Case(Struct):
     lesson: Lesson
     text: str  # As the prompt lists it.
-
-    @property
-    def is_new(self) -> bool:
-        """Whether it needs a verdict. One that was proposed before just stays as it is without one."""
-        return self.lesson.status == "held"
 
 
 def vet_lessons(lesson_store: LessonStore, model: Model, reporter: Reporter) -> None:
@@ -83,9 +79,7 @@ def _vet(lesson_store: LessonStore, model: Model, unvetted: Sequence[Lesson], re
     while lots and failures < MOST_FAILURES:
         lot = lots.popleft()
         try:
-            verdicts = verdicts_on(
-                model, [case.text for case in lot], may_be_empty=not any(case.is_new for case in lot)
-            )
+            verdicts = verdicts_on(model, [case.text for case in lot])
         except BadAnswer as fault:
             if len(lot) == 1 or not fault.refused:
                 failures += 1
@@ -99,13 +93,27 @@ def _vet(lesson_store: LessonStore, model: Model, unvetted: Sequence[Lesson], re
         for verdict in verdicts:
             _store_verdict(lesson_store, [unanswered.pop(number).lesson for number in verdict.items], verdict, history)
             db.commit()  # The store is not held while the next guard is replayed.
-        for record in lessons.with_ids(db, [case.lesson.id for case in unanswered.values() if not case.is_new]):
+        if not verdicts:
+            _store_silence(db, [case.lesson.id for case in lot])
+        elif unanswered:
+            lots.append(list(unanswered.values()))
+
+
+def _store_silence(db: Db, ids: list[str]) -> None:
+    """Record an answer with no verdict on any of these lessons.
+
+    One that was proposed before stays as it is. Any other is asked about in the next run too, and a second such answer
+    is taken to mean that it is not worth a rule until it is told again.
+    """
+    for record in lessons.with_ids(db, ids):
+        if record.state != "open":
             record.is_vetted = True
-            lessons.save(db, record)
-        db.commit()
-        to_ask_again = [case for case in unanswered.values() if case.is_new]
-        if to_ask_again:
-            lots.append(to_ask_again)
+        elif record.failed_checks:
+            record.is_vetted = True
+            record.is_one_off = True
+        record.failed_checks = 0 if record.is_vetted else 1
+        lessons.save(db, record)
+    db.commit()
 
 
 def case_text(wording: str, frequency_text: str, tellings: Sequence[Reminder], session_of: SessionOf) -> str:
@@ -126,6 +134,7 @@ def _case_of(lesson: Lesson, history: History, room: int) -> _Case:
 
 
 def _store_verdict(lesson_store: LessonStore, alike: Sequence[Lesson], verdict: Verdict, history: History) -> None:
+    """Store what the model says of one lesson, or of several that it found to be one."""
     db = lesson_store.db
     suggestion = None
     if verdict.guards:
@@ -140,5 +149,6 @@ def _store_verdict(lesson_store: LessonStore, alike: Sequence[Lesson], verdict: 
         record.is_one_off = not verdict.lasting and not record.own_text
         record.is_local |= verdict.local
         record.is_vetted = True
+        record.failed_checks = 0
         record.suggestion = suggestion or record.suggestion
         lessons.save(db, record)

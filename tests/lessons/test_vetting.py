@@ -44,8 +44,8 @@ def test_a_request_that_suited_its_moment_is_proposed_only_once_it_proves_a_habi
 
 @pytest.mark.parametrize(
     "failure",
-    [api_error(401), api_error(400), message("I would rather not."), [], [{"items": [9], "text": LINTER}]],
-    ids=["outage", "bad request", "prose", "no verdict", "another lesson"],
+    [api_error(401), api_error(400), message("I would rather not."), [{"items": [9], "text": LINTER}]],
+    ids=["outage", "bad request", "prose", "another lesson"],
 )
 def test_a_lesson_whose_vetting_failed_waits_until_it_is_vetted(shop, model, failure):
     model.answers["groups"] = failing(failure)
@@ -57,6 +57,38 @@ def test_a_lesson_whose_vetting_failed_waits_until_it_is_vetted(shop, model, fai
     model.answers["groups"] = filed
     assert f"Proposed: [PATTERN] {LINTER}" in shop.extractor("run-once").stdout
     assert len(shop.candidates()) == 1
+
+
+def test_an_answer_with_no_verdict_is_asked_for_again_in_the_next_run(shop, model):
+    model.answers["groups"] = failing([])
+    tell(shop, "Run the linter.", "The linter, please.")
+    assert (shop.run(), proposed(shop)) == ("NO_REPLY\n", [])
+    model.answers["groups"] = filed
+    shop.extractor("run-once")
+    assert proposed(shop) == [LINTER]
+
+
+def test_a_second_answer_with_no_verdict_holds_the_lesson_back(shop, model):
+    model.answers["groups"] = failing([])
+    tell(shop, "Run the linter.", "The linter, please.")
+    shop.run()
+    shop.extractor("run-once")
+    calls = len(model.requests)
+    assert (shop.extractor("run-once").stdout, len(model.requests), shop.rules()) == ("NO_REPLY\n", calls, [])
+
+
+def test_instructions_that_the_model_will_not_read_are_in_the_end_compared_by_words(shop, model):
+    (shop.folder / "AGENTS.md").write_text("Prices are whole cents.\n")
+    model.answers["held"] = lambda _: message("", "refusal")
+    tell(shop, "Run the linter.", "The linter, please.")
+    assert ["Proposed" in shop.run() for _ in range(3)] == [False, False, True]
+
+
+def test_guidance_with_a_pipeline_is_shown_before_it_is_approved(shop):
+    tell(shop, ORDER, ORDER)
+    id = shop.run().split("extractor show ")[1][:8]
+    assert ORDER in shop.extractor("rules", "approve", id, "--yes", code=1).stderr
+    assert list(shop.folder.iterdir()) == []
 
 
 def test_what_a_model_found_is_not_proposed_unchecked_by_a_run_without_it(shop, model):

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from extractor.judges.model import prompts
 from extractor.judges.model.condense import as_data, packed
-from extractor.models import Model
+from extractor.models import BadAnswer, Model
 from extractor.transcript.incidents import Evidence, Incident, Reminder
 from extractor.transcript.redaction import redact
 from extractor.transcript.text import clip, one_line
@@ -135,16 +135,23 @@ def case_for(text: str, frequency_text: str, tellings: Sequence[Telling]) -> str
     return "\n".join(lines)
 
 
-def verdicts_on(model: Model, cases: Sequence[str], *, may_be_empty: bool) -> list[Verdict]:
+def verdicts_on(model: Model, cases: Sequence[str]) -> list[Verdict]:
     """Ask whether lessons hold up against the words that they came from. Filing saw only each reminder's gist.
 
-    An answer may leave some of the lessons out. One that leaves out all is a bad answer, unless `may_be_empty`.
+    An answer may leave out some of the lessons, or all. An empty one is not cached, so that it can be asked again.
     """
+    answers: list[Vetting] = []
 
-    def says_something(answer: Vetting) -> bool:
-        return may_be_empty or bool(_valid_groups(answer.groups, len(cases)))
+    def has_a_verdict(answer: Vetting) -> bool:
+        answers.append(answer)
+        return bool(_valid_groups(answer.groups, len(cases)))
 
-    answer = model.ask(prompts.VETTING, _tagged("lessons", _numbered(cases)), Vetting, check=says_something)
+    try:
+        answer = model.ask(prompts.VETTING, _tagged("lessons", _numbered(cases)), Vetting, check=has_a_verdict)
+    except BadAnswer:
+        if answers and not answers[-1].groups:
+            return []
+        raise
     return _valid_groups(answer.groups, len(cases))
 
 
