@@ -22,6 +22,7 @@ from extractor.transcript.projects import Project
 from extractor.transcript.redaction import redact_known, redact_rule
 from extractor.transcript.text import clip, counted
 from extractor.wording.risky import is_risky
+from extractor.wording.scraps import reads_as_rule
 
 LACKS = {
     "recurrence": "It has not come up in another session or on another day, and was no severe correction.",
@@ -36,6 +37,11 @@ LACKS = {
 
 ALL_PROJECTS = Project(EVERYWHERE, "everywhere")
 MOST_EVIDENCE = 20
+
+
+def _fitness_of_wording(occurrence: Reminder) -> tuple[bool, bool, bool]:
+    is_readable = occurrence.by_model or reads_as_rule(occurrence.guidance)
+    return is_clean(occurrence.guidance), is_readable, occurrence.is_standing
 
 
 class Lesson(Struct, dict=True):
@@ -137,7 +143,7 @@ class Lesson(Struct, dict=True):
         wording = self.record.own_text or self.record.text
         worded = [occurrence for occurrence in self.occurrences if occurrence.guidance]
         if worded and not wording:
-            best = max(worded, key=lambda occurrence: (is_clean(occurrence.guidance), occurrence.is_standing))
+            best = max(worded, key=_fitness_of_wording)
             wording = best.guidance
         return redact_rule(wording)
 
@@ -199,6 +205,14 @@ class Lesson(Struct, dict=True):
         if not self.guidance or not is_clean(self.guidance) or self.record.is_one_off or self.is_overruled:
             return False
         return self.recurs or self.is_standing or bool(self.replaces)
+
+    @property
+    def is_a_scrap(self) -> bool:
+        """Whether its wording was cut from the conversation offline, and does not read as a rule without it."""
+        if self.record.own_text or self.record.text:
+            return False
+        by_model = {occurrence.guidance for occurrence in self.occurrences if occurrence.by_model}
+        return self.guidance not in by_model and not reads_as_rule(self.guidance)
 
     @property
     def lacks(self) -> list[str]:

@@ -293,7 +293,7 @@ def _may_skip_approval(lesson: Lesson) -> bool:
 
 def write_candidate(db: Db, notebooks: Notebooks, lesson: Lesson) -> str:
     """Add a lesson's one line to the note of the day on which it was last told. Return that note, or "" for none."""
-    if lesson.record.lines or not lesson.deserves_candidate or lesson.is_risky:
+    if lesson.record.lines or not lesson.deserves_candidate or lesson.is_risky or lesson.is_a_scrap:
         return ""
     if lesson.record.awaits_model and not lesson.is_standing:
         return ""
