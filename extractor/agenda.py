@@ -7,7 +7,6 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
-from extractor.agents.notices import Notice, Published
 from extractor.hook import NOTICES_FILE
 from extractor.hook.checkouts import names_of
 from extractor.lessons.lesson import ALL_PROJECTS, Lesson
@@ -58,6 +57,18 @@ class Item(Struct):
         replaced = [rule.id for rule in lesson.replaces]
         seal = digest(self.kind, lesson.text, lesson.project.root, guard.text if guard else "", lines, replaced)
         return f"{lesson.id}-{seal[:4]}"
+
+
+class Notice(Struct):
+    """One item in one project, as `hook.notices` reads it."""
+
+    id: str
+    project: str
+    folders: list[str]  # The names that the project's checkouts go by. Empty for a rule that holds everywhere.
+    text: str
+    most_showings: int
+    not_before: float = 0.0  # The human has put it off until then.
+    not_after: float | None = None  # From then on it is no news.
 
 
 def agenda(lesson_store: LessonStore) -> list[Item]:
@@ -113,7 +124,7 @@ def put_off(lesson_store: LessonStore, item: Item, seconds: float) -> None:
 
 
 def publish_notices(lesson_store: LessonStore) -> None:
-    """Write the lines from which the hook picks one for the human."""
+    """Write the lines from which the hook picks one for the human, the one to lead with first."""
     notices = []
     for item in agenda(lesson_store):
         lesson = item.lesson
@@ -122,7 +133,7 @@ def publish_notices(lesson_store: LessonStore) -> None:
             folders = _folders_of(lesson_store, project)
             if folders or project == ALL_PROJECTS:
                 notices.append(_notice(item, project, folders))
-    published = Published(str(lesson_store.settings.file), notices)
+    published = {"config": str(lesson_store.settings.file), "notices": notices}
     write_private(Path(lesson_store.settings.state, NOTICES_FILE), msgspec.json.encode(published))
 
 

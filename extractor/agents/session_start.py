@@ -1,5 +1,9 @@
-"""What the hook tells an agent as a session starts: the rules that its instruction files lack."""
+"""What the hook says as a session starts: the rules that the model lacks, and one line on what waits for the human.
 
+The agent waits for this, so each slow import is made only once it is known to be needed.
+"""
+
+from extractor.hook.notices import take_notice
 from extractor.hook.rules import rules_in
 
 MOST_CONTEXT = 9000  # Characters. Claude Code cuts more than about this to a preview.
@@ -22,9 +26,34 @@ def context_for(folder: str, agent: str, state: str) -> str:
 
 
 def _instructions(agent: str, folder: str) -> str:
-    """Read what the agent loads. The imports are slow, so they wait until there is a rule to look for."""
+    """Return the text of the files that the agent loads."""
     from pathlib import Path
 
     from extractor.agents.known import instructions
 
     return instructions(agent, Path(folder))
+
+
+def notice_for(folder: str, agent: str, log: str, state: str) -> str:
+    """Return the line for the human, or "" if none is due. `log` is the path of the session's log."""
+    text = take_notice(folder, state, may_show=lambda config: _may_show_notice(agent, log, config))
+    if not text:
+        return ""
+    from extractor.agents.skill import has_skill
+
+    how = "say “review lessons”" if has_skill(agent) else "run `extractor review`"
+    return f"Lesson extractor: {text} To settle it, {how}."
+
+
+def _may_show_notice(agent: str, log: str, config: str) -> bool:
+    """Return whether a person would see the line, and has not switched it off."""
+    from pathlib import Path
+
+    from extractor.agents.known import agent_named
+    from extractor.settings import load_settings
+
+    is_watched = agent_named(agent).is_watched
+    if not is_watched or not is_watched(log):
+        return False
+    config_file = Path(config) if Path(config).exists() else None
+    return load_settings(config_file, {}).config.announce.in_agent

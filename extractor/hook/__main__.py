@@ -21,11 +21,11 @@ def start_session(event: Event, state: str) -> dict[str, object]:
 
 def notice_for_human(event: Event, state: str) -> str:
     """Return the line on what waits. No fault in that may cost the model its rules."""
+    from extractor.agents.session_start import notice_for
+
     if event.source == "compact":  # That is in the middle of work.
         return ""
     try:
-        from extractor.agents.notices import notice_for
-
         return notice_for(event.folder, event.agent, event.log, state)
     except Exception:
         return ""

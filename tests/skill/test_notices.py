@@ -6,7 +6,8 @@ import time
 
 import pytest
 
-from extractor.agents import notices
+from extractor.agents.session_start import notice_for
+from extractor.hook import notices
 from tests.talks import DAY, PNPM
 
 
@@ -18,7 +19,7 @@ def line_on(extractor, monkeypatch):
     def line(folder, day=0, agent="codex"):
         with monkeypatch.context() as patch:
             patch.setattr(time, "time", lambda: now + day * DAY)
-            return notices.notice_for(str(folder), agent, "", str(extractor.state))
+            return notice_for(str(folder), agent, "", str(extractor.state))
 
     return line
 
