@@ -122,7 +122,8 @@ should not give.
 - after_run, after_edit: stop only once the session has run such a command, or edited a file that fits such a glob \
 ("**" is any file). Name what makes the step due.
 - unless_ran, unless_edited: do not stop if the agent has run such a command since then, or has edited such a file. \
-Name the step that keeps the lesson, as the agent ran it after being told, and no command that it runs anyway.
+Name the step that keeps the lesson, in every form that the agent might run it. If the lesson asks for several \
+checks, list them all: an agent that ran any of them is left alone.
 - containing: stop only if the command's text, or for finish the final reply, has such a phrase, in any case. Use it \
 only where the words are the breach, as when a reply asks, offers, or hands work to the user. Then give 10 to 20 \
 stock phrases of two or three words with which agents commonly do that, and not only those that you see here."""
