@@ -50,7 +50,7 @@ def ask_model(run: Run, model: Model) -> bool:
     if total >= LARGE_BACKFILL:
         cost = model.forecast(total * INPUT_TOKENS_EACH, total * OUTPUT_TOKENS_EACH)
         if cost:
-            run.reporter.notify(f"{model.name} has {counted(total, 'exchange')} to read. {cost}")
+            run.reporter.notify(f"The model ({model.name}) has {counted(total, 'exchange')} to read. {cost}")
 
     record = TrackRecord(run.db, model.id)
     asking = _Asking(run, judge, record, f"asking {model.name}", total)
@@ -185,7 +185,7 @@ def _account_for_the_rest(
 
     fault = record.fault()
     if fault:
-        unfit = ExtractorError(UNFIT, f"{name} is not up to the job: it {fault}.", UNFIT_FIX)
+        unfit = ExtractorError(UNFIT, f"The model ({name}) is not up to the job: it {fault}.", UNFIT_FIX)
         run.reporter.fell_back(unfit, stood_in)
     elif bad_answer:
         run.reporter.fell_back(bad_answer, stood_in)
