@@ -24,7 +24,7 @@ def test_a_raw_hit_never_becomes_a_rule(shop):
 
 
 @pytest.mark.parametrize(("format", "name"), [("codex", "AGENTS.md"), ("claude-code", "CLAUDE.md")])
-def test_approving_adds_one_line_where_the_agent_loads_it_and_undo_takes_it_out(shop, format, name):
+def test_approving_adds_one_line_where_the_agent_loads_it(shop, format, name):
     file = shop.folder / name
     file.write_bytes(OWN_RULES)
     id = shop.proposal(format)
@@ -36,6 +36,12 @@ def test_approving_adds_one_line_where_the_agent_loads_it_and_undo_takes_it_out(
     assert file.read_bytes().endswith(f"- Install with pnpm. <!-- rule:{id} -->\r\n".encode())
     assert id not in shop.pending()
 
+
+def test_undo_makes_a_proposal_of_the_rule_again(shop):
+    file = shop.folder / "AGENTS.md"
+    file.write_bytes(OWN_RULES)
+    id = shop.proposal()
+    shop.extractor("rules", "approve", id)
     shop.extractor("rules", "undo", id)
     assert file.read_bytes().startswith(OWN_RULES)
     assert b"pnpm" not in file.read_bytes()
@@ -45,7 +51,8 @@ def test_approving_adds_one_line_where_the_agent_loads_it_and_undo_takes_it_out(
 def test_undo_leaves_a_rule_that_was_edited(shop):
     id, file = shop.proposal(), shop.folder / "AGENTS.md"
     shop.extractor("rules", "approve", id)
-    file.write_text(edited := file.read_text().replace("Always", "Mostly"))
+    edited = file.read_text().replace("Always", "Mostly")
+    file.write_text(edited)
     assert "stays" in shop.extractor("rules", "undo", id).stdout
     assert file.read_text() == edited
 
