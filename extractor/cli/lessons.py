@@ -12,7 +12,7 @@ from extractor.agenda import Item, agenda
 from extractor.cli import mistakes, options
 from extractor.cli.options import Reply
 from extractor.cli.settle import settle
-from extractor.cli.stored import read_only, standing
+from extractor.cli.stored import read_only, rule_status
 from extractor.lessons.lesson import ALL_PROJECTS, Lesson
 from extractor.lessons.lesson_store import LessonStore
 from extractor.lessons.remarks import replacement_remarks, replay_remark
@@ -179,7 +179,7 @@ def _history(lesson_store: LessonStore, lesson: Lesson) -> list[str]:
         verb = "approved it" if lesson.times else "added it in their own words"
         lines.append(f"The user {verb} on {settings.day(lesson.rule.approved)}.")
     if lesson.rule:
-        status = standing(lesson_store, lesson, lesson.rule)
+        status = rule_status(lesson_store, lesson, lesson.rule)
         lines += [*status.remarks, str(status.effect)]
     return lines + _quotations(settings, lesson.evidence[-3:])
 

@@ -6,7 +6,7 @@ from msgspec.structs import asdict
 from extractor import review
 from extractor.cli import options
 from extractor.cli.options import Reply
-from extractor.cli.stored import look_up, quoted, read_only, standing, transaction_for
+from extractor.cli.stored import look_up, quoted, read_only, rule_status, transaction_for
 from extractor.lessons import remarks
 from extractor.lessons.lesson import Lesson
 from extractor.lessons.lesson_store import LessonStore
@@ -111,7 +111,7 @@ def show(settings: Settings, id: str) -> Reply:
             lesson_store.mark_shown([found])
         if isinstance(found, Finding) or not found.rule:
             return Reply(found.as_json(), described(settings, found))
-        now = standing(lesson_store, found, found.rule)
+        now = rule_status(lesson_store, found, found.rule)
     found.rule.text = now.text
     return Reply(found.as_json() | asdict(now), "\n".join([described(settings, found), *now.remarks, str(now.effect)]))
 

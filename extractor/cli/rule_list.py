@@ -9,7 +9,7 @@ from msgspec.structs import asdict
 
 from extractor.cli import mistakes, options
 from extractor.cli.options import Reply
-from extractor.cli.stored import include_repository_rules, read_only, standing
+from extractor.cli.stored import include_repository_rules, read_only, rule_status
 from extractor.lessons import remarks
 from extractor.lessons.lesson import ALL_PROJECTS, LACKS, Lesson
 from extractor.lessons.lesson_store import LessonStore
@@ -82,7 +82,7 @@ def _row(lesson_store: LessonStore, lesson: Lesson) -> Row:
     row["remarks"] = [LACKS[need] for need in row["lacks"] if need != "recurrence"]
     row["remarks"] += remarks.replacement_remarks(lesson)
     if lesson.rule:
-        now = standing(lesson_store, lesson, lesson.rule)
+        now = rule_status(lesson_store, lesson, lesson.rule)
         files = [f"In {path}" for path in now.files if path not in now.hand_edits]
         tokens = tokens_of(lesson.id, now.text, now.guard.text if now.guard else "") if now.status == "approved" else 0
         row |= asdict(now) | {"tokens": tokens, "remarks": [*files, *now.remarks, str(now.effect)]}

@@ -121,7 +121,8 @@ def _lesson_behind(lesson_store: LessonStore, found: Finding | Lesson) -> Lesson
     return lesson_store.get(lesson_id) if lesson_id else None
 
 
-def standing(lesson_store: LessonStore, lesson: Lesson, rule: Rule) -> RuleStatus:
+def rule_status(lesson_store: LessonStore, lesson: Lesson, rule: Rule) -> RuleStatus:
+    """Return where a lesson's rule stands now, and what effect it has had."""
     return status_of_rule(
         lesson_store.db, lesson_store.finder, lesson_store.settings.state, rule, lesson.one_per_exchange
     )
