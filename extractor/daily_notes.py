@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from extractor.notes.editor import Editor
 from extractor.notes.errors import NoteError
-from extractor.notes.insert import Section
+from extractor.notes.headings import Section
 from extractor.notes.locate import Notebook, open_notebook
 from extractor.notes.sections import markers
 from extractor.settings import Settings

@@ -19,7 +19,7 @@ from extractor.models import BadAnswer, Model, Unavailable
 from extractor.notes.editor import Editor
 from extractor.notes.entries import LESSON_MARKER, escape
 from extractor.notes.errors import NoteError
-from extractor.notes.insert import Section
+from extractor.notes.headings import Section
 from extractor.notes.sections import candidate_entries, lesson_entries
 from extractor.outcome import Budget, Reporter
 from extractor.rules.effect import RuleExposure

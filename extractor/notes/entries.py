@@ -27,21 +27,25 @@ _TOKEN = rf"""
 """
 # Plugins run inline code that opens in these ways, and other tools do not stop at backticks.
 _ACTIVE_IN_CODE = r"^\s*(?:\$?=|(?:dice|button|dv)\b)|[<@]|-->|\[\[|\]\(|\(\(|\{\{|%%|::|[A-Z]\["
+# At the start of a line, these would open a list, a quote or a heading.
 _OPENS_BLOCK = rf"^(?:\d{{1,9}}(?=[.)](?: |$))|(?=[-+>#\[])(?!{re.escape(MASK)}(?!:)|--?\w))"
 _ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;"}
 
 
 def escape(text: str) -> str:
-    """`text` as one line of markdown that shows those words and does nothing else."""
+    """Return `text` as one line of markdown that shows those words and does nothing else. Listed secrets are masked."""
     line = re.sub(_TOKEN, _disarm, one_line(redact_known(text)), flags=re.VERBOSE)
     return re.sub(_OPENS_BLOCK, r"\g<0>\\", line)
 
 
 def _disarm(match: re.Match[str]) -> str:
+    """Return code or an address in backticks if it is harmless there. Anything else is escaped."""
     code = match["code"] or match["address"]
-    if code and not re.search(_ACTIVE_IN_CODE, code):
-        return f"`{code}`"
-    return re.sub(_ACTIVE, _disarm_character, match[0], flags=re.VERBOSE) if code else _disarm_character(match)
+    if not code:
+        return _disarm_character(match)
+    if re.search(_ACTIVE_IN_CODE, code):
+        return re.sub(_ACTIVE, _disarm_character, match[0], flags=re.VERBOSE)
+    return f"`{code}`"
 
 
 def _disarm_character(match: re.Match[str]) -> str:
@@ -49,5 +53,5 @@ def _disarm_character(match: re.Match[str]) -> str:
 
 
 def marker(kind: str, id: str) -> str:
-    """The comment that ends one of our lines, and lets a later run find it wherever it was moved."""
+    """Return the comment that ends one of our lines, and lets a later run find it wherever it was moved."""
     return f"<!-- {kind}:{id} -->"

@@ -19,11 +19,12 @@ class NoteError(ExtractorError):
 
 
 def away(folder: Path) -> NoteError:
+    """Return the error for a notes folder that should be there and is not, as when its disk is unplugged."""
     fix = "Mount or restore it, or name another as `notes` in the config. Entries wait until then."
     return NoteError("notes_away", f"The notes folder {folder} is not there.", fix)
 
 
 def os_failure(doing: str, path: Path, error: OSError) -> NoteError:
-    """The error to show when the system refused to "read" or "write" a note."""
+    """Return the error to show when the system refused to "read" or "write" a note."""
     fix = _FIXES.get(error.errno or 0, "Check its permissions and its folder's, or choose another folder with --notes.")
     return NoteError(f"note_{doing}_failed", f"Cannot {doing} {path}: {error.strerror or error}.", fix)

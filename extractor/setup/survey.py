@@ -9,7 +9,8 @@ from pathlib import Path
 from msgspec import Struct
 
 from extractor.errors import ExtractorError
-from extractor.notes.locate import discover_vaults, open_notebook
+from extractor.notes.apps import discover_vaults
+from extractor.notes.locate import open_notebook
 from extractor.settings import Settings
 from extractor.sources.agents import identify, read_log
 from extractor.sources.chosen import Choice, chosen_sources, logs_of, whole_sessions

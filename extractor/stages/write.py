@@ -17,7 +17,7 @@ from extractor.lessons.filing import reminder_of
 from extractor.models import Model
 from extractor.notes.entries import ENTRY_MARKER, LESSON_MARKER, escape, marker
 from extractor.notes.errors import NoteError
-from extractor.notes.insert import Section
+from extractor.notes.headings import Section
 from extractor.notes.sections import markers
 from extractor.settings import Settings
 from extractor.sources.openclaw_settings import local_time

@@ -5,7 +5,8 @@ import random
 import pytest
 
 from extractor.notes.editor import Editor
-from extractor.notes.insert import Section, has_section, insert
+from extractor.notes.headings import Section
+from extractor.notes.insert import has_section, insert
 
 LINE, OTHER = "Weigh the salt. <!-- rule:0123abcd -->", "Sift first. <!-- rule:4567abcd -->"
 PARTS = ["# Shop", "Prose.", "", "", " ", "- a", "* b", "1. c", "## Learned rules", "## Work", "```\nx\n```", "> q"]
@@ -22,9 +23,8 @@ def test_adding_and_removing_gives_back_the_same_bytes(tmp_path):
     chance, path = random.Random(5), tmp_path / "AGENTS.md"
     for _ in range(500):
         text = "\n".join(chance.choices(PARTS, k=chance.randrange(6))) + chance.choice(["", "\n"])
-        path.write_bytes(
-            old := (chance.choice(["", "\ufeff"]) + text.replace("\n", chance.choice(["\n", "\r\n"]))).encode()
-        )
+        old = (chance.choice(["", "\ufeff"]) + text.replace("\n", chance.choice(["\n", "\r\n"]))).encode()
+        path.write_bytes(old)
         editor = Editor(dry_run=True)
         made = add(editor, path)
         add(editor, path, OTHER)
@@ -33,12 +33,19 @@ def test_adding_and_removing_gives_back_the_same_bytes(tmp_path):
         assert editor.read(path) == old
 
 
-def test_a_file_of_ours_goes_with_its_last_line_and_a_link_to_it_stays(tmp_path):
-    link, editor, rehearsal = tmp_path / "CLAUDE.md", Editor(), Editor(dry_run=True)
+def test_a_dry_run_only_shows_that_a_file_of_ours_would_go(tmp_path):
+    path, rehearsal = tmp_path / "AGENTS.md", Editor(dry_run=True)
+    made = add(Editor(), path)
+    assert rehearsal.remove_line(path, LINE, **made)
+    assert rehearsal.read(path) is None
+    assert "+++ /dev/null" in rehearsal.diff()
+    assert path.exists()
+
+
+def test_a_link_stays_when_our_file_goes_with_its_last_line(tmp_path):
+    link, editor = tmp_path / "CLAUDE.md", Editor()
     link.symlink_to("AGENTS.md")
     made = add(editor, link)
-    assert rehearsal.remove_line(link, LINE, **made) and rehearsal.read(link) is None
-    assert "+++ /dev/null" in rehearsal.diff() and link.exists()
     assert editor.remove_line(link, LINE, **made)
     assert link.is_symlink() and not link.exists() and not list(tmp_path.glob(".*"))
 
@@ -58,6 +65,7 @@ def test_what_the_user_added_to_a_file_of_ours_stays(tmp_path, theirs, left):
 def test_an_edited_or_missing_line_is_left_alone(tmp_path):
     path, editor = tmp_path / "AGENTS.md", Editor()
     assert not editor.remove_line(path, LINE, made_file=True) and not editor.replace_line(path, LINE, OTHER)
-    path.write_text(edited := f"## Learned rules\n- Do: {LINE}\n")
+    edited = f"## Learned rules\n- Do: {LINE}\n"
+    path.write_text(edited)
     assert not editor.remove_line(path, LINE, made_file=True) and not editor.replace_line(path, LINE, OTHER)
     assert path.read_text() == edited

@@ -6,7 +6,6 @@ import signal
 import subprocess
 import sys
 import threading
-import time
 from itertools import count
 
 import pytest
@@ -50,7 +49,8 @@ def start(code, *arguments):
 
 def in_child(work):
     """The exit code of a forked process that does `work`."""
-    if (child := os.fork()) == 0:
+    child = os.fork()
+    if child == 0:
         try:
             os._exit(work() or 0)
         finally:
@@ -222,7 +222,7 @@ for n in range(20):
     assert sorted(note.read_text().split()) == sorted(f"{name}{n}" for name in "abc" for n in range(20))
 
 
-def test_a_kill_at_any_moment_loses_nothing_and_the_next_run_clears_up(either):
+def test_the_next_run_recovers_all_after_a_kill_at_any_moment(either):
     def die():
         os.kill(os.getpid(), signal.SIGKILL)
 
@@ -248,7 +248,8 @@ def test_a_write_torn_by_a_power_cut_is_completed(note, new):
 
 def test_a_torn_note_that_was_edited_since_is_left_with_a_copy(note):
     journal.record(note, OLD, NEW, durably=False)
-    note.write_bytes(edited := b"mine\n" + NEW[:4096] + OLD[4096:])
+    edited = b"mine\n" + NEW[:4096] + OLD[4096:]
+    note.write_bytes(edited)
     files.update(note, lambda _: None)
     assert note.read_bytes() == edited
     assert [copy.read_bytes() for copy in note.parent.glob("*.recovered")] == [OLD]
@@ -292,8 +293,8 @@ def test_the_disk_may_fill_at_any_moment(either, space):
 )
 def test_a_note_that_cannot_be_changed_safely_is_refused_by_name(note, spoil, words):
     spoil(note)
+    os.utime(note, (0, 0), follow_symlinks=False)
     before = note.lstat()
-    time.sleep(0.01)
     with pytest.raises(NoteError, match=words) as refusal:
         files.update(note, add())
     assert str(note) in refusal.value.message and only(note)

@@ -5,7 +5,8 @@ from codecs import BOM_UTF8
 
 import pytest
 
-from extractor.notes.insert import Section, insert, remove
+from extractor.notes.headings import Section
+from extractor.notes.insert import insert, remove
 from extractor.notes.sections import lesson_entries, markers
 
 NEW = "## Mistakes / Lessons"

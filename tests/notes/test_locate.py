@@ -5,12 +5,15 @@ from datetime import date
 
 import pytest
 
+from extractor.notes.apps import discover_vaults
 from extractor.notes.editor import Editor
 from extractor.notes.errors import NoteError
-from extractor.notes.insert import Section, insert, remove
-from extractor.notes.locate import discover_vaults, fill, open_notebook
+from extractor.notes.headings import Section
+from extractor.notes.insert import insert, remove
+from extractor.notes.locate import open_notebook
 from extractor.notes.moment import format_day
 from extractor.notes.sections import lesson_entries
+from extractor.notes.templates import fill
 
 DAY = date(2026, 5, 3)
 CORE, PERIODIC = ".obsidian/daily-notes.json", ".obsidian/plugins/periodic-notes/data.json"
@@ -86,7 +89,7 @@ DAILY = {"write": {"type": "day"}, "folder": "Log/{{date:YYYY}}", "dateFormat": 
         ({}, ["2026-05-02-oven.md", "2025/2025-12-30.md", "2026-04-01.md"], "2026-05-03.md"),
     ],
 )
-def test_a_note_gets_the_name_that_its_app_would_give_it_and_is_found_by_it(tmp_path, settings, earlier, note):
+def test_a_note_gets_the_name_that_its_app_would_give_it(tmp_path, settings, earlier, note):
     one, other = make(tmp_path / "one", settings | dict.fromkeys(earlier, "")), make(tmp_path / "other", settings)
     assert open_notebook(one).note_for(DAY) == one / note
     assert open_notebook(make(other, {note: ""})).note_for(DAY) == other / note
@@ -122,11 +125,19 @@ def test_a_note_is_refused_where_it_might_be_a_twin(tmp_path, files, code):
     assert refusal.value.code == code
 
 
-def test_a_new_note_is_in_the_vault_s_language_and_known_to_its_plugin(tmp_path):
+def new_note_in_a_german_journal(vault):
     settings = journals(**DAILY, nameTemplate="{{date}} {{date:dddd}}", templates=["Form.md"])
-    make(tmp_path, settings | {"Log/2026/01.05.26 Freitag.md": "", "Form.md": "---\ntags: day\n---\n# {{date:MMMM}}\n"})
-    note = open_notebook(tmp_path).new_note(DAY).decode()
-    assert note == '---\njournal: "Shop"\njournal-date: 2026-05-03\ntags: day\n---\n# Mai\n'
+    make(vault, settings | {"Log/2026/01.05.26 Freitag.md": "", "Form.md": "---\ntags: day\n---\n# {{date:MMMM}}\n"})
+    return open_notebook(vault).new_note(DAY).decode()
+
+
+def test_a_new_note_is_in_the_vaults_language(tmp_path):
+    assert new_note_in_a_german_journal(tmp_path).endswith("---\n# Mai\n")
+
+
+def test_a_new_note_has_the_fields_that_its_plugin_knows_it_by(tmp_path):
+    fields = '---\njournal: "Shop"\njournal-date: 2026-05-03\ntags: day\n---\n'
+    assert new_note_in_a_german_journal(tmp_path).startswith(fields)
 
 
 @pytest.mark.parametrize(
@@ -146,7 +157,8 @@ def test_an_org_day_gets_headlines_that_can_be_read_and_removed(tmp_path, note):
 
 
 def test_a_folder_that_is_away_is_never_made_anew(tmp_path):
-    (folder := tmp_path / "disk").mkdir()
+    folder = tmp_path / "disk"
+    folder.mkdir()
     notebook = open_notebook(folder, must_exist=True)
     folder.rmdir()
     for step in (

@@ -128,7 +128,7 @@ def test_guidance_is_held_only_by_words_that_agree_with_it(text, guidance, held)
         max_size=2,
     )
 )
-def test_no_answer_depends_on_the_order_and_none_is_both_same_and_contrary(pair):
+def test_the_answers_about_any_two_sentences_are_consistent(pair):
     a, b = map(" ".join, pair)
     for question in (likeness, says_the_same, contradicts, overlaps):
         assert question(a, b) == question(b, a)

@@ -50,7 +50,7 @@ def test_a_scrap_does_not(guidance):
 
 
 def test_a_scrap_is_listed_but_not_written_to_the_note(extractor):
-    said = "From now on, keep the same shelf layout. Always weigh the flour."
+    said = "From now on, keep stacking the shelf layout. Always weigh the flour."
     log(extractor, [("user", said), ("assistant", "Noted.")])
     extractor("run-once")
     assert "Always weigh the flour." in extractor.written()

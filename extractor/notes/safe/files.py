@@ -1,4 +1,4 @@
-"""Reading and changing a note's file, so that neither a crash nor another writer costs a byte.
+"""Reads and changes a note's file, so that neither a crash nor another writer costs a byte.
 
 A note that nobody else is using is swapped for a finished copy in one step. One that another program holds open, or
 that has a second name, has to stay the same file, and is changed in place. Both ways keep a journal meanwhile.
@@ -17,17 +17,23 @@ from pathlib import Path
 
 from extractor.notes.errors import NoteError, away, os_failure
 from extractor.notes.safe import journal
-from extractor.notes.safe.journal import has_positioned_writer, is_awaited, lease, stays_open
+from extractor.notes.safe.sharing import has_positioned_writer, is_awaited, lease, stays_open
 
 Change = Callable[[bytes | None], bytes | None]
+"""Given a file's bytes, or None if it is missing, returns what they are to be, or None to leave it alone."""
 
 MOST_BYTES = 16 * 2**20
 MOST_LINES = 200_000
 _ATTEMPTS = 12
+_SAVE_SECONDS = 0.2  # How long an editor may take to save.
+
+# Linux's constants for renameat2.
+_AT_FDCWD = -100
+_RENAME_EXCHANGE = 2
 
 
 def read_note(path: Path) -> bytes | None:
-    """The note's bytes, or None if there is no such file."""
+    """Return the note's bytes, or None if there is no such file. Raises NoteError for one that cannot be added to."""
     try:
         if not stat.S_ISREG(path.stat().st_mode):
             raise NoteError("note_unusable", f"{path} is not an ordinary file.", "Move it out of the way.")
@@ -45,7 +51,10 @@ def read_note(path: Path) -> bytes | None:
 
 
 def update(path: Path, change: Change, *, within: Path | None = None, drop_empty: bool = False) -> bool:
-    """Make the note what `change` returns for it, unless that is None. If the note changes meanwhile, ask again."""
+    """Make the note what `change` returns for it, unless that is None. Return whether the note was changed.
+
+    If another program changes the note meanwhile, `change` is asked again.
+    """
     try:
         for attempt in range(_ATTEMPTS):
             real = Path(os.path.realpath(path))
@@ -54,9 +63,10 @@ def update(path: Path, change: Change, *, within: Path | None = None, drop_empty
             _make_folders(real, within)
             with journal.settled(real.parent):
                 old = read_note(path)
-                if (new := _changed(path, old, change)) is None or new == old:
+                new = _changed(path, old, change)
+                if new is None or new == old:
                     return False
-                if _put(real, old, new, crowded=attempt > 1, drop=drop_empty and not new):
+                if _put(real, old, new, is_busy=attempt > 1, delete=drop_empty and not new):
                     return True
             time.sleep(0.002 * attempt**2)
     except OSError as error:
@@ -73,6 +83,7 @@ def _make_folders(note: Path, within: Path | None) -> None:
 
 
 def _changed(path: Path, old: bytes | None, change: Change) -> bytes | None:
+    """Apply `change`, and put the file's name into any error that it raises."""
     try:
         new = change(old)
     except NoteError as error:
@@ -81,18 +92,24 @@ def _changed(path: Path, old: bytes | None, change: Change) -> bytes | None:
     return new
 
 
-def _put(note: Path, old: bytes | None, new: bytes, *, crowded: bool, drop: bool) -> bool:
-    """False if another program got in first."""
+def _put(note: Path, old: bytes | None, new: bytes, *, is_busy: bool, delete: bool) -> bool:
+    """Put `new` in the place of `old`, in the safest way that the file allows. Return False if another got in first.
+
+    `is_busy` says that earlier attempts lost to another writer.
+    """
     if old is None:
-        return create(note, new)
+        return _create(note, new)
     try:
         # Root may write to anything, and so may a rename, but the user meant the note to stay as it is.
         if not note.stat().st_mode & stat.S_IWUSR or not os.access(note, os.W_OK):
             raise NoteError("note_read_only", f"{note} is read-only.", "Make it writable, as with `chmod u+w`.")
-        if drop and note.stat().st_nlink == 1:
-            return delete(note, old)
-        swapped = None if crowded else replace(note, old, new)
-        return rewrite(note, old, new, crowded=crowded) if swapped is None else swapped
+        if delete and note.stat().st_nlink == 1:
+            return _delete(note, old)
+        if not is_busy:
+            was_swapped = _swap(note, old, new)
+            if was_swapped is not None:
+                return was_swapped
+        return _rewrite_in_place(note, old, new, is_busy=is_busy)
     except FileNotFoundError:
         return False  # Some editors move the note aside while they save it.
 
@@ -105,11 +122,9 @@ def _check_size(path: Path, note: bytes) -> None:
 
 # Putting a finished copy in a note's place, in one step.
 
-_AT_FDCWD, _RENAME_EXCHANGE = -100, 2
 
-
-def create(note: Path, text: bytes) -> bool:
-    """False if another program created the note first."""
+def _create(note: Path, text: bytes) -> bool:
+    """Create the note whole, or return False if another program created it first."""
     draft = journal.write_new(note.with_name(journal.DRAFT), text, 0o666)
     try:
         os.link(draft, note)
@@ -123,19 +138,22 @@ def create(note: Path, text: bytes) -> bool:
     return True
 
 
-def replace(note: Path, old: bytes, new: bytes) -> bool | None:
-    """False if another program got in first, and None if this note has to be changed in place."""
+def _swap(note: Path, old: bytes, new: bytes) -> bool | None:
+    """Swap the note for a finished copy.
+
+    Return False if another program got in first, and None if this note has to be changed in place.
+    """
     if sys.platform != "linux" or note.stat().st_nlink > 1 or stays_open(note, 0):
         return None
     draft = journal.write_new(note.with_name(journal.DRAFT), new, 0o600)
     with note.open("rb") as file:
         if _copy_attributes(file.fileno(), draft):
             journal.record(note, old, new, durably=False)
-            with lease(file.fileno()) as alone:
-                if alone is False or file.read() != old or not os.path.samestat(os.fstat(file.fileno()), note.stat()):
+            with lease(file.fileno()) as is_alone:
+                if is_alone is False or file.read() != old or not _is_named(file.fileno(), note):
                     return False
-                if alone and _exchange(draft, note):
-                    if is_awaited(file.fileno()) or not os.path.samestat(os.fstat(file.fileno()), draft.stat()):
+                if is_alone and _exchange(draft, note):
+                    if is_awaited(file.fileno()) or not _is_named(file.fileno(), draft):
                         _exchange(draft, note)  # A writer is about to use that file, or has just saved it.
                         return False
                     journal.sync(note.parent)
@@ -144,18 +162,26 @@ def replace(note: Path, old: bytes, new: bytes) -> bool | None:
     return None
 
 
-def delete(note: Path, old: bytes) -> bool:
-    """False if another program got in first. The note is only set aside, so what is written to it late comes back."""
+def _delete(note: Path, old: bytes) -> bool:
+    """Delete the note, or return False if another program got in first.
+
+    The file is only set aside here, so that what is written to it late comes back.
+    """
     journal.record(note, old, b"", durably=True)
-    with note.open("rb") as file, lease(file.fileno()) as alone:
-        if alone is False or file.read() != old:
+    with note.open("rb") as file, lease(file.fileno()) as is_alone:
+        if is_alone is False or file.read() != old:
             return False
         note.rename(note.with_name(journal.DRAFT))
     return True
 
 
+def _is_named(descriptor: int, path: Path) -> bool:
+    """Return whether the open file is still the one at `path`."""
+    return os.path.samestat(os.fstat(descriptor), path.stat())
+
+
 def _copy_attributes(note: int, draft: Path) -> bool:
-    """Owner, mode, access lists and tags. False if the copy cannot have them all."""
+    """Give the draft the note's owner, mode, access lists and tags. Return False if it cannot have them all."""
     facts = os.fstat(note)
     try:
         os.chown(draft, facts.st_uid, facts.st_gid)
@@ -168,10 +194,10 @@ def _copy_attributes(note: int, draft: Path) -> bool:
     return True
 
 
-def _exchange(one: Path, other: Path) -> bool:
+def _exchange(first: Path, second: Path) -> bool:
     """Swap two names. Unlike a rename, this destroys neither file, so it can be checked and undone."""
     rename = getattr(ctypes.CDLL(None), "renameat2", None)
-    return rename is not None and rename(_AT_FDCWD, bytes(one), _AT_FDCWD, bytes(other), _RENAME_EXCHANGE) == 0
+    return rename is not None and rename(_AT_FDCWD, bytes(first), _AT_FDCWD, bytes(second), _RENAME_EXCHANGE) == 0
 
 
 # Changing a note inside its own file, while other programs may be appending to it.
@@ -179,35 +205,39 @@ def _exchange(one: Path, other: Path) -> bool:
 # The room for the addition is first appended as a blank line. The system orders that among the other appends, so all
 # later ones land beyond it, and everything up to there can be rewritten with a single call.
 
-_SAVE_SECONDS = 0.2
 
+def _rewrite_in_place(note: Path, old: bytes, new: bytes, *, is_busy: bool) -> bool:
+    """Change the note inside its file, or return False if another program got in first.
 
-def rewrite(note: Path, old: bytes, new: bytes, *, crowded: bool) -> bool:
-    """False if another program got in first. If `crowded`, text that was only appended meanwhile is no obstacle."""
+    For a note that `is_busy`, text that was only appended meanwhile is no obstacle.
+    """
     if stays_open(note, _SAVE_SECONDS) and (len(new) < len(old) or has_positioned_writer(note)):
         return False
     edit = journal.record(note, old, new, durably=True)
     with note.open("r+b", buffering=0) as file:
-        with lease(file.fileno(), against_readers=True) as alone:
+        with lease(file.fileno(), against_readers=True) as is_alone:
             now = file.readall()
-            if crowded and alone and not edit.room and now.startswith(old):  # Appenders wait, so it can shrink.
+            may_go_ahead = is_busy and now.startswith(old)
+            if may_go_ahead and is_alone and not edit.room:  # Appenders wait for the lease, so the note can shrink.
                 journal.discard(note.parent)
                 edit = journal.record(note, now, new + now[len(old) :], durably=True)
-            fits = now == edit.old or bool(crowded and old and edit.room and now.startswith(old))
-            done = fits and _write(file.fileno(), note, edit)
+            fits = now == edit.old or bool(may_go_ahead and old and edit.room)
+            was_written = fits and _write(file.fileno(), note, edit)
         os.fsync(file.fileno())
-        done = done and os.path.samestat(os.fstat(file.fileno()), note.stat())
+        is_done = was_written and _is_named(file.fileno(), note)
     journal.discard(note.parent)
-    return done
+    return is_done
 
 
 def _write(descriptor: int, note: Path, edit: journal.Edit) -> bool:
+    """Reserve the room and write the edit. Return False if the old text has changed."""
     start = _reserve(descriptor, edit.room) if edit.room else len(edit.old)
     now = os.pread(descriptor, start, 0)
     if not now.startswith(edit.old):
         _give_back(descriptor, start, edit.room)
         return False
-    if appended := now[len(edit.old) :]:
+    appended = now[len(edit.old) :]
+    if appended:
         journal.append(note.with_name(journal.JOURNAL), appended)
     journal.overwrite(descriptor, edit, appended)
     return True
@@ -227,5 +257,6 @@ def _reserve(descriptor: int, room: bytes) -> int:
 
 
 def _give_back(descriptor: int, start: int, room: bytes) -> None:
+    """Cut unused room off the file, unless something has been appended after it."""
     if room and os.pread(descriptor, len(room) + 1, start) == room:
         os.ftruncate(descriptor, start)
