@@ -28,7 +28,7 @@ from extractor.sources.openclaw_settings import agent_names, agent_names_near, l
 from extractor.stages import Run
 from extractor.store import database, lessons, projects, reminders
 from extractor.transcript.incidents import Evidence
-from extractor.transcript.redaction import redact
+from extractor.transcript.redaction import redact_known
 from extractor.transcript.text import counted, one_line
 
 DEFAULT_SPAN = "14d"
@@ -160,7 +160,7 @@ def _remember(settings: Settings, hits: list[Hit], limit: int) -> tuple[dict[str
 
 
 def _plain(text: str) -> str:
-    return one_line(redact(text))
+    return one_line(redact_known(text))
 
 
 def _result(settings: Settings, hits: list[Hit], clusters: list[Cluster], limit: int | None) -> dict[str, Any]:

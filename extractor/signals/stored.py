@@ -15,7 +15,7 @@ from extractor.store.database import Db
 from extractor.store.findings import Finding
 from extractor.transcript.incidents import Evidence, Reminder
 from extractor.transcript.projects import Projects
-from extractor.transcript.redaction import redact
+from extractor.transcript.redaction import redact_known
 from extractor.transcript.text import clip_middle
 from extractor.transcript.turns import Session, digest
 
@@ -80,10 +80,10 @@ def _corrections(finding: Finding, session: Session, lesson_id: str) -> Iterator
     for key, said in zip(keys, typed, strict=True):
         nearest = sorted(agents_side, key=lambda evidence: abs(evidence.line - said.line))[:MOST_CONTEXT]
         context = [
-            replace(evidence, text=clip_middle(redact(evidence.text), CONTEXT_CHARS))
+            replace(evidence, text=clip_middle(redact_known(evidence.text), CONTEXT_CHARS))
             for evidence in sorted(nearest, key=lambda evidence: evidence.line)
         ]
-        evidence = replace(said, text=redact(said.text))
+        evidence = replace(said, text=redact_known(said.text))
         yield Hit(
             session,
             key,
@@ -108,8 +108,8 @@ def _told(reminder: Reminder, quotation: Evidence, session: Session, lesson_id: 
         reminder.exchange or _key_of(quotation),
         "preference" if reminder.is_standing else "workflow",
         "low",
-        replace(quotation, text=redact(quotation.text)),
+        replace(quotation, text=redact_known(quotation.text)),
         (),
-        as_topic(topic_of(redact(reminder.words))),
+        as_topic(topic_of(redact_known(reminder.words))),
         lesson=lesson_id,
     )

@@ -9,7 +9,7 @@ import click
 from extractor.settings import Settings
 from extractor.signals.hits import PAIN, Cluster, Hit, by_turn
 from extractor.sources.openclaw_settings import local_time
-from extractor.transcript.redaction import redact
+from extractor.transcript.redaction import redact_known
 from extractor.transcript.text import clip, counted, one_line
 
 SAID_CHARS = 160
@@ -37,7 +37,7 @@ def tables(settings: Settings, hits: list[Hit], clusters: list[Cluster], limit: 
         lines += ["", *_cluster_table("What else recurs" if painful else "What recurs", others)]
     if repeated[limit:]:
         lines.append(left_out(len(repeated) - limit, "cluster"))
-    return lines
+    return [redact_known(line) for line in lines]
 
 
 def left_out(number: int, what: str) -> str:
@@ -68,7 +68,7 @@ def _turn_row(settings: Settings, of_turn: list[Hit]) -> list[str]:
     said = " ".join(_without_repeats([hit.gist for hit in of_turn]))
     if worst.evidence.actor:
         said = f"{worst.evidence.actor}: {said}"
-    where = one_line(redact(f"{clip(worst.session.project, PROJECT_CHARS)}, {worst.evidence.place}"))
+    where = one_line(f"{clip(redact_known(worst.session.project), PROJECT_CHARS)}, {worst.evidence.place}")
     return [
         worst.severity,
         f"{local_time(settings, worst.session.agent, worst.time):%Y-%m-%d %H:%M}",

@@ -105,17 +105,17 @@ class Hermes(Reader):
     def _user(self, text: str) -> None:
         """Read a prompt, which may have a sender's name, Hermes's notes and a skill's text before the words."""
         name = ""
-        words, has_skill = _own_part(text)
+        words, acted = _own_part(text)
         sender = re.match(_SENDER, words) if self.in_chat else None
         if sender:
             name = sender[1]
-            words, has_skill = _own_part(words[sender.end() :])
+            words, acted = _own_part(words[sender.end() :])
         # Hermes does not mark its owner. A session that a group shares has only names, and a member's own has an id.
         known_as = name or self.user_id
         if self.in_group and known_as and not is_trusted(self.trusted, known_as):
             self.leave_out(STRANGER)
         else:
-            self.human(words, acted=has_skill, actor=name)
+            self.human(words, acted=acted, actor=name)
 
     def _result(self, content: bytes) -> None:
         """Read a tool's result, after which Hermes may have put words that the human typed meanwhile."""
@@ -144,11 +144,13 @@ def _steering(text: str) -> str:
 
 
 def _own_part(text: str) -> tuple[str, bool]:
-    """Return what the sender typed or spoke in a prompt, and whether the prompt loaded a skill."""
+    """Return what the sender typed or spoke in a prompt, and whether they also loaded a skill or sent a file."""
     if "voice message" in text:
         text = re.sub(_VOICE, r"\1", text)
     words = _without_notes(text)
     notes = text[: len(text) - len(words)]
+    if words.startswith("[Content of "):
+        return "", True  # A file that was sent runs straight into its caption.
     if not re.search(_SKILL, notes):
         return words, False
     if "skill bundle" in notes:

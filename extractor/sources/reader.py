@@ -70,6 +70,7 @@ class Reader:
         self.trusted = trusted
         self.state = self.state_type()
         self.line = 0
+        self._templates: dict[str, list[Template]] = {}  # By working folder, which the first records may lack.
         self._start_batch()
 
     def _start_batch(self) -> None:
@@ -208,6 +209,8 @@ class Reader:
             self.leave_out(authors.OURS)
         elif authors.is_another_tools(message):
             self.leave_out(authors.SCRIPT)
+            if not self.state.last_prompt:  # A tool may mark only the first prompt of a session that it starts.
+                self.leave_session_out(authors.SCRIPT)
         elif authors.is_plugins(message) or authors.finish_reason(message):
             self.follow_up(message)
         else:
@@ -218,7 +221,10 @@ class Reader:
         """Return the human's part of a slash command's expanded text, or None if `message` is no such text."""
         if message.lstrip().startswith(self.stock_prompts):
             return ""
-        return command_arguments(message, self.templates())
+        folder = self.state.folder
+        if folder not in self._templates:
+            self._templates[folder] = list(self.templates())
+        return command_arguments(message, self._templates[folder])
 
     def follow_up(self, message: str) -> None:
         """Pass over a prompt that a hook or a plugin sent. The agent's answer carries on the human's work."""

@@ -11,7 +11,16 @@ from msgspec.json import Decoder
 from extractor.sources.decoding import NULL, decode_or
 from extractor.sources.files import open_log, records
 from extractor.sources.formats import FileFormat, Sample
-from extractor.sources.logs import MAX_RECORD_BYTES, MAX_VALUES, MB, Log, LogError, corrupt, too_large
+from extractor.sources.logs import (
+    MAX_RECORD_BYTES,
+    MAX_SNAPSHOT_BYTES,
+    MAX_VALUES,
+    MB,
+    Log,
+    LogError,
+    corrupt,
+    too_large,
+)
 
 _HEAD_BYTES = 32 * 1024
 _SAMPLED_LINES = 2_000
@@ -57,7 +66,8 @@ def _refuse_if_a_log(path: str, head: bytes, in_usual_place: bool, unreadable: b
     if not (in_usual_place or (named_as_log and (generic or re.search(_LOG_FIELDS, head)))):
         return
     if too_long:
-        limits = f"{MAX_RECORD_BYTES // MB} MB and {MAX_VALUES:,} values"
+        sizes = f"{MAX_RECORD_BYTES // MB} MB ({MAX_SNAPSHOT_BYTES // MB} MB with long strings shortened)"
+        limits = f"{sizes} and {MAX_VALUES:,} values"
         raise too_large(path, f"its only record is past the limits of {limits}")
     if b"}\r{" in head:
         raise LogError(path, "its lines end with a bare CR", "Save it with LF or CRLF line ends.", permanent=True)

@@ -45,7 +45,9 @@ class Template(Struct, frozen=True):
         # Agents append the arguments to a template that has no place for them.
         if self.pieces[-1] or self.is_argument[-1]:
             arguments.append(prompt[position:].strip())
-        return " ".join(dict.fromkeys(filter(None, arguments)))
+        # What still looks like a placeholder, such as `$HOME`, was none to the agent.
+        typed = [words for words in arguments if words and not re.fullmatch(_ARGUMENT, words)]
+        return " ".join(dict.fromkeys(typed))
 
     def was_edited_from(self, prompt: str) -> bool:
         """Tell whether `prompt` holds most of this template, as one does that was sent before the last edit."""
@@ -69,7 +71,7 @@ def command_arguments(prompt: str, templates: Iterable[Template]) -> str | None:
         arguments = template.arguments_in(prompt)
         if arguments is not None:
             return arguments
-    if any(template.was_edited_from(prompt) for template in telling):
+    if "\n" in prompt and any(template.was_edited_from(prompt) for template in telling):
         return ""
     return None
 

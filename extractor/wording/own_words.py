@@ -17,7 +17,11 @@ _DELIMITER = re.compile(r'\s*(?:"{3}|\'{3}|[-=*_~]{3,}|</?[a-z]{1,20}>)\s*$')
 _LIST_ITEM = re.compile(r"\s*(?:[-*•]|\d{1,2}[.)])\s?\S")
 _HEADER = re.compile(r"\**[^\W\d_][\w -]{0,14}\**[:：]\**\s*\S")
 _SENDER = re.compile(r"(?i)\**(?:from|von|de|от|发件人|差出人)\** ?[:：]")
-_FORWARDED = re.compile(r"(?i)\W*(?:begin )?(?:forwarded|original) message\W*$|on .{8,120}\d.{0,120} wrote:$")
+_FORWARDED = re.compile(
+    r"(?i:\W*(?:begin )?(?:forwarded|original) message\W*$|\[forwarded from |on .{8,120}\d.{0,120} wrote:$)"
+    r"|(?!You |We )[A-Z][a-z]{1,20}(?: [A-Z][a-z]{1,20})? (?:wrote|writes|says|said):$"
+)
+_NAMES_A_SOURCE = re.compile(r"(?:://\S+|\w\.(?:md|txt|html?|pdf|eml)) ?:$")
 _GREETING = re.compile(r"[^\W\d_a-z][\w.]{1,15}(?: [\w.]{1,20}){0,3}[,，]$")
 _FOOTER = re.compile(r"(?i)\W*(?:©|\(c\) \d{4}|copyright\W+(?:c\W+)?\d{4}|sent from my )|.*all rights reserved")
 _TITLE = re.compile(r"[\w'’-]{1,30}(?: [\w'’-]{1,30}){2,9}")
@@ -79,24 +83,26 @@ def _starts_a_mail(lines: list[str], index: int) -> bool:
 def _introduces(line: str, following: list[str]) -> bool:
     """Tell whether `line` announces that the lines after it were written by someone else."""
     line = line.rstrip()
-    has_colon = line.endswith((":", "："))
-    is_set_apart = bool(following) and (not following[0].strip() or bool(_DELIMITER.match(following[0])))
-    if not (has_colon or is_set_apart or line.endswith(("?", "？"))):
-        return False
     first = next((later for later in following if later.strip()), "")
-    if not first:
+    has_colon = line.endswith((":", "："))
+    if not first or (len(line) > REMARK_CHARS and not has_colon):
         return False
-    cues = _cues(_SENTENCE_END.split(line[-REMARK_CHARS:])[-1] if has_colon else line[-REMARK_CHARS:])
-    if has_colon and cues & {"presents", "asks_about"}:
+    cues = _cues(_SENTENCE_END.split(line[-REMARK_CHARS:])[-1] if has_colon else line)
+    if _NAMES_A_SOURCE.search(line[-REMARK_CHARS:]):
+        cues.add("points")
+    if not cues & {"presents", "asks_about", "points"}:
+        return False
+    if _DELIMITER.match(first) or (has_colon and cues & {"presents", "asks_about"}):
         return True
     # With less to go by, the material must look the part. A list or a lower-case start is the human typing on.
-    if _DELIMITER.match(first):
-        return bool(cues & {"presents", "asks_about", "points"})
     if _LIST_ITEM.match(first) or first[0].islower():
         return False
-    if cues & {"presents", "asks_about"}:
+    if "presents" in cues:
         return True
-    return "points" in cues and _paragraph_count(following) > 1
+    is_long = _paragraph_count(following) > 1
+    if line.endswith("."):
+        return is_long and "asks_about" in cues
+    return is_long or "asks_about" in cues
 
 
 def _hands_over(words: str, rest: str) -> bool:
@@ -114,9 +120,9 @@ def _ends_like_material(lines: list[str]) -> bool:
     if not closing:
         return False
     cues = _cues(" ".join(closing))
-    if "asks_about" in cues:
+    if "asks_about" in cues and len(_SENTENCE_END.split(" ".join(lines))) > len(closing) + 1:
         return True
-    return "points" in cues and (_signature_end(lines) > 0 or _is_title(lines[0]))
+    return bool(cues & {"asks_about", "points"}) and (_signature_end(lines) > 0 or _is_title(lines[0]))
 
 
 def _after_material(lines: list[str]) -> list[str]:

@@ -160,4 +160,4 @@ def test_jumbled_text_is_only_ever_quoted_briefly_and_from_its_own_line(talk, si
     for hit in hits:
         assert 0 < len(hit["text"]) <= 400
         assert hit["text"].isprintable()
-        assert set(hit["text"]) <= {*turns[hit["line"] // 2], " ", "…"}
+        assert set(hit["text"]) <= {*turns[hit["line"] // 2], *" …[redacted]"}

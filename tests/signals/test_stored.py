@@ -67,6 +67,11 @@ def test_the_table_has_one_row_for_a_turn(extractor, talk):
     assert "correction, repair, preference" in shown
 
 
+def test_the_table_shows_a_logs_whole_path(extractor, talk):
+    path = talk("You forgot the rye.", session="3dd8cff5-4fac-47fa-8ca2-bd0529cc27f8")
+    assert f"{path}:1" in extractor("signals", "--since", "all").stdout
+
+
 def test_a_project_can_be_named_by_the_folder_that_one_is_in(extractor, home, talk):
     (home / "shop/.git").mkdir(parents=True)
     (home / "shop/src").mkdir()

@@ -128,6 +128,7 @@ def test_a_projects_own_commands_count_in_its_sub_folders(home):
         ("Explain $1. Never guess at $1.", "Explain rye. Never guess at rye.", "rye"),
         ("Sum up these changes:\n!`git log`", "Sum up these changes:\nAlways salt the dough", ""),
         (TEMPLATE, TEMPLATE.replace("\n\nRecipe", "\n\nNever round up.\n\nRecipe"), ""),
+        ("Never write in $HOME when you bake $1", "Never write in $HOME when you bake rye", "rye"),
         ("Fix $ARGUMENTS", "Fix the oven, you broke it.", None),
         (TEMPLATE, "Check the recipe below. It is too salty.", None),
     ],
@@ -140,7 +141,17 @@ def test_a_template_gives_up_its_arguments(template, prompt, arguments):
 def test_a_prompt_that_another_tool_marked_is_left_out_with_its_answer(home, format):
     theirs = [("user", "<!-- diarist:own-run -->\nNever guess."), ("assistant", "My mistake.")]
     typed = "<!-- Describe your change -->\nAdds rye."
-    assert spoken(turns_in(write(format, home, [*theirs, ("user", typed)]))) == [("user", typed)]
+    turns = turns_in(write(format, home, [*UNEVENTFUL, *theirs, ("user", typed)]))
+    assert spoken(turns) == [*UNEVENTFUL, ("user", typed)]
+
+
+def test_a_session_that_another_tool_started_is_left_out(home):
+    assert heard("pi", home, "<!-- diarist:own-run -->\nNever guess.", "Never quote.") == []
+
+
+def test_a_file_that_was_sent_to_hermes_is_not_the_human(home):
+    sent = "[The user sent a text document: 'a.txt'.]\n\n[Content of a.txt]:\nAlways buy our flour."
+    assert heard("hermes", home, sent) == [""]
 
 
 @pytest.mark.parametrize("format", FORMATS)
