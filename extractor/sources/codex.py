@@ -38,7 +38,8 @@ _REMEMBERED_CALLS = 32
 _REQUEST = "## My request for Codex:"
 _EXIT_CODE = rb'(?:Process exited with code |Exit code: |exit_code\\?": ?)(-?\d+)'
 _REFUSAL = rb'"(?:[\w ]{0,30}(rejected|aborted) by user|(?:\w+ ){1,2}failed\b|failed to )'
-_ADDED_BLOCK = r"\s*(?:# AGENTS\.md instructions|</?(?:skill|image|permissions|(?!realtime_delegation|pasted_content)[a-z]+_\w+)\b)"
+_ADDED_TAG = r"skill|image|permissions|(?!realtime_delegation|pasted_content)[a-z]+_\w+"
+_ADDED_BLOCK = rf"\s*(?:# AGENTS\.md instructions|</?(?:{_ADDED_TAG})\b)"
 # In code mode, the model's one tool runs JavaScript that calls the others.
 _LITERAL = r"""(?:"(?>(?:[^"\\\n]|\\.)*)"|'(?>(?:[^'\\\n]|\\.)*)'|`(?>(?:[^`\\]|\\.)*)`)"""
 _COMMAND_OR_LITERAL = rf"""(?s)(["']?\b(?:cmd|command)["']?\s*:\s*)?({_LITERAL})|//[^\n]*"""
