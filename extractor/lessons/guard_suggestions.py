@@ -171,7 +171,9 @@ def _stops_routine_work(suggestion: SuggestedGuard) -> bool:
 
 
 def guard_from(idea: GuardIdea) -> Guard | None:
-    """Return the guard that a model means, or None if a user could not have added it either."""
+    """Return the guard that a model means, or None if it is not sound."""
+    if idea.after_run and idea.after_edit:  # A model means "after both", and the guard would act after either.
+        return None
     conditions = {
         language.AFTER_RUN: idea.after_run,
         language.AFTER_EDIT: idea.after_edit,

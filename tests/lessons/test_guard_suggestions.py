@@ -114,6 +114,7 @@ def test_no_guard_is_suggested_offline(shop):
         GuardIdea("block", [f"deploy --token {TOKEN}"]),
         GuardIdea("remind", ["git push"], unless_ran=["curl https://ovenkit.test/ok"]),
         GuardIdea("finish"),
+        GuardIdea("finish", after_run=["git push"], after_edit=["docs/**"]),
     ],
 )
 def test_an_idea_that_is_no_sound_guard_is_dropped(idea):
