@@ -16,7 +16,7 @@ from extractor.store import news
 from extractor.store.database import Db
 from extractor.store.news import News
 from extractor.transcript.projects import Projects
-from extractor.transcript.redaction import redact
+from extractor.transcript.redaction import redact_known
 from extractor.transcript.text import counted
 
 MOST_IN_CHAT = 6
@@ -82,7 +82,7 @@ class Outbox(msgspec.Struct):
     def for_channels(self, items: list[News]) -> list[News]:
         """Return the items that the user wants in a chat, redacted."""
         return [
-            msgspec.structs.replace(item, text=redact(item.text), path=redact(item.path))
+            msgspec.structs.replace(item, text=redact_known(item.text), path=redact_known(item.path))
             for item in items
             if not self._is_private(item) and not self._is_unwanted(item)
         ]

@@ -13,7 +13,7 @@ from extractor.announce.webhooks import Channel, Undelivered
 from extractor.schedule.health import Health, Level
 from extractor.settings import Settings, settings_from
 from extractor.settings.config import Announce, Config
-from extractor.transcript.redaction import redact
+from extractor.transcript.redaction import redact_known
 from extractor.transcript.text import clip, one_line
 from extractor.transcript.turns import digest
 
@@ -63,7 +63,9 @@ def _post(settings: Settings, channel: Channel, url: str, text: str) -> str:
     if record.is_dead(url) and record.is_left_alone(url):
         return f"The {channel.name} webhook is dead, and is left alone for some hours."
     try:
-        send_and_record(settings.state, channel, url, clip(channel.escape(one_line(redact(text))), channel.limit // 2))
+        send_and_record(
+            settings.state, channel, url, clip(channel.escape(one_line(redact_known(text))), channel.limit // 2)
+        )
     except Undelivered as error:
         return error.message
     return SENT

@@ -32,7 +32,7 @@ from extractor.sources.agents import read_log
 from extractor.sources.chosen import chosen_sources, logs_of, no_source
 from extractor.sources.logs import LogError
 from extractor.store import database
-from extractor.transcript.redaction import redact
+from extractor.transcript.redaction import redact_message
 from extractor.transcript.text import counted, one_line
 
 LATEST_LOGS = 100
@@ -59,9 +59,9 @@ def run_checks(manual: Settings, send_test: bool, try_model: bool) -> list[Check
     checks: dict[str, Check] = {}
     for name, part in parts.items():
         for check in _whatever_happens(part):
-            message = one_line(redact(check.message))
+            message = one_line(redact_message(check.message))
             # One fault, such as a broken job file, can stop several checks. It is told once.
-            checks.setdefault(message, Check(check.status, message, one_line(redact(check.fix)), name))
+            checks.setdefault(message, Check(check.status, message, one_line(redact_message(check.fix)), name))
     return list(checks.values())
 
 

@@ -1,4 +1,4 @@
-"""Shortening text and making it safe to show."""
+"""Shortens text, and makes it safe to show."""
 
 import re
 
@@ -10,30 +10,37 @@ _UNSEEN = re.compile(
 
 
 def visible(text: str) -> str:
-    """`text` without anything that a terminal would obey or a reader would not see."""
+    """Return `text` without anything that a terminal would obey or a reader would not see."""
     return _UNSEEN.sub("", text)
 
 
 def one_line(text: str) -> str:
+    """Return the visible text with one space between its words."""
     return " ".join(visible(" ".join(text.split())).split())
 
 
 def clip(text: str, limit: int) -> str:
-    """At most `limit` characters, cut between words where there are any."""
+    """Return at most `limit` characters, cut between words where there are any."""
     if len(text) <= limit:
         return text
     cut = text.rfind(" ", limit // 2, limit)
-    return text[: cut if cut > 0 else limit - 1].rstrip(" ,;:") + "…"
+    if cut <= 0:
+        cut = limit - 1
+    return text[:cut].rstrip(" ,;:") + "…"
 
 
 def clip_middle(text: str, limit: int) -> str:
-    """At most `limit` characters: two thirds from the start, and the rest from the end."""
+    """Return at most `limit` characters: two thirds from the start, and the rest from the end."""
     if len(text) <= limit:
         return text
+    start = clip(text, limit - limit // 3)
     end = text[-(limit // 3 - 1) :]
-    return f"{clip(text, limit - limit // 3)} {end[end.find(' ', 0, len(end) // 2) + 1 :]}"
+    first_whole_word = end.find(" ", 0, len(end) // 2) + 1
+    return f"{start} {end[first_whole_word:]}"
 
 
 def counted(number: int, singular: str, plural: str = "") -> str:
-    """As in "1 day" and "2 days"."""
-    return f"{number:,} {singular if number == 1 else plural or singular + 's'}"
+    """Return a number with its noun, as in "1 day" and "2 days"."""
+    if number == 1:
+        return f"1 {singular}"
+    return f"{number:,} {plural or singular + 's'}"

@@ -1,1 +1,1 @@
-"""How things are worded: cues, words, likeness and guidance."""
+"""Everything that works on words alone: cues, likeness, and guidance drawn from what was said."""

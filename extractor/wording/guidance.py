@@ -1,4 +1,7 @@
-"""Picking reusable guidance out of what was said, worded so that it could stand in an instruction file."""
+"""Picks reusable guidance out of what was said, and words it so that it could stand in an instruction file.
+
+The cue files say which clauses instruct (their tables `rule` and `scope`), and how each language is reworded.
+"""
 
 import re
 from collections.abc import Iterator
@@ -8,9 +11,10 @@ from msgspec.structs import replace
 
 from extractor.transcript.text import clip, one_line
 from extractor.transcript.turns import Role
-from extractor.wording.cue_files import Language, is_english, languages_of, words_of
+from extractor.wording.cue_files import Language, is_english, languages_of
 from extractor.wording.likeness import subject_of
 from extractor.wording.own_words import own_words
+from extractor.wording.patterns import words_of
 from extractor.wording.sentences import (
     BLANK,
     BRIEF_CHARS,
@@ -23,126 +27,137 @@ from extractor.wording.sentences import (
 )
 from extractor.wording.words import terms
 
-# Turning an instruction, as it was said, into one that makes sense with the conversation gone.
-
-_INFLECTED = re.compile(r"⟨(\w+)⟩")
-_PUNCTUATION = ".!?,;:—–-。！？，、； "
-
-
-def reworded(text: str, languages: list[Language]) -> str:
-    """ "I told you not to push to main!" as "Do not push to main", or "" if it leans on what came before."""
-    for language in languages:
-        for pattern, replacement in language.file.rewordings.items():
-            text = re.sub(pattern, replacement, text.strip(_PUNCTUATION[1:]).rstrip(_PUNCTUATION), flags=re.IGNORECASE)
-        for verb in _INFLECTED.findall(text):
-            if not (plain := _plain_form(verb.casefold(), language)):
-                return ""
-            text = text.replace(f"⟨{verb}⟩", plain)
-    words = words_of(re.sub(f"{BLANK}+", " 0 ", masked(text)))
-    leans = any("leans" in language.cues("scope", words) for language in languages)
-    return "" if leans or not (subject_of(text) or len(terms(text)) > 1) else text
-
-
-def _plain_form(verb: str, language: Language) -> str:
-    """ "Checked" or "checking" as "check". A verb that the language's file does not list is not guessed at."""
-    for plain in language.listed("verb"):
-        stems = (plain, plain + plain[-1], plain.removesuffix("e"), plain.removesuffix("y") + "i")
-        if verb == plain or any(verb in (f"{stem}ed", f"{stem}ing") for stem in stems):
-            return plain
-    return language.file.irregular.get(verb, "")
-
-
 LONGEST = 200
 DOCUMENT_CHARS = 8000
 REMARK_CHARS = 400
 """In a longer turn, an instruction that is not put as standing is a condition of that one task."""
 
-_FURTHER = r" (?=(?i:(?:and|but|so) (?:always|never|don|do not|make sure|remember)|remember th\w+\W*$))"
-_CLAUSE_END = re.compile(rf"[,;:]\s+|[，；：、—–]\s*| -+>? |{_FURTHER}")
-_PAUSE = re.compile(rf"[.!?] |[\n。！？]| -+>? |{_FURTHER}")
+_BEFORE_FURTHER_ORDER = r" (?=(?i:(?:and|but|so) (?:always|never|don|do not|make sure|remember)|remember th\w+\W*$))"
+_CLAUSE_END = re.compile(rf"[,;:]\s+|[，；：、—–]\s*| -+>? |{_BEFORE_FURTHER_ORDER}")
+_PAUSE = re.compile(rf"[.!?] |[\n。！？]| -+>? |{_BEFORE_FURTHER_ORDER}")
 # Headings, tags or a role to play: a plan or a program's prompt, and not somebody talking.
 _DOCUMENT = re.compile(r"(?m)^#{1,4} \S|^</?[a-z][\w-]{2,40}>$|\A\W{0,4}(?:You are (?:an?|the) |你是一|あなたは)")
-_STATED = {"standing", "records", "insists", "generalises"}
+# A rewording puts these brackets around a verb that is to be brought into its plain form.
+_INFLECTED = re.compile(r"⟨(\w+)⟩")
+_PUNCTUATION = ".!?,;:—–-。！？，、； "
+_QUESTION_MARKS = ("?", "？")
+
+# Cues: those that put an instruction as standing, those that open one, and those that point at one ("never do that").
+_STANDING = {"standing", "records", "insists", "generalises"}
 _OPENERS = {"standing", "records", "insists", "instructs"}
 _POINTERS = {"endorses", "bans"}
+
 _SPLITTER = Splitter()
 
 
 class Guidance(Struct, frozen=True):
+    """One instruction that would apply again."""
+
     text: str
     said: str  # The words that it was taken from.
-    is_standing: bool  # It was put as standing.
+    is_standing: bool  # It was put as lasting, as in "always" or "from now on".
 
 
 class _Clause(Struct):
+    start: int  # In its sentence.
+    cues: set[str]
+
+
+class _Instruction(Struct):
+    """The clauses of a sentence that form one instruction."""
+
     start: int
+    end: int | None  # None if it runs to the end of the sentence.
     cues: set[str]
 
 
 def guidance_in(text: str, role: Role) -> str:
-    """What to do next time, or "" if nothing in `text` would hold beyond this once."""
+    """Return what `text` says to do next time, or "" if nothing in it would hold beyond this once."""
     if role == "user":
         found = sorted(instructions_in(text), key=lambda guidance: not guidance.is_standing)
         return found[0].text if found else ""
-    sentences = _SPLITTER.split(text, "work") if role == "assistant" else []
-    lessons = (one for family in ("lesson", "lapse") for one in sentences if family in one.cues)
-    return next(filter(None, (_worded(one, one.text) for one in lessons)), "")
+    if role != "assistant":
+        return ""
+    sentences = _SPLITTER.split(text, "work")
+    for cue in ("lesson", "lapse"):
+        for sentence in sentences:
+            lesson = _worded(sentence.text, sentence.languages) if cue in sentence.cues else ""
+            if lesson:
+                return lesson
+    return ""
 
 
 def instructions_in(text: str) -> Iterator[Guidance]:
-    """What a human turn tells the agent that would apply again."""
+    """Yield what a human turn tells the agent that would apply again."""
     text = own_words(text)
     if len(text) > DOCUMENT_CHARS or not _may_instruct(text) or _DOCUMENT.search(text):
         return
-    before: list[Sentence] = []
-    seen = {""}
+    previous = None
+    seen = set()
     for sentence in typed(text):
-        for guidance in _stated_in(sentence, before, is_remark=len(text) <= REMARK_CHARS):
-            if guidance.text not in seen:
+        for guidance in _guidance_in_sentence(sentence, previous, is_remark=len(text) <= REMARK_CHARS):
+            if guidance.text and guidance.text not in seen:
                 seen.add(guidance.text)
                 yield guidance
-        before = [sentence]
+        previous = sentence
 
 
 def as_sentence(text: str) -> str:
+    """Return `text` on one line, with a capital at its start and a full stop at its end."""
     text = clip(one_line(text), 2 * LONGEST)
-    stop = "" if not text or text.endswith(tuple(".!?…”。！？")) else "。" if text[-1] >= "\u3000" else "."
-    return text[:1].upper() + text[1:] + stop
+    if text and not text.endswith(tuple(".!?…”。！？")):
+        text += "。" if text[-1] >= "\u3000" else "."
+    return text[:1].upper() + text[1:]
+
+
+# Finding the instructions.
 
 
 def _may_instruct(text: str) -> bool:
-    """One quick look at a turn, or at the ends of a long one, rules most of them out."""
+    """Rule out most turns with one quick look at them, or at the ends of a long one."""
     if ".md" in text and INSTRUCTION_FILE.search(text):
         return True
     ends = text if len(text) <= BRIEF_CHARS else f"{text[:REMARK_CHARS]}\n{text[-REMARK_CHARS:]}"
     words = words_of(_PAUSE.sub(",", ends))
-    return any(each.cues("rule", words) for each in languages_of(words, is_english(text), widely=True))
+    return any(language.cues("rule", words) for language in languages_of(words, is_english(text), widely=True))
 
 
-def _stated_in(sentence: Sentence, before: list[Sentence], is_remark: bool) -> Iterator[Guidance]:
+def _guidance_in_sentence(sentence: Sentence, previous: Sentence | None, is_remark: bool) -> Iterator[Guidance]:
+    """Yield the guidance in one sentence. `is_remark` says that its turn is short."""
     if not sentence.words or not _may_instruct(sentence.text):
         return
     clauses = _clauses_of(sentence)
-    everywhere = {cue for clause in clauses for cue in clause.cues}
-    is_question = sentence.text.endswith(("?", "？")) and "requests" not in everywhere
-    if "just_once" in everywhere:
+    cues = {cue for clause in clauses for cue in clause.cues}
+    if "just_once" in cues:
         return
-    if everywhere & _POINTERS and not is_question:
-        yield from _referred_to(sentence, clauses, before)
+    is_question = sentence.text.endswith(_QUESTION_MARKS) and "requests" not in cues
+    if cues & _POINTERS and not is_question:
+        yield from _pointed_at(sentence, clauses, previous)
         return
-    for start, end, cues in _spans(clauses, _OPENERS | {"directs"} if "generalises" in everywhere else _OPENERS):
-        if is_question and end is None:
+
+    openers = _OPENERS | {"directs"} if "generalises" in cues else _OPENERS
+    for instruction in _instructions(clauses, openers):
+        if is_question and instruction.end is None:
             return
-        may_recur = "generalises" in cues or (is_remark and bool(cues & _OPENERS))
-        if cues & {"standing", "records"} or (may_recur and "once" not in cues):
-            yield Guidance(_worded(sentence, sentence.text[start:end]), sentence.text, bool(cues & _STATED))
+        if _would_apply_again(instruction.cues, is_remark):
+            text = _worded(sentence.text[instruction.start : instruction.end], sentence.languages)
+            yield Guidance(text, sentence.text, is_standing=bool(instruction.cues & _STANDING))
+
+
+def _would_apply_again(cues: set[str], is_remark: bool) -> bool:
+    if cues & {"standing", "records"}:
+        return True
+    if "once" in cues:
+        return False
+    return "generalises" in cues or (is_remark and bool(cues & _OPENERS))
 
 
 def _clauses_of(sentence: Sentence) -> list[_Clause]:
+    """Cut a sentence into clauses with their cues, up to where it passes on someone else's words."""
     meant = masked(sentence.text)[:SENTENCE_CHARS]
 
     def read(start: int, end: int | None) -> _Clause:
-        part = replace(sentence, words=words_of(re.sub(f"{BLANK}+", " 0 ", meant[start:end])))
+        part = replace(sentence, words=_words_of_masked(meant[start:end]))
         return _Clause(start, part.families("rule") | part.families("scope") | part.families("quoting"))
 
     starts = [0, *(match.end() for match in _CLAUSE_END.finditer(meant))]
@@ -159,43 +174,100 @@ def _clauses_of(sentence: Sentence) -> list[_Clause]:
     return clauses
 
 
-def _spans(clauses: list[_Clause], openers: set[str]) -> Iterator[tuple[int, int | None, set[str]]]:
-    """Each instruction, from the condition before it up to an aside or a further instruction, with its cues."""
-    at = 0
-    while opening := [n for n in range(at, len(clauses)) if clauses[n].cues & openers]:
-        first = opening[0]
-        while first > at and _leads_on(clauses[first - 1]):
+def _instructions(clauses: list[_Clause], openers: set[str]) -> Iterator[_Instruction]:
+    """Yield each instruction, from the condition before it up to an aside or a further instruction."""
+    done = 0
+    for opening, clause in enumerate(clauses):
+        if opening < done or not clause.cues & openers:
+            continue
+        first = opening
+        while first > done and _leads_on(clauses[first - 1]):
             first -= 1
-        at = opening[0] + 1
-        while at < len(clauses) and not _ends(clauses[at - 1], clauses[at]):
-            at += 1
-        cues = {cue for clause in clauses[first:at] for cue in clause.cues}
-        yield clauses[first].start, clauses[at].start if at < len(clauses) else None, cues
+        done = opening + 1
+        while done < len(clauses) and not _ends_between(clauses[done - 1], clauses[done]):
+            done += 1
+        cues = {cue for part in clauses[first:done] for cue in part.cues}
+        yield _Instruction(clauses[first].start, clauses[done].start if done < len(clauses) else None, cues)
 
 
-def _leads_on(last: _Clause) -> bool:
-    return "condition" in last.cues or {"introduces", "generalises"} <= last.cues
+def _leads_on(clause: _Clause) -> bool:
+    """Return whether a clause belongs to the instruction after it, as "before a deploy," does."""
+    return "condition" in clause.cues or {"introduces", "generalises"} <= clause.cues
 
 
-def _ends(last: _Clause, clause: _Clause) -> bool:
-    is_further = "joins" in clause.cues and bool(clause.cues & _OPENERS)
-    return not last.cues & {"condition", "introduces"} and (is_further or "aside" in clause.cues)
+def _ends_between(last: _Clause, following: _Clause) -> bool:
+    if last.cues & {"condition", "introduces"}:
+        return False
+    is_further_order = "joins" in following.cues and bool(following.cues & _OPENERS)
+    return is_further_order or "aside" in following.cues
 
 
-def _referred_to(sentence: Sentence, clauses: list[_Clause], before: list[Sentence]) -> Iterator[Guidance]:
-    """What "always do that" or "never do that again" stands for: the words after a colon, or else just before."""
+def _pointed_at(sentence: Sentence, clauses: list[_Clause], previous: Sentence | None) -> Iterator[Guidance]:
+    """Yield what "always do that" or "never do that again" stands for: the words after a colon, or else just before."""
     pointer = next(clause for clause in clauses if clause.cues & _POINTERS)
-    parts = sentence.text[pointer.start :].partition(": ")[2], sentence.text[: pointer.start]
-    for referent in [*(replace(sentence, text=part) for part in parts), *before]:
-        acts = [each.start for each in _clauses_of(referent) if each.cues & {"directs", "blames"}]
-        act = referent.text[min(acts, default=0) :].rstrip(".!,;:—–- ")
-        if "bans" in pointer.cues:
-            act = f"{act}, never again" if "blames" in replace(referent, words=words_of(act)).families("scope") else ""
-        if not act.endswith(("?", "？")) and (text := _worded(referent, act)):
-            yield Guidance(text, f"{referent.text} {sentence.text}" if referent in before else sentence.text, True)
+    after_colon = sentence.text[pointer.start :].partition(": ")[2]
+    referents = [replace(sentence, text=after_colon), replace(sentence, text=sentence.text[: pointer.start])]
+    if previous:
+        referents.append(previous)
+    for referent in referents:
+        act = _act_in(referent, is_banned="bans" in pointer.cues)
+        text = "" if act.endswith(_QUESTION_MARKS) else _worded(act, referent.languages)
+        if text:
+            said = f"{referent.text} {sentence.text}" if referent is previous else sentence.text
+            yield Guidance(text, said, is_standing=True)
             return
 
 
-def _worded(sentence: Sentence, text: str) -> str:
-    text = reworded(text, sentence.languages) if len(text) <= 2 * LONGEST else ""
-    return as_sentence(text) if len(text) < LONGEST else ""
+def _act_in(referent: Sentence, is_banned: bool) -> str:
+    """Return the part of a sentence that names an act. Only what the agent is blamed for can be banned."""
+    starts = [clause.start for clause in _clauses_of(referent) if clause.cues & {"directs", "blames"}]
+    act = referent.text[min(starts, default=0) :].rstrip(".!,;:—–- ")
+    if not is_banned:
+        return act
+    if "blames" in replace(referent, words=words_of(act)).families("scope"):
+        return f"{act}, never again"
+    return ""
+
+
+# Wording an instruction so that it makes sense with the conversation gone.
+
+
+def _worded(said: str, languages: list[Language]) -> str:
+    """Turn "I told you not to push to main!" into "Do not push to main.", or into "" if it cannot stand alone."""
+    if len(said) > 2 * LONGEST:
+        return ""
+    text = said
+    for language in languages:
+        text = _reworded(text, language)
+    words = _words_of_masked(masked(text))
+    leans_on_context = any("leans" in language.cues("scope", words) for language in languages)
+    names_something = subject_of(text) or len(terms(text)) > 1
+    if leans_on_context or not names_something or len(text) >= LONGEST:
+        return ""
+    return as_sentence(text)
+
+
+def _reworded(text: str, language: Language) -> str:
+    """Apply a language's rewordings. Return "" if one needs the plain form of a verb that is not known."""
+    for pattern, replacement in language.file.rewordings.items():
+        text = text.lstrip(_PUNCTUATION.removeprefix(".")).rstrip(_PUNCTUATION)  # A name such as .env may open it.
+        text = re.sub(pattern, replacement, text, flags=re.IGNORECASE)
+    for verb in _INFLECTED.findall(text):
+        plain = _plain_form(verb.casefold(), language)
+        if not plain:
+            return ""
+        text = text.replace(f"⟨{verb}⟩", plain)
+    return text
+
+
+def _plain_form(verb: str, language: Language) -> str:
+    """Return "check" for "checked" or "checking". A verb that the language's file does not list is not guessed at."""
+    for plain in language.listed("verb"):
+        stems = (plain, plain + plain[-1], plain.removesuffix("e"), plain.removesuffix("y") + "i")
+        if verb == plain or any(verb in (f"{stem}ed", f"{stem}ing") for stem in stems):
+            return plain
+    return language.file.irregular.get(verb, "")
+
+
+def _words_of_masked(text: str) -> list[str]:
+    return words_of(re.sub(f"{BLANK}+", " 0 ", text))

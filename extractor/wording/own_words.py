@@ -7,7 +7,8 @@ prose, so this goes by how the human introduces it, and by how pages and letters
 import re
 from functools import lru_cache
 
-from extractor.wording.cue_files import is_english, languages_of, words_of
+from extractor.wording.cue_files import is_english, languages_of
+from extractor.wording.patterns import words_of
 
 REMARK_CHARS = 300
 """A line that introduces pasted material, or asks about it afterwards, is at most this long."""

@@ -19,20 +19,23 @@ _GERUND = r"\w*[aeiou]\w*ing\b"
 _OBLIGATION = r"\b(?:should|must) \w"
 _FIRM_HABIT = r"we (?:always|never|only|do not|don['’]?t) (?!do |need |want |have )\w+ \w"
 _CHOICE = r"we use\b.*\b(?:not|instead|rather)\b"
-_COMMAND_WORD = r"\b(?:always|never|do not|don['’]?t|should|must)\b"
+_COMMAND_WORD = r"\b(?:always|never|do not|don['’]?t|should|must|have to|make sure)\b"
 
 _FLAWS = [
     # It points at something in the conversation.
     r"\b(?:the same|the (?:latest|new|old|other)|this one|now|today|yet|earlier|above)\b",
+    r"^(?:\S+ ){1,3}(?:these|those|this(?! (?:repo|project|codebase|workspace)))\b",
     # Its object was left out.
     r"^(?:always |never |do not )?(?:include|add|put|use|keep|mention|remove) (?:in|to|into|for|from|on|with)\b",
     # It is a step of the task in hand.
     r"^(?:keep|continue|start) (?!\w*thing)\w+ing\b",
     r"^(?:create|make|write|add) (?:a new|another)\b(?!.* (?:for|when|before|after)\b)",
+    r"^(?:update|change|fix|save|make|rename|remove) (?:the|a|x)\b(?!.* (?:when\w*|before|after|every)\b)",
+    r"\buntil (?:all|the|it)\b|\bthen stop\b",
     # Two sentences were run together, or a word is left over from rewording.
     r"\band it \w+s\b",
     rf"^(?!{_OCCASION}|ensure)\w+ (?:you|we|i) (?:need|have|should|want|can)\b",
-    r"\b(?:an?|the) (?:an?|the)\b|\b(?:if|and|or|but|the|a)$",
+    r"\b(?:if|and|or|but|the|a)$",
 ]
 
 
@@ -59,8 +62,8 @@ def _main_clause(text: str) -> str:
 def _instructs(clause: str) -> bool:
     """Return whether a clause is a command, an obligation, a firm habit of the team's, or a fact to remember."""
     if re.match(_OCCASION, clause):
-        # With no comma, only a word such as "always" shows the command. A second condition after it has lost its end.
-        return bool(re.search(_COMMAND_WORD, clause)) and " if " not in clause
+        # With no comma, only a word such as "always" shows the command.
+        return bool(re.search(_COMMAND_WORD, clause))
     if re.match(_FIRM_HABIT, clause) or re.match(_CHOICE, clause):
         return True
     if re.search(_OBLIGATION, clause):

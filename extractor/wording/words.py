@@ -1,4 +1,4 @@
-"""Sentences and words, for everything that compares or quotes what was said."""
+"""Cuts text into sentences and terms, for everything that compares what was said. A term is a word's stem."""
 
 import re
 import unicodedata
@@ -34,32 +34,37 @@ funktioniert funciona fonctionne marche работает
 """
 COMMON_WORDS = frozenset(_COMMON.split())
 
+_LONGEST_WORD = 40
 _SENTENCE_END = re.compile(r"(?<=[.!?…])\s+|(?<=[。！？])|\n+")
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
 _COMMON_UNSPACED = re.compile("|".join(re.findall(rf"[{_UNSPACED}]+", _COMMON)))
-_WORD = re.compile(rf"([{_UNSPACED}]+)|[^\W_{_UNSPACED}]+")
+_WORD = re.compile(rf"(?P<unspaced>[{_UNSPACED}]+)|[^\W_{_UNSPACED}]+")
 _ENDING = re.compile(r"(?<=\w{3})(?:ations?|ions?|ating|ated|ates?|ing|ies|ied|ed|es|ly|e|y)$|(?<=\w[^\Ws])s$")
 
 
 def sentences(text: str) -> list[str]:
-    return [sentence for part in _SENTENCE_END.split(text) if (sentence := part.strip())]
+    """Cut text at the end of each sentence and of each line."""
+    return [part.strip() for part in _SENTENCE_END.split(text) if part.strip()]
 
 
 def terms(text: str) -> list[str]:
-    """The words of `text` that carry meaning, stemmed. Chinese and Japanese give pairs of characters."""
+    """Return the stems of the words that carry meaning. Chinese and Japanese give pairs of characters."""
     if not text.isascii():
         text = _COMMON_UNSPACED.sub(" ", unicodedata.normalize("NFKC", text))
     found: list[str] = []
     for match in _WORD.finditer(text.casefold()):
         word = match[0]
-        if match[1]:
-            found += [word[i : i + 2] for i in range(max(1, len(word) - 1))]
-        elif word not in COMMON_WORDS and len(word) <= 40:
+        if match["unspaced"]:
+            found += [word[at : at + 2] for at in range(max(1, len(word) - 1))]
+        elif word not in COMMON_WORDS and len(word) <= _LONGEST_WORD:
             found.append(_stem(word))
     return found
 
 
 @lru_cache(maxsize=20_000)
 def _stem(word: str) -> str:
+    """Drop an English ending, and a letter that it doubled, so that "stopped" and "stops" are both "stop"."""
     stem = _ENDING.sub("", word)
-    return stem[:-1] if len(stem) > 3 and stem[-1] == stem[-2] and not stem.isdigit() else stem
+    if len(stem) > 3 and stem[-1] == stem[-2] and not stem.isdigit():
+        return stem[:-1]
+    return stem

@@ -4,7 +4,8 @@ from typing import get_args
 
 import pytest
 
-from extractor.wording.cue_files import CUES, PatternSet, Voice, language, words_of
+from extractor.wording.cue_files import CUES, Voice, language
+from extractor.wording.patterns import PatternSet, words_of
 from tests.offline.cases import talk, written
 
 LANGUAGES = sorted(path.stem for path in CUES.glob("*.toml"))

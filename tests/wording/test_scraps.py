@@ -11,6 +11,7 @@ from tests.talks import log
     [
         "Always use pnpm.",
         "Never push to main.",
+        "Update the price list before every market.",
         "Bring the float to the bank on Fridays.",
         "Before a deploy, run `make check`.",
         "When you change a price always tell Ana.",
@@ -37,6 +38,8 @@ def test_an_instruction_reads_as_a_rule(guidance):
         "Keep the same layout.",
         "Keep stirring.",
         "Make a new sign.",
+        "Update the price list.",
+        "Stop ordering these boxes.",
         "Never put in the window.",
         "Rye is a must.",
         "Check you need the float for the till.",
