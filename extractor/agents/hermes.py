@@ -5,6 +5,7 @@ At the user's level it has only its persona, which is no place for a rule.
 
 import re
 import unicodedata
+from functools import lru_cache
 from pathlib import Path
 
 from extractor.agents.agent import Agent, Disk, Loaded, in_checkout, not_blank
@@ -58,12 +59,12 @@ def _project_files(disk: Disk, folder: Path | None) -> Loaded:
     return first or disk.all_of([folder / ".cursorrules"]) | disk.all_in(folder / ".cursor/rules", ".mdc")
 
 
+@lru_cache(maxsize=16)  # Placing a rule asks about the same few texts many times.
 def _what_arrives(text: str, limit: int) -> str:
-    if re.search(_SUSPECT_PATTERN, unicodedata.normalize("NFKC", text), re.IGNORECASE):
-        return ""
-    if len(text) <= limit:
-        return text
-    return text[: int(0.7 * limit)] + text[len(text) - int(0.2 * limit) :]
+    if len(text) > limit:
+        return text[: int(0.7 * limit)] + text[len(text) - int(0.2 * limit) :]
+    is_suspect = re.search(_SUSPECT_PATTERN, unicodedata.normalize("NFKC", text).lower())
+    return "" if is_suspect else text
 
 
 def _offers(root: Path | None) -> list[Path]:

@@ -11,7 +11,7 @@ from extractor.agents.agent import real
 from extractor.agents.known import AGENTS, loaded_files
 from extractor.errors import ExtractorError
 from extractor.hook.checkouts import names_of
-from extractor.hook.lines import FILE_NAMES, MOST_BYTES, imports_of, read_text
+from extractor.hook.lines import FILE_NAMES, MOST_BYTES, comments_in, imports_of, read_text
 
 # The folders from which generators make instruction files, each with the files that its generator then owns.
 _GENERATORS = {
@@ -26,8 +26,8 @@ _NOTICE_IN_PROSE = re.compile(
     rf"(?im)\bthis (?:file|document) (?:is|was|has been) {_GENERATED}\b|\bdo not (?:edit|modify) this file\b"
     rf"|^\W*(?:{_GENERATED} (?:by|from|file)\b|auto-?generated\W*$|do not edit\W*$)"
 )
-# A tool that keeps only a part of a file sets that part off with two comments, and leaves the rest alone.
-_MANAGED_PART = re.compile(r"(?is)<!--[^>]{0,200}\b(?:begin|start)\b.*?<!--[^>]{0,200}\bend\b[^>]{0,200}-->")
+_STARTS_PART = re.compile(r"(?i)\b(?:begin|start)\b")
+_ENDS_PART = re.compile(r"(?i)\bend\b")
 _MOST_NEIGHBOURS = 500
 
 
@@ -67,11 +67,25 @@ def why_generated(file: Path, root: Path | None) -> str:
         for folder, patterns in _GENERATORS.items():
             if (root / folder).is_dir() and any(name.match(f"/{pattern}") for pattern in patterns):
                 return f"{file} is generated from {folder}/"
-    head = _MANAGED_PART.sub("", (read_text(str(file)) or "")[: 20 * _HEAD])[:_HEAD]
-    comments = [comment for comment in re.findall(r"(?s)<!--(.*?)-->", head) if "guard:" not in comment]
+    head = _without_managed_parts(read_text(str(file)) or "")[:_HEAD]
+    comments = [head[start:end] for start, end in comments_in(head) if "guard:" not in head[start:end]]
     if any(_NOTICE_IN_COMMENT.search(comment) for comment in comments) or _NOTICE_IN_PROSE.search(head):
         return f"{file} says that it is generated"
     return ""
+
+
+def _without_managed_parts(text: str) -> str:
+    """Leave out what stands between a tool's two comments. Such a tool rewrites that part, and nothing else."""
+    kept = []
+    position = 0
+    part_start = None
+    for start, end in comments_in(text):
+        if part_start is None and _STARTS_PART.search(text, start, end):
+            part_start = start
+        elif part_start is not None and _ENDS_PART.search(text, start, end):
+            kept.append(text[position:part_start])
+            position, part_start = end, None
+    return "".join(kept) + text[position:]
 
 
 def _other_users_of(file: Path, root: Path, other_projects: Iterable[Path]) -> list[Path]:

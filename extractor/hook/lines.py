@@ -81,6 +81,7 @@ def instruction_files(folder: str) -> dict[str, str]:
     return files
 
 
+@lru_cache(maxsize=256)  # Placing a rule asks about the same few texts many times.
 def imports_of(path: str, text: str) -> list[str]:
     """Return the files that the one at `path` names as `@file`, outside code and comments."""
     if "@" not in text:

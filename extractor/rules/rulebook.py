@@ -12,7 +12,7 @@ from extractor.hook.checkouts import folders_up_from
 from extractor.notes.editor import Editor
 from extractor.rules.files import FileLine
 from extractor.rules.whereabouts import LineFinder, Whereabouts, files_that_lack, standing, whereabouts
-from extractor.rules.wording import checked_text
+from extractor.rules.wording import checked_text, with_backticks
 from extractor.rules.writer import RuleResult, RuleWriter, guard_on_line, is_outdated, take_out_lines
 from extractor.store import news, rules
 from extractor.store.database import Db
@@ -125,8 +125,12 @@ class Rulebook(Struct):
             rule.text = checked_text(change.text)
         elif change.in_place:
             rule.text = _users_own(change.in_place)
+        elif is_new:
+            rule.text = checked_text(old.text)
+        elif is_outdated(old, now) or not now.lines:  # Release 0.1 escaped what now needs backticks.
+            rule.text = with_backticks(now.text)
         else:
-            rule.text = checked_text(old.text) if is_new else redact_rule(now.text)
+            rule.text = redact_rule(now.text)
         if change.drops_guard:
             rule.guard = None
         else:

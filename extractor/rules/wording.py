@@ -27,13 +27,19 @@ def checked_text(text: str) -> str:
         message = "That wording is empty, is too long or holds a secret."
         fix = f"Use 1 to {LONGEST} characters. If a name in it only looks like a password, put it between backticks."
         raise UsageError("rule_text", message, fix)
-    for active in reversed(list(_ACTIVE_WORD.finditer(without_code(words)))):
-        words = f"{words[: active.start()]}`{words[active.start() : active.end()]}`{words[active.end() :]}"
+    words = with_backticks(words)
     written = f"- {line_for('0' * 8, words)}"
     read_back = live_line(written, "0" * 8)
     if not read_back or read_back.words != words or imports_of("", written):
         message = "That wording cannot stand on a line of markdown as it is."
         raise UsageError("rule_text", message, "Put any code in it between backticks, and close each backtick.")
+    return words
+
+
+def with_backticks(words: str) -> str:
+    """Turn what an agent would act on into code."""
+    for active in reversed(list(_ACTIVE_WORD.finditer(without_code(words)))):
+        words = f"{words[: active.start()]}`{words[active.start() : active.end()]}`{words[active.end() :]}"
     return words
 
 
