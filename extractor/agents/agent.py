@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ Loaded = dict[Path, str]
 """Each file that an agent loads, with as much of its text as the agent gets."""
 
 _IMPORT_DEPTH = 4
+_MOST_IN_A_FOLDER = 1000  # A repository can link such a folder to the top of the disk.
 
 
 class Disk:
@@ -47,7 +49,8 @@ class Disk:
     def all_in(self, folder: Path, ending: str) -> Loaded:
         """Read the files in and below `folder` whose names have this ending."""
         to_be_made = [path for path in self._changed if path.is_relative_to(real(folder))]
-        return self.all_of(path for path in [*sorted(folder.rglob("*")), *to_be_made] if path.name.endswith(ending))
+        existing = sorted(islice(folder.rglob("*"), _MOST_IN_A_FOLDER))
+        return self.all_of(path for path in [*existing, *to_be_made] if path.name.endswith(ending))
 
     def with_imports(self, files: Loaded, within: Path) -> Loaded:
         """Return `files`, and those `within` a folder that they import with `@path`."""

@@ -22,6 +22,7 @@ _DEPTH = 3
 class Placement(Struct):
     files: dict[Path, list[str]] = {}  # Each with the agents that it reaches.
     unreached: dict[str, str] = {}  # The agents that no file can reach, each with the reason.
+    avoided: list[str] = []  # Why it does not go to existing files that would have been the first choice.
 
 
 class _Start(Struct, frozen=True):
@@ -134,28 +135,33 @@ class Placer(Struct, dict=True):
     def _reach(self, wanted: list[_Start], placement: Placement, *, allows_twice: bool = False) -> list[_Start]:
         """Add files to `placement` for as many of `wanted` as can be reached, and return the others."""
         while wanted:
-            offered = [file for start in wanted for file in start.offers()]
-            file = self._best_of(offered, wanted, list(placement.files), allows_twice)
+            chosen = list(placement.files)
+            ranked = self._ranked([file for start in wanted for file in start.offers()], wanted, chosen)
+            file = self._first_fit(ranked, chosen, allows_twice)
             if not file:
                 break
+            passed_over = [better for better in ranked[: ranked.index(file)] if better.exists()]
+            placement.avoided += [self.objection_to(path, chosen) or self._twice(path, chosen) for path in passed_over]
             reached = self._readers(wanted, file, self._with_line([*placement.files, file]))
             placement.files[file] = [start.agent.name for start in reached]
             wanted = [start for start in wanted if start not in reached]
         return wanted
 
     def _reach_teammates(self, root: Path, placement: Placement) -> None:
+        """Add existing files for the agents of which the project has a sign, and which would lack the line."""
         for agent in AGENTS.values():
             start = _Start(agent, root)
             has_sign = any(os.path.exists(root / sign) for sign in agent.signs)
             if not has_sign or start.loads_any([*self.present, *placement.files], self._with_line(placement.files)):
                 continue
             shared = [file for file in start.offers() if file.exists() and file.name not in _PERSONAL]
-            file = self._best_of(shared, [start], list(placement.files), allows_twice=False)
+            chosen = list(placement.files)
+            file = self._first_fit(self._ranked(shared, [start], chosen), chosen, allows_twice=False)
             if file:
                 placement.files[file] = []
 
-    def _best_of(self, files: list[Path], wanted: list[_Start], chosen: list[Path], allows_twice: bool) -> Path | None:
-        """Return the file that reaches most of `wanted`. Of equals, it is the one that teammates' agents load too."""
+    def _ranked(self, files: list[Path], wanted: list[_Start], chosen: list[Path]) -> list[Path]:
+        """Sort files by how many of `wanted` they reach, and then by how many agents of teammates load them too."""
         everyone = [_Start(agent, self.root) for agent in AGENTS.values() if not agent.workspaces]
         ranks = {}
         for file in dict.fromkeys(files):
@@ -164,7 +170,10 @@ class Placer(Struct, dict=True):
             if reached:
                 others = len(self._readers(everyone, file, disk)) if file.exists() else 0
                 ranks[file] = (-reached, file.name in _PERSONAL, not file.exists(), -others, file.is_symlink())
-        for file in sorted(ranks, key=lambda file: ranks[file]):
+        return sorted(ranks, key=lambda file: ranks[file])
+
+    def _first_fit(self, files: list[Path], chosen: list[Path], allows_twice: bool) -> Path | None:
+        for file in files:
             if not self.objection_to(file, chosen) and (allows_twice or not self._twice(file, chosen)):
                 return file
         return None
@@ -179,6 +188,7 @@ class Placer(Struct, dict=True):
         return ""
 
     def _why_not(self, start: _Start, chosen: list[Path]) -> str:
+        """Say why no file can give the line to this agent."""
         for file in sorted(start.offers(), key=lambda file: not file.exists()):
             loaded = start.loads(self._with_line([*chosen, file]))
             if real(file) not in loaded:

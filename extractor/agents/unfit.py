@@ -50,9 +50,8 @@ def why_unfit(file: Path, root: Path | None, other_projects: Iterable[Path] = ()
         return generated
     if file.is_relative_to(root) and not target.is_relative_to(real(root)):
         return f"{file} is a link to {target}, which is outside the project"
-    for user in _other_users_of(file, root, other_projects):
-        return f"{file} is shared with {user}"
-    return ""
+    users = _other_users_of(file, root, other_projects)
+    return f"{file} is shared with {users[0]}" if users else ""
 
 
 def _is_writable(file: Path) -> bool:

@@ -8,12 +8,13 @@ The files may come from anyone's repository, so the work on each is bounded.
 import os
 import re
 from functools import lru_cache
+from itertools import islice
 
 MOST_BYTES = 2**20
 """The size of the largest instruction file that is read."""
 
 MOST_FILES = 100
-MOST_RULES_IN_A_FILE = 500
+MOST_RULES = 500  # In one folder.
 LONGEST_LINE = 8000
 
 FILE_NAMES = (
@@ -69,16 +70,24 @@ def instruction_files(folder: str) -> dict[str, str]:
     """Return the text of each file in `folder` that some agent loads, and of those in it that these import."""
     waiting = [f"{folder}/{name}" for name in FILE_NAMES]
     for name in RULE_FOLDERS:
-        for inner, _, names in os.walk(f"{folder}/{name}"):
+        for inner, _, names in islice(os.walk(f"{folder}/{name}"), MOST_FILES):
             waiting += [f"{inner}/{name}" for name in sorted(names) if name.endswith((".md", ".mdc"))]
     files: dict[str, str] = {}
-    while waiting and len(files) < MOST_FILES:
+    room = 2 * MOST_BYTES
+    while waiting and len(files) < MOST_FILES and room > 0:
         path = waiting.pop(0)
         text = None if path in files else read_text(path)
         if text is not None:
             files[path] = text
+            room -= len(text)
             waiting += [imported for imported in imports_of(path, text) if imported.startswith(f"{folder}/")]
     return files
+
+
+def is_read_by_hook(path: str, folder: str) -> bool:
+    """Say whether `instruction_files` finds this file, or will once it exists."""
+    name = os.path.relpath(path, folder)
+    return name in FILE_NAMES or name.startswith(RULE_FOLDERS) or path in instruction_files(folder)
 
 
 @lru_cache(maxsize=256)  # Placing a rule asks about the same few texts many times.
@@ -100,7 +109,7 @@ def marked_lines(text: str) -> list[MarkedLine]:
     prose = without_code(text)
     comments = dict(comments_in(prose))
     lines = []
-    for marker in list(_MARKER.finditer(prose))[:MOST_RULES_IN_A_FILE]:
+    for marker in islice(_MARKER.finditer(prose), MOST_RULES):
         start, end = item_around(text, marker.start())
         if end - start > LONGEST_LINE:
             continue

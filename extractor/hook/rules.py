@@ -10,7 +10,7 @@ import os
 from extractor.hook import FOLDERS_FILE, RULES_FILE
 from extractor.hook.checkouts import folders_up_from, may_be_project, names_of
 from extractor.hook.language import as_text
-from extractor.hook.lines import MarkedLine, instruction_files, marked_lines, read_text
+from extractor.hook.lines import MOST_RULES, MarkedLine, instruction_files, marked_lines, read_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -68,7 +68,7 @@ def _published(state: str) -> "list[Row]":
 def _lines_in(folder: str) -> list[MarkedLine]:
     if not may_be_project(folder):
         return []
-    return [line for text in instruction_files(folder).values() for line in marked_lines(text)]
+    return [line for text in instruction_files(folder).values() for line in marked_lines(text)][:MOST_RULES]
 
 
 def _by_id(lines: list[MarkedLine]) -> dict[str, MarkedLine]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from extractor.agents.agent import real
 from extractor.agents.known import AGENTS, loaded_files
 from extractor.hook.checkouts import folders_up_from, may_be_project
-from extractor.hook.lines import MarkedLine, read_text
+from extractor.hook.lines import MOST_RULES, MarkedLine, read_text
 from extractor.hook.rules import LONGEST_TEXT, note_folder, noted_folders
 from extractor.rules.lines import is_under_our_heading
 from extractor.rules.whereabouts import LineFinder, checkout_holding, guard_from
@@ -26,12 +26,12 @@ def adopt_rules(db: Db, settings: Settings, finder: LineFinder, also_in: Iterabl
     stored = rules.every(db)
     settled = {rule.id for rule in stored.values() if rule.was_taken_back or not rule.from_repository}
     for folder in _folders_to_search(settings, finder, also_in):
-        for file in finder.files_in(folder):
-            for line in finder.marked_in(file).values():
-                if line.id not in settled and line.words and not line.is_commented_out:
-                    settled.add(line.id)
-                    note_folder(str(folder), str(settings.state))
-                    _adopt(db, finder, folder, file, line, stored.get(line.id))
+        found = [(file, line) for file in finder.files_in(folder) for line in finder.marked_in(file).values()]
+        for file, line in found[:MOST_RULES]:
+            if line.id not in settled and line.words and not line.is_commented_out:
+                settled.add(line.id)
+                note_folder(str(folder), str(settings.state))
+                _adopt(db, finder, folder, file, line, stored.get(line.id))
 
 
 def _folders_to_search(settings: Settings, finder: LineFinder, also_in: Iterable[str]) -> list[Path]:
@@ -54,6 +54,7 @@ def _is_among(patterns: list[str], folder: Path, finder: LineFinder) -> bool:
 
 
 def _adopt(db: Db, finder: LineFinder, folder: Path, file: Path, line: MarkedLine, known: Rule | None) -> None:
+    """Store a line as a rule with a lesson of its own, or bring the `known` rule up to date with it."""
     words = clip(redact_rule(one_line(line.words)), LONGEST_TEXT)
     project = finder.projects.of(folder).root
     records = lessons.with_ids(db, [line.id])

@@ -6,7 +6,7 @@ from pathlib import Path
 from extractor.hook.checkouts import branch_of
 from extractor.rules.adopt import adopt_rules
 from extractor.rules.publish import publish_rules
-from extractor.rules.whereabouts import LineFinder, Whereabouts, files_now, files_that_lack, standing
+from extractor.rules.whereabouts import LineFinder, Whereabouts, files_now, files_that_lack, live_lines
 from extractor.settings import Settings
 from extractor.store import news, rules
 from extractor.store import projects as stored_projects
@@ -78,7 +78,8 @@ class _Follower:
         absence = now.absence
         if not rule.from_repository and rule.files:
             absence = self._follow_other_checkouts(absence)
-        if absence and absence.kind != (rule.absence and rule.absence.kind):
+        kind_before = rule.absence.kind if rule.absence else None
+        if absence and absence.kind != kind_before:
             self._announce_absence(absence)
         rule.absence = absence
         if rule.from_repository and absence:
@@ -92,12 +93,10 @@ class _Follower:
         rule.text = redact_rule(now.text)
         if now.guard != rule.guard:
             rule.guard = now.guard
-            self._announce_guard(str(next(iter(now.lines))))
+            self._announce_guard(str(min(now.lines)))
         for path in files_that_lack(rule, now.lines):
             if self._is_first_time(f"missing from {path}"):
-                words = (
-                    f"{_name_of(rule)} is gone from this file, but holds, since {next(iter(now.lines)).name} has it."
-                )
+                words = f"{_name_of(rule)} is gone from this file, but holds, since {min(now.lines).name} has it."
                 self._announce("missing", f"{words} {_to_put_back(rule)} {_to_end(rule)}", path)
         home = self._finder.home_of(rule)
         key = f"{_MISSING_ON}{branch_of(str(home)) if home else ''}"
@@ -111,10 +110,10 @@ class _Follower:
         stands_elsewhere = False
         for checkout in self._finder.other_checkouts(rule):
             lines = self._finder.lines_in(rule, checkout)
-            if standing(lines):
+            if live_lines(lines):
                 stands_elsewhere = True
             elif lines:
-                ended[str(checkout)] = Absence("commented out", str(next(iter(lines))), time.time())
+                ended[str(checkout)] = Absence("commented out", str(min(lines)), time.time())
             elif self._finder.deletion_in(rule, str(checkout)):
                 ended[str(checkout)] = Absence("deleted", str(checkout / Path(rule.files[0].path).name), time.time())
 
@@ -154,7 +153,7 @@ class _Follower:
         rule = self._rule
         if LINE_IS_BACK in rule.announced:
             return
-        for path in standing(self._finder.lines_of(rule)):
+        for path in live_lines(self._finder.lines_of(rule)):
             if self._is_first_time(LINE_IS_BACK):
                 words = f"{_name_of(rule)} was taken back, but its line is here again, so agents load it."
                 self._announce("changed", f"{words} To take it out: extractor rules undo {rule.id}", str(path))

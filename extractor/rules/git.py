@@ -23,7 +23,7 @@ class Deletion(Struct, frozen=True):
 
 
 def deletions(checkout: str, other_files: Iterable[str]) -> dict[str, Deletion]:
-    """Return, by id, the rules whose line was committed on the checkout's branch, then deleted, and is nowhere now.
+    """Return, by id, the rules whose line was committed on this branch and then deleted from its instruction files.
 
     A line that a merge dropped, or that was never on this branch, is not among them: nobody plainly meant that.
     """
@@ -44,10 +44,13 @@ def deletions(checkout: str, other_files: Iterable[str]) -> dict[str, Deletion]:
         added, removed = _ids_in(patch, "+"), _ids_in(patch, "-")
         found |= dict.fromkeys(removed - added - settled, change)
         settled |= added | removed
-    if not found:
-        return {}
-    elsewhere = re.findall(_ID, _git(checkout, "grep", "--untracked", "--no-color", "-hIE", _MARKER, "--", "*.md*"))
-    return {id: deletion for id, deletion in found.items() if id not in elsewhere}
+    return found
+
+
+def was_moved(checkout: str, id: str, deletion: Deletion) -> bool:
+    """Say whether the line is in some other markdown file now. Once it is committed, a backup does not count."""
+    untracked = [] if deletion.commit else ["--untracked"]
+    return bool(_git(checkout, "grep", *untracked, "-lIE", f"{_MARKER}{id}", "--", "*.md*"))
 
 
 def _ids_in(patch: str, sign: str) -> set[str]:

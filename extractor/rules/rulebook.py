@@ -11,7 +11,7 @@ from extractor.errors import ExtractorError, UsageError
 from extractor.hook.checkouts import folders_up_from
 from extractor.notes.editor import Editor
 from extractor.rules.files import FileLine
-from extractor.rules.whereabouts import LineFinder, Whereabouts, files_that_lack, standing, whereabouts
+from extractor.rules.whereabouts import LineFinder, Whereabouts, files_that_lack, live_lines, scope_of, whereabouts
 from extractor.rules.wording import checked_text, with_backticks
 from extractor.rules.writer import RuleResult, RuleWriter, guard_on_line, is_outdated, take_out_lines
 from extractor.store import news, rules
@@ -50,7 +50,7 @@ class Rulebook(Struct):
         past = rules.every(self.db).get(draft.id)
         if past and past.retired:  # Its line may still be there, in one of its earlier wordings.
             draft = replace(draft, history=past.history)
-            if self._root(past) == self._root(draft):
+            if scope_of(self.projects, past) == scope_of(self.projects, draft):
                 draft.files, draft.checkout = past.files, past.checkout
         now = whereabouts(self.projects, draft)
         if self._is_in_force(draft) and not _needs_writing(draft, now):
@@ -90,16 +90,14 @@ class Rulebook(Struct):
         rule = self._changed(old, now, change, is_new)
         others = self._given_together_with(rule, replacing)
         opposed = [other for other in others if other.id in contrary or contradicts(rule.text, other.text)]
-        is_news = is_new or not now.holds or rule.text != now.text
-        if opposed and is_news and change.if_contrary == "refuse":
+        has_new_words = is_new or not now.holds or rule.text != now.text
+        if opposed and has_new_words and change.if_contrary == "refuse":
             message = f"That contradicts the rule {opposed[0].id}: “{opposed[0].text}”"
-            fix = (
-                "With `extractor rules add`, `approve` or `edit`, pass --replace to take that one out, or --keep-both."
-            )
+            fix = "With `extractor rules add`, `approve` or `edit`, pass --replace to take it out, or --keep-both."
             raise ExtractorError("contradiction", message, fix)
 
         writer = RuleWriter(self.db, self.projects, self.editor, self.state, old, rule, now)
-        if is_new or self._root(old) != self._root(rule):
+        if is_new or scope_of(self.projects, old) != scope_of(self.projects, rule):
             result = writer.write_anew(change.agents, change.file, change.in_place)
         else:
             result = writer.update(change.agents, change.file, change.in_place, puts_back=what == "approved")
@@ -121,10 +119,12 @@ class Rulebook(Struct):
     def _changed(self, old: Rule, now: Whereabouts, change: RuleChange, is_new: bool) -> Rule:
         """Return the rule as it is to be. Its files and agents are still the old ones."""
         rule = replace(old, from_repository=False, announced=[])
+        if change.in_place:
+            _check_no_secret(change.in_place)
         if change.text is not None:
             rule.text = checked_text(change.text)
         elif change.in_place:
-            rule.text = _users_own(change.in_place)
+            rule.text = change.in_place.words
         elif is_new:
             rule.text = checked_text(old.text)
         elif is_outdated(old, now) or not now.lines:  # Release 0.1 escaped what now needs backticks.
@@ -136,24 +136,26 @@ class Rulebook(Struct):
         else:
             rule.guard = change.guard or (old.guard if is_new else now.guard)
         if change.project is not None:
-            rule.project = change.project and self.projects.of(change.project).root
-        if self._root(rule) != self._root(old) or (is_new and not now.lines):
+            rule.project = self.projects.of(change.project).root if change.project else EVERYWHERE
+        if scope_of(self.projects, rule) != scope_of(self.projects, old) or (is_new and not now.lines):
             rule.checkout = self._clone_for(rule, change.project or _working_folder())
         return rule
 
     def _clone_for(self, rule: Rule, folder: str) -> str:
         """Return the main checkout of the clone that holds `folder`, if that is one of the rule's project."""
-        if rule.project == EVERYWHERE or self.projects.of(folder).root != self._root(rule):
+        if rule.project == EVERYWHERE or self.projects.of(folder).root != scope_of(self.projects, rule):
             return ""
         return self.projects.clone_of(folder)
 
     def _given_together_with(self, rule: Rule, leaving: list[Rule]) -> list[Rule]:
         """Return the other rules that an agent may be given together with this one, each with its wording now."""
         finder = LineFinder(self.projects)
+        scope = scope_of(self.projects, rule)
         left_out = {rule.id, *(other.id for other in leaving)}
         others = []
         for other in rules.active(self.db):
-            is_near = EVERYWHERE in (other.project, rule.project) or self._root(other) == self._root(rule)
+            other_scope = scope_of(self.projects, other)
+            is_near = other_scope == scope or EVERYWHERE in (other_scope, scope)
             if is_near and other.id not in left_out:
                 now = finder.find(other)
                 if now.holds:
@@ -167,8 +169,8 @@ class Rulebook(Struct):
         no other line is left to take out.
         """
         finder = LineFinder(self.projects)
-        lines = standing(finder.lines_of(rule))
-        elsewhere = {checkout: standing(finder.lines_in(rule, checkout)) for checkout in finder.other_checkouts(rule)}
+        lines = live_lines(finder.lines_of(rule))
+        elsewhere = {checkout: live_lines(finder.lines_in(rule, checkout)) for checkout in finder.other_checkouts(rule)}
         here = Path(folders_up_from(_working_folder())[-1])
         if elsewhere.get(here):
             lines |= elsewhere.pop(here)
@@ -181,9 +183,6 @@ class Rulebook(Struct):
         for path in [path for found in elsewhere.values() for path in found]:
             remarks.append(f"Its line is also in {path}, until that gets the change or you run this command again.")
         return remarks, some_stay
-
-    def _root(self, rule: Rule) -> str:
-        return rule.project and self.projects.of(rule.project).root
 
 
 def _working_folder() -> str:
@@ -199,12 +198,11 @@ def _needs_writing(rule: Rule, now: Whereabouts) -> bool:
     return bool(lacks_a_line) or is_outdated(rule, now)
 
 
-def _users_own(line: FileLine) -> str:
+def _check_no_secret(line: FileLine) -> None:
+    """Refuse to take over words that hold a secret, since the store would keep them for `undo`."""
     if redact_rule(line.words) != line.words:
-        raise UsageError(
-            "rule_text", f"{line.path}:{line.number} holds a secret.", "Word the rule yourself with --text."
-        )
-    return line.words
+        fix = "Take the secret out of that line, or name a file for a new line with --file."
+        raise UsageError("rule_text", f"{line.path}:{line.number} holds a secret.", fix)
 
 
 def _why_no_line(rule: Rule, finder: LineFinder) -> str:

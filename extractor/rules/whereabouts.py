@@ -19,7 +19,7 @@ from extractor.hook.checkouts import branch_of, folders_up_from, git_folder_of, 
 from extractor.hook.language import GuardError
 from extractor.hook.lines import FILE_NAMES, RULE_FOLDERS, MarkedLine, instruction_files, marked_lines, read_text
 from extractor.rules import git
-from extractor.rules.lines import find_words, is_same_wording
+from extractor.rules.lines import find_item, find_words, is_same_wording
 from extractor.rules.quick_check import stamp_of
 from extractor.store.guards import Guard
 from extractor.store.rules import EVERYWHERE, Absence, Rule, RuleFile
@@ -40,7 +40,7 @@ class Whereabouts(Struct):
 
 
 class LineFinder:
-    """Looks for the lines of any number of rules. It reads each file once, and asks git once for each checkout."""
+    """Looks for the lines of any number of rules. It reads each file once, and each checkout's history once."""
 
     def __init__(self, projects: Projects) -> None:
         self.projects = projects
@@ -52,7 +52,7 @@ class LineFinder:
     def find(self, rule: Rule) -> Whereabouts:
         """Return the rule as it is in the checkout that it was written to, or at the user's level."""
         lines = self.lines_of(rule)
-        live = standing(lines)
+        live = live_lines(lines)
         if live:
             text, guard = _as_on_lines(rule, list(live.values()))
             return Whereabouts(text, guard, live, None, holds=True)
@@ -82,7 +82,7 @@ class LineFinder:
         if home or rule.project == EVERYWHERE:
             files += self._instruction_files(home)
         lines = self._lines_among(files, rule.id)
-        if home and rule.files and not standing(lines):
+        if home and rule.files and not live_lines(lines):
             lines |= self._lines_among(self._instruction_files(home, below=True), rule.id)
         return lines
 
@@ -99,8 +99,10 @@ class LineFinder:
         if key not in self._deletions:
             self._deletions[key] = git.deletions(checkout, unusual)
         deletion = self._deletions[key].get(rule.id)
+        if not deletion or git.was_moved(checkout, rule.id, deletion):
+            return None
         approvals = [change.time for change in rule.history if change.what == "approved"]
-        if deletion and len(approvals) > 1 and deletion.time < int(approvals[-1]):
+        if len(approvals) > 1 and deletion.time < int(approvals[-1]):
             return None
         return deletion
 
@@ -152,30 +154,36 @@ class LineFinder:
 
     def _absence(self, rule: Rule, commented_out: Lines) -> Absence | None:
         """Say why a rule has no line. None if it needs none, or if its files cannot be seen just now."""
-        for path in commented_out:
-            return _noticed(rule, Absence("commented out", str(path), time.time()))
+        if commented_out:
+            return _noticed(rule, Absence("commented out", str(min(commented_out)), time.time()))
         home = self.home_of(rule)
         files = [Path(file.path) for file in rule.files if _can_be_seen(Path(file.path), home)]
-        if any(find_words(read_text(str(file)) or "", rule.text) for file in files) and not rule.from_repository:
-            return None  # Only its marker is gone, as after a tool that strips comments.
         if rule.absence and rule.absence.ends_rule:
             return rule.absence
         if not files:
             return Absence("missing", rule.files[0].path, time.time()) if rule.from_repository else None
 
-        checkout = checkout_holding(real(files[0]))
-        absence = Absence("missing", str(files[0]), time.time(), branch_of(checkout) if checkout else "")
-        if not any(why_generated(file, home) for file in files):
-            deletion = self.deletion_in(rule, checkout) if checkout else None
-            if deletion or not checkout:
-                absence.kind = "deleted"
-                absence.commit = deletion.commit if deletion else ""
-        return _noticed(rule, absence)
+        by_hand = [file for file in files if not why_generated(file, home)]
+        file = (by_hand or files)[0]
+        checkout = checkout_holding(real(file))
+        deletion = self.deletion_in(rule, checkout) if checkout and by_hand else None
+        if deletion:
+            return _noticed(rule, Absence("deleted", str(file), time.time(), commit=deletion.commit))
+        if not rule.from_repository and any(_has_words_unmarked(rule, file) for file in files):
+            return None
+        if by_hand and not checkout:
+            return _noticed(rule, Absence("deleted", str(file), time.time()))
+        return _noticed(rule, Absence("missing", str(file), time.time(), branch_of(checkout) if checkout else ""))
 
 
 def whereabouts(projects: Projects, rule: Rule) -> Whereabouts:
     """Look up one rule. For several, a `LineFinder` is quicker."""
     return LineFinder(projects).find(rule)
+
+
+def scope_of(projects: Projects, rule: Rule) -> str:
+    """Return the root of the rule's project as that is known now, or EVERYWHERE."""
+    return EVERYWHERE if rule.project == EVERYWHERE else projects.of(rule.project).root
 
 
 def files_now(rule: Rule, having_line: list[Path]) -> list[RuleFile]:
@@ -233,7 +241,7 @@ def guard_from(text: str) -> Guard | None:
     return None
 
 
-def standing(lines: Lines) -> Lines:
+def live_lines(lines: Lines) -> Lines:
     """Leave out the lines that are commented out."""
     return {path: line for path, line in lines.items() if not line.is_commented_out}
 
@@ -243,6 +251,13 @@ def _noticed(rule: Rule, absence: Absence) -> Absence:
     if rule.absence and rule.absence.kind == absence.kind:
         absence.time = rule.absence.time
     return absence
+
+
+def _has_words_unmarked(rule: Rule, file: Path) -> bool:
+    """Say whether only the rule's marker is gone, as after a tool that strips comments."""
+    text = read_text(str(file)) or ""
+    is_users_sentence = any(record.users_words for record in rule.files)
+    return bool(find_words(text, rule.text) if is_users_sentence else find_item(text, rule.text))
 
 
 def _can_be_seen(file: Path, home: Path | None) -> bool:

@@ -14,12 +14,12 @@ from extractor.agents.known import agent_named, agents_here, loaded
 from extractor.agents.placement import Placement, Placer, hidden_by
 from extractor.agents.unfit import check_size, why_generated, why_unfit
 from extractor.errors import ExtractorError
-from extractor.hook.lines import read_text, unwrapped
+from extractor.hook.lines import is_read_by_hook, read_text, unwrapped
 from extractor.notes.editor import Editor
 from extractor.rules import files, git
 from extractor.rules.files import FileLine
 from extractor.rules.lines import find_item, line_for, start_of_words
-from extractor.rules.whereabouts import LineFinder, Whereabouts, checkout_holding, files_now, written_wording
+from extractor.rules.whereabouts import LineFinder, Whereabouts, checkout_holding, files_now, scope_of, written_wording
 from extractor.store import rules, usage
 from extractor.store.database import Db
 from extractor.store.rules import EVERYWHERE, Change, Rule, RuleFile
@@ -82,6 +82,7 @@ class RuleWriter:
         self._old = old
         self._rule = rule
         self._now = now
+        self._scope = scope_of(projects, rule)
         self._guard = guard_on_line(rule) or ""
         self._result = RuleResult(rule)
         self._root: Path | None = None
@@ -116,8 +117,10 @@ class RuleWriter:
         """Bring the rule's lines up to date, and add lines for those of its `agents` that are still `to_reach`."""
         rule = self._rule
         self._root = self._find_root(file, has_agents=bool(agents))
-        present = [path for path in self._now.lines if self._still_belongs(path, file)]
-        users_line = None if present or file or not to_reach else in_place or self._identical_line(agents)
+        present = self._lines_that_belong(file)
+        users_line = None
+        if to_reach and not present and not file:
+            users_line = in_place or self._identical_line(agents)
         if users_line:
             present.append(users_line.path)
         line = line_for(rule.id, rule.text, self._guard)
@@ -136,27 +139,26 @@ class RuleWriter:
         self._note_agents(agents, placement)
         return placer
 
-    def _still_belongs(self, path: Path, file: Path | None) -> bool:
-        return self._identity(self._old) == self._identity(self._rule) or bool(file and real(path) == real(file))
-
-    def _identity(self, rule: Rule) -> str:
-        return rule.project and self._projects.of(rule.project).root
+    def _lines_that_belong(self, file: Path | None) -> list[Path]:
+        """Return the files whose line may stay. A rule with a new scope keeps only one in the file that is named."""
+        if scope_of(self._projects, self._old) == self._scope:
+            return list(self._now.lines)
+        return [path for path in self._now.lines if file and real(path) == real(file)]
 
     def _agents_in_use(self) -> list[str]:
         """Return the agents that the logs show in the rule's project, or else those of which there is a sign."""
-        identity = self._identity(self._rule)
         logged = {
             agent
             for project, agent in usage.agents_by_project(self._db)
-            if identity in (EVERYWHERE, self._projects.of(project).root)
+            if self._scope in (EVERYWHERE, self._projects.of(project).root)
         }
-        if identity == EVERYWHERE:
+        if self._scope == EVERYWHERE:
             return sorted({*logged, *agents_here(None)})
-        return sorted(logged or agents_here(Path(identity)))
+        return sorted(logged or agents_here(Path(self._scope)))
 
     def _other_projects(self) -> list[Path]:
         roots = [project.root for project in self._projects.all() if project.root.startswith("/")]
-        return [Path(root) for root in roots if root != self._identity(self._rule)]
+        return [Path(root) for root in roots if root != self._scope]
 
     def _find_root(self, file: Path | None, *, has_agents: bool) -> Path | None:
         """Return the folder whose files take the rule, or None for the user's level."""
@@ -183,17 +185,20 @@ class RuleWriter:
         """Find a line that says the very same already, so that it gets no twin."""
         for agent in agents:
             for path, text in loaded(agent, self._root).items():
-                place = find_item(text, self._rule.text) if not self._root or path.is_relative_to(self._root) else None
-                if place:
+                place = find_item(text, self._rule.text)
+                if place and (not self._root or path.is_relative_to(self._root)):
                     self._rule.text = unwrapped(text[place[0] : place[1]])
                     return FileLine(path, text.count("\n", 0, place[0]) + 1, self._rule.text)
         return None
 
     def _placement(self, placer: Placer, to_reach: list[str]) -> Placement:
+        """Choose the files. In a repository they serve teammates' agents too, unless the user named some agents."""
         if not to_reach:
             return Placement()
         is_shared = bool(self._root and checkout_holding(self._root / "AGENTS.md")) and not self._rule.only_for
-        return placer.place(to_reach, for_teammates=is_shared)
+        placement = placer.place(to_reach, for_teammates=is_shared)
+        self._result.cautions += [f"It goes to another file, since {reason}." for reason in placement.avoided]
+        return placement
 
     def _placement_in(self, file: Path, placer: Placer) -> Placement:
         """Check the file that the user named, and see whom it reaches."""
@@ -234,7 +239,7 @@ class RuleWriter:
             for path, agents in placement.files.items():
                 added.append(files.add_line(self._editor, path, rule, self._guard, rules.active(self._db)))
                 self._result.done.append(f"Added the rule to {path}{_for(agents)}.")
-                self._warn_if_ignored(path)
+                self._warn_if_it_stays_here(path, agents)
         except ExtractorError:
             written = replace(rule, history=[Change(time.time(), "approved", rule.text)])
             for file in added:
@@ -243,6 +248,7 @@ class RuleWriter:
         return added
 
     def _take_over(self, users_line: FileLine, placer: Placer) -> list[RuleFile]:
+        """Mark the user's line as the rule. In a file that we must not write to, it can be guarded but not reworded."""
         path = users_line.path
         trial = Editor(dry_run=True)
         files.take_over(trial, users_line, self._rule, self._guard)
@@ -259,27 +265,35 @@ class RuleWriter:
             self._result.done.append(f"It takes the place of “{users_line.words}” in {path}:{users_line.number}.")
         return [file]
 
-    def _warn_if_ignored(self, path: Path) -> None:
+    def _warn_if_it_stays_here(self, path: Path, agents: list[str]) -> None:
+        """Say so if other clones will not get a line that was just added, or not its guard."""
         checkout = checkout_holding(path)
-        if self._root and checkout and git.is_ignored(path, checkout):
+        if not (self._root and checkout):
+            return
+        if git.is_ignored(path, checkout):
             self._result.cautions.append(f"It will not reach other clones through {path}, which git ignores.")
+        elif self._guard and agents and not is_read_by_hook(str(path), str(self._root)):
+            self._result.cautions.append(f"Other clones will not get its guard from {path}, whose name is unusual.")
 
     def _rewrite(self, paths: list[Path]) -> None:
+        """Bring the lines in these files up to date, but for a generated file and words that were edited by hand."""
         old, rule = self._old, self._rule
         for file in self._records_of(paths):
             path = Path(file.path)
-            line = self._now.lines[path]
-            change = partial(files.rewritten, file=file, old=old, new=rule, guard=self._guard)
-            if len(paths) > 1 and why_generated(path, self._root):  # It is made from one of the others.
+            generated = why_generated(path, self._root)
+            if generated:
+                self._result.cautions.append(f"One line of it is left to the generator, since {generated}.")
                 continue
+            change = partial(files.rewritten, file=file, old=old, new=rule, guard=self._guard)
             if files.edit_text(self._editor, path, change):
                 self._result.done.append(f"Updated its line in {path}.")
+            line = self._now.lines[path]
             if not written_wording(old, line) and line.words != rule.text:
-                self._result.cautions.append(
-                    f"It was edited by hand in {path}, so it stays as it is there: “{line.words}”"
-                )
+                stays = f"so it stays as it is there: “{line.words}”"
+                self._result.cautions.append(f"It was edited by hand in {path}, {stays}")
 
     def _records_of(self, paths: list[Path]) -> list[RuleFile]:
+        """Return what is known of these files, which have the rule's line."""
         return [file for file in files_now(self._old, list(self._now.lines)) if Path(file.path) in paths]
 
     def _note_agents(self, agents: list[str], placement: Placement) -> None:

@@ -31,6 +31,10 @@ def check_rules(state: Path) -> Iterator[Check]:
     yield from faults
     if active and not faults:
         yield Check("ok", f"{counted(len(active), 'rule')} in force, and given to the agents.")
+    for rule in active:
+        absence = finder.find(rule).absence
+        if absence and not absence.ends_rule and set(rule.agents) <= set(hooked):
+            yield Check("ok", f"The rule {rule.id} is missing from {absence.path}, so the hook gives it.")
     yield from check_hooks(state, active)
 
 

@@ -47,7 +47,7 @@ def place(agents, root, line=LINE, **options):
         ({"CLAUDE.md": "Ours."}, ["opencode", "pi", "hermes"], ["CLAUDE.md"]),
     ],
 )
-def test_a_rule_reaches_each_agent_through_the_fewest_files_and_costs_it_nothing(shop, files, agents, expected):
+def test_a_rule_reaches_each_agent_through_the_fewest_harmless_files(shop, files, agents, expected):
     lay_out(shop, files)
     before = {agent: set(loaded_files(agent, shop)) for agent in agents}
     placement = place(agents, shop, LINE)
@@ -78,7 +78,7 @@ def test_an_agent_that_cannot_be_reached_without_harm_is_named_with_the_reason(s
     assert reason in placement.unreached["codex"]
 
 
-def test_a_rule_for_everywhere_goes_to_user_level_files_and_to_each_workspace(home, monkeypatch):
+def test_a_rule_for_everywhere_goes_to_the_files_that_each_agent_always_loads(home, monkeypatch):
     monkeypatch.setenv("CODEX_HOME", str(home / "elsewhere"))
     files = [".claude/CLAUDE.md", "elsewhere/AGENTS.override.md", ".openclaw/workspace/AGENTS.md"]
     lay_out(home, dict.fromkeys(files, "Mine.") | {".openclaw/openclaw.json": "{}"})
@@ -106,7 +106,7 @@ def test_rules_for_some_paths_are_not_loaded_at_the_start(shop):
     assert instructions("claude-code", shop) == "Always."
 
 
-def test_broken_settings_and_imports_raise_nothing(shop, home):
+def test_broken_files_raise_nothing(shop, home):
     lay_out(home, {".codex/config.toml": "[", ".gemini/settings.json": "[" * 5000})
     lay_out(shop, {"AGENTS.md": f"Ours. @AGENTS.md @~nobody-here/a @a\0b @{'a' * 5000}", "GEMINI.md": "-> AGENTS.md"})
     lay_out(shop, {"CLAUDE.md": "-> CLAUDE.md"})

@@ -101,6 +101,20 @@ def test_deleting_a_committed_line_ends_the_rule(extractor, shop, rule, is_commi
     assert shop.guards() == [GUARD] and not shop.news()
 
 
+def test_a_backup_does_not_keep_a_rule_whose_deletion_is_committed(shop, rule):
+    shop.commit()
+    shutil.copy(shop.file, shop.folder / "AGENTS.md.orig")
+    delete_line(shop.file)
+    shop.git("commit", "-am", "Drop the rule")
+    assert "has ended" in shop.news()
+
+
+def test_the_same_words_in_another_sentence_do_not_keep_a_deleted_rule(shop, rule):
+    shutil.rmtree(shop.folder / ".git")
+    shop.file.write_text(f"We no longer say: {RULE}\n")
+    assert "has ended" in shop.news()
+
+
 def test_an_ended_rule_stays_ended_on_a_branch_that_never_had_it(shop, rule):
     shop.git("branch", "old")
     shop.commit()

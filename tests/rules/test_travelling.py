@@ -7,6 +7,7 @@ import shutil
 
 import pytest
 
+from extractor.agents.known import instructions
 from extractor.hook import RULES_FILE
 from extractor.hook.lines import MOST_BYTES
 from tests.agents.projects import git, lay_out
@@ -141,6 +142,17 @@ def test_a_rule_goes_to_the_existing_files_of_teammates_agents(shop):
 def test_a_file_that_git_ignores_is_said_not_to_travel(shop):
     lay_out(shop.folder, {".gitignore": "GEMINI.md\n"})
     assert "which git ignores" in " ".join(shop.add(RULE, agent="gemini")["remarks"])
+
+
+def test_a_guard_in_a_file_with_an_unusual_name_is_said_not_to_travel(shop, home):
+    lay_out(home, {".gemini/settings.json": '{"context": {"fileName": "TEAM.md"}}'})
+    assert "will not get its guard" in " ".join(shop.add(RULE, "--block", "npm", agent="gemini")["remarks"])
+
+
+def test_a_rule_reaches_an_agent_that_loads_several_files_only_once(shop):
+    lay_out(shop.folder, {"CLAUDE.md": "Be brief.\n"})
+    shop.add(RULE, "--agent", "claude-code", "--agent", "copilot")
+    assert [instructions(agent, shop.folder).count(RULE) for agent in ("claude-code", "codex", "copilot")] == [1, 1, 1]
 
 
 def test_approving_gives_a_sentence_for_the_pull_request(extractor, shop):
