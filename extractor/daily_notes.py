@@ -3,6 +3,7 @@
 import time
 from contextlib import suppress
 from datetime import date
+from functools import cached_property
 from pathlib import Path
 
 from msgspec import Struct
@@ -18,16 +19,21 @@ from extractor.store.database import Db
 from extractor.store.notebooks import NewNote
 
 
-class Day(Struct, frozen=True):
+class Day(Struct, frozen=True, dict=True):
     """One day in one notebook."""
 
     notebook: Notebook
     date: date
     workspace: str
 
-    @property
+    @cached_property
     def note(self) -> Path:
+        """The note that its entries go to. Raises NoteError."""
         return self.notebook.note_for(self.date)
+
+    @cached_property
+    def all_notes(self) -> list[Path]:
+        return [self.note, *self.notebook.related(self.date)]
 
 
 class Notebooks:
@@ -39,6 +45,7 @@ class Notebooks:
         self._settings = settings
         self._notes_by_flag = "notes" in settings.flags  # Then that folder takes everything.
         self._opened: dict[str, Notebook] = {}
+        self._days: dict[tuple[str, str], Day] = {}
 
     def of(self, workspace: str) -> Notebook:
         """Return the notebook for the sessions of this OpenClaw workspace, or of none. Raises NoteError."""
@@ -80,11 +87,15 @@ class Notebooks:
 
     def day(self, workspace: str, day: str) -> Day:
         """Return a day, given as YYYY-MM-DD, in this workspace's notebook. Raises NoteError."""
-        return Day(self.of(workspace), date.fromisoformat(day), "" if self._notes_by_flag else workspace)
+        if self._notes_by_flag:
+            workspace = ""
+        if (workspace, day) not in self._days:
+            self._days[workspace, day] = Day(self.of(workspace), date.fromisoformat(day), workspace)
+        return self._days[workspace, day]
 
     def read(self, day: Day) -> list[bytes]:
         """Return the contents of the day's note, and of any other notes of that day, if they exist."""
-        contents = [self.editor.read(path) for path in (day.note, *day.notebook.related(day.date))]
+        contents = [self.editor.read(path) for path in day.all_notes]
         return [note for note in contents if note]
 
     def markers(self, day: Day, kind: str) -> set[str]:

@@ -15,6 +15,7 @@ from contextlib import suppress
 from msgspec import Struct
 from msgspec.structs import replace
 
+from extractor.settings.times import DAY
 from extractor.sources.agents import identify, read_log
 from extractor.sources.logs import MB, Batch, Log
 from extractor.stages.judge import Flagged, SessionJudge, Verdicts
@@ -76,7 +77,7 @@ def chunks_of(
             turns=sum(turn.time >= resume.start for turn in turns),
             last_turn=turns[-1].time if turns else None,
             verdicts=verdicts,
-            tail=_to_keep(latest),
+            tail=_to_keep(latest, verdicts, flagged),
             due=due,
         )
 
@@ -95,11 +96,23 @@ def _when_due(last: Exchange) -> float | None:
     return min(last.ended, now) + QUIET_WAIT
 
 
-def _to_keep(latest: list[Exchange]) -> list[Exchange]:
-    """Redact the latest exchanges for the store. Only the last can still grow, so the others are kept as outlines."""
+def _to_keep(latest: list[Exchange], verdicts: Verdicts, flagged: Flagged) -> list[Exchange]:
+    """Redact the latest exchanges for the store. Only the last can still grow, so the others are kept as outlines.
+
+    A session that has been silent for a day is mostly over. Should it go on, it is enough to know how it ended, and
+    the mistakes that a later complaint may be about.
+    """
     if not latest:
         return []
-    return [*(exchange.outline(to_keep=True) for exchange in latest[:-1]), latest[-1].redacted()]
+    *earlier, last = latest
+    if last.ended > time.time() - DAY:
+        return [*(exchange.outline(to_keep=True) for exchange in earlier), last.redacted()]
+    mistakes = flagged({exchange.key for exchange in earlier})
+    mistakes.update(key for incident in verdicts.incidents if incident.sure for key in incident.exchanges)
+    first_needed = next(
+        (position for position, exchange in enumerate(earlier) if exchange.key in mistakes), len(earlier)
+    )
+    return [exchange.outline(to_keep=True) for exchange in latest[first_needed:]]
 
 
 def read_ahead(logs: Sequence[tuple[Log, float]], judge: SessionJudge) -> Iterator[list[Chunk] | None]:
