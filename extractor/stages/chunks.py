@@ -123,12 +123,13 @@ def read_ahead(logs: Sequence[tuple[Log, float]], judge: SessionJudge) -> Iterat
     processes = min(MOST_PROCESSES, os.cpu_count() or 1)
     if processes < 2 or sum(log.size for log, _ in logs[1:]) < WORTH_A_POOL:
         return
+    yield None  # Reading the first log compiles the cues and patterns, and forked processes then need not.
     context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
     pool = ProcessPoolExecutor(processes, context, always_redact, (judge.settings.secrets,))
     in_hand: deque[Future[list[Chunk] | None]] = deque()
     try:
         with suppress(BrokenExecutor, OSError):
-            for log, start in logs:
+            for log, start in logs[1:]:
                 in_hand.append(pool.submit(_read_whole, log, start, judge))
                 if len(in_hand) > LOGS_AHEAD * processes:
                     yield in_hand.popleft().result()
