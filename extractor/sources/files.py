@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache, lru_cache
-from typing import TYPE_CHECKING, BinaryIO, NamedTuple, cast
+from typing import TYPE_CHECKING, BinaryIO, cast
 
 from extractor.sources.logs import (
     MAX_RECORD_BYTES,
@@ -32,10 +32,11 @@ _PIECE_BYTES = 32 * 1024
 _NEWLINE = ord("\n")
 
 
-class Record(NamedTuple):
-    data: bytes | bytearray | None  # Abridged, or None if it is past a limit.
-    size: int  # In the file.
-    ended: bool  # Otherwise it may still be being written.
+Record = tuple[bytes | bytearray | None, int, bool]
+"""Its abridged data, or None if that is past a limit; its size in the file; and whether it has been written to its end.
+
+It is a plain tuple, since a log has very many.
+"""
 
 
 def lines(file: BinaryIO) -> Iterator[Record]:
@@ -44,9 +45,12 @@ def lines(file: BinaryIO) -> Iterator[Record]:
         line = file.readline(MB)
         if not line:
             return
-        record = Record(line, len(line), True) if line[-1] == _NEWLINE else _long_line(file, line)
-        yield record
-        if not record.ended:
+        if line[-1] == _NEWLINE:
+            yield line, len(line), True
+            continue
+        data, size, ended = _long_line(file, line)
+        yield data, size, ended
+        if not ended:
             return  # What a live writer adds from here on is the rest of this line.
 
 
@@ -65,7 +69,7 @@ def _long_line(file: BinaryIO, start: bytes) -> Record:
             whole += more
         else:
             whole.clear()
-    return Record(abridged(whole) if whole else None, size, ended)
+    return abridged(whole) if whole else None, size, ended
 
 
 def records(file: io.BufferedReader, path: str) -> Iterator[Record]:
@@ -73,7 +77,7 @@ def records(file: io.BufferedReader, path: str) -> Iterator[Record]:
     if not path.lower().endswith(".json") or not re.match(rb"[^\n{]{0,8}\{\s*\n", file.peek(64)[:64]):
         return lines(file)
     document = file.read(MAX_RECORD_BYTES + 1)
-    return iter([Record(abridged(document), len(document), b"\n}" in document[-8:])])
+    return iter([(abridged(document), len(document), b"\n}" in document[-8:])])
 
 
 def abridged(record: bytes | bytearray) -> bytes | bytearray | None:

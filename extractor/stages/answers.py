@@ -19,9 +19,9 @@ def store_answer(run: Run, questions: list[Question], found: Found) -> None:
     asked = {question.key: question for question in questions}
     waiting.remove(run.db, questions)
     _replace_reminders(run, asked, found)
-    _withdraw_earlier_verdicts(run.db, asked, found)
-
     incidents = _distinct(found.incidents)
+    _withdraw_earlier_verdicts(run.db, asked, incidents)
+
     touched = []
     for incident in incidents:
         showing = [asked[key] for key in incident.exchanges if key in asked]
@@ -44,31 +44,52 @@ def _replace_reminders(run: Run, asked: dict[str, Question], found: Found) -> No
         store_reminder(run, reminder)
 
 
-def _withdraw_earlier_verdicts(db: Db, asked: dict[str, Question], found: Found) -> None:
+def _withdraw_earlier_verdicts(db: Db, asked: dict[str, Question], incidents: list[Incident]) -> None:
     """Forget the verdicts on these exchanges that nothing has come of yet.
 
     A mistake that a judge was sure of never just vanishes. If the model sees none there, it waits for review.
     """
-    flagged = {key for incident in found.incidents for key in incident.exchanges}
-    for finding in findings.shown_by(db, asked):
-        incident = finding.incident
-        is_from_another_answer = incident.judge == MODEL and incident.exchanges[0] not in asked
-        if finding.status not in findings.UNSETTLED or is_from_another_answer:
-            continue
-        if (incident.sure or finding.is_overruled) and flagged.isdisjoint(incident.exchanges):
+    earlier = [
+        finding
+        for finding in findings.shown_by(db, asked)
+        if finding.status in findings.UNSETTLED and not _is_from_another_answer(finding, asked)
+    ]
+    replaced = {finding.id for _, finding in _best_pairs(incidents, earlier)}
+    for finding in earlier:
+        if (finding.incident.sure or finding.is_overruled) and not _is_replaced(finding, replaced, incidents):
             finding.status = "possible"
             finding.is_overruled = True
-            incident.sure = False
+            finding.incident.sure = False
             findings.save(db, finding)
         else:
             findings.remove(db, finding.id)
+
+
+def _is_from_another_answer(finding: Finding, asked: dict[str, Question]) -> bool:
+    return finding.incident.judge == MODEL and finding.incident.exchanges[0] not in asked
+
+
+def _is_replaced(finding: Finding, paired: set[str], incidents: list[Incident]) -> bool:
+    """Return whether the model found this mistake too.
+
+    One of its incidents may stand for complaints in several exchanges, but only for one mistake in each.
+    """
+    if finding.id in paired:
+        return True
+    return not finding.ordinal and any(
+        len(incident.exchanges) > 1 and _share_an_exchange(incident, finding.incident) for incident in incidents
+    )
+
+
+def _share_an_exchange(one: Incident, other: Incident) -> bool:
+    return not set(one.exchanges).isdisjoint(other.exchanges)
 
 
 def _distinct(incidents: list[Incident]) -> list[Incident]:
     """Return the incidents with the sure ones first, less any that repeats another in the same exchange."""
     kept: list[Incident] = []
     for incident in sorted(incidents, key=lambda incident: not incident.sure):
-        beside = [other for other in kept if not set(other.exchanges).isdisjoint(incident.exchanges)]
+        beside = [other for other in kept if _share_an_exchange(incident, other)]
         if any(_repeats(incident, other) and _repeats(other, incident) for other in beside):
             continue
         if len(beside) >= MOST_IN_ONE_EXCHANGE:
@@ -91,34 +112,46 @@ def _continued_from(run: Run, showing: list[Question], cited_earlier: list[str])
 
 
 def _known_as(db: Db, incidents: list[Incident]) -> list[list[str]]:
-    """For each incident, give the id of the known finding that it is, or none.
+    """For each incident, give the id of the known finding that it is, or none."""
+    keys = {key for incident in incidents for key in incident.exchanges}
+    known = [finding for finding in findings.shown_by(db, keys) if not finding.is_overruled or finding.incident.sure]
+    paired = dict(_best_pairs(incidents, known))
+    same = []
+    for position, incident in enumerate(incidents):
+        covering = (finding for finding in known if _also_covers(finding, incident))
+        finding = paired.get(position) or next(covering, None)
+        same.append([finding.id] if finding else [])
+    return same
+
+
+def _best_pairs(incidents: list[Incident], known: list[Finding]) -> list[tuple[int, Finding]]:
+    """Pair incidents, by position, with findings that share an exchange with them. Neither is in two pairs.
 
     One complaint may hold several mistakes, and a model words and orders them afresh each time that it is asked. So
-    each known finding goes to the incident most like it, among those that share one of its exchanges.
+    the most alike are paired first.
     """
-    pairs = [
-        (position, finding)
-        for position, incident in enumerate(incidents)
-        for finding in findings.shown_by(db, incident.exchanges)
-    ]
 
     def closeness(pair: tuple[int, Finding]) -> tuple[bool, float, bool]:
         new, old = incidents[pair[0]], pair[1].incident
         return new.sure and old.sure, likeness(new.summary, old.summary), new.significant == old.significant
 
-    pairs.sort(key=closeness, reverse=True)
-    known: list[list[str]] = [[] for _ in incidents]
-    for position, finding in pairs:
-        if not known[position] and [finding.id] not in known:
-            known[position] = [finding.id]
-    for position, finding in pairs:
-        if not known[position] and _also_covers(finding, incidents[position]):
-            known[position] = [finding.id]
-    return known
+    possible = [
+        (position, finding)
+        for position, incident in enumerate(incidents)
+        for finding in known
+        if _share_an_exchange(incident, finding.incident)
+    ]
+    pairs: list[tuple[int, Finding]] = []
+    for position, finding in sorted(possible, key=closeness, reverse=True):
+        if all(position != taken and finding is not other for taken, other in pairs):
+            pairs.append((position, finding))
+    return pairs
 
 
 def _also_covers(finding: Finding, incident: Incident) -> bool:
     """Return whether a finding that stands for one incident of a complaint stands for this other one too."""
+    if not _share_an_exchange(incident, finding.incident):
+        return False
     if finding.incident.judge == MODEL:
         return _repeats(incident, finding.incident)
     return finding.status == "dismissed"  # It quoted the whole complaint, and the user said no to that.

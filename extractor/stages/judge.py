@@ -3,7 +3,7 @@
 import re
 import time
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+from functools import cache, partial
 from itertools import groupby
 
 from msgspec import Struct
@@ -73,7 +73,8 @@ class SessionJudge(Struct):
         self, sitting: list[Exchange], earlier: list[Exchange], flagged: set[str], verdicts: Verdicts
     ) -> None:
         """Add what one sitting shows to `verdicts`. A complaint may go on about the `flagged` earlier exchanges."""
-        offline = OfflineJudge.from_config(self.settings.config.offline)
+        config = self.settings.config.offline
+        offline = _offline_judge(config.strict, tuple(config.phrases), tuple(config.silence))
         incidents = offline.judge(sitting, [exchange.outline() for exchange in earlier], flagged)
         verdicts.incidents += incidents
         for exchange in sitting:
@@ -85,6 +86,12 @@ class SessionJudge(Struct):
                 question.touched = verdicts.touched[question.key]
                 question.offline = views.get(question.key, "calm")
                 verdicts.questions.append(question)
+
+
+@cache
+def _offline_judge(strict: bool, phrases: tuple[str, ...], silenced: tuple[str, ...]) -> OfflineJudge:
+    """Make the offline judge once in each process. It remembers the latest sentences, and agents repeat themselves."""
+    return OfflineJudge(strict, phrases, silenced)
 
 
 def sitting_of(settings: Settings, exchange: Exchange) -> tuple[str, bool]:

@@ -85,3 +85,15 @@ def test_one_mistake_given_twice_is_one_entry(extractor, claude):
     finds(claude, STARTER, STARTER | {"summary": "The agent threw the sourdough starter away."})
     log(extractor, COMPLAINT)
     assert len(ids_by_lesson(extractor, claude)) == len(entries(extractor)) == 1
+
+
+def test_the_one_that_only_the_offline_judge_saw_waits_for_review(extractor, claude):
+    finds(claude, RECIPES)
+    both = "That's wrong. You forgot the sourdough starter, and you also sent the recipes to the wrong address."
+    log(extractor, [*COMPLAINT[:2], ("user", both), COMPLAINT[3]])
+    for _ in range(2):
+        ids_by_lesson(extractor, claude)
+        (waiting,) = extractor.json("review", "--list")["possible"]
+        assert "starter" in waiting["summary"]
+    (entry,) = entries(extractor)
+    assert "Mailed the recipes" in entry

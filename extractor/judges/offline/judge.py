@@ -159,9 +159,9 @@ def without_acknowledgements(exchange: Exchange) -> Exchange:
 def reminders_in(exchange: Exchange) -> list[Reminder]:
     """Return the reminders that cues can find: what the human put as standing, and plain reusable instructions."""
     turn = exchange.human
-    # Few turns hold one, and only those are redacted and read again.
-    if not exchange.can_remind or not any(instructions_in(turn.text)):
-        return []
+    found = list(instructions_in(turn.text)) if exchange.can_remind else []
+    if found and redact(turn.text) != turn.text:  # Few turns hold a reminder, and only those are redacted.
+        found = list(instructions_in(redact(turn.text)))
     return [
         Reminder(
             id=digest("reminder", exchange.key, number),
@@ -172,5 +172,5 @@ def reminders_in(exchange: Exchange) -> list[Reminder]:
             guidance=guidance.text,
             is_standing=guidance.is_standing,
         )
-        for number, guidance in enumerate(instructions_in(redact(turn.text)))
+        for number, guidance in enumerate(found)
     ]

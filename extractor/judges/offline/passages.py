@@ -58,7 +58,7 @@ class Passage(Struct):
 
 def joined(sentences: Sequence[Sentence]) -> str:
     """Put sentences on one line with no markup. A slash stands where only a line break parted two of them."""
-    texts = [_MARKUP.sub(r"\1\2", sentence.text).strip() for sentence in sentences]
+    texts = [_MARKUP.sub(lambda markup: markup[1] or markup[2] or "", sentence.text).strip() for sentence in sentences]
     texts = [text for text in texts if text]
     parted = [text if text.endswith(_PUNCTUATION) else f"{text} /" for text in texts[:-1]]
     return one_line(" ".join(parted + texts[-1:])).rstrip(":：\\")
