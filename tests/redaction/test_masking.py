@@ -97,6 +97,8 @@ def test_invisible_characters_do_not_hide_a_key(key, unseen):
         ("curl -s -u admin:{} https://x.example", "marmalade"),
         ("mysql -u root -p{} shop", "marmalade"),
         ("API_TOKEN={} next", "a1" * 400),
+        ("POST /hooks/orders/{} please", noise(24)),
+        ("npm publish --otp={}", "730914"),
     ],
 )
 def test_a_secret_is_known_by_what_is_around_it(around, secret):

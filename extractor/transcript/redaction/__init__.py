@@ -3,6 +3,9 @@
 `redact` is for what others wrote: a transcript, a note, a model's answer, a program's error. It is called where such
 text comes in, before the text is cut or stored. `redact_known` is called wherever anything goes out. It masks only what
 is certainly a secret, so the paths and ids that we add pass through whole.
+
+A secret is known by its label (`labels.py`), its place (`places.py`), its format (`formats.py`, `numbers.py`), or else
+by not being plainly harmless (`words.py`).
 """
 
 import re

@@ -8,13 +8,13 @@ from extractor.transcript.redaction.values import Span, pattern
 # Most keys are found by looking random. These are masked even inside a path, and whatever follows their prefix.
 _PROVIDER_KEY = r"""(?ax)
     (?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{2}))
-    (?: (?:sk-(?:ant|proj|svcacct|admin|or)- | github_pat_ | glpat- | xox[a-z][-.])[\w-]{10,}
+    (?: (?:sk-(?:ant|proj|svcacct|admin|or)- | github_pat_ | glpat- | xox[a-z][-.] | GOCSPX- | whsec_)[\w-]{10,}
       | (?:gh[pousr]_ | [sr]k_(?:live|test)_)[A-Za-z0-9]{12}\w*
-      | sk-[A-Za-z0-9]{20,} | AIza[\w-]{20,} | (?:AKIA|ASIA)[A-Z0-9]{16,}
+      | (?:sk-|hf_|npm_)[A-Za-z0-9]{20,} | AIza[\w-]{20,} | (?:AKIA|ASIA)[A-Z0-9]{16,}
       | (?<![_-])eyJ[\w-]{8,}+(?:\.[\w-]+){1,4} )
   | (?<!\d)\d{8,12}:AA[\w-]{30,}
 """
-_KEY_HINT = r"sk-|k_(?:live|test)_|g(?:h[pousr]_|ithub_pat_|lpat-)|xox|A(?:KIA|SIA|Iza)|eyJ|:AA"
+_KEY_HINT = r"sk-|k_(?:live|test)_|g(?:h[pousr]_|ithub_pat_|lpat-)|xox|A(?:KIA|SIA|Iza)|eyJ|:AA|GOC|whsec_|hf_|npm_"
 
 _KEY_EDGE = r"-{4,5} ?(BEGIN|END) [A-Z\d ]{0,30}PRIVATE KEY(?: BLOCK)? ?-{0,5}"
 _KEY_LINE = r"(?>(?:\s|\\[rn])*)(?:[A-Za-z\d+/=]{16,}|(?:Proc-Type|DEK-Info|Version|Comment): [^\n\\]{1,80})"
@@ -29,8 +29,8 @@ _GROUP_BITS = 12
 # Wallets take the words of a recovery phrase from lists whose words have three to eight letters.
 _PHRASE_WORDS = 12
 _SHORTEST_PHRASE = 4 * _PHRASE_WORDS - 1
-_PHRASE_WORD = r"(?:\d\d?[.):]? ?)?(?!(?:the|and|for|with|are|was|not|but|from|its|has|der|die|und|que|les)\b)"
-_PHRASE_WORD += r"[A-Z]?[a-z]{2,8}(?<=[A-Za-z]{3})\b"
+_ON_NO_LIST = r"(?:the|and|for|with|are|was|not|but|from|its|has|der|die|und|que|les)\b"
+_PHRASE_WORD = rf"(?:\d\d?[.):]? ?)?(?!{_ON_NO_LIST})[A-Za-z][a-z]{{2,7}}\b"  # Perhaps with its number.
 _PHRASE = rf"(?<![\w'-]){_PHRASE_WORD}(?:(?:,? +|,|,?\s*\n\s*){_PHRASE_WORD}){{{_PHRASE_WORDS - 1},}}"
 _MOST_GRAMMAR = 0.2
 _GRAMMAR = r"""(?ix)\b(?:

@@ -90,12 +90,14 @@ _STARTS_SETTING = r"(?:\b(?:set|setx|env|define|default)|\A|\n) ?$"
 
 
 class _Label(NamedTuple):
+    """A word that may say that a secret follows."""
+
     start: int  # Of the whole name, such as `DB_PASSWORD`.
     end: int
     name: str  # As it is written.
     word: str  # The part that makes it a label, such as "password", in lower case.
     is_password: bool
-    is_sure: bool
+    is_sure: bool  # It means a password or another secret, and nothing else.
 
 
 def labelled_values(text: str, lower: str) -> Iterator[Span]:
@@ -107,9 +109,7 @@ def labelled_values(text: str, lower: str) -> Iterator[Span]:
         label = _label_of(text, lower, match)
         value = _assigned(text, lower, label) or _beside(text, lower, label)
         if not value and label.is_sure:
-            following = text[label.end : label.end + 2]
-            end = label.end + len(following) - len(following.lstrip('`*"'))
-            value = after_label(text, lower, end) or before_label(text, lower, label.start, end)
+            value = _in_sentence(text, lower, label)
         if value:
             masked = range(*whole(text, value))
             yield masked.start, masked.stop
@@ -203,6 +203,13 @@ def _beside(text: str, lower: str, label: _Label) -> Value | None:
     if cell or is_flag or _is_directive(lower, label) or could_be_password(value.text) or value.text.isdigit():
         return plain_words(text, value)
     return None
+
+
+def _in_sentence(text: str, lower: str, label: _Label) -> Value | None:
+    """Return the value that a sentence gives for the label, which may be in quotes or in bold."""
+    following = text[label.end : label.end + 2]
+    end = label.end + len(following) - len(following.lstrip('`*"'))
+    return after_label(text, lower, end) or before_label(text, lower, label.start, end)
 
 
 def _is_directive(lower: str, label: _Label) -> bool:

@@ -41,6 +41,7 @@ _FIELD_OF_ADDRESS = r"[\w%+~.-]+"
 
 UUID = r"(?i)[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}"
 _OUR_MARKER = r"(?:lesson|candidate|rule):[\da-f]{8,16}(?:-->)?$"
+_LONG_RUN = r"[A-Za-z\d]{20,}"
 _SHORT_CODE = r"(?=.*[A-Z]\d+[A-Z]|\d.*[A-Z].*\d)[A-Z\d]{5,7}"
 _SHORT_NUMBER_OR_HASH = r"v?[\d.+/-]{1,18}|[\da-f]{7,12}"
 _GROUPS = r"(?<![^\W_])[A-Za-z\d]{4,6}(?:-[A-Za-z\d]{4,6})+(?![^\W_])"
@@ -85,8 +86,10 @@ def could_be_password(word: str) -> bool:
 def secret_parts(word: str) -> list[Span]:
     """Return where in one word, which holds no space, there may be secrets."""
     parts = pattern(_CORE).match(word)
-    if not parts or is_path(parts["core"]) or pattern(_OUR_MARKER).search(word):
+    if not parts or pattern(_OUR_MARKER).search(word):
         return []
+    if is_path(parts["core"]):
+        return long_random_runs(word)
     start, end = parts.span("core")
     if pattern(_SHORT_NUMBER_OR_HASH).fullmatch(parts["core"]):
         return []
@@ -99,6 +102,11 @@ def secret_parts(word: str) -> list[Span]:
         return [(start, end)]
     fields = pattern(_FIELD).finditer(word, start, end)
     return [_without_full_stop(field) for field in fields if field["field"] and _is_secret(field[0].rstrip("."))]
+
+
+def long_random_runs(path: str) -> list[Span]:
+    """Return the keys in a path, as in a web hook's route. Folders and files often have short random names."""
+    return [run.span() for run in pattern(_LONG_RUN).finditer(path) if _is_random(run[0])]
 
 
 def _without_full_stop(field: re.Match[str]) -> Span:

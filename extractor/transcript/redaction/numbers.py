@@ -29,7 +29,7 @@ _ABOUT_ACCESS = r"""(?x)
   | recovery | c[oó]d(?:igo|ice) | clave | senha | geheim | код | пин | 码 | 碼 | 暗証 | コード | 번호
 """
 _CODE_BEFORE = r"\bcode\b(?! review)[^.]{0,24}$|\bcodes\b[^.]*$"
-_LABELLED = r"(?:pin|code|combination|lockbox)\b(?:\W{1,4}|[^.\d]{0,30}(?:\bis|'s|\bto|\bwas|:)\W{1,3})$"
+_LABELLED = r"(?:pin|otp|code|combination|lockbox)\b(?:\W{1,4}|[^.\d]{0,30}(?:\bis|'s|\bto|\bwas|:)\W{1,3})$"
 _REACH = 60
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from extractor.transcript.redaction.harmless import is_path, is_plain, not_plain
-from extractor.transcript.redaction.looks import UUID, WORD_CHARACTER, secret_parts
+from extractor.transcript.redaction.looks import UUID, WORD_CHARACTER, long_random_runs, secret_parts
 from extractor.transcript.redaction.nearby import doubtful_parts, is_given_away
 from extractor.transcript.redaction.values import Span, pattern
 
@@ -53,8 +53,10 @@ def _suspects_in(text: str) -> set[str]:
 @lru_cache(maxsize=4096)
 def _parts_of(word: str) -> tuple[list[Span], list[Span]]:
     """Return the parts of a word that are secrets anywhere, or else those that are secrets near talk of one."""
-    if is_plain(word) or is_path(word.strip(_AROUND_A_PATH)):
+    if is_plain(word):
         return [], []
+    if is_path(word.strip(_AROUND_A_PATH)):
+        return long_random_runs(word), []
     secrets = secret_parts(word)
     return secrets, [] if secrets else doubtful_parts(word)
 
