@@ -114,11 +114,10 @@ def replay(guard: Guard, sessions: Iterable[PastSession], *, since: float = 0, e
     """
     active = ActiveGuard(guard.parts)
     result = Replay(at_finish=active.is_at_finish)
-    counts_chances = bool(guard.commands and guard.unless_ran and not guard.unless_edited)
     for past in sessions:
         findings = [pair for pair in _findings(active, past, everywhere) if pair[0].turn.time >= since]
         result.commands += len(findings)
-        if counts_chances:
+        if guard.needs_earlier_command:
             that_ran = [finding for step, finding in findings if step.outcome not in ("blocked", "rejected")]
             result.kept += that_ran.count(KEPT)
             result.chances += that_ran.count(KEPT) + that_ran.count(BROKEN)

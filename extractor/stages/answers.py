@@ -49,13 +49,11 @@ def _withdraw_earlier_verdicts(db: Db, asked: dict[str, Question], incidents: li
 
     A mistake that a judge was sure of never just vanishes. If the model sees none there, it waits for review.
     """
-    earlier = [
-        finding
-        for finding in findings.shown_by(db, asked)
-        if finding.status in findings.UNSETTLED and not _is_from_another_answer(finding, asked)
-    ]
-    replaced = {finding.id for _, finding in _best_pairs(incidents, earlier)}
-    for finding in earlier:
+    known = findings.shown_by(db, asked)
+    replaced = {finding.id for _, finding in _best_pairs(incidents, known)}
+    for finding in known:
+        if finding.status not in findings.UNSETTLED or _is_from_another_answer(finding, asked):
+            continue
         if (finding.incident.sure or finding.is_overruled) and not _is_replaced(finding, replaced, incidents):
             finding.status = "possible"
             finding.is_overruled = True
