@@ -106,6 +106,8 @@ def marked_lines(text: str) -> list[MarkedLine]:
     """Return the rules in a file's text. A marker in a code example is none."""
     if "rule:" not in text:
         return []
+    if "\n" not in text:
+        text = text.replace("\r", "\n")
     prose = without_code(text)
     comments = dict(comments_in(prose))
     lines = []

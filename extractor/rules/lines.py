@@ -65,21 +65,21 @@ def is_under_our_heading(text: str, line: MarkedLine) -> bool:
 
 def with_line(text: str, id: str, line: str) -> str:
     """Add a rule's line under our heading, which is made if need be."""
-    newline = "\r\n" if "\r\n" in text else "\n"
+    newline = next((ending for ending in ("\r\n", "\n", "\r") if ending in text), "\n")
     placeholder = f"New. {marker('rule', id)}"  # The notes' parser would not take a verbatim line for a list item.
     changed = as_text(insert(as_bytes(text), Section.RULES, [placeholder]))
     added = live_line(changed, id)
     if not added:  # It landed inside a comment that the user put around other rules.
         return f"{text.rstrip()}{newline * 2}{HEADING}{newline * 2}- {line}{newline}"
-    start = changed.rfind("\n", 0, added.start) + 1
-    line_above = changed[: max(0, start - 1)].rpartition("\n")[2]
+    start = _start_of_line(changed, added.start)
+    line_above = changed[:start].splitlines()[-1]
     gap = newline if line_above.startswith("#") else ""  # Formatters want one between a heading and its list.
     return changed[:start] + gap + changed[start:].replace(placeholder, line, 1)
 
 
 def without_line(text: str, line: MarkedLine, *, made_heading: bool) -> str:
     """Remove a line that is nothing but the rule, and with `made_heading` also our heading, if that is left empty."""
-    start = text.rfind("\n", 0, line.start) + 1
+    start = _start_of_line(text, line.start)
     bullet = text[start : line.start] if text[start : line.start].strip(" \t>") else "- "
     placeholder = f"To remove. {marker('rule', line.id)}"
     rest = remove(
@@ -126,6 +126,10 @@ def _can_be_marked(text: str, position: int) -> bool:
     marked = without_code(f"{text[:position]}<!-- -->{text[position:]}")
     is_marked_already = re.compile(r"\s*<!--\s*rule:").match(text, position)
     return position in dict(comments_in(marked)) and not is_marked_already
+
+
+def _start_of_line(text: str, position: int) -> int:
+    return max(text.rfind("\n", 0, position), text.rfind("\r", 0, position)) + 1
 
 
 def _pattern_of(words: str) -> str:

@@ -15,6 +15,7 @@ MARK = f"<!-- rule:{ID} -->"
 GUARD = '--remind "git push --force" --after-edit "**/*.py"'
 PIECES = ["use", "`a<b>`", "std::vector", "*.py", "__init__", "${{x}}", "@name", "<!--", "-->", "#", "1.", "-", ">"]
 PIECES += ["[a](b)", "\\", "`", "``", "&", "é", "日本", "|", "~~~", "```"]
+ENDINGS = ["\n", "\r\n", "\r"]
 BLOCKS = [
     "# Title\n",
     "Some prose\nthat is wrapped.\n",
@@ -83,7 +84,7 @@ def test_any_accepted_wording_reads_back_as_it_was_written():
 def test_removing_a_line_gives_back_the_file_as_it_was():
     chance = random.Random(2)
     for _ in range(300):
-        before = "\n".join(chance.sample(BLOCKS, chance.randint(0, 5))).replace("\n", chance.choice(["\n", "\r\n"]))
+        before = "\n".join(chance.sample(BLOCKS, chance.randint(0, 5))).replace("\n", chance.choice(ENDINGS))
         before = chance.choice([before, before.rstrip()])
         written = with_line(before, ID, line_for(ID, "Skip *.lock files.", GUARD))
         assert without_line(written, live_line(written, ID), made_heading=True) == before
