@@ -17,7 +17,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from extractor.rules.effect import RuleExposure
-from extractor.sources import Source, find_logs, read_log
+from extractor.sources.agents import read_log
+from extractor.sources.logs import Source
+from extractor.sources.walk import find_logs
 from extractor.store import database, usage
 from extractor.store.rules import EVERYWHERE, Rule
 from extractor.transcript.incidents import Reminder
