@@ -6,7 +6,7 @@ from msgspec.structs import asdict
 from extractor import review
 from extractor.cli import options
 from extractor.cli.options import Reply
-from extractor.cli.stored import look_up, quoted, read_only, rule_status, transaction_for
+from extractor.cli.stored import include_repository_rules, look_up, quoted, read_only, rule_status, transaction_for
 from extractor.lessons import remarks
 from extractor.lessons.lesson import Lesson
 from extractor.lessons.lesson_store import LessonStore
@@ -106,6 +106,7 @@ def one_line_on(finding: Finding) -> str:
 def show(settings: Settings, id: str) -> Reply:
     """Show the evidence for an entry, a possible mistake, a lesson or a rule. It outlasts the log."""
     with read_only(settings) as lesson_store:
+        include_repository_rules(lesson_store)
         found = look_up(lesson_store, id)
         if isinstance(found, Lesson):
             lesson_store.mark_shown([found])

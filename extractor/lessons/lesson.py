@@ -277,6 +277,8 @@ class Lesson(Struct, dict=True):
 
     @property
     def frequency_text(self) -> str:
+        if self.rule and self.rule.from_repository and not self.times:
+            return "Not told here."
         if self.times == 0:
             return "Your own."
         if self.times == 1:

@@ -27,7 +27,7 @@ from extractor.transcript.projects import Projects
 
 _FATES: dict[files.Fate, str] = {
     "removed": "is removed",
-    "unmarked": "stays as an ordinary line, in the words that it had before",
+    "unmarked": "is an ordinary line again, with no guard. Agents load it until you delete it",
     "edited": "was edited, so it stays, and agents load it until you delete it",
 }
 

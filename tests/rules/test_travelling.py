@@ -39,6 +39,11 @@ def test_a_teammate_sees_the_rule_in_the_list(extractor, cloned):
     assert rule["guard"]["command"] == "npm install"
 
 
+def test_a_rule_from_the_repository_is_not_shown_as_ones_own(extractor, cloned):
+    shown = extractor("show", "19be44f0", cwd=cloned.folder).stdout
+    assert "came with the repository" in shown and "Your own" not in shown
+
+
 def test_a_rule_that_the_hook_has_met_is_listed_from_anywhere(cloned):
     assert not cloned.rules()
     cloned.guards()
