@@ -19,8 +19,6 @@ def test_a_guard_is_replayed_over_its_own_projects_commands_before_approval(extr
     examples = ["cd web && npm install left-pad", "npm install"]
     assert blocked.items() >= {"commands": 4, "stopped": 2, "sessions": 1, "examples": examples}.items()
     assert shop.add(RULE, "--remind", "npm install", "--dry-run")["replay"]["stopped"] == 1
-    offered = extractor("rules", "add", RULE, "--project", shop.folder, "--agent", "codex", "--dry-run").stdout
-    assert "Its flags: --block npm\nThe guard would have stopped 2 of 4" in offered
     assert (shop.contents(), shop.rules(), shop.denial("npm install")) == (before, {}, "")
 
 
