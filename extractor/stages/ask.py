@@ -19,8 +19,8 @@ from extractor.models import BadAnswer, Model, Unavailable
 from extractor.settings import Settings
 from extractor.settings.times import DAY
 from extractor.stages import Run
-from extractor.stages.answers import store_answer
 from extractor.stages.judge import sitting_of
+from extractor.stages.model_verdicts import reinstate_overruled, store_answer
 from extractor.stages.track_record import TrackRecord
 from extractor.store import waiting
 from extractor.store.waiting import Waiting
@@ -57,7 +57,10 @@ def ask_model(run: Run, model: Model) -> bool:
     if unasked:
         asking.ask_all(_requests_for(run.settings, unasked, judge.room))
     _account_for_the_rest(run, model.name, record, asking.outage, asking.bad_answer)
-    return not record.fault()
+    if record.fault():
+        reinstate_overruled(run.db, record.overruled())  # It was believed in earlier runs, before this showed.
+        return False
+    return True
 
 
 def _use_cached_answers(run: Run, judge: ModelJudge) -> list[Waiting]:

@@ -16,7 +16,7 @@ from extractor.transcript.turns import Question
 
 ENOUGH_TO_TRUST = 100  # Exchanges.
 
-# A good model rejects about one in five of the offline judge's sure findings. So it must reject several, and clearly
+# A good model rejects about one in four of the offline judge's sure findings. So it must reject several, and clearly
 # more than it accepts, before that counts against it.
 FEWEST_OVERRULED = 5
 OVERRULED_MARGIN = 4
@@ -68,6 +68,10 @@ class TrackRecord:
     def is_trusted(self) -> bool:
         """Return whether the model has done well on so many exchanges that its next answer can be used at once."""
         return len(self._latest) >= ENOUGH_TO_TRUST and not self.fault()
+
+    def overruled(self) -> list[str]:
+        """Return the exchanges in which the offline judge was sure of a mistake, and the model was not."""
+        return [row.exchange for row in self._latest if row.offline == "sure" and not row.is_flagged]
 
     def last_sound_answer(self) -> float:
         """Return when the model last gave a sound answer, or 0 if it never has."""

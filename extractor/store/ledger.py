@@ -19,7 +19,7 @@ class Spend(Struct):
 
 
 def spend(db: Db, day: str = "") -> Spend:
-    """On one day, or on all."""
+    """Add up the calls of one day, or of all."""
     query = "SELECT count(*), total(input_tokens), total(output_tokens), total(usd) FROM spend WHERE ? IN (day, '')"
     calls, input_tokens, output_tokens, usd = db.execute(query, (day,)).fetchone()
     return Spend(calls, int(input_tokens), int(output_tokens), round(usd, 6))

@@ -28,7 +28,7 @@ def locked(state: Path) -> Iterator[None]:
 
 @contextmanager
 def probed(state: Path) -> Iterator[bool]:
-    """Whether a run is in progress. If none is, none starts during the block."""
+    """Yield whether a run is in progress. If none is, none starts during the block."""
     if not (state / FILE).exists():
         yield False
         return

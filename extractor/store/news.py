@@ -27,6 +27,8 @@ Kind = Literal[
 
 
 class News(Struct, omit_defaults=True):
+    """One thing to announce."""
+
     kind: Kind
     text: str  # Redacted, plain and not yet escaped.
     path: str = ""  # The file that it went into.
@@ -65,6 +67,7 @@ def withdraw(db: Db, id: str) -> None:
 
 
 def waiting_for(db: Db, channel: str) -> list[News]:
+    """Return a channel's outbox, or with UNROUTED the news that no channel has been given yet."""
     rows = db.execute("SELECT record FROM news WHERE channel = ? ORDER BY id", (channel,))
     return [msgspec.json.decode(record, type=News) for (record,) in rows]
 

@@ -13,6 +13,7 @@ _OLD_SESSIONS = {"findings": "$.incident.session", "reminders": "$.session", "cu
 
 
 def load(db: Db) -> Projects:
+    """Load the known folders. In a store that has none yet, they are worked out from the stored sessions."""
     rows = db.execute("SELECT folder, record FROM projects")
     projects = Projects({folder: msgspec.json.decode(record, type=Facts) for folder, record in rows})
     if not projects.known:
@@ -24,11 +25,12 @@ def load(db: Db) -> Projects:
 
 
 def remembered(state: Path) -> Projects:
-    """For a command that reads logs and keeps nothing."""
+    """Load the known folders, for a command that reads logs and keeps nothing."""
     with viewed(state) as db:
         return load(db)
 
 
 def save(db: Db, projects: Projects) -> None:
+    """Store the folders that are new or have changed."""
     rows = {(folder, encoded(facts)) for folder, facts in projects.known.items()}
     db.executemany("REPLACE INTO projects VALUES (?, ?)", rows - set(db.execute("SELECT folder, record FROM projects")))

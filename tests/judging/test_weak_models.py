@@ -1,6 +1,8 @@
 """A model that errs, fails or runs out never leaves the notes worse than no model would."""
 
 import re
+import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -51,6 +53,15 @@ def test_a_weak_model_leaves_the_offline_notes_until_a_good_one_reads_them(extra
     assert extractor("run-once", env=claude.env).stdout == "NO_REPLY\n"
     assert all(subject in claude.prompts("incidents")[-1] for subject in SUBJECTS)
     assert len(entries(extractor)) == 6
+
+
+def test_what_a_model_overruled_in_small_runs_is_written_once_it_proves_weak(extractor, claude):
+    written = []
+    for number, subject in enumerate(SUBJECTS[:5]):
+        log(extractor, corrected(subject), f"s{number}", ago=HOUR - 100 * number)
+        extractor("run-once", env=claude.env)
+        written.append(len(entries(extractor)))
+    assert written == [0, 0, 0, 0, 5]
 
 
 def test_a_weak_model_is_not_asked_to_cross_check(extractor, claude):
@@ -104,6 +115,17 @@ def test_a_backfill_waits_for_a_model_that_has_reached_its_cap(extractor, claude
     extractor.configure()
     extractor("run-once", env=claude.env)
     assert ["Overlooked an item" in entry for entry in entries(extractor)] == [True, True]
+
+
+def test_a_backfill_stops_waiting_for_a_model_that_never_gets_to_it(extractor, claude):
+    extractor.configure("[claude]\ndaily_cap_usd = 0.001")
+    log(extractor, ago=9 * DAY)
+    extractor("run-once", "--since", "30d", env=claude.env)
+    with closing(sqlite3.connect(extractor.state / "learning.db")) as db, db:
+        four_days_ago = f"json_extract(record, '$.backfilled') - {4 * DAY}"
+        db.execute(f"UPDATE waiting SET record = json_set(record, '$.backfilled', {four_days_ago})")
+    assert "offline judge stood in" in extractor("run-once", env=claude.env).stdout
+    assert len(entries(extractor)) == 1
 
 
 def test_todays_mistake_does_not_wait_for_the_cap(extractor, claude):

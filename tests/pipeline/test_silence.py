@@ -173,3 +173,12 @@ def test_a_log_whose_name_is_not_utf8_is_read_once_and_stops_nothing(extractor):
         assert "you forgot" in extractor("show", finding["id"]).stdout
     assert len(entries(extractor)) == 2
     assert is_quiet(extractor("run-once"))
+
+
+def test_a_run_with_nothing_new_loads_no_judge_notes_or_lessons(extractor):
+    log(extractor)
+    extractor("run-once")
+    output, imports = extractor.start("run-once", env={"PYTHONPROFILEIMPORTTIME": "1"}).communicate()
+    assert output == "NO_REPLY\n"
+    assert "extractor.stages.plan" in imports
+    assert [name for name in ("judges", "notes", "lessons", "models") if f"extractor.{name}" in imports] == []

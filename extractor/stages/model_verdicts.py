@@ -33,6 +33,17 @@ def store_answer(run: Run, questions: list[Question], found: Found) -> None:
         store_incident(run, incident, files, findings.with_ids(run.db, same))
 
 
+def reinstate_overruled(db: Db, exchanges: list[str]) -> None:
+    """Have the offline judge's findings in these exchanges written after all, unless the user has settled them."""
+    for finding in findings.shown_by(db, exchanges):
+        if finding.is_overruled and finding.status == "possible":
+            finding.status = "new"
+            finding.is_overruled = False
+            finding.incident.sure = True
+            findings.save(db, finding)
+    db.commit()
+
+
 def _replace_reminders(run: Run, asked: dict[str, Question], found: Found) -> None:
     kept = {reminder.id for reminder in found.reminders}
     for key in asked:
