@@ -5,7 +5,8 @@ A cue is something that a sentence does, such as blaming or admitting. A family 
 
 import re
 import tomllib
-from functools import cache
+from collections.abc import Mapping
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Literal
 
@@ -66,9 +67,14 @@ class Language:
         any_lead_in = "|".join(phrase.strip() for phrase in _phrases(self.file.lead_ins))
         self._lead_ins = re.compile(rf",(?: (?:{any_lead_in}))+(?= )")
         self._tables: dict[Voice, PatternSet] = {}
+        self._cached_cues = lru_cache(maxsize=512)(self._cues)  # A sentence is asked about for several purposes.
 
-    def cues(self, voice: Voice, words: list[str]) -> dict[str, int]:
+    def cues(self, voice: Voice, words: list[str]) -> Mapping[str, int]:
         """Return the cues that `words` show, each with how many words come before it. Pauses are not counted."""
+        return self._cached_cues(voice, " ".join(words))
+
+    def _cues(self, voice: Voice, sentence: str) -> Mapping[str, int]:
+        words = sentence.split()
         spellings = self.file.spellings
         if not spellings.keys().isdisjoint(words):
             words = " ".join([spellings.get(word, word) for word in words]).split()

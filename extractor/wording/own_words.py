@@ -171,6 +171,7 @@ def _paragraph_count(lines: list[str]) -> int:
     return len(re.split(r"\n\s*\n", "\n".join(lines[:200]).strip()))
 
 
+@lru_cache(maxsize=512)
 def _cues(remark: str) -> set[str]:
     """Return the families of the cue files' `quoting` table that any sentence of `remark` shows."""
     found: set[str] = set()

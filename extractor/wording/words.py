@@ -39,6 +39,7 @@ _SENTENCE_END = re.compile(r"(?<=[.!?…])\s+|(?<=[。！？])|\n+")
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
 _COMMON_UNSPACED = re.compile("|".join(re.findall(rf"[{_UNSPACED}]+", _COMMON)))
 _WORD = re.compile(rf"(?P<unspaced>[{_UNSPACED}]+)|[^\W_{_UNSPACED}]+")
+_ASCII_WORD = re.compile("[a-z0-9]+")
 _ENDING = re.compile(r"(?<=\w{3})(?:ations?|ions?|ating|ated|ates?|ing|ies|ied|ed|es|ly|e|y)$|(?<=\w[^\Ws])s$")
 
 
@@ -49,8 +50,10 @@ def sentences(text: str) -> list[str]:
 
 def terms(text: str) -> list[str]:
     """Return the stems of the words that carry meaning. Chinese and Japanese give pairs of characters."""
-    if not text.isascii():
-        text = _COMMON_UNSPACED.sub(" ", unicodedata.normalize("NFKC", text))
+    if text.isascii():  # Most text is, and this way is twice as fast.
+        words = _ASCII_WORD.findall(text.lower())
+        return [_stem(word) for word in words if word not in COMMON_WORDS and len(word) <= _LONGEST_WORD]
+    text = _COMMON_UNSPACED.sub(" ", unicodedata.normalize("NFKC", text))
     found: list[str] = []
     for match in _WORD.finditer(text.casefold()):
         word = match[0]

@@ -31,7 +31,8 @@ def sure_incident(splitter: Splitter, reading: Reading, earlier: Sequence[Readin
     advice = guidance_in(_as_lines(sentence for sentence in work if "lesson" in sentence.cues), "assistant")
     summary = quotes.summary(splitter, max(LEAST_SUMMARY_WORDS, ENTRY_WORDS - word_count(advice)))
 
-    incident = _incident(reading, quotes, summary, is_third_failure(reading, earlier))
+    instruction = _standing_instruction(reading) if quotes.correction else ""
+    incident = _incident(reading, quotes, summary, is_third_failure(reading, earlier), instruction)
     causes = [sentence for sentence in work if _names_cause(sentence)]
     fixes = [sentence for sentence in work if "fix" in sentence.cues and topic_of([sentence])]
     incident.advice = advice
@@ -45,16 +46,17 @@ def possible_incident(splitter: Splitter, reading: Reading) -> Incident | None:
     quotes = plain_quotes(reading)
     if not quotes.evidence:
         return None
-    incident = _incident(reading, quotes, quotes.summary(splitter, ENTRY_WORDS), is_repeated_failure=False)
+    incident = _incident(reading, quotes, quotes.summary(splitter, ENTRY_WORDS))
     incident.sure = False
     return incident
 
 
-def _incident(reading: Reading, quotes: Quotes, summary: str, is_repeated_failure: bool) -> Incident:
+def _incident(
+    reading: Reading, quotes: Quotes, summary: str, is_repeated_failure: bool = False, instruction: str = ""
+) -> Incident:
     session = reading.exchange.session
     quoted = [sentence for passage in quotes.evidence for sentence in passage.sentences]
     is_significant = is_repeated_failure or names_harm(reading, quoted)
-    instruction = _standing_instruction(reading) if quotes.correction else ""
     return Incident(
         session=session,
         exchanges=[reading.exchange.key],

@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from extractor.judges.offline.incident import possible_incident, sure_incident
-from extractor.judges.offline.quotes import first_and_last
+from extractor.judges.offline.quotes import REPLY_CHARS, first_and_last
 from extractor.judges.offline.reading import Reading, cue_strength, read
 from extractor.judges.offline.reasons import observations
 from extractor.judges.offline.topics import continued_mistake, one_for_each_mistake
@@ -112,19 +112,31 @@ class OfflineJudge:
     def _quotable(self, reading: Reading) -> Reading:
         """Read the turns that a sure incident may quote."""
         wanted = {*first_and_last(reading.replies), *(reply for reply, sentence in reading.agent if sentence.cues)}
-        replies = [reply for reply in reading.replies if reply in wanted]
+        replies = [_as_far_as_read(reply, reading) for reply in reading.replies if reply in wanted]
         before = [_redacted(reading.previous, reading.previous.replies[-1:])] if reading.previous else []
         return read(self._splitter, _redacted(reading.exchange, replies), before)
 
     def _barely_quotable(self, reading: Reading) -> Reading:
         """Read only the turns that a possible incident quotes."""
-        strongest = max(reading.agent, key=lambda pair: cue_strength(pair[1]), default=None)
+        replies = []
+        if reading.agent:
+            strongest_reply, _ = max(reading.agent, key=lambda pair: cue_strength(pair[1]))
+            replies.append(_as_far_as_read(strongest_reply, reading))
         before = [_redacted(reading.previous, [])] if reading.previous else []
-        return read(self._splitter, _redacted(reading.exchange, [strongest[0]] if strongest else []), before)
+        return read(self._splitter, _redacted(reading.exchange, replies), before)
 
     def _read_outline(self, outline: Exchange, is_flagged: bool) -> Reading:
         """Read an earlier exchange. Its replies matter only if a later complaint may be about the same mistake."""
         return read(self._splitter, _redacted(outline, outline.replies if is_flagged else []), [])
+
+
+def _as_far_as_read(reply: Turn, reading: Reading) -> Turn:
+    """Drop the lines of a long reply that come well after anything that may be quoted, to spare their redaction."""
+    last_read = max((sentence.at for turn, sentence in reading.agent if turn is reply and sentence.cues), default=0)
+    line_end = reply.text.find("\n", last_read + REPLY_CHARS)
+    if line_end < 0 or "PRIVATE KEY" in reply.text:
+        return reply
+    return replace(reply, text=reply.text[:line_end])
 
 
 def _redacted(exchange: Exchange, replies: list[Turn]) -> Exchange:

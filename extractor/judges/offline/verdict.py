@@ -48,11 +48,14 @@ class Weights(msgspec.Struct):
 
     def score(self, reading: Reading) -> float:
         """Return the log-odds that the exchange shows a mistake."""
-        score = self.bias + sum(self.facts.get(fact, 0.0) for fact in facts_of(reading))
+        score = self.bias + _sum_of(self.facts, facts_of(reading))
         for side, words in words_by_side(reading).items():
-            weights = self.words[side]
-            score += word_share(words) * sum(weights[word] for word in weights.keys() & words)
+            score += word_share(words) * _sum_of(self.words[side], words)
         return round(score, 6)  # Sets are added up in no fixed order.
+
+
+def _sum_of(weights: dict[str, float], names: set[str]) -> float:
+    return sum(filter(None, map(weights.get, names)))
 
 
 def word_share(words: set[str]) -> float:
