@@ -181,4 +181,4 @@ def test_a_run_with_nothing_new_loads_no_judge_notes_or_lessons(extractor):
     output, imports = extractor.start("run-once", env={"PYTHONPROFILEIMPORTTIME": "1"}).communicate()
     assert output == "NO_REPLY\n"
     assert "extractor.stages.plan" in imports
-    assert [name for name in ("judges", "notes", "lessons", "models") if f"extractor.{name}" in imports] == []
+    assert [name for name in ("judges", "daily_notes", "lessons", "models") if f"extractor.{name}" in imports] == []
