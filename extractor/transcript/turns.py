@@ -181,11 +181,12 @@ def _ends_of(text: str) -> str:
 
 _NOTE_OR_REDIRECTION = re.compile(r"> |>>|\btee |[\w.-]{1,80}\.md\b")
 _OUR_COMMAND = re.compile(r"""(?<![\w-])extractor['"]? +(?:lessons|rules|review|show)(?![\w-]) *([\w-]*)""")
+_PENDING_FILE = "pending-rules"
 _SETTLING = ("settle", "approve", "reject", "edit", "undo", "--accept", "--reject")
 
 
 def review_step_of(turn: Turn) -> ReviewStep:
-    """Return what a tool call did with our skill or our commands on lessons, or "" for any other turn."""
+    """Return what a tool call did with our skill, our commands on lessons or our file of proposals, or else ""."""
     called = turn.command or turn.target
     if "extractor" in called:
         actions = _OUR_COMMAND.findall(called)
@@ -193,6 +194,8 @@ def review_step_of(turn: Turn) -> ReviewStep:
             return "added"
         if actions:
             return "settled" if actions[-1] in _SETTLING else "listed"
+    if _PENDING_FILE in called:
+        return "listed"
     return "opened" if SKILL_NAME in called else ""
 
 

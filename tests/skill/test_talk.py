@@ -2,6 +2,8 @@
 
 import pytest
 
+from extractor.judges.proposal_talk import without_proposal_talk
+from extractor.transcript.turns import Session, Turn, exchanges_of
 from tests.talks import PNPM, entries, log
 
 TOOL = "/home/ines/.claude/skills/review-lessons/extractor"
@@ -79,3 +81,56 @@ def test_make_that_a_rule_keeps_its_mistake_but_proposes_no_twin(extractor):
     extractor("run-once")
     assert len(entries(extractor)) == 1
     assert "<!-- candidate:" not in extractor.written()
+
+
+YES = ("tool", f"{TOOL} lessons settle 1a2b3c4d-0f0f yes")
+WORK = [("user", "Print the retail price labels."), ("tool", "lp labels.pdf"), ("assistant", "They are printing.")]
+COMPLAINT = "That's wrong, you printed the wholesale price labels."
+ADMISSION = "You're right, my mistake. I printed the wholesale labels."
+
+
+def left_of_last_exchange(conversation):
+    """Return what the judges are given of the last exchange, as (role, text)."""
+    turns = [
+        Turn(role, "", line, line, target=text, command=text) if role == "tool" else Turn(role, text, line, line)
+        for line, (role, text) in enumerate(conversation)
+    ]
+    exchanges = exchanges_of(Session("codex", "s", "/logs/s.jsonl", "bakery"), turns)
+    return [(turn.role, turn.text) for turn in without_proposal_talk(exchanges)[-1].turns if turn.text]
+
+
+ONLY_TALK = {
+    "on the next item": [*LISTED, *SETTLED, *VAGUE],
+    "after many questions": [*LISTED, *[("user", "Why pnpm?"), ("assistant", "You said so.")] * 6, *VAGUE],
+    "with a look at the file": [*LISTED, *SETTLED[:2], ("tool", "cat AGENTS.md"), SETTLED[2]],
+    "from the file": [LISTED[0], ("tool", "cat notes/pending-rules.md"), LISTED[2], *VAGUE],
+    "in a chat": [("user", "Yes, always use pnpm, not npm."), YES, ("assistant", "Done.")],
+    "with a reason": [
+        *LISTED,
+        ("user", "That's wrong. It only applied to the legacy billing service."),
+        ("tool", f"{TOOL} lessons settle 1a2b3c4d-0f0f no"),
+        ("assistant", "My mistake. It is rejected, since it only applied to the legacy billing service."),
+    ],
+}
+
+
+@pytest.mark.parametrize("name", ONLY_TALK)
+def test_nothing_is_left_of_talk_about_a_proposal(name):
+    assert left_of_last_exchange([*WORK, *ONLY_TALK[name]]) == []
+
+
+@pytest.mark.parametrize("before", [LISTED, []], ids=["listed", "announced"])
+def test_a_correction_beside_an_answer_is_kept(before):
+    both = [("user", f"Yes to pnpm. {COMPLAINT}"), YES, ("assistant", f"The pnpm rule is added. {ADMISSION}")]
+    assert left_of_last_exchange([*WORK, *before, *both]) == [("user", COMPLAINT), ("assistant", ADMISSION)]
+
+
+def test_a_correction_beside_the_request_for_a_review_is_kept():
+    both = [("user", f"{COMPLAINT} Review lessons."), ("assistant", ADMISSION), *LISTED[1:]]
+    (_, human), *replies = left_of_last_exchange([*WORK, *both])
+    assert COMPLAINT in human
+    assert replies == [("assistant", ADMISSION)]
+
+
+def test_the_same_lesson_counts_again_once_an_unanswered_review_was_left():
+    assert left_of_last_exchange([*LISTED, *PNPM]) == PNPM[2:]
