@@ -175,7 +175,9 @@ def test_a_commit_is_shortened():
     "rule",
     [
         "Launch `ami-0f3c9b7e21d84a6c5` in account `730914`.",
-        "Pin the action to `" + noise(40, "0123456789abcdef") + "`.",
+        "Pin the action to " + noise(40, "0123456789abcdef") + ".",
+        "Use the Model2019X tables of account 730914.",
+        "Log in to the `Shop2024X` cluster first.",
         "Match ids with `^[A-Z]{2}\\d+_v2$`, not `Model2019X`.",
     ],
 )

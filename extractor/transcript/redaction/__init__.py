@@ -14,6 +14,7 @@ from functools import lru_cache
 
 from extractor.transcript.redaction.formats import private_keys, provider_keys, spaced_secrets
 from extractor.transcript.redaction.labels import labelled_values
+from extractor.transcript.redaction.nearby import speaks_of_secrets
 from extractor.transcript.redaction.numbers import secret_numbers
 from extractor.transcript.redaction.places import placed_values
 from extractor.transcript.redaction.values import MASK as MASK
@@ -74,9 +75,14 @@ def redact_rule(rule: str) -> str:
 
 
 def holds_secret(rule: str) -> bool:
-    """Return whether the words for a new rule may hold a secret. What is in backticks is taken for code."""
-    prose = pattern("`[^`]+`").sub("code", rule)
-    return MASK in redact_rule(rule) or MASK in redact(prose)
+    """Return whether the words for a new rule may hold a secret.
+
+    An odd word counts only if the rule speaks of secrets, and never between backticks, where it is code.
+    """
+    if MASK in redact_rule(rule):
+        return True
+    prose = pattern("`[^`]+`").sub("x", rule)
+    return speaks_of_secrets(_lower(prose)) and MASK in redact(prose)
 
 
 def _as_seen(text: str) -> str:

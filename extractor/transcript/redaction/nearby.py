@@ -21,6 +21,7 @@ _LOGIN_TALK = r"""(?x)
       | opens\ with | root | router | admin | username | (?:user|p)(?=:) )
     (?![\w/-]|\.\w)
 """
+_KEY_TALK = r"\b(?:key|token|secret|card|pin (?:is|code)|phrase)\b"
 _LABEL_JUST_BEFORE = r"""(?x)
     (?:key|token|secret[oa]?|auth|salt|jwt|jeton|pass|codes?|ключ|токен|секрет|schlüssel|キー|トークン|令牌|密钥)
     (?:\ бота)? [\W]{0,4} (?:(?:is|was|ist|est|es|は)\W{1,3})? $
@@ -55,6 +56,11 @@ def is_given_away(text: str, lower: str, span: Span) -> bool:
     if len(part) >= 7 and pattern(_LABEL_JUST_BEFORE).search(before[-24:]):
         return True
     return not pattern(_SHORT_HASH).fullmatch(part) and bool(pattern(_LOGIN_TALK).search(around))
+
+
+def speaks_of_secrets(lower: str) -> bool:
+    """Return whether a short text in lower case mentions a password, a login, a key or the like."""
+    return any(pattern(talk).search(lower) for talk in (_PASSWORD_TALK, _LOGIN_TALK, _KEY_TALK))
 
 
 def _is_doubtful(part: str) -> bool:
