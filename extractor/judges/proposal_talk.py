@@ -48,7 +48,8 @@ def _goes_on_with(shown: set[str], exchange: Exchange) -> bool:
         return False
     said = _terms_in([exchange.human])
     shared = (said | _terms_in(exchange.replies)) & shown
-    return _is_mostly(shown, said) or len(shared) >= TERMS_OF_A_TOPIC
+    enough = 1 if _asks_back(exchange) else TERMS_OF_A_TOPIC
+    return _is_mostly(shown, said) or len(shared) >= enough
 
 
 def _changes_subject(shown: set[str], exchange: Exchange) -> bool:
@@ -105,8 +106,8 @@ class _Talk:
         if instructions and knows_subject and new == said:
             return True
         # The agent repeats a correction, but also the reason for a no and a wish for other words.
-        is_approval = self._step == "settled" and not any(map(_REFUSING_COMMAND.search, self._commands))
-        repeated = _terms_in(self._exchange.replies) if is_approval else set()
+        is_refusal = any(map(_REFUSING_COMMAND.search, self._commands))
+        repeated = set() if is_refusal or _asks_back(self._exchange) else _terms_in(self._exchange.replies)
         return len(new & (self._work | repeated)) >= TERMS_OF_A_CORRECTION
 
     def _kept_of(self, turn: Turn) -> Turn:
@@ -115,11 +116,11 @@ class _Talk:
             return turn
         other = set(terms(" ".join(self._other_remarks)))
         remarks = _remarks(turn.text)
-        if self._step == "listed":
+        if self._step == "listed":  # A list quotes old admissions, so only what plainly answers the human stays.
             kept = [remark for remark in remarks if len(other.intersection(terms(remark))) >= TERMS_OF_A_TOPIC]
         else:
             subject = self._subject - other
-            kept = [remark for remark in remarks if not terms(remark) or not _is_mostly(subject, set(terms(remark)))]
+            kept = [remark for remark in remarks if subject.isdisjoint(terms(remark)) or other & set(terms(remark))]
         return replace(turn, text=" ".join(kept))
 
 
@@ -140,6 +141,11 @@ def _remarks(text: str) -> list[str]:
 def _is_mostly(subject: set[str], said: set[str]) -> bool:
     """Return whether at least half of the terms that were said belong to the subject."""
     return 2 * len(said & subject) >= len(said)
+
+
+def _asks_back(exchange: Exchange) -> bool:
+    """Return whether the agent ended with a question and ran nothing, as it does when an answer is unclear."""
+    return not exchange.tools and exchange.turns[-1].text.endswith(("?", "？"))
 
 
 def _has_other_work(exchange: Exchange) -> bool:
