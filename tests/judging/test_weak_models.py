@@ -12,6 +12,7 @@ from tests.servers import api_error, message
 from tests.talks import DAY, HOUR, corrected, entries, log
 
 SUBJECTS = ["the jam", "the invoice", "the van", "the rye flour", "the labels", "the oven timer"]
+LONG_REPLY = "The top shelf holds the rye and the spelt, the middle one the sugar and the jam, and the last is empty."
 
 
 def incident(evidence, summary="Left something out of the order.", **more):
@@ -232,3 +233,18 @@ def test_advice_with_an_address_stays_out_of_the_note_even_if_the_human_typed_it
     (finding,) = extractor.json("run-once", env=claude.env)["findings"]
     assert finding["lesson"] == advice
     assert not [path.name for path in extractor.notes.rglob("2*.md") if "prices.example" in path.read_text()]
+
+
+@pytest.mark.parametrize(
+    ("answer", "fault"),
+    [
+        (incident(list(range(1, 11))), "cited every line"),
+        (incident([9], f"{LONG_REPLY[:90]} and so on."), "copied the transcript"),
+    ],
+)
+def test_counting_or_copying_that_stops_short_is_not_believed_either(extractor, claude, answer, fault):
+    claude.answers["incidents"] = lambda _: [answer]
+    opening = [("user", "List the shelves."), ("assistant", LONG_REPLY)]
+    log(extractor, [*opening, *corrected("the jam"), *corrected("the van"), *logs.UNEVENTFUL * 2])
+    assert f"it {fault}" in extractor("run-once", env=claude.env).stdout
+    assert [" User: “" in entry for entry in entries(extractor)] == [True, True]

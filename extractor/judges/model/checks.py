@@ -14,7 +14,9 @@ from extractor.wording.words import sentences
 
 FEWEST_LINES = 6  # Of fewer, a right answer may cite them all.
 NEARLY_ALL = 0.9
+LONGEST_COUNT = 8  # Lines in a row, from the first. A weak model counts up to a round number and stops.
 SHORTEST_COPY = 32  # In bytes of letters, so about eight words in any script. A shorter sentence may match by chance.
+COMPARED_LETTERS = 64  # A copy that goes on this long is one, however it ends.
 
 UNFIT = "model_unfit"
 UNFIT_FIX = "Choose a stronger model, and test it with `extractor doctor --try-model`."
@@ -36,7 +38,7 @@ def fault_in(answer: Judgement, lines: list[Line]) -> str:
     copies = [mistake for mistake in answer.incidents if is_copied(mistake, lines)]
     if copies and 2 * len(copies) >= len(answer.incidents):
         return "copied the transcript instead of describing a mistake"
-    if any(_cites_every_line(mistake, lines) for mistake in answer.incidents):
+    if any(_cites_every_line(mistake, lines) or _only_counts(mistake, lines) for mistake in answer.incidents):
         return "cited every line"
     return ""
 
@@ -71,6 +73,15 @@ def _cites_every_line(mistake: Mistake, lines: list[Line]) -> bool:
     return False
 
 
+def _only_counts(mistake: Mistake, lines: list[Line]) -> bool:
+    """Return whether a mistake cites one line after another from the very first, in which there is no trouble yet."""
+    spoken = [position for position, line in enumerate(lines) if line.question and line.turn.text]
+    first = spoken[:LONGEST_COUNT]
+    if len(first) < LONGEST_COUNT or not _is_calm(lines[first[0]]):
+        return False
+    return set(first) <= set(cited(mistake.evidence, lines))
+
+
 def _is_calm(line: Line) -> bool:
     return line.question is not None and line.question.offline == "calm"
 
@@ -81,12 +92,13 @@ def is_copied(mistake: Mistake, lines: list[Line]) -> bool:
     A right summary often borrows most of an admission, but leaves off its "I" or "you".
     """
     summary = _letters(mistake.summary)
+    opening = summary[:COMPARED_LETTERS]
     is_long = len(summary.encode()) >= SHORTEST_COPY
     for line in lines:
         parts = [_letters(sentence) for sentence in sentences(line.turn.text)]
         if summary and line.turn.role == "user" and summary == "".join(parts):
             return True
-        if is_long and any("".join(parts[start:]).startswith(summary) for start in range(len(parts))):
+        if is_long and any("".join(parts[start:]).startswith(opening) for start in range(len(parts))):
             return True
     return False
 
