@@ -37,6 +37,7 @@ AGENT = Agent(
         start="sessionStart",
         before_tool="preToolUse",
         after_tool=("postToolUseFailure",),
+        after_edit="postToolUse",
         finish="stop",
         has_groups=False,
         header={"version": 1},

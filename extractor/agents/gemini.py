@@ -53,6 +53,7 @@ _HOOKS = Hooks(
     editors=("write_file", "replace"),
     before_tool="BeforeTool",
     after_tool=("AfterTool",),
+    after_edit="AfterTool",
     finish="AfterAgent",
     timeout=10_000,
     takes_comments=True,

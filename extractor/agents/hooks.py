@@ -65,6 +65,7 @@ class Hooks(Struct, frozen=True, kw_only=True):
     start: str = "SessionStart"
     before_tool: str = "PreToolUse"
     after_tool: tuple[str, ...] = ()  # The events that show whether a call failed.
+    after_edit: str = "PostToolUse"  # The event that shows that an edit was made, and not refused.
     finish: str = "Stop"
     timeout: int = 10  # In the agent's own unit.
     has_groups: bool = True  # An event lists matchers, each with its own "hooks". Otherwise it lists the hooks.
@@ -79,7 +80,8 @@ class Hooks(Struct, frozen=True, kw_only=True):
     def wanted(self) -> Wanted:
         """All the events that our hook is to be run for."""
         tools = self.shells + self.editors
-        return {self.start: (), self.before_tool: tools, **dict.fromkeys(self.after_tool, tools), self.finish: ()}
+        after = {self.after_edit: self.editors} | dict.fromkeys(self.after_tool, tools)
+        return {self.start: (), self.before_tool: tools, **after, self.finish: ()}
 
 
 def hook_command(agent: str, state: Path) -> str:
@@ -112,7 +114,7 @@ def our_hooks(text: str) -> list[OurHook]:
 
 def _our_words(command: str) -> list[str]:
     """Return the words of the part of a command that runs our hook, if any does."""
-    return next((words for _, words in simple_commands(command) if MODULE in words), [])
+    return next((words for _, words, _ in simple_commands(command) if MODULE in words), [])
 
 
 def _all_hooks(text: str) -> Iterator[tuple[list[Node], tuple[int, int]]]:
@@ -144,13 +146,14 @@ def lacking(wanted: Wanted, present: list[OurHook]) -> Wanted:
 def with_hooks(text: str, hooks: Hooks, command: str) -> tuple[str, Emptiness]:
     """Return the settings with all our hooks in them, and what was empty before.
 
-    Hooks of ours that are there keep their matcher, and new ones go last, because Codex knows a trusted hook by its
-    content and its position.
+    Codex knows a trusted hook by its content and its position, so there ours keep their matcher and new ones go last.
     """
     for hook in reversed(our_hooks(text)):
         node = hook.trail[-1].child("command")
         if node and hook.command != command:
             text = replaced(text, node, json.dumps(command, ensure_ascii=False))
+    if not hooks.how_to_trust:
+        text = _with_wider_matchers(text, hooks)
     emptiness: Emptiness = {}
     if _squeezed(text) in ("", "{}"):
         emptiness[WHOLE_FILE] = text
@@ -158,6 +161,18 @@ def with_hooks(text: str, hooks: Hooks, command: str) -> tuple[str, Emptiness]:
     for event, tools in lacking(hooks.wanted, our_hooks(text)).items():
         text = _with_entry(text, event, _entry(hooks, tools, command), emptiness)
     return text, emptiness
+
+
+def _with_wider_matchers(text: str, hooks: Hooks) -> str:
+    """Add the tools that are lacking to our own matchers. VS Code ignores matchers, and would run two hooks for one."""
+    present = our_hooks(text)
+    missing = lacking(hooks.wanted, present)
+    for hook in reversed(present):
+        matcher = hook.trail[3].child("matcher")
+        is_only_ours = not hooks.has_groups or len(hook.trail[-2].children) == 1
+        if matcher and is_only_ours and missing.get(hook.event):
+            text = replaced(text, matcher, json.dumps("|".join([hook.matcher, *missing.pop(hook.event)])))
+    return text
 
 
 def _entry(hooks: Hooks, tools: tuple[str, ...], command: str) -> dict[str, Any]:

@@ -18,7 +18,7 @@ from extractor.lessons.lesson import Lesson
 from extractor.lessons.lesson_store import LessonStore
 from extractor.lessons.remarks import guard_remarks
 from extractor.notes.editor import Editor
-from extractor.rules.guards import where_it_acts
+from extractor.rules.guards import runner_remarks, where_it_acts
 from extractor.rules.replay import Replay, past_sessions, replay
 from extractor.rules.rulebook import RuleChange
 from extractor.rules.whereabouts import LineFinder
@@ -118,15 +118,19 @@ def _lesson_to_approve(lesson_store: LessonStore, id: str) -> Lesson:
     return found
 
 
-def replay_guard(settings: Settings, guard: Guard, project: str) -> Replay:
-    """Try a guard on the project's past sessions."""
+def replay_guard(settings: Settings, guard: Guard, changed: ChangedRule) -> Replay:
+    """Try a guard on the past sessions of its rule's project."""
+    project = changed.lesson.project.root
     with read_only(settings) as lesson_store:
         sessions = past_sessions(settings, lesson_store.db, lesson_store.projects, project)
-        return replay(guard, sessions, everywhere=project == EVERYWHERE)
+        return replay(guard, sessions, rule_text=changed.result.rule.text, everywhere=project == EVERYWHERE)
 
 
 def _guard_lines(lesson_store: LessonStore, lesson: Lesson, rule: Rule) -> list[str]:
     if rule.guard:
         home = LineFinder(lesson_store.projects).home_of(rule)
-        return where_it_acts(rule.guard, rule.agents, home, lesson_store.settings.state)
+        return [
+            *where_it_acts(rule.guard, rule.agents, home, lesson_store.settings.state),
+            *runner_remarks(rule.guard, rule.text),
+        ]
     return guard_remarks(lesson)

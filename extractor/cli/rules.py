@@ -108,7 +108,7 @@ def preview_and_apply(settings: Settings, action: Action, id: str, change: RuleC
     if shows_first and not (change.guard or change.drops_guard):
         suggested = preview.lesson.suggested_guard
     guard = change.guard or suggested
-    replayed = replay_guard(settings, guard, preview.lesson.project.root) if guard else None
+    replayed = replay_guard(settings, guard, preview) if guard else None
 
     paragraphs = [preview.diff]
     if shows_first:

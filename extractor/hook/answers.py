@@ -27,10 +27,10 @@ _MOST_FOLDERS = 30  # Past this many in one tool call, a folder is taken to have
 class GuardedRule:
     """A rule with its guard."""
 
-    def __init__(self, rule: Rule) -> None:
+    def __init__(self, rule: Rule, edits_get_confirmed: bool) -> None:
         self.id = rule.id
         self.text = rule.text
-        self.guard = ActiveGuard(parse(rule.guard))
+        self.guard = ActiveGuard(parse(rule.guard), rule.text, edits_get_confirmed=edits_get_confirmed)
         self.key = f"{rule.id}.{number_of(rule.guard)}"  # A guard that is changed starts afresh.
 
 
@@ -42,6 +42,7 @@ class Guards:
         self._event = event
         self._state = state
         self._record = record
+        self._edits_get_confirmed = record.edits_get_confirmed(event.agent)
         self._by_folder: dict[str, list[GuardedRule]] = {}
         self._parsed: dict[tuple[str, str], GuardedRule] = {}
 
@@ -51,6 +52,8 @@ class Guards:
         self._record.take_back([number_of(call) for call in event.calls_failed_lately()])
         if event.moment == events.TOOL_FAILED:
             self._record.take_back([number_of(event.call)])
+        elif event.moment == events.AFTER_TOOL:
+            self._record.confirm_edit(number_of(event.call), event.agent)
         elif event.moment == events.FINISH and event.can_be_held_back:
             return self._at_finish()
         elif event.moment == events.BEFORE_TOOL:
@@ -73,7 +76,7 @@ class Guards:
         """Return None for a guard that cannot be understood."""
         if (rule.id, rule.guard) not in self._parsed:
             try:
-                self._parsed[rule.id, rule.guard] = GuardedRule(rule)
+                self._parsed[rule.id, rule.guard] = GuardedRule(rule, self._edits_get_confirmed)
             except GuardError:
                 return None
         return self._parsed[rule.id, rule.guard]

@@ -74,19 +74,31 @@ class Command:
     def __init__(self, layers: list[list[str]], folder: str) -> None:
         self.layers = layers  # Its words, and then those of what it runs in turn: `sudo rm x`, then `rm x`.
         self.folder = folder
+        self.operator = ""  # What joins it to the next command, such as `&&`.
+        self.may_fail_script = False  # Whether the script's exit code can be this command's.
         self.programs = [program_of(words) for words in layers]
         self.text = " ".join(layers[0])
 
 
 def commands_run(script: str, folder: str = "/") -> list[Command]:
     """Return the commands of a script that starts in `folder`, in their order."""
-    return _commands_run(script, folder, {"HOME": os.path.expanduser("~")}, nesting=0)
+    commands = _commands_run(script, folder, {"HOME": os.path.expanduser("~")}, nesting=0)
+    _mark_last_chain(commands)
+    return commands
+
+
+def _mark_last_chain(commands: list[Command]) -> None:
+    """Mark the commands that `&&` joins at the script's end. A pipe hides the failure of all but its last one."""
+    for command in reversed(commands):
+        if command.operator in (";", "\n", "&", "||") and command is not commands[-1]:
+            return
+        command.may_fail_script = command.operator not in ("|", "|&")
 
 
 def _commands_run(script: str, start: str, variables: dict[str, str], nesting: int) -> list[Command]:
-    commands = []
+    commands: list[Command] = []
     shells = [(start, start)]  # For each open sub-shell: its folder, and the one before that.
-    for depth, words in simple_commands(script):
+    for depth, words, operator in simple_commands(script):
         del shells[depth + 1 :]
         shells += [shells[-1]] * (depth + 1 - len(shells))
         layers = _layers_of(words)
@@ -95,6 +107,8 @@ def _commands_run(script: str, start: str, variables: dict[str, str], nesting: i
                 name, value = assignment.split("=", 1)
                 variables[name] = value
         if not layers:
+            if commands and not commands[-1].operator:  # The operator follows a sub-shell.
+                commands[-1].operator = operator
             continue
         folder, previous = shells[-1]
         if layers[-1][0] in ("cd", "pushd", "popd"):
@@ -105,6 +119,7 @@ def _commands_run(script: str, start: str, variables: dict[str, str], nesting: i
         inner_script = _inner_script(layers[-1])
         if inner_script and nesting < _MOST_INNER_SCRIPTS:
             commands += _commands_run(inner_script, folder, variables, nesting + 1)
+        commands[-1].operator = operator
     return commands
 
 

@@ -56,6 +56,7 @@ _PATCHED_FILE = r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)"
 # Gemini CLI and Copilot CLI give a command's exit code only among the last lines of its output.
 _FAILED_EXIT = r"(?:^|\n)Exit Code: [1-9]|completed with exit code [1-9]\d*>$"
 _LOG_TAIL_BYTES = 1_000_000
+_SHORT_LOG_TAIL_BYTES = 200_000
 
 
 class Event:
@@ -85,6 +86,8 @@ class Event:
         """Whether there can be anything to do. VS Code calls the hook for every tool."""
         if self.moment in (BEFORE_TOOL, TOOL_FAILED):
             return self._tool in _SHELLS or self._tool in _EDITORS
+        if self.moment == AFTER_TOOL:
+            return self._tool in _EDITORS
         return self.moment in (START, FINISH)
 
     @property
@@ -100,7 +103,7 @@ class Event:
 
     @property
     def edited_files(self) -> list[str]:
-        """The absolute paths of the files that an edit tool is about to change."""
+        """The absolute paths of the files that an edit tool is given."""
         if self._tool not in _EDITORS:
             return []
         paths = list(self._input.get("files", []))
@@ -112,8 +115,8 @@ class Event:
 
     @property
     def call(self) -> str:
-        """What tells this tool call from others. Where an agent gives no id, its arguments have to do."""
-        return str(self._sent.get("tool_use_id") or json.dumps(self._input, sort_keys=True))
+        """What tells this tool call from others. Where an agent gives no id, its command or files have to do."""
+        return str(self._sent.get("tool_use_id") or self.script or self.edited_files)
 
     @property
     def may_come_twice(self) -> bool:
@@ -154,11 +157,18 @@ class Event:
         return ""
 
     def calls_failed_lately(self) -> list[str]:
-        """Return the ids of failed commands in Codex's log. It tells a hook of no exit code."""
-        if self.agent != "codex":
+        """Return the ids of the calls that failed or were refused, by the end of the agent's log.
+
+        Codex tells a hook of no exit code, and neither it nor Claude Code tells of a call that was refused.
+        """
+        if self.agent == "claude-code":
+            pieces = self._log_tail(_SHORT_LOG_TAIL_BYTES).split(b'"is_error":true,"tool_use_id":"')[1:]
+        elif self.agent == "codex":
+            lines = self._log_tail().split(b"\n")
+            failed = [line for line in lines if b'"status":"failed"' in line or b'"status":"declined"' in line]
+            pieces = [line.partition(b'"item":{')[2].partition(b'"id":"')[2] for line in failed]
+        else:
             return []
-        failed = [line for line in self._log_tail().split(b"\n") if b'"status":"failed"' in line]
-        pieces = [line.partition(b'"type":"CommandExecution","id":"')[2] for line in failed]
         return [piece.partition(b'"')[0].decode() for piece in pieces if piece]
 
     def _log_tail(self, size: int = _LOG_TAIL_BYTES) -> bytes:

@@ -12,19 +12,17 @@ from extractor.hook.language import (
     UNLESS_RAN,
     Parts,
 )
-from extractor.hook.matching import is_command, matches_glob, resembles
+from extractor.hook.matching import is_command, is_guarded, matches_glob, resembles
 from extractor.hook.shell import words_of
-
-# The kinds of deed that a guard remembers.
-ARMED = "armed"  # One of its `after` conditions was met.
-RAN = "ran"  # One of its `unless` commands was run.
-EDITED = "edited"  # One of its `unless` files was edited.
 
 Deeds = list[tuple[str, int]]
 """What a session did that bears on one guard, oldest first.
 
-Each kind of deed comes with the number of the tool call whose failure would take it back, or with 0.
+A deed is the name of the condition that it met, with the number of its tool call for as long as that may yet turn out
+to have failed. After that the number is `CERTAIN`.
 """
+
+CERTAIN = 0
 
 _KEPT_OF_A_KIND = 3
 
@@ -37,43 +35,43 @@ BROKEN = "broken"
 class ActiveGuard:
     """A guard that has been checked, ready to be applied."""
 
-    def __init__(self, parts: Parts) -> None:
+    def __init__(self, parts: Parts, rule_text: str = "", *, edits_get_confirmed: bool = False) -> None:
+        """With `edits_get_confirmed`, an edit counts only once it is certain, since the user may refuse it."""
         self.parts = parts
         self.blocks = BLOCK in parts
         self.is_at_finish = AT_FINISH in parts
-        self.has_after = AFTER_RUN in parts or AFTER_EDIT in parts
+        self._rule_text = rule_text
+        self._edits_get_confirmed = edits_get_confirmed
 
     def _words(self, flag: str) -> list[list[str]]:
         return [words_of(command) for command in self.parts.get(flag, [])]
 
     def before_script(self, script: str, commands: list[Command], deeds: Deeds, call: int) -> tuple[str, Deeds]:
-        """Return what the guard finds, and the session's deeds as they will be if the script runs.
-
-        A script's exit code is that of its last command, so only that one is taken back if the call fails.
-        """
-        guarded = self._words(BLOCK) + self._words(REMIND)
+        """Return what the guard finds, and the session's deeds as they will be if the script runs."""
+        guarded = self._words(BLOCK) + self._words(REMIND) if self._is_contained_in(script) else []
         after_run = self._words(AFTER_RUN)
         unless_ran = self._words(UNLESS_RAN)
         finding = NOT_DUE
-        last = next((command for command in reversed(commands) if command.layers[0][0] != "echo"), None)
-        has_text = self._is_contained_in(script)
         for command in commands:
-            if has_text and finding != BROKEN and _is_any(guarded, command):
+            if finding != BROKEN and any(is_guarded(wanted, command, self._rule_text) for wanted in guarded):
+                # If `check && git push` fails, that is most likely the push, and its retry must pass.
+                deeds = confirmed(deeds, call)
                 # With `--unless-ran "deploy --dry-run"`, that very command must get past a guard on `deploy`.
                 is_the_check = _is_any(unless_ran, command)
-                found = self._find(_with(deeds, RAN, 0) if is_the_check else deeds)
-                finding = finding if found == NOT_DUE else found
-            its_call = call if command is last else 0
+                found = self._find(_with(deeds, UNLESS_RAN, CERTAIN) if is_the_check else deeds)
+                if found != NOT_DUE:
+                    finding = found
+            its_call = call if command.may_fail_script else CERTAIN
             if _is_any(after_run, command):
-                deeds = _with(deeds, ARMED, its_call)
+                deeds = _with(deeds, AFTER_RUN, its_call)
             if any(resembles(wanted, command) for wanted in unless_ran):
-                deeds = _with(deeds, RAN, its_call)
+                deeds = _with(deeds, UNLESS_RAN, its_call)
         return finding, deeds
 
     def after_edit(self, path: str, deeds: Deeds, call: int) -> Deeds:
         """Return the session's deeds once the file at `path`, counted from the project's top, has been edited."""
-        for flag, kind in ((AFTER_EDIT, ARMED), (UNLESS_EDITED, EDITED)):
-            if any(matches_glob(glob, path) for glob in self.parts.get(flag, [])):
+        for kind in (AFTER_EDIT, UNLESS_EDITED):
+            if any(matches_glob(glob, path) for glob in self.parts.get(kind, [])):
                 deeds = _with(deeds, kind, call)
         return deeds
 
@@ -90,13 +88,16 @@ class ActiveGuard:
         return any(wanted.casefold() in text for wanted in self.parts[CONTAINING])
 
     def _find(self, deeds: Deeds) -> str:
+        if self._edits_get_confirmed:
+            deeds = [(kind, call) for kind, call in deeds if call == CERTAIN or kind in (AFTER_RUN, UNLESS_RAN)]
         kinds = [kind for kind, _ in deeds]
-        if self.has_after and ARMED not in kinds:
+        afters = self.parts.keys() & {AFTER_RUN, AFTER_EDIT}
+        if afters and afters.isdisjoint(kinds):
             return NOT_DUE
-        has_edited = UNLESS_EDITED in self.parts and EDITED in kinds
+        has_edited = UNLESS_EDITED in self.parts and UNLESS_EDITED in kinds
         # Each `after` cancels the commands that ran before it.
-        runs_and_afters = [kind for kind in kinds if kind != EDITED]
-        has_run = UNLESS_RAN in self.parts and runs_and_afters[-1:] == [RAN]
+        runs_and_afters = [kind for kind in kinds if kind != UNLESS_EDITED]
+        has_run = UNLESS_RAN in self.parts and runs_and_afters[-1:] == [UNLESS_RAN]
         return KEPT if has_edited or has_run else BROKEN
 
     def what_is_missing(self) -> str:
@@ -114,12 +115,19 @@ class ActiveGuard:
 
 
 def either(values: list[str] | tuple[str, ...]) -> str:
-    return " or ".join(f"`{value}`" for value in values)
+    """List alternatives, as in "`a`, `b` or `c`". One with a backtick of its own goes in quotation marks."""
+    *others, last = [f"“{value}”" if "`" in value else f"`{value}`" for value in values]
+    return f"{', '.join(others)} or {last}" if others else last
 
 
 def without_call(deeds: Deeds, call: int) -> Deeds:
     """Take back what a failed tool call was thought to have done."""
     return [deed for deed in deeds if deed[1] != call]
+
+
+def confirmed(deeds: Deeds, call: int) -> Deeds:
+    """Make certain what a tool call was thought to have done."""
+    return [(kind, CERTAIN if its_call == call else its_call) for kind, its_call in deeds]
 
 
 def _is_any(alternatives: list[list[str]], command: Command) -> bool:

@@ -1,8 +1,10 @@
 """Whether a command or an edited file is one that a guard names. This catches slips, and is no security boundary."""
 
+import re
 from functools import lru_cache
 
-from extractor.hook.commands import PACKAGE_MANAGERS, SHELLS, Command, program_of, short_flags
+from extractor.hook.commands import PACKAGE_MANAGERS, SHELLS, Command, commands_run, program_of, short_flags
+from extractor.hook.shell import words_of
 
 _TAKE_NO_VALUE = {"-q", "-s", "-v", "-y", "-P", "--quiet", "--silent", "--verbose", "--offline", "--yes", "--help"}
 
@@ -17,6 +19,9 @@ _ONLY_MENTION = frozenset(
 _ASK_ABOUT_IT = ("--help", "--version")
 _FETCH_IT = ("install", "uninstall", "add", "remove")
 _BEFORE_A_SCRIPT = ("-c", "-lc", "--run", "--command")
+
+_PHRASE_END = r"""[`'"“”‘’,;()]|[.:!?](?:\s|$)"""
+_LONGEST_RUNNER = 5  # Words, as in `uv run --frozen python -m`.
 
 # Where agents keep plans, memory and temporary files. A checkout may hold such a folder.
 _AGENTS_OWN_FOLDERS = (
@@ -39,6 +44,44 @@ def is_command(wanted: list[str], command: Command) -> bool:
         return False
     program = "/" + wanted[0].removeprefix("./").lstrip("/")
     return any(f"/{words[0]}".endswith(program) and _has_arguments(wanted[1:], words[1:]) for words in command.layers)
+
+
+def is_guarded(wanted: list[str], command: Command, rule_text: str) -> bool:
+    """Tell whether `command` is the wanted one, and not in the form that its rule asks for."""
+    if not is_command(wanted, command):
+        return False
+    if len(command.layers) == 1:
+        return True
+    return not any(is_command(words_of(form), command) for form in forms_asked_for(" ".join(wanted), rule_text))
+
+
+def forms_asked_for(guarded: str, rule_text: str) -> list[str]:
+    """Return `uv run pytest` for a guard on `pytest`, if its rule sets the one against the other by naming both."""
+    forms = forms_named(guarded, rule_text)
+    return [form for form in forms if form != guarded] if guarded in forms else []
+
+
+@lru_cache(maxsize=1000)
+def forms_named(guarded: str, rule_text: str) -> list[str]:
+    """Return each way in which a rule's words give the guarded command: behind a runner, or alone."""
+    wanted = guarded.split()
+    forms = []
+    for phrase in re.split(_PHRASE_END, rule_text):
+        words = phrase.split()
+        for start in range(len(words)):
+            if words[start : start + len(wanted)] == wanted:
+                runner = _runner_at_end(words[:start], wanted)
+                forms.append(" ".join([*runner, guarded]))
+    return list(dict.fromkeys(forms))
+
+
+def _runner_at_end(words: list[str], wanted: list[str]) -> list[str]:
+    """Return the last of these words, if they make a runner that would start the wanted command."""
+    for start in range(max(0, len(words) - _LONGEST_RUNNER), len(words)):
+        commands = commands_run(" ".join([*words[start:], *wanted]))
+        if commands and commands[0].layers[0][0] == words[start] and wanted in commands[0].layers[1:]:
+            return words[start:]
+    return []
 
 
 def _has_arguments(wanted: list[str], arguments: list[str]) -> bool:

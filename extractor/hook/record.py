@@ -8,7 +8,8 @@ import json
 import os
 import time
 
-from extractor.hook.guard import EDITED, RAN, Deeds, without_call
+from extractor.hook.guard import CERTAIN, Deeds, confirmed, without_call
+from extractor.hook.language import UNLESS_EDITED, UNLESS_RAN
 
 SESSIONS_FOLDER = "guard-sessions"
 STOPS_FOLDER = "guard-stops"  # One file for each rule and session, named RULE.SESSION, with a byte for each stop.
@@ -20,7 +21,7 @@ _LARGE_PRIME = 1_000_000_007
 
 
 def number_of(text: str) -> int:
-    """Return a short number that stands for `text`. It is never 0."""
+    """Return a short number that stands for `text`. It is never 0, which is `CERTAIN`."""
     return int.from_bytes(text.encode(errors="replace")) % _LARGE_PRIME + 1
 
 
@@ -51,7 +52,7 @@ class Record:
             if stored or not may_be_new:
                 self._decode(stored)
         except (OSError, ValueError, TypeError, KeyError, AttributeError):
-            self._assumed = [RAN, EDITED]
+            self._assumed = [UNLESS_RAN, UNLESS_EDITED]
 
     def _decode(self, stored: bytes) -> None:
         fields = json.loads(stored)
@@ -84,7 +85,7 @@ class Record:
     def deeds_for(self, guard: str) -> Deeds:
         if guard in self._deeds:
             return self._deeds[guard]
-        return [(kind, 0) for kind in self._assumed]
+        return [(kind, CERTAIN) for kind in self._assumed]
 
     def set_deeds(self, guard: str, deeds: Deeds) -> None:
         if deeds != self.deeds_for(guard):
@@ -97,6 +98,19 @@ class Record:
         known = {call for deeds in self._deeds.values() for _, call in deeds}
         for call in known.intersection(calls):
             self._deeds = {guard: without_call(deeds, call) for guard, deeds in self._deeds.items()}
+
+    def confirm_edit(self, call: int, agent: str) -> None:
+        """Note that an edit was really made, and that this agent tells us so."""
+        self._deeds = {guard: confirmed(deeds, call) for guard, deeds in self._deeds.items()}
+        with open(self._sign_of_confirming(agent), "wb"):
+            pass
+
+    def edits_get_confirmed(self, agent: str) -> bool:
+        """Tell whether an agent has confirmed an edit lately. One that never does has each of its edits counted."""
+        return os.path.exists(self._sign_of_confirming(agent))
+
+    def _sign_of_confirming(self, agent: str) -> str:
+        return os.path.join(self._state, SESSIONS_FOLDER, f"{agent}.confirms-edits")
 
     def is_second_delivery(self, event: str, route: str) -> bool:
         """Tell whether this event has come already, through the hooks in another agent's settings."""

@@ -5,15 +5,18 @@ import re
 DEEPEST = 50
 """Brackets that are nested deeper than this are no script, and reading ends there."""
 
-_OPERATOR = r"(?P<space>[ \t\r]+|#[^\n]*)|(?P<redirection>\d*(?:<<<|<<-?|&>>?|[<>]+[&|]?))|[\n;&|()]"
+_OPERATOR = r"(?P<space>[ \t\r]+|#[^\n]*)|(?P<redirection>\d*(?:<<<|<<-?|&>>?|[<>]+[&|]?))|&&|\|[|&]|[\n;&|()]"
 _PLAIN = r"""[^ \t\r\n;&|()<>'"`$\\]+"""
 _PLAIN_IN_QUOTES = r'[^"`$\\]+'
 _WORD_ENDS = " \t\r\n;&|()<>"
 _SPECIAL = frozenset("\n;&|()<>'\"`$\\#")
 
+SimpleCommand = tuple[int, list[str], str]
+"""The number of sub-shells around a command, its words without their quotes, and the operator that follows it."""
 
-def simple_commands(script: str) -> list[tuple[int, list[str]]]:
-    """Return the words of each command without their quotes, and the number of sub-shells around it.
+
+def simple_commands(script: str) -> list[SimpleCommand]:
+    """Return a script's commands in their order.
 
     Commands in `$(…)` count, since the shell runs them. Comments, redirections and here-documents do not.
     A command with no words comes before each sub-shell, so that two in a row can be told apart.
@@ -27,7 +30,7 @@ def words_of(command: str) -> list[str]:
     """Return the words of one plain command."""
     if _SPECIAL.isdisjoint(command):
         return command.split()
-    return next((words for _, words in simple_commands(command) if words), [])
+    return next((words for _, words, _ in simple_commands(command) if words), [])
 
 
 class _Reader:
@@ -38,7 +41,7 @@ class _Reader:
         self._plain_in_quotes = re.compile(_PLAIN_IN_QUOTES)
         self.script = script
         self.position = 0
-        self.commands: list[tuple[int, list[str]]] = []
+        self.commands: list[SimpleCommand] = []
         self.document_ends: list[str] = []  # The last lines of the here-documents that start on the next line.
 
     def read_commands(self, depth: int, until: str) -> None:
@@ -58,13 +61,13 @@ class _Reader:
             if operator.lastgroup == "redirection":
                 redirection = operator[0].lstrip("0123456789")
             elif operator.lastgroup != "space":
-                self.commands.append((depth, words))
+                self.commands.append((depth, words, operator[0]))
                 words, redirection = [], ""
                 if operator[0] == "(":
                     self._read_brackets(depth)
                 elif operator[0] == "\n":
                     self._skip_documents()
-        self.commands.append((depth, words))
+        self.commands.append((depth, words, ""))
 
     def _add_word(self, words: list[str], redirection: str, depth: int, until: str) -> None:
         is_quoted = self.script[self.position] in "'\""
@@ -87,7 +90,7 @@ class _Reader:
         if depth == DEEPEST:
             self.position = len(self.script)
             return
-        self.commands.append((depth, []))
+        self.commands.append((depth, [], ""))
         self.read_commands(depth + 1, until)
 
     def _skip_documents(self) -> None:

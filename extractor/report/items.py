@@ -171,7 +171,7 @@ def _count_chances(lesson_store: LessonStore, rules: list[tuple[Rule, Guard, Tra
             is_in_project = everywhere or projects.of(rule.project).root == past.session.identity
             is_for_agent = not rule.only_for or past.session.agent in rule.only_for
             if is_in_project and is_for_agent:
-                result = replay(guard, [past], since=rule.approved, everywhere=everywhere)
+                result = replay(guard, [past], rule_text=rule.text, since=rule.approved, everywhere=everywhere)
                 shown.kept += result.kept
                 shown.chances += result.chances
 

@@ -1,5 +1,6 @@
 """Checks a guard before it is stored, says where it acts, and counts what it has stopped."""
 
+import shlex
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
@@ -8,7 +9,9 @@ from extractor.agents.connect import HOOKS
 from extractor.agents.hook_check import check_hook
 from extractor.errors import UsageError
 from extractor.hook import language
+from extractor.hook.guard import either
 from extractor.hook.language import GuardError, Parts
+from extractor.hook.matching import forms_asked_for, forms_named
 from extractor.hook.record import STOPS_FOLDER
 from extractor.store.guards import Guard
 from extractor.transcript.redaction import redact_rule
@@ -57,6 +60,26 @@ def where_it_acts(guard: Guard, agents: Iterable[str], folder: Path | None, stat
             fixes.append(str(fault))
     where = "; ".join(clauses) or "needs `extractor connect`"
     return [f"Its guard: {guard.sentence}", f"It {where}.", *fixes]
+
+
+def runner_remarks(guard: Guard, rule_text: str) -> list[str]:
+    """Say what becomes of a guarded command that the rule names behind a runner, as in `uv run pytest`."""
+    remarks = []
+    for command in guard.commands:
+        forms = [form for form in forms_named(command, rule_text) if form not in guard.commands]
+        if not forms:
+            continue
+        if forms_asked_for(command, rule_text):
+            remarks.append(
+                f"It lets {either(forms)} through, since the rule names that beside `{command}`. "
+                f"To stop it too, add --{guard.kind} {shlex.quote(forms[0])}."
+            )
+        else:
+            remarks.append(
+                f"It also stops {either(forms)}. To let that through, name both in the rule, "
+                f"as in “Use {forms[0]}, not {command}.”"
+            )
+    return remarks
 
 
 def stops(state: Path, id: str = "*") -> dict[str, int]:

@@ -107,12 +107,14 @@ def past_sessions(
                 yield PastSession(whole.session, whole.turns)
 
 
-def replay(guard: Guard, sessions: Iterable[PastSession], *, since: float = 0, everywhere: bool = False) -> Replay:
+def replay(
+    guard: Guard, sessions: Iterable[PastSession], *, rule_text: str = "", since: float = 0, everywhere: bool = False
+) -> Replay:
     """Try a guard on past sessions, as if it had been added at the time `since`.
 
     Unless its rule holds `everywhere`, it does not see the commands that ran in another project's folder.
     """
-    active = ActiveGuard(guard.parts)
+    active = ActiveGuard(guard.parts, rule_text)
     result = Replay(at_finish=active.is_at_finish)
     for past in sessions:
         findings = [pair for pair in _findings(active, past, everywhere) if pair[0].turn.time >= since]

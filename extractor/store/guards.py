@@ -10,6 +10,8 @@ from extractor.hook.language import Parts
 
 GuardKind = Literal["block", "remind", "finish"]
 
+_MOST_TEXTS_IN_A_CLAUSE = 3
+
 
 class Guard(Struct, frozen=True, omit_defaults=True):
     """Says when the agent is stopped, and on which conditions. The values of one field are alternatives."""
@@ -87,8 +89,11 @@ class Guard(Struct, frozen=True, omit_defaults=True):
         else:
             action = "Holds the agent back once a session as it finishes"
         clauses = [action]
-        if self.containing:
-            subject = "its reply" if self.kind == "finish" else "the command"
+        subject = "its reply" if self.kind == "finish" else "the command"
+        has_many_texts = len(self.containing) > _MOST_TEXTS_IN_A_CLAUSE
+        if has_many_texts:
+            clauses.append(f"if {subject} contains any of {len(self.containing)} texts")
+        elif self.containing:
             clauses.append(f"if {subject} contains {either(self.containing)}")
         after = _deeds(self.after_run, self.after_edit)
         if after:
@@ -96,7 +101,8 @@ class Guard(Struct, frozen=True, omit_defaults=True):
         if self.unless_ran or self.unless_edited:
             unless = _deeds(self.unless_ran, self.unless_edited, " since" if after else "")
             clauses.append(f"unless {'it' if after else 'the agent'} has {unless}")
-        return ", ".join(clauses) + "."
+        sentence = ", ".join(clauses) + "."
+        return f"{sentence} Those texts: {either(self.containing)}." if has_many_texts else sentence
 
 
 def _field(flag: str) -> str:

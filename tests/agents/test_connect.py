@@ -58,8 +58,16 @@ def test_any_strict_json_stays_strict_and_comes_back(others, hooks, indent, layo
     text = json.dumps(others | ({} if hooks is None else {"hooks": hooks}), indent=indent)
     new, found = with_hooks(text, layout, "python -m extractor.hook codex /state")
     assert others.items() <= json.loads(new).items()
-    assert len(our_hooks(new)) == 3
+    assert len(our_hooks(new)) == 4
     assert without_hooks(new, layout, found) == text
+
+
+def test_an_older_hook_is_widened_so_that_vs_code_does_not_run_two():
+    command = "python -m extractor.hook claude-code /state"
+    older = json.dumps({"hooks": {"PreToolUse": [{"matcher": "Bash", "hooks": [{"command": command}]}]}})
+    new, _ = with_hooks(older, HOOKS["claude-code"], command)
+    (before_tool,) = [hook for hook in our_hooks(new) if hook.event == "PreToolUse"]
+    assert before_tool.is_run_for("Bash") and before_tool.is_run_for("Write")
 
 
 def test_what_was_added_later_stays_when_ours_goes(home, state):

@@ -27,9 +27,9 @@ def guard(state, shop):
     """Gives the hook one more rule of the shop's, with a guard in its text form. Their ids are r1, r2 and so on."""
     rows = []
 
-    def add(text, **fields):
+    def add(guard_text, **fields):
         row = {"id": f"r{len(rows) + 1}", "text": "Keep to the process.", "folders": [str(shop)], "agents": []}
-        rows.append(row | {"guard": text} | fields)
+        rows.append(row | {"guard": guard_text} | fields)
         state.mkdir(exist_ok=True)
         (state / RULES_FILE).write_text(json.dumps(rows))
 
@@ -48,11 +48,13 @@ class Session:
     def send(self, name, **fields):
         return answer_to(Event(self.route, self.common | {"hook_event_name": name} | fields), str(self.state))
 
-    def call(self, tool, arguments, *, fails=False, **fields):
+    def call(self, tool, arguments, *, fails=False, is_made=False, **fields):
         fields = {"tool_name": tool, "tool_input": arguments, "tool_use_id": f"call{next(self.numbers)}"} | fields
         answer = self.send("PreToolUse", **fields)
         if fails:
             self.send("PostToolUseFailure", **fields)
+        if is_made:
+            self.send("PostToolUse", **fields)
         return answer
 
     def run(self, command, **fields):

@@ -83,6 +83,14 @@ def test_a_failure_in_codexs_log_takes_the_check_back(guard, session, tmp_path):
     assert session.run("git push", transcript_path=log)
 
 
+def test_a_refusal_in_claude_codes_log_takes_the_check_back(guard, session, tmp_path):
+    guard(TEST_FIRST)
+    session.edit("src/a.py")
+    session.run("make test", tool_use_id="toolu_7")
+    log = write_log(tmp_path / "log", {"message": {"content": [{"is_error": True, "tool_use_id": "toolu_7"}]}})
+    assert session.run("git push", transcript_path=log)
+
+
 def test_a_sub_agent_of_copilot_shares_its_parents_record(guard, session):
     guard(TEST_FIRST)
     session.route = "copilot"

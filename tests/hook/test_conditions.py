@@ -41,18 +41,73 @@ def test_a_check_counts_earlier_in_the_same_script_but_not_later(guard, session)
     assert not session.run("bun verify && gh pr create")
 
 
-def test_a_check_that_failed_has_not_run(guard, session):
+@pytest.mark.parametrize(
+    "script",
+    [
+        "cd web && bun verify && echo done",
+        "bun verify &&\n  bun run build | tail\n",
+        "git status; (cd web && bun verify) && bun lint;",
+        "bash -lc 'bun verify && bun lint'",
+    ],
+)
+def test_a_check_that_may_have_failed_its_script_has_not_run(guard, session, script):
     guard(VERIFY_FIRST)
     session.edit("a.ts")
-    session.run("cd web && bun verify && echo done", fails=True)
+    session.run(script, fails=True)
     assert session.run("gh pr create")
 
 
-def test_a_check_stands_when_a_later_command_of_its_script_fails(guard, session):
+@pytest.mark.parametrize(
+    "script",
+    [
+        "bun verify; bun lint",
+        "bun verify 2>&1 | grep error",
+        "(bun verify) || true && bun lint",
+        "bun verify && gh pr create",
+    ],
+)
+def test_a_check_stands_when_another_command_failed_its_script(guard, session, script):
     guard(VERIFY_FIRST)
     session.edit("a.ts")
-    session.run("bun verify && gh pr create", fails=True)
+    session.run(script, fails=True)
     assert not session.run("gh pr create")
+
+
+def test_an_edit_counts_once_it_is_made_in_an_agent_that_says_so(guard, session):
+    guard('--block "git push" --after-edit "src/**" --unless-edited "CHANGELOG.md"')
+    session.edit("notes.txt", is_made=True, session_id="earlier")
+    session.edit("src/a.ts")
+    assert not session.run("git push")
+    session.edit("src/a.ts", is_made=True)
+    session.edit("CHANGELOG.md")
+    assert session.run("git push")
+    session.edit("CHANGELOG.md", is_made=True)
+    assert not session.run("git push")
+
+
+def test_a_check_that_was_asked_for_along_with_an_edit_comes_after_it(guard, session):
+    guard(VERIFY_FIRST)
+    edit = {"tool_name": "Edit", "tool_input": {"file_path": "a.ts"}}
+    session.send("PreToolUse", **edit)
+    session.run("bun verify")
+    session.send("PostToolUse", **edit)
+    assert not session.run("gh pr create")
+
+
+@pytest.mark.parametrize(
+    ("words", "is_stopped"),
+    [
+        ("Use uv run pytest, not pytest.", False),
+        ("Never run the command `pytest` alone: it is `uv run pytest -q`.", False),
+        ("Never run `uv run pytest` here.", True),
+        ("Do not run pytest.", True),
+    ],
+)
+def test_a_guard_lets_through_the_form_that_its_rule_asks_for(guard, session, words, is_stopped):
+    guard('--block "pytest"', text=words)
+    assert bool(session.run("cd api && uv run --frozen pytest -x")) == is_stopped
+    assert session.run("pytest")
+    assert session.run("python -m pytest")
 
 
 def test_an_edit_that_failed_cancels_nothing(guard, session):

@@ -19,6 +19,10 @@ SENTENCES = {
     '--block "deploy" --unless-ran "make test" --containing "prod"': (
         "Blocks `deploy`, if the command contains `prod`, unless the agent has run `make test`."
     ),
+    r'--at-finish --containing "\u0060" --containing "a" --containing "b" --containing "c" --unless-ran "make"': (
+        "Holds the agent back once a session as it finishes, if its reply contains any of 4 texts, "
+        "unless the agent has run `make`. Those texts: “`”, `a`, `b` or `c`."
+    ),
     '--at-finish --after-run "git commit" --after-edit "src/**" --unless-edited "NEWS.md"': (
         "Holds the agent back once a session as it finishes, once the agent has run `git commit` or edited `src/**`, "
         "unless it has edited `NEWS.md`."

@@ -183,7 +183,7 @@ SHELL_TEXT = st.lists(st.text("ab '\"\\$`(){};&|<>#=\n"), min_size=1)
 @settings(derandomize=True, deadline=None)
 @given(SHELL_TEXT)
 def test_quoted_words_come_back_as_they_were(words):
-    assert simple_commands(shlex.join(words)) == [(0, words)]
+    assert simple_commands(shlex.join(words)) == [(0, words, "")]
 
 
 @settings(derandomize=True, deadline=None)
