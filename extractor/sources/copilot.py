@@ -1,5 +1,6 @@
 """Copilot CLI: one JSONL file of events for each session or, in its first releases, one JSON file with a timeline."""
 
+import os
 import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
@@ -146,6 +147,8 @@ class Copilot(Reader):
             return
         trusted = re.match(_TRUSTED_FOLDER, text_of(about.message))
         state.folder = trusted[1] if trusted else string(dig(about.context, "cwd")) or self._noted_folder()
+        if not os.path.isdir(state.folder):  # noqa: PTH112 (it never raises)
+            state.folder = string(dig(about.context, "gitRoot")) or state.folder  # The disk cannot lead up to it.
         state.branch = string(dig(about.context, "branch"))
         state.remote = remote_name(string(dig(about.context, "repository")))
 

@@ -1,16 +1,15 @@
 """Cursor, the editor and its CLI: one transcript for each session, as JSONL or, in older releases, as plain text.
 
 A transcript has no ids, no folder, few times and no tools' results, and it may be rewritten. So it is read whole, and
-what it lacks is worked out from its path, from the files beside it and from a few rows of the editor's store.
+what it lacks is worked out from its path, from the transcripts beside it and by `cursor_clues.py`.
 """
 
-import os
 import re
 from codecs import BOM_UTF8
 from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -18,19 +17,19 @@ from msgspec import Struct, convert
 from msgspec.json import Decoder
 from msgspec.structs import replace
 
-from extractor.homes import app_folders, home_of
+from extractor.homes import home_of
 from extractor.sources.authors import SUBAGENT
-from extractor.sources.databases import connect
+from extractor.sources.cursor_clues import folders_spelt, stop_hooks_text, stored_times, working_folder
 from extractor.sources.decoding import ANY, Json, decode, decode_or, dig, listed, seconds, string
 from extractor.sources.files import lines, open_log
 from extractor.sources.formats import FileFormat, Sample
-from extractor.sources.json5 import read_settings
-from extractor.sources.logs import MAX_ABRIDGED_BYTES, Batch, Log, LogError, on_disk
+from extractor.sources.logs import MAX_ABRIDGED_BYTES, Batch, Log, on_disk
 from extractor.sources.reader import Reader
-from extractor.sources.reread import feed_file, new_batches, progress_of
-from extractor.sources.tools import Arguments, ToolInput
+from extractor.sources.reread import Progress, feed_file, new_batches, progress_of
+from extractor.sources.shortening import PATH_CHARS
+from extractor.sources.tools import Arguments, ToolInput, decoded
 from extractor.sources.typed import between_tags, command_words, typed_words
-from extractor.transcript.projects import dashed, name_in_dashed
+from extractor.transcript.projects import dashed, is_folder, name_in_dashed, tidied
 from extractor.transcript.turns import digest
 
 _PLAIN_STARTS = (b"user:\n", b"user:\r\n", b"assistant:\n", b"assistant:\r\n")
@@ -43,6 +42,9 @@ _BUILD_PROMPT = "Implement the plan as specified, it is attached for your refere
 # What Cursor and its own plugin send when background work or a turn ends.
 _FOLLOW_UPS = ("Run the `continual-learning` skill now", "Briefly inform the user about the task result")
 _LEAST_FOLLOW_UP_CHARS = 20
+_FOLLOW_UP_CHARS = 40
+_PATH_IN_A_COMMAND = r"""(?<=")/[^"]+|(?<=')/[^']+|(?<![\w.~])/[^\s'"`;&|]+"""
+_UUID_CHARS = 36
 _SIBLING_SECONDS = 86_400
 
 
@@ -78,6 +80,7 @@ class Cursor(Reader):
         self.times: dict[str, float] = {}  # What the transcript says of a prompt's time, by its key.
         self.queries: dict[str, str] = {}  # A digest of each prompt as it was typed, by its key.
         self._times_asked: Counter[str] = Counter()
+        self._paths: dict[str, None] = {}  # Those that calls named, in order.
         self._history = ""  # A digest of all the prompts so far.
 
     def read(self, data: Json) -> None:
@@ -103,6 +106,7 @@ class Cursor(Reader):
         for block in blocks:
             if block.type == "tool_use":
                 self.call(block.name or "", block.input)
+                self._paths |= dict.fromkeys(_paths_in(decoded(block.input)))
             elif block.type == "text" and block.text:
                 self.reply(block.text.rstrip().removesuffix("[REDACTED]"))
 
@@ -112,15 +116,15 @@ class Cursor(Reader):
         if not has_query and not typed_words(text)[0]:
             return
         query = (rest.rpartition("</user_query>")[0] or rest if has_query else text).strip()
-        if not self._history and digest(query) in self._delegated_prompts():
+        if not self._history and self._is_delegated(query):
             self.leave_session_out(SUBAGENT)
         self._times_asked[digest(query)] += 1
         self._history = digest(self._history, query)
-        if query.startswith(_FOLLOW_UPS) or (len(query) >= _LEAST_FOLLOW_UP_CHARS and query in self._hooks_text):
+        if self._is_follow_up(query):
             self.follow_up(query)
             return
         # The key holds no time and no line, so that it outlasts a rewrite.
-        key = digest(self._dashed_folder, self.session().id, self._times_asked[digest(query)], query)
+        key = digest(self._identity, self._times_asked[digest(query)], query)
         time = _time_of(between_tags("timestamp", before))
         words = "" if _BUILD_PROMPT in query else command_words(query)
         # A copy of the whole chat has another id, but the same prompts at the same times.
@@ -129,32 +133,26 @@ class Cursor(Reader):
             self.times[key] = time
             self.queries[key] = digest(query)
 
-    def _delegated_prompts(self) -> set[str]:
-        """Return digests of the tasks that sessions beside this one gave to sub-agents, at about this time."""
+    def _is_delegated(self, query: str) -> bool:
+        """Tell whether a session beside this one gave `query` to a sub-agent, at about this time."""
         folder = self.path.parent
         if folder.name == self.path.stem:
             folder = folder.parent
-        prompts: set[str] = set()
-        for sibling in [*folder.glob("*.jsonl"), *folder.glob("*/*.jsonl")]:
-            with suppress(OSError):
-                changed = sibling.stat().st_mtime
-                if sibling != self.path and changed > self._written - _SIBLING_SECONDS:
-                    prompts |= _tasks_in(sibling, changed)
-        return prompts
+        task = digest(query)
+        for sibling, changed in _transcripts_in(folder, folder.stat().st_mtime_ns):
+            is_recent = changed > self._written - _SIBLING_SECONDS
+            if is_recent and task in _tasks_in(sibling, changed) and sibling != self.path:
+                return True
+        return False
+
+    def _is_follow_up(self, query: str) -> bool:
+        """Tell whether Cursor or a hook sent `query`. Only its script tells a hook's, which may fill in the rest."""
+        opening = query.partition("\n")[0][:_FOLLOW_UP_CHARS]
+        return query.startswith(_FOLLOW_UPS) or (len(opening) >= _LEAST_FOLLOW_UP_CHARS and opening in self._hooks_text)
 
     @cached_property
     def _hooks_text(self) -> str:
-        """Return the commands and scripts of the user's `stop` hooks. Only these tell their follow-ups from typing."""
-        texts = []
-        for root in [Path.home(), *map(Path, self._folders_on_disk)]:
-            with suppress(ValueError):
-                for hook in listed(dig(read_settings(root / ".cursor" / "hooks.json"), "hooks", "stop")):
-                    command = string(dig(hook, "command"))
-                    texts.append(command)
-                    for word in command.split():
-                        name = os.path.expanduser(word.strip("'\""))  # noqa: PTH111 (it never raises)
-                        texts += [_script(root / name), _script(root / ".cursor" / name)]
-        return "\n".join(texts)
+        return stop_hooks_text(folders_spelt(self._dashed_folder))
 
     @cached_property
     def _written(self) -> float:
@@ -162,24 +160,39 @@ class Cursor(Reader):
             return self.path.stat().st_mtime
         return self.log.changed
 
-    def date_turns(self, guessed_before: dict[str, float]) -> dict[str, float]:
+    def date_turns(self, before: Progress) -> dict[str, float]:
         """Give each turn the time of its prompt. Return the times that were guessed, which later runs must keep."""
+        guessed = dict(before.guessed_times)
         if not all(self.times.values()):
-            stored = _stored_times(self.session().id)
+            stored = stored_times(self.session().id)
             for key, query in self.queries.items():
                 stored_time = stored[query].pop(0) if stored.get(query) else 0.0
-                self.times[key] = self.times[key] or stored_time or guessed_before.get(key, 0.0)
-        guessed = {key: self.times[key] for key in guessed_before if key in self.times}
-        # A prompt with no time is no later than the next one, and the last is as old as the file.
-        time = self._written
-        for key in reversed(self.times):
-            if not self.times[key]:
-                self.times[key] = guessed[key] = time
-            time = self.times[key]
+                self.times[key] = self.times[key] or stored_time or guessed.get(key, 0.0)
+            guessed |= self._guessed_times({turn.key for turn in self.turns[before.turns :]})
+        time = next((self.times[key] or guessed[key] for key in self.times), self._written)
         for index, turn in enumerate(self.turns):
-            time = self.times.get(turn.key, time)
+            if turn.role == "user":
+                time = self.times[turn.key] or guessed[turn.key]
             self.turns[index] = replace(turn, time=time)
         return guessed
+
+    def _guessed_times(self, new_keys: set[str]) -> dict[str, float]:
+        """Guess when the prompts with no time were sent. `new_keys` are those that came since the last run.
+
+        Between two times, a prompt goes with the one before it, unless a run saw the file end there. Otherwise it is as
+        old as the next one or, if there is none, as the file.
+        """
+        guessed: dict[str, float] = {}
+        waiting: list[str] = []
+        earlier = 0.0
+        for key, time in self.times.items():
+            if not time:
+                waiting.append(key)
+                continue
+            guessed |= dict.fromkeys(waiting, earlier or time)
+            waiting = []
+            earlier = time if key in new_keys else 0.0
+        return guessed | dict.fromkeys(waiting, self._written)
 
     @cached_property
     def _dashed_folder(self) -> str:
@@ -190,24 +203,16 @@ class Cursor(Reader):
         return ""
 
     @cached_property
-    def _folders_on_disk(self) -> tuple[str, ...]:
-        return _folders_spelt(self._dashed_folder, "/") if self._dashed_folder else ()
+    def _identity(self) -> str:
+        """Return what tells this session from all others. A UUID does so wherever its file is copied."""
+        name = self.session().id
+        return name if len(name) >= _UUID_CHARS else f"{self._dashed_folder}/{name}"
 
     def place(self) -> None:
-        """Set the working folder: one that a call named, that the editor noted, or that is on this disk."""
-        state = self.state
-        if not self._dashed_folder:
-            return
-        for turn in self.turns:
-            for path in re.findall(r"(?<![\w.~])/[^\s'\"`;&|]+", turn.command) or [turn.target]:
-                state.folder = state.folder or _part_spelt(self._dashed_folder, path)
-        if not state.folder and len(self._folders_on_disk) != 1:
-            state.folder = _stored_folder(self.session().id)
-        if not state.folder:
-            repositories = [folder for folder in self._folders_on_disk if os.path.exists(f"{folder}/.git")]  # noqa: PTH110
-            state.folder = next(iter(repositories or self._folders_on_disk), "")
-        if not state.folder:
-            state.project = name_in_dashed(self._dashed_folder)
+        """Set the working folder or, if that cannot be found, the project's likeliest name."""
+        self.state.folder = working_folder(self._dashed_folder, self.session().id, list(self._paths))
+        if not self.state.folder:
+            self.state.project = name_in_dashed(self._dashed_folder)
 
 
 def _time_of(timestamp: str) -> float:
@@ -223,70 +228,35 @@ def _time_of(timestamp: str) -> float:
     return seconds(f"{year}-{_MONTHS.index(month) + 1:02}-{day:0>2}T{hours:02}:{minute}{zone}")
 
 
-@lru_cache(maxsize=4096)
+def _paths_in(arguments: ToolInput) -> list[str]:
+    """Return the absolute paths that a call names, with the folders first."""
+    if not isinstance(arguments, Arguments):
+        return []
+    named = [string(path) for path in (arguments.working_directory, arguments.target_directory, arguments.file)]
+    named += re.findall(_PATH_IN_A_COMMAND, string(arguments.command)[:PATH_CHARS])
+    return [path for path in map(tidied, named) if is_folder(path) and len(path) <= PATH_CHARS]
+
+
+@lru_cache(maxsize=16)
+def _transcripts_in(folder: Path, _changed: int) -> list[tuple[Path, float]]:
+    """List a folder's transcripts, each with when it was written. Every session in it asks for this."""
+    found = []
+    for transcript in [*folder.glob("*.jsonl"), *folder.glob("*/*.jsonl")]:
+        with suppress(OSError):
+            found.append((transcript, transcript.stat().st_mtime))
+    return found
+
+
+@cache
 def _tasks_in(transcript: Path, _changed: float) -> frozenset[str]:
     """Return digests of the prompts that a session gave to sub-agents."""
     prompts = set()
-    with transcript.open("rb") as file:
+    with suppress(OSError), transcript.open("rb") as file:
         for line, _, _ in lines(file):
             if line and re.search(rb'"name": ?"(?:Task|Subagent)"', line):
                 for block in listed(dig(decode_or(ANY, line, None), "message", "content")):
                     prompts.add(digest(string(dig(block, "input", "prompt")).strip()))
     return frozenset(prompts - {digest("")})
-
-
-def _script(path: Path) -> str:
-    with suppress(OSError, ValueError):
-        if path.is_file() and path.stat().st_size < MAX_ABRIDGED_BYTES // 40:
-            return path.read_text(errors="replace")
-    return ""
-
-
-@lru_cache(maxsize=1024)
-def _folders_spelt(spelling: str, parent: str) -> tuple[str, ...]:
-    """Return the folders below `parent` whose path from there is `spelling` when it is written with dashes."""
-    found: list[str] = []
-    with suppress(OSError), os.scandir(parent) as entries:
-        for entry in sorted(entries, key=lambda entry: entry.name):
-            name = dashed(entry.name)
-            if name == spelling and entry.is_dir():
-                found.append(entry.path)
-            elif name and spelling.startswith(f"{name}-"):
-                found += _folders_spelt(spelling.removeprefix(f"{name}-"), entry.path)
-    return tuple(found)
-
-
-def _part_spelt(spelling: str, path: str) -> str:
-    """Return `path` or the folder above it that is `spelling` when it is written with dashes, or ""."""
-    if not dashed(path).startswith(spelling):
-        return ""
-    return next((str(part) for part in (Path(path), *Path(path).parents) if dashed(str(part)) == spelling), "")
-
-
-def _stored_folder(session: str) -> str:
-    return string(_stored(f"composerData:{session}", "$.workspaceIdentifier.uri.fsPath"))
-
-
-def _stored_times(session: str) -> dict[str, list[float]]:
-    """Return when the editor says that each prompt was sent, by a digest of its text."""
-    times: dict[str, list[float]] = {}
-    headers = string(_stored(f"composerData:{session}", "$.fullConversationHeadersOnly"))
-    for header in listed(decode_or(ANY, headers, None)):
-        if dig(header, "type") == 1:
-            fields = string(_stored(f"bubbleId:{session}:{dig(header, 'bubbleId')}", "$.text", "$.createdAt"))
-            text, created = listed(decode_or(ANY, fields, None)) or (None, None)
-            times.setdefault(digest(string(text).strip()), []).append(seconds(created))
-    return times
-
-
-def _stored(key: str, *paths: str) -> object:
-    """Look up parts of one row in the editor's store, which is far too large to search. It may well be missing."""
-    query = f"SELECT json_extract(CAST(value AS TEXT){', ?' * len(paths)}) FROM cursorDiskKV WHERE key = ?"
-    for folder in app_folders("Cursor"):
-        with suppress(LogError), connect(str(folder / "User" / "globalStorage" / "state.vscdb")) as database:
-            for (value,) in database.execute(query, (*paths, key)):
-                return value
-    return None
 
 
 def _feed_plain_text(reader: Cursor) -> None:
@@ -341,7 +311,7 @@ def _read(log: Log, cursor: str | None, _trusted: Collection[str]) -> Iterator[B
     else:
         feed_file(reader)
     reader.place()
-    guessed_times = reader.date_turns(progress_of(cursor).guessed_times)
+    guessed_times = reader.date_turns(progress_of(cursor))
     return new_batches(reader, cursor, guessed_times)
 
 

@@ -31,6 +31,7 @@ class FileFormat(Struct):
     usual_path: str = ""  # Such a file is a log even when its content is not understood.
     older_path: str = ""  # A log from before the agent wrote JSONL. A JSONL file of the same name replaces it.
     plain_starts: tuple[bytes, ...] = ()  # How such a log may start, if it is not JSON either.
+    long_start: bytes = b""  # Tells by its first bytes a log whose first record is too large to load, and yet is read.
     skipped_path: str = ""  # A file or folder among the logs that is never opened.
 
 

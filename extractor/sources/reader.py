@@ -62,6 +62,8 @@ class Reader:
     agent: ClassVar[str]
     state_type: ClassVar[type[State]] = State
     longest_record: ClassVar[int] = MAX_ABRIDGED_BYTES
+    # Every field that it reads, at any depth. If these are given, a record past the limits is cut down to them.
+    needed_fields: ClassVar[tuple[str, ...]] = ()
     # How the prompts start that the agent's own commands and buttons send in the human's name.
     stock_prompts: ClassVar[tuple[str, ...]] = ()
 

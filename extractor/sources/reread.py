@@ -12,6 +12,7 @@ from extractor.sources.decoding import decode_or
 from extractor.sources.files import open_log, records
 from extractor.sources.logs import Batch, Log
 from extractor.sources.reader import Reader
+from extractor.sources.thinning import thinned
 from extractor.transcript.turns import Turn, digest
 
 _BATCH_TURNS = 500
@@ -33,7 +34,12 @@ class Progress(Struct, omit_defaults=True):
 def feed_file(reader: Reader) -> None:
     """Feed `reader` every record of its file, except a last one that is still being written."""
     with open_log(reader.log) as file:
-        for record, _, ended in records(file, reader.log.path):
+        start = 0
+        for record, size, ended in records(file, reader.log.path):
+            end = start + size if ended else reader.log.size
+            if record is None and reader.needed_fields and file.seekable():
+                record = thinned(file.fileno(), start, end, reader.needed_fields)
+            start = end
             reader.line += 1
             if ended or record is None or is_whole(record):
                 reader.feed(record)

@@ -40,6 +40,9 @@ def sniff(log: Log, formats: Sequence[FileFormat]) -> FileFormat | None:
         for record, _, ended in islice(records(file, log.path), _SAMPLED_LINES):
             if record is None:
                 too_long = True
+                for format in formats:
+                    if format.long_start and re.search(format.long_start, head):
+                        return format
                 continue
             fields = decode_or(_FIELDS, record, None)
             if fields is None:

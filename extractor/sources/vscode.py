@@ -62,6 +62,9 @@ class Part(TypedDict, total=False):
     stopReason: Any
 
 
+Response = list[Part | str | None] | Part | str | None  # The first releases kept a single part.
+
+
 class Message(TypedDict, total=False):
     text: Any
 
@@ -70,7 +73,7 @@ class Request(TypedDict, total=False):
     requestId: Any
     timestamp: Any
     message: Message | str | None
-    response: list[Part | str] | None
+    response: Response
     modelState: Any
     isCanceled: Any
     confirmation: Any  # A button was pressed.
@@ -88,6 +91,7 @@ class Record(Struct, gc=False):
     i: int | None = None
     sessionId: Any = None
     creationDate: Any = None
+    lastMessageDate: Any = None
     workingDirectory: Any = None
     requests: list[Raw] | None = None
 
@@ -95,8 +99,7 @@ class Record(Struct, gc=False):
 _RECORD = Decoder(Record)
 _REQUEST = Decoder(Request)
 _REQUESTS: Decoder[list[Request] | None] = Decoder(list[Request] | None)
-_PART: Decoder[Part | str] = Decoder(Part | str)
-_PARTS: Decoder[list[Part | str] | None] = Decoder(list[Part | str] | None)
+_RESPONSE: Decoder[Response] = Decoder(Response)
 
 
 class VSCodeChat(Reader):
@@ -104,10 +107,19 @@ class VSCodeChat(Reader):
 
     agent = "copilot"
     longest_record = MAX_SNAPSHOT_BYTES
+    needed_fields = (
+        *Record.__struct_fields__,
+        *Request.__annotations__,
+        *Message.__annotations__,
+        *Part.__annotations__,
+        *("type", "path", "fsPath"),
+        *("command", "commandLine", "original", "userEdited", "terminalCommandState", "exitCode"),
+    )
 
     def __init__(self, log: Log) -> None:
         super().__init__(log)
         self.requests: list[Any] = []  # Each also has the "line" on which it was added.
+        self._last_message: object = None  # Its time. Early releases kept none for each request.
 
     def read(self, data: Json) -> None:
         record = decode(_RECORD, data)
@@ -129,6 +141,7 @@ class VSCodeChat(Reader):
         self.state.id = string(session.sessionId)
         self.state.folder = _path_of(session.workingDirectory)
         self.at(session.creationDate)
+        self._last_message = session.lastMessageDate
         self.requests = []
         for request in self.at_their_lines(session.requests or [], source):
             self.requests.append({**decode(_REQUEST, request), "line": self.line})
@@ -154,10 +167,12 @@ class VSCodeChat(Reader):
         for request in self.requests:
             self.recognised += 1
             self.line = request["line"]
-            self.at(request.get("timestamp"))
+            is_last = request is self.requests[-1]
+            self.at(request.get("timestamp") or (self._last_message if is_last else None))
             self._prompt(request)
             state = dig(request, "modelState", "value")
-            self._response(listed(request.get("response")), request is self.requests[-1] and state in _UNFINISHED)
+            response = request.get("response")
+            self._response(listed(response) or [response], is_streaming=is_last and state in _UNFINISHED)
             if request.get("isCanceled") or state == _CANCELLED:
                 self.stopped("interrupted")
             self.check_size()
@@ -175,7 +190,8 @@ class VSCodeChat(Reader):
             participant = re.match(_PARTICIPANT, typed)
             typed = typed[participant.end() :] if participant else typed
             words = command_words(typed)
-            key = self.key(typed) if request.get("timestamp") else digest(request.get("requestId"), self.key(typed))
+            name = request.get("requestId") or self.session().id
+            key = self.key(typed) if request.get("timestamp") else digest(name, typed)
             self.human(typed if words is None else words, acted=True, key=key)
 
     def _response(self, parts: list[Any], is_streaming: bool) -> None:
@@ -232,10 +248,8 @@ def _decoder_for(path: list[str | int]) -> Decoder[Any]:
             return _REQUESTS
         case [_]:
             return _REQUEST
-        case [_, "response"]:
-            return _PARTS
-        case [_, "response", _]:
-            return _PART
+        case [_, "response"] | [_, "response", _]:
+            return _RESPONSE
     return ANY
 
 
@@ -306,6 +320,7 @@ FORMAT = FileFormat(
     _read,
     usual_path=r"/(?:chatSessions|emptyWindowChatSessions)/[^/]+\.jsonl?$",
     older_path=r"/(?:chatSessions|emptyWindowChatSessions)/[^/]+\.json$",
+    long_start=rb'\A\W*kind":\s*0,\s*"v":|"requests":\s*\[',
     # Every extension keeps its data there, and Copilot's has a second copy of each chat.
     skipped_path=r"/workspaceStorage/[^/]+/(?!chatSessions$)[^/]+$",
 )

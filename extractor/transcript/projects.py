@@ -94,7 +94,11 @@ def dashed(path: str) -> str:
 
 def name_in_dashed(spelling: str) -> str:
     """Return the likeliest name of the project whose path is spelt so: what follows the home and usual folders."""
-    parts = re.sub(r"^(?:[A-Za-z]-)?(?:(?:Users|home)-[^-]+|root)-", "", spelling).split("-")
+    worktree = re.search(r"-cursor-worktrees-(.+)-\w+$", spelling)
+    if worktree:
+        return worktree[1]
+    any_home = rf"^(?:[A-Za-z]-)?(?:{dashed(str(Path.home()))}|(?:Users|home)-[^-]+|root)-"
+    parts = re.sub(any_home, "", spelling).split("-")
     while len(parts) > 1 and is_container(parts[0]):
         del parts[0]
     return "-".join(parts)

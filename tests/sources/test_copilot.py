@@ -5,6 +5,7 @@ import json
 import pytest
 
 from extractor.sources.agents import discover
+from extractor.sources.logs import MAX_VALUES
 from extractor.transcript.turns import FINISH, GUARD_SIGNATURE
 from tests.logs import CORRECTED, START, iso, ms, vscode_part, vscode_request, write, write_jsonl
 from tests.sources.reading import batches_in, humans_in, identities, outcomes_in, spoken, turns_in, typed_in
@@ -195,3 +196,25 @@ def test_vs_code_is_found_on_macos(home):
     folder = home / "Library/Application Support/Code - Insiders/User/globalStorage/emptyWindowChatSessions"
     folder.mkdir(parents=True)
     assert [(source.agent, source.root) for source in discover()] == [("copilot", folder)]
+
+
+def test_a_folder_of_another_machine_gives_way_to_its_repository(cli_log):
+    begin = event("session.start", sessionId="s1", context={"cwd": "/srv/mill/src/api", "gitRoot": "/srv/mill"})
+    assert batches_in(cli_log(begin, prompt(WORDS)))[0].session.folder == "/srv/mill"
+
+
+@pytest.mark.parametrize("response", ["Done.", {"value": "Done."}, [None, "Done."]])
+def test_an_early_response_may_be_a_single_part(chat, response):
+    assert spoken(turns_in(chat(response=response))) == [("user", WORDS), ("assistant", "Done.")]
+
+
+def test_the_last_request_without_a_time_has_that_of_the_last_message(home):
+    session = {"sessionId": "s1", "creationDate": ms(BEGAN), "lastMessageDate": ms(BEGAN + 900)}
+    log = write_jsonl(home / "s1.json", [session | {"requests": [{"message": "Bake."}, {"message": WORDS}]}])
+    assert [turn.time - BEGAN for turn in turns_in(log)] == [0, 900]
+
+
+def test_a_chat_with_more_values_than_a_record_may_have_is_read(chat):
+    response = [vscode_part("tool", "ls") | {"isConfirmed": {"type": 0}}, {"value": "As you wish."}]
+    usual = turns_in(chat(response=response))
+    assert turns_in(chat(response=response, result={"picture": [255] * (MAX_VALUES + 1)})) == usual

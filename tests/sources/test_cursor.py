@@ -2,7 +2,10 @@
 
 import json
 import os
+import shutil
+import uuid
 from datetime import UTC, datetime
+from pathlib import Path
 
 import pytest
 
@@ -145,3 +148,54 @@ def test_a_plain_text_transcript_gives_way_to_its_newer_form(home):
     write("cursor-text", home)
     log = write("cursor", home)
     assert [batch.session.path for batch in batches_in(home)] == [str(log)]
+
+
+def test_a_query_between_two_times_goes_with_the_one_before(transcript):
+    log = transcript(asks("Bake.", BEGAN), asks(WORDS), asks("Next.", BEGAN + DAY), written=BEGAN + DAY)
+    assert [turn.time - BEGAN for turn in turns_in(log)] == [0, 0, DAY]
+
+
+def test_a_query_is_no_older_than_the_run_that_did_not_see_it(transcript):
+    follower = Follower(transcript(asks("Bake.", BEGAN)))
+    follower.catch_up()
+    transcript(asks("Bake.", BEGAN), asks(WORDS), asks("Next.", BEGAN + DAY), written=BEGAN + DAY)
+    assert [turn.time - BEGAN for turn in follower.catch_up()] == [0, DAY, DAY]
+
+
+def test_a_transcript_that_is_copied_out_of_its_folder_keeps_its_turns_and_project(home, transcript):
+    (home / "mill/.git").mkdir(parents=True)
+    log = transcript(asks(WORDS), calls("Write", path=str(home / "mill/src/a.py")), name=str(uuid.UUID(int=7)))
+    [copy] = batches_in(Path(shutil.copy(log, home)))
+    assert (copy.turns[0].key, copy.session.project) == (turns_in(log)[0].key, "mill")
+
+
+@pytest.mark.parametrize("folder", ["面包", "работа/the.till"])
+def test_a_folder_is_found_although_its_name_leaves_no_trace(home, folder):
+    (home / folder / ".git").mkdir(parents=True)
+    [batch] = batches_in(write("cursor", home, project=str(home / folder)))
+    assert batch.session.folder == str(home / folder)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        calls("Shell", command="ls", working_directory="/opt/Old Mill/the.till"),
+        calls("Shell", command='cd "/opt/Old Mill/the.till/src" && ls'),
+        calls("Glob", target_directory="/opt/Old Mill/the.till"),
+    ],
+)
+def test_any_path_in_a_call_tells_the_folder(transcript, call):
+    [batch] = batches_in(transcript(asks(WORDS), call, folder="opt-Old-Mill-the-till"))
+    assert batch.session.folder == "/opt/Old Mill/the.till"
+
+
+def test_a_deleted_worktree_of_cursors_is_named_after_its_project(transcript):
+    [batch] = batches_in(transcript(asks(WORDS), folder="Users-ines-cursor-worktrees-the-till-k3f"))
+    assert batch.session.project == "the-till"
+
+
+def test_a_follow_up_is_known_by_its_opening_also_from_claude_codes_hooks(home, transcript):
+    hook = {"command": 'echo "The oven log has errors, so look at these:\\n$ERRORS"'}
+    write_jsonl(home / ".claude/settings.json", [{"hooks": {"Stop": [{"hooks": [hook]}]}}])
+    log = transcript(asks("Bake."), asks("The oven log has errors, so look at these:\nNo gas."))
+    assert typed_in(log) == ["Bake."]
