@@ -7,10 +7,11 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
-from extractor.hook import NOTICES_FILE
+from extractor.hook import NOTICES_FILE, RULES_FILE
 from extractor.hook.checkouts import names_of
 from extractor.lessons.lesson import ALL_PROJECTS, Lesson
 from extractor.lessons.lesson_store import LessonStore
+from extractor.lessons.pending_file import NAME, OTHER_NAME
 from extractor.lessons.remarks import told_since_written
 from extractor.private_files import write_private
 from extractor.rules.effect import RuleExposure
@@ -64,6 +65,7 @@ class Notice(Struct):
 
     id: str
     project: str
+    name: str  # The project's.
     folders: list[str]  # The names that the project's checkouts go by. Empty for a rule that holds everywhere.
     text: str
     most_showings: int
@@ -124,7 +126,10 @@ def put_off(lesson_store: LessonStore, item: Item, seconds: float) -> None:
 
 
 def publish_notices(lesson_store: LessonStore) -> None:
-    """Write the lines from which the hook picks one for the human, the one to lead with first."""
+    """Write the lines from which the hook picks one for the human, the one to lead with first.
+
+    The files that they were drawn from are listed too, so that a quiet run can tell when they are out of date.
+    """
     notices = []
     for item in agenda(lesson_store):
         lesson = item.lesson
@@ -133,8 +138,11 @@ def publish_notices(lesson_store: LessonStore) -> None:
             folders = _folders_of(lesson_store, project)
             if folders or project == ALL_PROJECTS:
                 notices.append(_notice(item, project, folders))
-    published = {"config": str(lesson_store.settings.file), "notices": notices}
-    write_private(Path(lesson_store.settings.state, NOTICES_FILE), msgspec.json.encode(published))
+    settings = lesson_store.settings
+    pending_files = [Path(folder, name) for folder in lesson_store.pending_pages for name in (NAME, OTHER_NAME)]
+    sources = [settings.file, settings.state / RULES_FILE, *pending_files, *lesson_store.instruction_files.paths]
+    published = {"config": str(settings.file), "notices": notices, "sources": sorted(map(str, sources))}
+    write_private(settings.state / NOTICES_FILE, msgspec.json.encode(published))
 
 
 def _folders_of(lesson_store: LessonStore, project: Project) -> list[str]:
@@ -146,7 +154,8 @@ def _folders_of(lesson_store: LessonStore, project: Project) -> list[str]:
 
 
 def _notice(item: Item, project: Project, folders: list[str]) -> Notice:
-    notice = Notice(item.id, project.root, folders, _sentence(item), MOST_TIMES_PASSED_OVER, item.put_off_until)
+    text = _sentence(item)
+    notice = Notice(item.id, project.root, project.name, folders, text, MOST_TIMES_PASSED_OVER, item.put_off_until)
     if item.is_news:
         notice.most_showings = 1
         notice.not_after = item.happened + NEWS_LASTS

@@ -10,12 +10,11 @@ one carries on.
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
-from pathlib import Path
 
 from extractor.agents.hook_check import announce_hook_faults
 from extractor.announce.outbox import announce
 from extractor.errors import ExtractorError
-from extractor.hook import NOTICES_FILE, RULES_FILE
+from extractor.hook import notices
 from extractor.outcome import Budget, Event, Outcome, Reporter, Request, Stage
 from extractor.rules.quick_check import check_rules
 from extractor.settings import Settings
@@ -69,24 +68,20 @@ def check_and_announce(run: Run) -> None:
 
 
 def tell_hook_what_waits(run: Run) -> None:
-    """Publish the lines that the hook may show to the human."""
+    """Publish the lines that the hook may show to the human. A changed config may bear on `pending-rules.md` too."""
     from extractor.agenda import publish_notices
     from extractor.lessons.lesson_store import LessonStore
+    from extractor.lessons.proposals import rewrite_pending_files
 
     if run.dry_run:
         return
     run.db.commit()
     with run.db:
         run.db.execute("BEGIN IMMEDIATE")  # So that an older list never replaces that of a command.
-        publish_notices(LessonStore(run.db, run.settings, run.projects))
-
-
-def _are_notices_stale(state: Path) -> bool:
-    """Return whether the hook has no lines yet, or the rules have changed since it got them."""
-    notices, rules = state / NOTICES_FILE, state / RULES_FILE
-    if not notices.exists():
-        return True
-    return rules.exists() and rules.stat().st_mtime_ns > notices.stat().st_mtime_ns
+        lesson_store = LessonStore(run.db, run.settings, run.projects)
+        if notices.has_changed_since_published(str(run.settings.file), str(run.settings.state)):
+            rewrite_pending_files(lesson_store)
+        publish_notices(lesson_store)
 
 
 def run_once(settings: Settings, request: Request, tell: Callable[[Event], None]) -> Outcome:
@@ -121,7 +116,7 @@ def _run(settings: Settings, request: Request, reporter: Reporter) -> Outcome:
             pipeline(run, plan, ledger)
         else:
             check_and_announce(run)
-            if _are_notices_stale(settings.state):
+            if notices.are_stale(str(settings.state)):
                 tell_hook_what_waits(run)
 
         outcome = reporter.outcome

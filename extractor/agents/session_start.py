@@ -6,6 +6,10 @@ The agent waits for this, so each slow import is made only once it is known to b
 from extractor.hook.notices import take_notice
 from extractor.hook.rules import rules_in
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from extractor.hook.notices import Row
+
 MOST_CONTEXT = 9000  # Characters. Claude Code cuts more than about this to a preview.
 _INTRODUCTION = "Standing rules that the user has approved:"
 
@@ -36,7 +40,7 @@ def _instructions(agent: str, folder: str) -> str:
 
 def notice_for(folder: str, agent: str, log: str, state: str) -> str:
     """Return the line for the human, or "" if none is due. `log` is the path of the session's log."""
-    text = take_notice(folder, state, may_show=lambda config: _may_show_notice(agent, log, config))
+    text = take_notice(folder, state, lambda notice, config: _text_to_show(agent, log, notice, config))
     if not text:
         return ""
     from extractor.agents.skill import has_skill
@@ -45,15 +49,20 @@ def notice_for(folder: str, agent: str, log: str, state: str) -> str:
     return f"Lesson extractor: {text} To settle it, {how}."
 
 
-def _may_show_notice(agent: str, log: str, config: str) -> bool:
-    """Return whether a person would see the line, and has not switched it off."""
+def _text_to_show(agent: str, log: str, notice: "Row", config: str) -> str:
+    """Return a notice's text as today's config allows it, or "" if it does not, or if no person would see it."""
     from pathlib import Path
 
     from extractor.agents.known import agent_named
-    from extractor.settings import load_settings
+    from extractor.settings import is_listed, load_settings
+    from extractor.transcript.redaction import always_redact, redact_known
 
     is_watched = agent_named(agent).is_watched
     if not is_watched or not is_watched(log):
-        return False
-    config_file = Path(config) if Path(config).exists() else None
-    return load_settings(config_file, {}).config.announce.in_agent
+        return ""
+    settings = load_settings(Path(config) if Path(config).exists() else None, {})
+    is_excluded = is_listed(settings.config.exclude_projects, notice["name"], *notice["folders"])
+    if is_excluded or not settings.config.announce.in_agent:
+        return ""
+    always_redact(settings.secrets)
+    return redact_known(notice["text"])

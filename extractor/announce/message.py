@@ -69,12 +69,14 @@ def _ranked(news: list[News], most: int) -> list[News]:
 
 
 def _lines(news: list[News], shown: list[News], escape: Callable[[str], str]) -> list[str]:
-    """Return the headline, the items in `shown` under their files, and what to do next."""
+    """Return the headline, how to settle any proposals, and the items in `shown` under their files."""
     by_path = defaultdict(list)
     for item in shown:
         by_path[item.path].append(escape(clip(one_line(item.text), LONGEST_ITEM)))
 
     lines = [headline(news)]
+    if any(item.kind == "proposal" for item in news):
+        lines.append(f"- {HOW_TO_SETTLE}")
     for path, texts in by_path.items():
         if path:
             lines.append(f"- In {escape(one_line(path))}:")
@@ -84,6 +86,4 @@ def _lines(news: list[News], shown: list[News], escape: Callable[[str], str]) ->
     if len(shown) < len(news):
         files = counted(len({item.path for item in news if item.path}), "file")
         lines.append(f"- And {len(news) - len(shown):,} more; {files} in all. See `extractor report`.")
-    if any(item.kind == "proposal" for item in news):
-        lines.append(f"- {HOW_TO_SETTLE}")
     return lines

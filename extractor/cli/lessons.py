@@ -16,6 +16,7 @@ from extractor.cli.stored import read_only, rule_status
 from extractor.lessons.lesson import ALL_PROJECTS, Lesson
 from extractor.lessons.lesson_store import LessonStore
 from extractor.lessons.remarks import replacement_remarks, replay_remark
+from extractor.lessons.written import WrittenLine
 from extractor.settings import Settings
 from extractor.settings.times import DAY
 from extractor.store import findings, usage
@@ -118,14 +119,22 @@ def _details(settings: Settings, item: Item) -> list[str]:
         lines.append("The user has put this off before.")
     lines += replacement_remarks(lesson)
     for line in lesson.written:
-        consequence = " A yes replaces that line." if line.kind == "opposite" else ""
-        lines.append(f"{line.describe(quoting=False)}{consequence}")
+        lines.append(f"{line.describe(quoting=False)} {_what_a_yes_does(lesson, line)}".rstrip())
         lines += _quoted_data([_as_data(clip(line.words, LONGEST_QUOTATION))])
     if lesson.suggested_guard:
         lines.append(f"Guard on offer: {lesson.suggested_guard.sentence} {replay_remark(lesson)}")
     if item.kind in _CHOICES:
         lines.append(_CHOICES[item.kind])
     return lines + _quotations(settings, lesson.evidence[-2:])
+
+
+def _what_a_yes_does(lesson: Lesson, line: WrittenLine) -> str:
+    if line.kind != "opposite":
+        return ""
+    if line.gives_way_in(lesson.project.root):
+        return "A yes replaces that line."
+    scope = "all projects" if line.is_user_level else "only that project"
+    return f"That line stays, unless the yes is for {scope}."
 
 
 def _as_json(item: Item) -> dict[str, Any]:

@@ -130,8 +130,11 @@ def _answer_proposal(settings: Settings, lesson: Lesson, key: str) -> None:
         say(str(settle_ids(settings, reject=[lesson.id]).text))
         return
     change = _choose_place(lesson) if key == "w" else RuleChange()
-    if any(line.kind == "opposite" for line in lesson.written):
+    scope = lesson.project.root if change.project is None else change.project
+    if any(line.gives_way_in(scope) for line in lesson.written):
         change.if_contrary = "replace" if click.confirm("Replace the line that says the opposite?", True) else "keep"
+    elif any(line.kind == "opposite" for line in lesson.written):
+        change.if_contrary = "keep"
     say(str(approve_rule(settings, lesson.id, change, Prompting(asks=True), rewords=key == "e").text))
 
 

@@ -22,7 +22,7 @@ from extractor.cli.stored import (
     transaction,
 )
 from extractor.errors import UsageError
-from extractor.lessons import decisions, merging
+from extractor.lessons import decisions, merging, remarks
 from extractor.notes.editor import Editor
 from extractor.review import catch_up
 from extractor.rules.rulebook import RuleChange
@@ -114,7 +114,8 @@ def preview_and_apply(settings: Settings, action: Action, id: str, change: RuleC
     if shows_first:
         paragraphs.append("\n".join(preview.result.cautions))
     if suggested:
-        paragraphs.append(f"A guard could back it. {suggested.sentence}\nIts flags: {as_flag(suggested)}\n{replayed}")
+        offer = f"A guard could back it. {suggested.sentence}\nIts flags: {as_flag(suggested)}"
+        paragraphs.append(f"{offer}\n{remarks.replay_remark(preview.lesson)}\n{replayed}")
     elif replayed and shows_first:
         paragraphs.append("\n".join([*preview.guard_lines, str(replayed)]))
     elif replayed:

@@ -54,13 +54,14 @@ def settle(
         item = _item_with(lesson_store, key)
         lesson_store.mark_shown([item.lesson])
         change = RuleChange(text=text, project=EVERYWHERE if everywhere else _folder(lesson_store, item, project))
-    change.if_contrary = if_contrary or ("replace" if _was_shown_to_replace(item.lesson) else "refuse")
+    change.if_contrary = if_contrary or _as_was_shown(item.lesson, change)
     if with_guard:
         change.guard = item.lesson.suggested_guard
         if not change.guard:
             fix = "Ask the user whether they want the rule without one."
             raise UsageError("no_guard", "No guard is on offer for this, so nothing was written.", fix)
-    if item.kind in ("written", "came_back") and text is None and not (with_guard or everywhere):
+    is_narrowed = bool(project) and item.lesson.project == ALL_PROJECTS
+    if item.kind in ("written", "came_back") and text is None and not (with_guard or everywhere or is_narrowed):
         fix = "Ask the user for other words (--text), or whether they want the guard (--with-guard)."
         raise UsageError("usage", "The agents have these words already, so a plain yes would change nothing.", fix)
 
@@ -119,5 +120,9 @@ def _folder(lesson_store: LessonStore, item: Item, named: str | None) -> str | N
     return str(folder)
 
 
-def _was_shown_to_replace(lesson: Lesson) -> bool:
-    return bool(lesson.replaces) or any(line.kind == "opposite" for line in lesson.written)
+def _as_was_shown(lesson: Lesson, change: RuleChange) -> Literal["replace", "keep", "refuse"]:
+    """Return what the listing said would become of a line that says the opposite. What it did not show is refused."""
+    scope = lesson.project.root if change.project is None else change.project
+    if any(line.gives_way_in(scope) for line in lesson.written):
+        return "replace"
+    return "keep" if any(line.kind == "opposite" for line in lesson.written) else "refuse"

@@ -1,17 +1,14 @@
 """What the commands on findings, lessons and rules share: opening the store, finding by id, and quoting evidence."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
-from pathlib import Path
+from contextlib import AbstractContextManager, contextmanager
 
 from extractor.agenda import publish_notices
 from extractor.errors import ExtractorError, UsageError
 from extractor.lessons.decisions import ChangedSinceShown
 from extractor.lessons.lesson import Lesson
 from extractor.lessons.lesson_store import LessonStore
-from extractor.lessons.proposals import rewrite_pending
-from extractor.notes.editor import Editor
-from extractor.notes.errors import NoteError
+from extractor.lessons.proposals import rewrite_pending_files
 from extractor.rules.adopt import adopt_rules
 from extractor.rules.publish import publish_rules
 from extractor.rules.status import RuleStatus, status_of_rule
@@ -55,9 +52,7 @@ def transaction(settings: Settings) -> Iterator[LessonStore]:
             db.commit()
             db.execute("BEGIN IMMEDIATE")
             publish_rules(db, LineFinder(lesson_store.projects), settings.state)
-            for folder in {record.folder for record in [*proposed_before, *lessons.proposed(db)] if record.folder}:
-                with suppress(NoteError):  # The file only mirrors the store, and the decision stands.
-                    rewrite_pending(lesson_store, Editor(), folder, Path(folder))
+            rewrite_pending_files(lesson_store, proposed_before)
             publish_notices(lesson_store)
             db.commit()
 

@@ -12,7 +12,7 @@ import os
 import time
 
 from extractor.hook import NOTICES_FILE
-from extractor.hook.checkouts import folders_up_from, names_of
+from extractor.hook.checkouts import folders_up_from, is_checkout, names_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,13 +25,12 @@ SHOWN_FILE = "notices-shown.json"
 SHORTEST_PAUSE = 5 * 3600  # So that work which runs past midnight gets no second line.
 
 
-def take_notice(folder: str, state: str, may_show: Callable[[str], bool]) -> str:
+def take_notice(folder: str, state: str, text_to_show: Callable[[Row, str], str]) -> str:
     """Return the text of the notice that is due in `folder`, and record it as shown. Return "" if none is.
 
-    `may_show` has the last word, given the config's path. It is slow, so it is asked only when a notice is due.
+    `text_to_show` has the last word, given the notice and the config's path. It is slow, so it is asked last.
     """
-    with open(os.path.join(state, NOTICES_FILE), "rb") as file:
-        published = json.load(file)
+    published = _published(state)
     now = time.time()
     notices = _current_in(folder, published["notices"], now)
     if not notices:
@@ -41,11 +40,12 @@ def take_notice(folder: str, state: str, may_show: Callable[[str], bool]) -> str
         fcntl.flock(record, fcntl.LOCK_EX | fcntl.LOCK_NB)  # Of sessions that start at once, one gets the line.
         record.seek(0)
         shown = _parse_shown(record.read())
-        projects = {notice["project"] for notice in notices}
+        projects = {notice["project"] for notice in notices if notice["folders"]} | names_of(_top_of(folder))
         if any(_is_same_day(shown["last"].get(project, 0), now) for project in projects):
             return ""
         due = [notice for notice in notices if shown["times"].get(notice["id"], 0) < notice["most_showings"]]
-        if not due or not may_show(published["config"]):
+        text = text_to_show(due[0], published["config"]) if due else ""
+        if not text:
             return ""
 
         notice = due[0]
@@ -53,7 +53,33 @@ def take_notice(folder: str, state: str, may_show: Callable[[str], bool]) -> str
         shown["last"].update(dict.fromkeys(projects, now))
         record.truncate(0)
         json.dump(shown, record)
-    return str(notice["text"])
+    return text
+
+
+def are_stale(state: str) -> bool:
+    """Return whether no notices are published, or a file that they were drawn from has changed since."""
+    try:
+        return any(has_changed_since_published(path, state) for path in _published(state)["sources"])
+    except (OSError, ValueError, LookupError, TypeError):
+        return True
+
+
+def has_changed_since_published(path: str, state: str) -> bool:
+    try:
+        return os.stat(path).st_mtime_ns > os.stat(os.path.join(state, NOTICES_FILE)).st_mtime_ns
+    except OSError:
+        return False
+
+
+def _published(state: str) -> Row:
+    with open(os.path.join(state, NOTICES_FILE), "rb") as file:
+        return dict(json.load(file))
+
+
+def _top_of(folder: str) -> str:
+    """Return the top of the folder's checkout, or the folder itself if it is in none."""
+    top = folders_up_from(folder)[-1]
+    return top if is_checkout(top) else folder
 
 
 def _current_in(folder: str, notices: list[Row], now: float) -> list[Row]:

@@ -21,7 +21,7 @@ from extractor.rules.writer import RuleResult
 from extractor.store import lessons, reminders, rules
 from extractor.store.findings import Finding
 from extractor.store.lessons import IN_INSTRUCTIONS
-from extractor.store.rules import Rule
+from extractor.store.rules import EVERYWHERE, Rule
 from extractor.transcript.redaction import redact_rule
 from extractor.transcript.turns import digest
 from extractor.wording.guidance import LONGEST
@@ -47,6 +47,9 @@ def approve(lesson_store: LessonStore, editor: Editor, lesson: Lesson, change: R
         _check_wording(lesson, change)
         _check_seen(lesson_store, lesson, change)
         change, cautions = _meet_written_lines(lesson_store, lesson, change)
+        if change.project == EVERYWHERE:
+            of_a_project = [line for line in lesson.written if not line.is_user_level]
+            cautions += _staying([line for line in of_a_project if line.kind == "opposite"], lesson)
 
     draft = lesson.rule or Rule(lesson.id, lesson.text, lesson.project.root, began)
     result = _rulebook(lesson_store, editor).put(draft, change, lesson.replaces, lesson.record.contrary)
@@ -91,7 +94,7 @@ def _meet_written_lines(lesson_store: LessonStore, lesson: Lesson, change: RuleC
         raise ExtractorError("contradiction", opposites[0].describe(), "Add --replace, or --keep-both.")
 
     if opposites and change.if_contrary == "replace":
-        taken: WrittenLine | None = opposites[0]
+        taken: WrittenLine | None = min(opposites, key=lambda line: line.is_user_level)
         change = replace(change, text=change.text or lesson.text)
     else:
         taken = _line_to_adopt(lesson, lines, change)

@@ -61,6 +61,11 @@ class InstructionFiles:
         self._around: dict[Path | None, list[Passage]] = {}
         self._memory: dict[Path | None, list[Passage]] = {}
 
+    @property
+    def paths(self) -> set[Path]:
+        """The files that have been read so far."""
+        return {path for path, _ in self._passages}
+
     def loaded_by(self, reader: Reader) -> list[Passage]:
         """Return what the agent is given when it starts, as far as it reads each file."""
         if reader not in self._loaded:

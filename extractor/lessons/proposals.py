@@ -2,7 +2,8 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
@@ -14,7 +15,7 @@ from extractor.lessons.decisions import approve
 from extractor.lessons.lesson import Lesson
 from extractor.lessons.lesson_store import LessonStore
 from extractor.lessons.pending_file import Page, Proposal, pending_file, read_page
-from extractor.lessons.written import matches_by_model
+from extractor.lessons.written import date_lines, matches_by_model
 from extractor.models import BadAnswer, Model, Unavailable
 from extractor.notes.editor import Editor
 from extractor.notes.entries import LESSON_MARKER, escape
@@ -139,6 +140,7 @@ class Proposer(Struct):
         record.awaits_model = must_wait and lesson.is_ready and record.state == "open"
         if lesson.is_notable and lesson.is_in_instructions:
             record.state = IN_INSTRUCTIONS
+            date_lines(record, lesson.written)
         elif not (must_wait and record.state == IN_INSTRUCTIONS):
             record.state = "open" if lesson.lacks else "proposed"
         record.told_until = max(told_until, lesson.last_told)
@@ -200,7 +202,7 @@ class Proposer(Struct):
             return [self._news("relapse", lesson, text)]
         advice = "Enforce it with a hook or a test."
         if lesson.suggested_guard:
-            advice += f" A guard could back it: extractor show {lesson.id}"
+            advice = f"A guard could back it. {remarks.replay_remark(lesson)} To see it: extractor show {lesson.id}"
         return [self._news("relapse", lesson, f"It happened again despite the rule “{lesson.text}” {advice}")]
 
     def _repeated_instruction(self, lesson: Lesson, told_until: float) -> list[News]:
@@ -328,6 +330,14 @@ def _has_room(db: Db, exchange: str) -> bool:
 
 
 # pending-rules.md.
+
+
+def rewrite_pending_files(lesson_store: LessonStore, proposed_before: Iterable[LessonRecord] = ()) -> None:
+    """Bring each `pending-rules.md` up to date that lists a proposal, or did so before a decision."""
+    records = [*proposed_before, *lessons.proposed(lesson_store.db)]
+    for folder in {record.folder for record in records if record.folder}:
+        with suppress(NoteError):  # The file only mirrors the store.
+            rewrite_pending(lesson_store, Editor(), folder, Path(folder))
 
 
 def rewrite_pending(lesson_store: LessonStore, editor: Editor, folder: str, within: Path | None) -> None:

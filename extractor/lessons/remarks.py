@@ -3,6 +3,7 @@
 import shlex
 
 from extractor.lessons.lesson import LACKS, Lesson
+from extractor.lessons.written import written_since
 from extractor.store.lessons import IN_INSTRUCTIONS
 from extractor.transcript.incidents import Reminder
 from extractor.transcript.redaction import redact_rule
@@ -49,12 +50,9 @@ def is_ignored(lesson: Lesson) -> bool:
 
 
 def told_since_written(lesson: Lesson) -> list[Reminder]:
-    """Return the tellings since the files that hold the lesson were last changed."""
-    try:
-        changed = [line.passage.path.stat().st_mtime for line in lesson.written if line.kind == "loaded"]
-    except OSError:
-        return []
-    return [telling for telling in lesson.one_per_exchange if changed and telling.time > max(changed)]
+    """Return the tellings that came while the agents' instructions had the lesson."""
+    times = [written_since(lesson.record, line) for line in lesson.written if line.kind == "loaded"]
+    return [telling for telling in lesson.one_per_exchange if times and telling.time > max(times)]
 
 
 def guard_remarks(lesson: Lesson) -> list[str]:

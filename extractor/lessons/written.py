@@ -4,17 +4,21 @@ Words find the plain cases, afresh each time. A model finds the rest, and the st
 """
 
 import shlex
+import time
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
 from msgspec import Struct
 
+from extractor.hook.checkouts import checkout_of
 from extractor.judges.model.questions import Paragraph, sentences_matching
 from extractor.lessons.instruction_files import InstructionFiles, Passage, Reader, file_to_import_from, key_of
 from extractor.models import Model
+from extractor.rules.git import committed_at
 from extractor.store.guards import Guard
 from extractor.store.lessons import LessonRecord, MatchedSentence
+from extractor.store.rules import EVERYWHERE
 from extractor.transcript.redaction import redact
 from extractor.transcript.text import clip
 from extractor.wording.likeness import contradicts, holds, likeness
@@ -44,6 +48,17 @@ class WrittenLine(Struct, frozen=True):
     @property
     def agents(self) -> list[str]:
         return sorted({reader.agent for reader in self.readers})
+
+    @property
+    def file_changed(self) -> float:
+        try:
+            return self.passage.path.stat().st_mtime
+        except OSError:
+            return time.time()
+
+    def gives_way_in(self, scope: str) -> bool:
+        """Return whether it says the opposite, and holds as widely as a rule for `scope`, which can so replace it."""
+        return self.kind == "opposite" and self.is_user_level == (scope == EVERYWHERE)
 
     def describe(self, *, quoting: bool = True) -> str:
         """Say where the line is, and how it bears on the lesson."""
@@ -195,6 +210,21 @@ def written_lines(
         can_become_rule = kind == "loaded" or is_another_agents
         lines.append(WrittenLine(kind, passage, words, tuple(concerned), is_user_level, can_become_rule))
     return lines
+
+
+def date_lines(record: LessonRecord, lines: Iterable[WrittenLine]) -> None:
+    """Record since when each loaded line is known to be there, since any edit or checkout changes its file's time."""
+    for line in lines:
+        key = key_of(line.words)
+        if line.kind == "loaded" and key not in record.written_since:
+            path = line.passage.path
+            committed = committed_at(path, checkout_of(str(path.parent)), line.words)
+            record.written_since[key] = min(line.file_changed, committed or line.file_changed)
+
+
+def written_since(record: LessonRecord, line: WrittenLine) -> float:
+    """Return the earliest time at which a line is known to have been in its file."""
+    return min(line.file_changed, record.written_since.get(key_of(line.words), float("inf")))
 
 
 def all_readers_have_it(readers: Sequence[Reader], lines: Sequence[WrittenLine]) -> bool:

@@ -1,4 +1,4 @@
-"""Asks git what became of a rule's line. It only reads, and any failure counts as "git shows nothing"."""
+"""Asks git what became of a line of instructions. It only reads, and any failure counts as "git shows nothing"."""
 
 import os
 import re
@@ -55,6 +55,13 @@ def was_moved(checkout: str, id: str, deletion: Deletion) -> bool:
 
 def _ids_in(patch: str, sign: str) -> set[str]:
     return {id for line in patch.split("\n") if line.startswith(sign) for id in re.findall(_ID, line)}
+
+
+def committed_at(file: Path, checkout: str, words: str) -> float | None:
+    """Return when these words were last committed to a file, or None if git does not show that."""
+    options = ["-n1", "--no-show-signature", "--no-textconv", "--format=%ct", f"-S{words}".replace("\0", "")]
+    time = _git(checkout, "log", *options, "HEAD", "--", str(file)).strip()
+    return float(time) if time.isdigit() else None
 
 
 def is_ignored(file: Path, checkout: str) -> bool:

@@ -70,6 +70,7 @@ class LessonRecord(Struct, omit_defaults=True):
     was_staged: bool = False  # We have proposed it. If not, and it is listed there, another machine did that.
     listed_in: str = ""  # The pending-rules.md that got it. If it is missing there, the user deleted it.
     told_until: float = 0.0  # Reminders up to this time are no news.
+    written_since: dict[str, float] = {}  # By a sentence's key: since when the instructions are known to have it.
 
     # What the user has seen of it, and done to it.
     shown: Shown | None = None

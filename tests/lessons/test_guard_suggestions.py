@@ -57,7 +57,8 @@ def test_the_commands_are_not_stored(history, model):
 def test_a_guard_is_shown_with_its_replay(history, model):
     rule = suggest(history, model, CHECKED)
     assert rule["suggested_guard_replay"] == {"preceded": 2, "tellings": 2, "idle_stops": 1, "other_sessions": 3}
-    for shown in (history.extractor("rules", "list").stdout, history.extractor("show", rule["id"]).stdout):
+    for command in (["rules", "list"], ["show", rule["id"]], ["rules", "approve", rule["id"], "--dry-run"]):
+        shown = history.extractor(*command).stdout
         assert "Holds back `git commit` once a session" in shown
         assert "before 2 of your 2 tellings, and 1 time in 3 other sessions" in shown
     assert "before 2 of your 2 tellings" in history.pending()

@@ -106,3 +106,30 @@ def test_a_damaged_file_does_not_cost_the_model_its_rules(extractor, told, start
     told.git("stash")
     (extractor.state / name).write_text("{ damaged")
     assert "Sign every release." in start(told.folder)["hookSpecificOutput"]["additionalContext"]
+
+
+def test_news_of_a_rule_for_everywhere_leaves_each_project_its_own_line(extractor, told, blog, line_on):
+    extractor("rules", "add", "Always sign every release.", "--everywhere", "--agent", "codex")
+    blog.log([("user", "Always sign every release."), ("assistant", "Noted.")], day=0)
+    blog.run()
+    assert "came back" in line_on(blog.folder)
+    assert "pnpm" in line_on(told.folder)
+
+
+def test_a_project_that_is_excluded_later_gets_no_line(extractor, told, line_on):
+    extractor.configure("exclude_projects = ['shop']")
+    assert line_on(told.folder) == ""
+
+
+def test_a_secret_that_is_listed_later_is_masked(extractor, told, start):
+    extractor.configure("secrets = ['pnpm']")
+    assert "[redacted]" in start(told.folder)["systemMessage"]
+    told.news()
+    for path in (extractor.state / "hook-notices.json", extractor.notes / "pending-rules.md"):
+        assert "pnpm" not in path.read_text()
+
+
+def test_a_quiet_run_drops_a_proposal_that_the_user_wrote_down(told, line_on):
+    told.change("# Ours\n", "# Ours\n\n- Always use pnpm, not npm, in this repo.\n")
+    assert told.news() == ""
+    assert "linter" in line_on(told.folder)

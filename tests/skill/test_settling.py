@@ -1,12 +1,14 @@
 """The commands that the skill runs."""
 
+import os
 import shutil
 import subprocess
 import sys
+import time
 
 import pytest
 
-from tests.talks import PNPM, corrected
+from tests.talks import DAY, PNPM, corrected
 
 
 def keys(repository, *flags):
@@ -142,3 +144,30 @@ def test_a_sandbox_can_list_but_is_told_what_to_allow_for_settling(extractor, to
     assert str(extractor.state) in refused.stderr
     assert "--add-dir" in refused.stderr
     assert told.contents() == before
+
+
+@pytest.mark.parametrize("known_by", ["its file", "git"])
+def test_a_line_that_was_said_again_still_waits_after_its_file_is_touched(shop, known_by):
+    shop.change("# Ours\n", "# Ours\n\n- Always use pnpm, not npm, in this repo.\n")
+    long_ago = int(time.time() - 30 * DAY)
+    if known_by == "git":
+        dated = os.environ | {"GIT_COMMITTER_DATE": f"{long_ago} +0000"}
+        commit = ["git", "-c", "user.name=A", "-c", "user.email=a@example.com", "commit", "-qam", "Use pnpm"]
+        subprocess.run(commit, cwd=shop.folder, env=dated, check=True)
+    else:
+        os.utime(shop.file, (long_ago, long_ago))
+    shop.log(PNPM, -3)
+    shop.log(PNPM, -2)
+    shop.run()
+    shop.change("# Ours", "# Our ways")
+    assert len(keys(shop)) == 1
+
+
+def test_a_yes_for_one_project_leaves_an_opposite_line_for_all(extractor, told, home):
+    file = home / ".codex" / "AGENTS.md"
+    file.parent.mkdir(exist_ok=True)
+    file.write_text("- Always use npm, not pnpm.\n")
+    assert "That line stays" in extractor("lessons", "waiting", cwd=told.folder).stdout
+    settle(told, keys(told)[0], "yes")
+    assert "pnpm, not npm" in told.file.read_text()
+    assert file.read_text() == "- Always use npm, not pnpm.\n"
