@@ -11,11 +11,11 @@ from extractor.transcript.redaction.values import pattern
 _PLAIN = r"""(?x)
     # Three that are joined by hyphens or dots may be a passphrase.
     (?![`"'(*]*[A-Za-z]{3,}([-.])[A-Za-z]{3,}\1[A-Za-z]{3}|.*=[a-z]{4}-[a-z]{4}-)
-    (?: [A-Z]?[a-z]{3,11}+(?:(?![a-z])|[a-z]{0,3}(?<=ion|ons|ing|ies|ity|ted|zed|lly|ely|tly|ent|ble)(?![a-z]))
+    (?>(?: [A-Z]?[a-z]{3,11}+(?:(?![a-z])|[a-z]{0,3}(?<=ion|ons|ing|ies|ity|ted|zed|lly|ely|tly|ent|ble)(?![a-z]))
       | (?<![A-Za-z])(?:[A-Z]?[a-z]{1,2}|[A-Z]{1,11})(?![A-Za-z])
       | (?:(?<=[a-z]{3})(?:[A-Z][a-z]|[A-Z]{2,4})|\b(?:is|to|on))(?=[A-Z][a-z]{2}|\W|$)  # Inside a name.
       | :\d{1,5}(?!\w) | (?<![A-Za-z\d])(?<![a-z][._-])\d{1,3}(?!\w)
-      | [-_./:;,'"`()\[\]{}<>=|*—–…’“”→] | [?!]$ )++
+      | [-_./:;,'"`()\[\]{}<>=|*—–…’“”→] | [?!]$ )+)
   | .{1,4}
 """
 

@@ -28,14 +28,14 @@ WORD_CHARACTER = "[!-~¡-ªÀ-ɏЀ-ӿ€]"
 
 # A word without the quotes, brackets and punctuation around it, and without a leading "name=".
 _CORE = r"""(?x)
-    (?:[a-z]{0,12}\\[nrt] | ["'`(\[{<*_\\])*+
+    (?>(?:[a-z]{0,12}\\[nrt] | ["'`(\[{<*_\\])*)
     (?: -{0,2}(?:[a-z][a-z_.-]{1,40}|[A-Z][A-Z_]{1,40}|[A-Z][a-z]+) \\?["']? (?:=|:(?!//)) \\?["'`]? (?=.) )?
     (?P<core>.*?) (?:["'`)\]}>.,;:?\\]|\*\*|\\[nrt][a-z]{0,12})*$
 """
 # The parts into which lists, calls and queries divide a word. An escape such as \n is no part of one.
 _FIELD = r"""(?x)
     \\(?:[nrt]|[xu][\da-f]{2,4})
-  | (?P<field> (?:[^\\"'`()\[\]{}<>,;:=|/?&] | (?<=\w)[?&](?![\w-]{1,40}=))++ (?:==?(?![^\\"'`)\]}>,;&]))? )
+  | (?P<field> (?>(?:[^\\"'`()\[\]{}<>,;:=|/?&] | (?<=\w)[?&](?![\w-]{1,40}=))+) (?:==?(?![^\\"'`)\]}>,;&]))? )
 """
 _FIELD_OF_ADDRESS = r"[\w%+~.-]+"
 
