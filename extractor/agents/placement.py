@@ -11,7 +11,7 @@ from msgspec import Struct
 from extractor.agents.agent import Agent, Disk, Loaded, real
 from extractor.agents.known import AGENTS, agent_named, agents_here, starts
 from extractor.agents.unfit import check_size, why_unfit
-from extractor.hook.lines import imports_of, read_text
+from extractor.hook.lines import FILE_NAMES, imports_of, read_text
 
 # Files that override others or are kept out of the repository. We never make one, and use one only if we must.
 _PERSONAL = ("AGENTS.override.md", "CLAUDE.local.md", ".hermes.md", "HERMES.md", ".cursorrules")
@@ -222,8 +222,30 @@ def _in_use(names: list[str], root: Path | None) -> list[_Start]:
     agents = [agent_named(name) for name in dict.fromkeys([*names, *agents_here(root), "claude-code"])]
     if not root:
         return [_Start(agent, folder) for agent in agents for folder in starts(agent, None)]
-    folders = [root, *subfolders_with_instructions(root)]
+    folders = [root, *_subfolders_most_at_risk(root)]
     return [_Start(agent, folder) for agent in agents for folder in folders]
+
+
+def _subfolders_most_at_risk(root: Path) -> list[Path]:
+    """Return the few sub-folders that stand for all the others, of which a large repository has hundreds.
+
+    Whether a file is switched off depends on which others there are on the way down. Of the folders that are alike in
+    that, the one with the most text is the first to pass a size limit.
+    """
+    largest: dict[tuple[str, tuple[bool, ...]], tuple[int, Path]] = {}
+    for folder in subfolders_with_instructions(root):
+        way = [above for above in (folder, *folder.parents) if root in above.parents]
+        sizes = {name: [_size_of(f"{above}/{name}") for above in way] for name in FILE_NAMES}
+        layout = tuple(size > 0 for name in FILE_NAMES for size in sizes[name])
+        for name in FILE_NAMES:
+            total = sum(sizes[name])
+            if total > largest.get((name, layout), (0, folder))[0]:
+                largest[name, layout] = (total, folder)
+    return sorted({folder for _, folder in largest.values()})
+
+
+def _size_of(path: str) -> int:
+    return os.path.getsize(path) if os.path.isfile(path) else 0
 
 
 def subfolders_with_instructions(root: Path) -> Iterator[Path]:

@@ -38,8 +38,11 @@ _BULLET = re.compile(r"[ \t>]*(?:[-*+]|\d{1,9}[.)])[ \t]+")
 _CODE_SPAN = r"``[^\n]{1,400}?``|`[^`\n]{1,400}`"
 _FENCE = r"(?m)^[ \t>]{0,20}(?:[-*+] |\d+[.)] )?(`{3,}(?=[^`\n]*$)|~{3,})(.*)"
 _IMPORT = r"(?<![^\s*])@((?:\\ |[^\s#\0]){0,300}\w)"
+# The hook has no time to load a parser for TOML, or for JSON with comments.
+_SETTING_WITH_NAMES = r'(?:"fileName"\s*:|project_doc_fallback_filenames\s*=)\s*(\[[^\]]{0,1000}\]|"[^"]{0,300}")'
 _SENTENCE_ENDS = (".", "!", "?", ":", "。")
 _LONGEST_WHOLE_ITEM = 400
+_WIDEST_MARGIN = 40
 
 
 class MarkedLine:
@@ -68,7 +71,7 @@ def read_text(path: str) -> str | None:
 
 def instruction_files(folder: str) -> dict[str, str]:
     """Return the text of each file in `folder` that some agent loads, and of those in it that these import."""
-    waiting = [f"{folder}/{name}" for name in FILE_NAMES]
+    waiting = [f"{folder}/{name}" for name in file_names(folder)]
     for name in RULE_FOLDERS:
         for inner, _, names in islice(os.walk(f"{folder}/{name}"), MOST_FILES):
             waiting += [f"{inner}/{name}" for name in sorted(names) if name.endswith((".md", ".mdc"))]
@@ -84,10 +87,23 @@ def instruction_files(folder: str) -> dict[str, str]:
     return files
 
 
-def is_read_by_hook(path: str, folder: str) -> bool:
-    """Say whether `instruction_files` finds this file, or will once it exists."""
-    name = os.path.relpath(path, folder)
-    return name in FILE_NAMES or name.startswith(RULE_FOLDERS) or path in instruction_files(folder)
+def file_names(folder: str) -> list[str]:
+    """Return the usual names of instruction files, and those that the project's or the user's settings add."""
+    names = list(FILE_NAMES)
+    for path in settings_with_names(folder):
+        settings = read_text(path) or ""
+        if "fileName" in settings or "fallback_filenames" in settings:
+            for value in re.findall(_SETTING_WITH_NAMES, settings)[:MOST_FILES]:
+                names += re.findall(r"""["']([^"'\0]+)["']""", value)
+    return [name for name in names if ".." not in name]
+
+
+def settings_with_names(folder: str) -> list[str]:
+    """Return the files in which Gemini CLI and Codex can be given other names for their instruction files."""
+    gemini = os.path.expanduser(os.environ.get("GEMINI_CLI_HOME") or "~")
+    codex = os.path.expanduser(os.environ.get("CODEX_HOME") or "~/.codex")
+    in_project = [f"{folder}/.gemini/settings.json", f"{folder}/.codex/config.toml"]
+    return [*in_project, f"{gemini}/.gemini/settings.json", f"{codex}/config.toml"]
 
 
 @lru_cache(maxsize=256)  # Placing a rule asks about the same few texts many times.
@@ -220,10 +236,13 @@ def comments_in(text: str) -> list[tuple[int, int]]:
     HTML has no nested comments, but someone who puts `<!--` and `-->` around marked lines means all of them.
     """
     comments: list[tuple[int, int]] = []
-    openings = []
-    for mark in re.finditer("<!--|-->", text):
+    openings: list[int] = []
+    for mark in re.finditer(r"<!--|-->|\n[ \t\r]*\n", text):
         if mark[0] == "<!--":
             openings.append(mark.start())
+        elif mark[0] != "-->":  # In markdown, a `<!--` inside a paragraph is plain text unless it closes there.
+            while openings and not _starts_line(text, openings[-1]):
+                openings.pop()
         elif openings:
             comments.append((openings.pop(), mark.end()))
     never_closed = [(opening, 0) for opening in openings]
@@ -238,6 +257,12 @@ def comments_in(text: str) -> list[tuple[int, int]]:
         elif not outermost or start >= outermost[-1][1]:
             outermost.append((start, end))
     return outermost
+
+
+def _starts_line(text: str, position: int) -> bool:
+    """Say whether no more than a margin and a bullet stand before `position` on its line."""
+    before = text[max(0, position - _WIDEST_MARGIN) : position].rpartition("\n")[2]
+    return not before.strip(" \t>") or bool(_BULLET.fullmatch(before))
 
 
 def _blanked(text: str, places: list[tuple[int, int]]) -> str:

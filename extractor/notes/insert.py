@@ -252,7 +252,10 @@ def _line_number(lines: list[bytes], line: str) -> int | None:
 def _section_with_only(note: bytes, at: int) -> tuple[int, int] | None:
     """Return the lines of a section that has our heading and only line `at`, with the blank line that sets it off."""
     lines = lines_of(note)
-    for span in spans_of(blocks_of(note)):
+    blocks = blocks_of(note)
+    if _ends_unclosed(note):  # The section had to go above that block, which is no part of it.
+        blocks = blocks[:-1]
+    for span in spans_of(blocks):
         head = span.head
         has_our_heading = head.text == span.title.section.value and head.end == head.start + 1
         if not has_our_heading or [(block.start, block.end) for block in span.body] != [(at, at + 1)]:
@@ -266,6 +269,11 @@ def _section_with_only(note: bytes, at: int) -> tuple[int, int] | None:
             return start, end + 1
         return start, end
     return None
+
+
+def _ends_unclosed(note: bytes) -> bool:
+    """Return whether the note ends in a code fence or comment that would hide whatever is added below."""
+    return blocks_of(note + b"\n\n# Below\n")[-1].kind == "hidden"
 
 
 def _line_with_its_gap(lines: list[bytes], at: int) -> tuple[int, int]:

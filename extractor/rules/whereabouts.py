@@ -17,7 +17,16 @@ from extractor.agents.placement import subfolders_with_instructions
 from extractor.agents.unfit import why_generated
 from extractor.hook.checkouts import branch_of, folders_up_from, git_folder_of, is_checkout
 from extractor.hook.language import GuardError
-from extractor.hook.lines import FILE_NAMES, RULE_FOLDERS, MarkedLine, instruction_files, marked_lines, read_text
+from extractor.hook.lines import (
+    FILE_NAMES,
+    RULE_FOLDERS,
+    MarkedLine,
+    file_names,
+    instruction_files,
+    marked_lines,
+    read_text,
+    settings_with_names,
+)
 from extractor.rules import git
 from extractor.rules.lines import find_item, find_words, is_same_wording
 from extractor.rules.quick_check import stamp_of
@@ -108,7 +117,8 @@ class LineFinder:
 
     def files_in(self, folder: Path) -> list[Path]:
         """Return the instruction files in one folder, with what they import."""
-        self.watch(*(f"{folder}/{name}" for name in (*FILE_NAMES, *RULE_FOLDERS)))
+        self.watch(*settings_with_names(str(folder)))
+        self.watch(*(f"{folder}/{name}" for name in (*file_names(str(folder)), *RULE_FOLDERS)))
         return [Path(path) for path in instruction_files(str(folder))]
 
     def marked_in(self, file: Path) -> dict[str, MarkedLine]:

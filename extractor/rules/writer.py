@@ -14,7 +14,7 @@ from extractor.agents.known import agent_named, agents_here, loaded
 from extractor.agents.placement import Placement, Placer, hidden_by
 from extractor.agents.unfit import check_size, why_generated, why_unfit
 from extractor.errors import ExtractorError
-from extractor.hook.lines import is_read_by_hook, read_text, unwrapped
+from extractor.hook.lines import read_text, unwrapped
 from extractor.notes.editor import Editor
 from extractor.rules import files, git
 from extractor.rules.files import FileLine
@@ -239,7 +239,7 @@ class RuleWriter:
             for path, agents in placement.files.items():
                 added.append(files.add_line(self._editor, path, rule, self._guard, rules.active(self._db)))
                 self._result.done.append(f"Added the rule to {path}{_for(agents)}.")
-                self._warn_if_it_stays_here(path, agents)
+                self._warn_if_it_stays_here(path)
         except ExtractorError:
             written = replace(rule, history=[Change(time.time(), "approved", rule.text)])
             for file in added:
@@ -265,15 +265,11 @@ class RuleWriter:
             self._result.done.append(f"It takes the place of “{users_line.words}” in {path}:{users_line.number}.")
         return [file]
 
-    def _warn_if_it_stays_here(self, path: Path, agents: list[str]) -> None:
-        """Say so if other clones will not get a line that was just added, or not its guard."""
+    def _warn_if_it_stays_here(self, path: Path) -> None:
+        """Say so if other clones will not get a line that was just added."""
         checkout = checkout_holding(path)
-        if not (self._root and checkout):
-            return
-        if git.is_ignored(path, checkout):
+        if self._root and checkout and git.is_ignored(path, checkout):
             self._result.cautions.append(f"It will not reach other clones through {path}, which git ignores.")
-        elif self._guard and agents and not is_read_by_hook(str(path), str(self._root)):
-            self._result.cautions.append(f"Other clones will not get its guard from {path}, whose name is unusual.")
 
     def _rewrite(self, paths: list[Path]) -> None:
         """Bring the lines in these files up to date, but for a generated file and words that were edited by hand."""

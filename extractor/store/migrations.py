@@ -164,6 +164,29 @@ MIGRATIONS = [
 
     CREATE TABLE postponements (item TEXT PRIMARY KEY, until REAL NOT NULL);
 
+    -- Step 2 marked the files of format 1's rules as made by us, which nobody knows. Later rules in those files took
+    -- the mark over. A rule of format 1 has a history that starts at the very time of its approval, and at most one
+    -- such file for each agent that it had then. Once it is undone, only its project tells where its files were.
+    CREATE TEMP TABLE first_rules AS
+        SELECT record, json_extract(record, '$.approved') AS approved FROM rules
+        WHERE json_valid(record) AND json_extract(record, '$.history[0].time') = json_extract(record, '$.approved');
+    CREATE TEMP TABLE doubtful_files AS
+        SELECT json_extract(file.value, '$.path') AS path FROM first_rules, json_each(record, '$.files') AS file
+        WHERE json_array_length(record, '$.history') = 1
+            OR file.key < (SELECT count(*) FROM json_each(record, '$.agents') WHERE value = approved)
+        UNION SELECT json_extract(file.value, '$.path')
+        FROM first_rules, (SELECT record FROM rules WHERE json_valid(record)) AS later,
+            json_each(later.record, '$.files') AS file
+        WHERE json_extract(later.record, '$.project') = json_extract(first_rules.record, '$.project')
+            AND json_extract(later.record, '$.approved') < json_extract(first_rules.record, '$.retired');
+    UPDATE rules SET record = json_set(record, '$.files', json((
+        SELECT json_group_array(json(
+            iif(json_extract(value, '$.path') IN doubtful_files, json_remove(value, '$.made_file'), value)
+        )) FROM json_each(record, '$.files')
+    ))) WHERE json_valid(record);
+    DROP TABLE first_rules;
+    DROP TABLE doubtful_files;
+
     -- The next run finds the line that holds each of these.
     UPDATE lessons SET changed = 1 WHERE state = 'stated';
     """,

@@ -100,3 +100,11 @@ def test_no_text_breaks_the_reader():
 def test_the_hook_reads_every_file_that_an_agent_is_offered(home):
     offered = {str(file.relative_to(home)) for agent in AGENTS.values() for file in agent.offers(home)}
     assert {name for name in offered if not name.startswith(RULE_FOLDERS)} <= set(FILE_NAMES)
+
+
+@pytest.mark.parametrize(
+    "text", ["# Ours\n\n```sh\nls\n", "~~~\nls", "Text.\n<!-- open\n", "Open one with <!-- here.\n"]
+)
+def test_a_rule_comes_and_goes_without_a_trace_beside_something_unclosed(text):
+    changed = with_line(text, ID, line_for(ID, "Be brief."))
+    assert without_line(changed, live_line(changed, ID), made_heading=True) == text

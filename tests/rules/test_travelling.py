@@ -149,9 +149,19 @@ def test_a_file_that_git_ignores_is_said_not_to_travel(shop):
     assert "which git ignores" in " ".join(shop.add(RULE, agent="gemini")["remarks"])
 
 
-def test_a_guard_in_a_file_with_an_unusual_name_is_said_not_to_travel(shop, home):
-    lay_out(home, {".gemini/settings.json": '{"context": {"fileName": "TEAM.md"}}'})
-    assert "will not get its guard" in " ".join(shop.add(RULE, "--block", "npm", agent="gemini")["remarks"])
+@pytest.mark.parametrize(
+    ("settings", "text"),
+    [
+        ("shop/.gemini/settings.json", '{"context": {"fileName": "TEAM.md"}} // Ours.'),
+        (".gemini/settings.json", '{"context": {"fileName": [\n"GEMINI.md",\n"TEAM.md"]}}'),
+        (".codex/config.toml", "project_doc_fallback_filenames = ['TEAM.md']"),
+    ],
+)
+def test_a_guard_travels_in_a_file_that_an_agents_settings_name(shop, home, settings, text):
+    lay_out(shop.folder, {"TEAM.md": f"- {RULE} <!-- rule:19be44f0 --> <!-- guard: {GUARD} -->\n"})
+    assert shop.guards() == []
+    lay_out(home, {settings: text})
+    assert shop.guards() == [GUARD]
 
 
 def test_a_rule_reaches_an_agent_that_loads_several_files_only_once(shop):

@@ -114,3 +114,15 @@ def test_a_rule_keeps_within_the_limit_that_the_agent_has(extractor, home, agent
 def test_a_file_past_our_own_limit_is_refused(shop):
     shop.file.write_text("`" * (MOST_BYTES + 1))
     assert shop.add(RULE, code=1)["code"] == "instructions_too_large"
+
+
+def test_a_rule_pushes_no_text_past_the_limit_in_any_of_many_sub_folders(shop):
+    lay_out(shop.folder, {f"parts/{number}/AGENTS.md": "Be brief.\n" for number in range(100)})
+    lay_out(shop.folder, {"parts/57/AGENTS.md": "x" * (32 * 1024 - len(shop.file.read_text()) - 10)})
+    assert "parts/57/AGENTS.md past the size limit" in shop.add(RULE)["unreached"]["codex"]
+
+
+def test_the_user_is_told_why_a_file_was_passed_over(shop):
+    lay_out(shop.folder, {"CLAUDE.md": "Be brief.\n"})
+    (shop.folder / "CLAUDE.md").chmod(0o444)
+    assert "CLAUDE.md cannot be written to" in " ".join(shop.add(RULE, agent="claude-code")["remarks"])

@@ -54,10 +54,16 @@ def test_evidence_possible_hits_and_learnings_outlast_the_logs(old):
     assert "pnpm" in old("report").stdout
 
 
-def test_a_rule_can_be_undone_and_an_entry_dismissed(old, tmp_path):
+def test_undo_deletes_the_rules_file_only_if_the_release_noted_that_it_made_it(old, tmp_path, request):
     old("rules", "undo", RULE)
+    if request.node.callspec.id == "format-1":
+        assert (tmp_path / "rules.md").read_text() == ""
+    else:
+        assert not (tmp_path / "rules.md").exists()
+
+
+def test_an_entry_can_be_dismissed(old):
     old("dismiss", KEPT)
-    assert not (tmp_path / "rules.md").exists()
     assert KEPT not in old.written()
 
 
