@@ -15,9 +15,10 @@ from extractor.models import BadAnswer, Model, Unavailable
 from extractor.outcome import Reporter
 from extractor.store import lessons, reminders, rules, waiting
 from extractor.store.findings import Finding
-from extractor.transcript.incidents import Reminder
+from extractor.transcript.incidents import MODEL, Incident, Reminder
 from extractor.wording.guidance import guidance_in
 from extractor.wording.likeness import contradicts, likeness, says_the_same, subject_of
+from extractor.wording.words import terms
 
 
 def file_reminders(
@@ -53,7 +54,6 @@ def reminder_of(finding: Finding) -> Reminder:
     """Return a mistake in the form in which it is filed."""
     incident = finding.incident
     was_corrected = any(said.role == "user" for said in incident.evidence)
-    in_quotations = (guidance_in(said.text, said.role) for said in incident.evidence)
     return Reminder(
         id=finding.id,
         origin="incident",
@@ -62,12 +62,30 @@ def reminder_of(finding: Finding) -> Reminder:
         day=finding.day,
         exchange=incident.exchanges[0],
         evidence=incident.evidence[:2],
-        guidance=incident.standing_instruction or incident.advice or next(filter(None, in_quotations), ""),
+        guidance=_guidance_of(incident),
         is_standing=bool(incident.standing_instruction),
         severity=incident.severity,
         # A mistake that the agent wrote down by itself has to come back before it is worth the user's attention.
         is_severe_correction=was_corrected and incident.severity == "high" and finding.status == "added",
     )
+
+
+def _guidance_of(incident: Incident) -> str:
+    """Return what a mistake teaches, or "". A model's advice has been held against the human's words already."""
+    if incident.standing_instruction:
+        return incident.standing_instruction
+    trusts_agent = _takes_up_humans_words(incident)
+    if incident.advice and (trusts_agent or incident.judge == MODEL):
+        return incident.advice
+    quotations = [said for said in incident.evidence if trusts_agent or said.role == "user"]
+    return next(filter(None, (guidance_in(said.text, said.role) for said in quotations)), "")
+
+
+def _takes_up_humans_words(incident: Incident) -> bool:
+    """Return whether the agent's admission is about something that the human said, not an order read elsewhere."""
+    by_human = [said.text for said in [*incident.evidence, *incident.context] if said.role == "user"]
+    by_agent = [incident.advice, *(said.text for said in incident.evidence if said.role == "assistant")]
+    return not set(terms(" ".join(by_human))).isdisjoint(terms(" ".join(by_agent)))
 
 
 def _keep_first_wording(lesson_store: LessonStore) -> None:

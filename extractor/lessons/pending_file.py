@@ -23,12 +23,17 @@ SETTLED = "This is no longer waiting. It stays here because you edited it."
 
 _OUR_WORDS = b"lesson-extractor rewrites this file"
 _REWORDED = "yours"  # Stands for the fingerprint of a heading that the user has reworded.
-_HEADING = re.compile(r"## ([0-9a-f]{8,16}):\s*(?:\\?\[[A-Z]+\\?\]\s*)?(.*)")
+_HEADING = re.compile(r"#+ ([0-9a-f]{8,16})(?::| \W )\s*(.*)", re.DOTALL)
+_STRUCK_OUT = re.compile(r"~~([^~]*)~~")
+_TAG = re.compile(r"^\\?\[[A-Z]+\\?\]\s*")
 _FINGERPRINTS = re.compile(r"\s*<!-- written: ([\w ]+) -->\s*")
 _ESCAPE_OR_CODE = re.compile(r"\\([!-/:-@\[-`{-~])|(&(?:lt|gt|amp);)|`[^`]+`")
 
 # What we wrote in a file that has no fingerprints.
-_UNMARKED_LINE = re.compile(r"Project: .* Severity: |- \d{4}-\d\d-\d\d, ")
+_UNMARKED_LINE = re.compile(
+    r"Project: .* Severity: \w+\.(?: It replaces the rule .*| A guard could back it: .*)?"
+    r"|- \d{4}-\d\d-\d\d, .*: “.*” \(.*\)"
+)
 _UNMARKED_OPENING = re.compile(r"These are proposals, and no agent .*\n.* so edits made here are lost\.")
 
 
@@ -42,7 +47,7 @@ class Proposal(Struct, frozen=True):
 
 
 class Section(Struct):
-    """A second-level heading with the lines under it."""
+    """A second-level heading, or any that has a lesson's id, with the lines under it."""
 
     heading: str
     lines: list[str] = []
@@ -51,14 +56,21 @@ class Section(Struct):
     @property
     def id(self) -> str:
         """The id of its lesson, or "" for a section of the user's own."""
-        match = _HEADING.match(self.heading)
+        match = _HEADING.fullmatch(self.heading)
         return match[1] if match else ""
 
     @property
     def words(self) -> str:
         """The wording in its heading, as plain text."""
-        match = _HEADING.match(self.heading)
-        return _plain(match[2]) if match else ""
+        match = _HEADING.fullmatch(self.heading)
+        title = match[2].strip() if match else ""
+        struck_out = _STRUCK_OUT.fullmatch(title)
+        return _plain(_TAG.sub("", struck_out[1] if struck_out else title))
+
+    def heading_goes_on_in(self, line: str) -> bool:
+        """Return whether `line`, which comes next, finishes a sentence that the user wrapped in the heading."""
+        is_unfinished = bool(self.words) and not self.words.endswith((".", "!", "?"))
+        return is_unfinished and not self.lines and line.lstrip()[:1].islower()
 
     def is_reworded(self, our_wording: str) -> bool:
         if not self.words:
@@ -72,7 +84,7 @@ class Section(Struct):
         if self.fingerprints:
             kept = [line for line in self.lines if _fingerprint(line) not in self.fingerprints[1:]]
         else:
-            kept = [line for line in self.lines if not _UNMARKED_LINE.match(line)]
+            kept = [line for line in self.lines if not _UNMARKED_LINE.fullmatch(line)]
         return _trimmed(kept)
 
     def as_lines(self) -> list[str]:
@@ -100,8 +112,10 @@ class Page(Struct):
         page = cls([], [], newline)
         for line in (text if text.strip() else template).split("\n"):
             fingerprints = _FINGERPRINTS.fullmatch(line)
-            if line.startswith("## "):
+            if line.startswith("## ") or _HEADING.fullmatch(line):
                 page.sections.append(Section(line))
+            elif page.sections and page.sections[-1].heading_goes_on_in(line):
+                page.sections[-1].heading += f"\n{line}"
             elif line == NOTHING_WAITS:
                 continue
             elif not page.sections:
@@ -123,7 +137,8 @@ class Page(Struct):
             old = ours
             self.sections.append(old)
         is_reworded = proposal.is_reworded or old.is_reworded(ours.words)
-        heading = old.heading if is_reworded else ours.heading
+        is_marked = old.words == ours.words and _fingerprint(old.heading) != _fingerprint(ours.heading)
+        heading = old.heading if is_reworded or is_marked else ours.heading
         _rewrite(old, heading, _REWORDED if is_reworded else _fingerprint(ours.words), proposal.lines)
 
     def settle(self, id: str, wording: str, rule_text: str) -> None:

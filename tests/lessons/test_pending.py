@@ -149,3 +149,34 @@ def test_no_line_that_the_user_adds_anywhere_is_lost(seed):
     content = page.encoded()
     assert all(content.split(b"\n").count(line) == 1 for line in added)
     assert rewritten(content, proposal_with(3)) == content
+
+
+@pytest.mark.parametrize(
+    "heading",
+    [
+        "### {id}: Sift it twice, and slowly.",
+        "## {id} - Sift it twice, and slowly.",
+        "## {id}: Sift it twice,\nand slowly.",
+    ],
+)
+def test_a_heading_can_be_reworded_loosely(heading):
+    proposal = proposal_with(2)
+    heading = heading.format(id=proposal.id).encode()
+    content = rewritten(None, proposal).replace(f"## {proposal.id}: {proposal.heading}".encode(), heading)
+    content = rewritten(content, proposal_with(3))
+    assert heading in content
+    assert Page.parse(content).section(proposal.id).words == "Sift it twice, and slowly."
+
+
+@pytest.mark.parametrize("edit", ["~~[RULE] Sift it.~~", "[PATTERN] Sift it."])
+def test_a_mark_on_a_heading_stays_but_is_no_rewording(edit):
+    content = rewritten(None, proposal_with(2, "Sift it.")).replace(b"[RULE] Sift it.", edit.encode())
+    (section,) = Page.parse(rewritten(content, proposal_with(3, "Sift it."))).sections
+    assert section.heading.endswith(edit)
+    assert not section.is_reworded("Sift it.")
+
+
+@pytest.mark.parametrize("line", [b"- 2026-03-10, ask Bo.", b"Project: shop. Told once. Severity: low. Ask Bo."])
+def test_a_line_like_ours_stays_in_a_file_without_fingerprints(line):
+    content = rewritten(None, proposal_with(2)).partition(b"<!-- written")[0] + line + b"\n"
+    assert line in rewritten(content, proposal_with(3))
