@@ -39,6 +39,11 @@ def thinned(descriptor: int, start: int, end: int, fields: Collection[str]) -> b
     return kept.decode(errors="replace").encode()  # A string may have been cut inside a character.
 
 
+def _any_run_of(pattern: bytes) -> bytes:
+    """Return a pattern that repeats `pattern` as often as it can, and gives nothing back."""
+    return rb"(?>(?:" + pattern + rb")*)"
+
+
 class _Scanner:
     """Moves through JSON in a span of a file, and holds little of it at a time."""
 
@@ -48,16 +53,17 @@ class _Scanner:
         self._end = end
         self._buffer = b""
         self._at = 0
-        in_a_string = rb'(?:[^"\\]++|\\u....|\\[^u])*+'
+        in_a_string = _any_run_of(rb'[^"\\]++|\\u....|\\[^u]')
         self._in_a_string = re.compile(in_a_string)
-        self._up_to_a_string = re.compile(rb'[^"]*+')
+        self._up_to_a_string = re.compile(rb'[^"]*')
         # These two also stop at a string that goes on past the window.
-        plain = rb'[^"\[\]{}]++|"' + in_a_string + rb'"'
-        whole_values = rb"(?:" + plain + rb")*+"
+        or_a_string = rb'|"' + in_a_string + rb'"'
+        self._up_to_a_comma = re.compile(_any_run_of(rb'[^"\[\]{},]++' + or_a_string))
+        plain = rb'[^"\[\]{}]++' + or_a_string
+        whole_values = _any_run_of(plain)
         for _ in range(_LEVELS_AT_ONCE):
-            whole_values = rb"(?:" + plain + rb"|[\[{]" + whole_values + rb"[\]}])*+"
+            whole_values = _any_run_of(plain + rb"|[\[{]" + whole_values + rb"[\]}]")
         self._up_to_a_bracket = re.compile(whole_values)
-        self._up_to_a_comma = re.compile(rb'(?:[^"\[\]{},]++|"' + in_a_string + rb'")*+')
 
     def peek(self) -> bytes:
         """Return the next byte, or nothing at the end. A whole window is then ready to be matched."""
