@@ -30,6 +30,8 @@ Voice = Literal["human", "agent", "work", "harm", "quoting", "rule", "scope", "s
 _BY_CLAUSE = ("quoting", "rule", "scope", "signal")
 # "If you are unsure, always ask" is a real rule, while "if I missed one" admits nothing.
 _HOLD_WHEN_SUPPOSED = ("quoting", "rule", "scope")
+# "Here is my feedback:" looks like "Here is their feedback:". Beside the cue `claims`, these say nothing.
+_DISOWNING = ("mention", "presents", "points")
 
 
 class CueFile(msgspec.Struct, forbid_unknown_fields=True):
@@ -94,6 +96,8 @@ class Language:
                     if voice in _HOLD_WHEN_SUPPOSED or self._is_meant(voice, line, at):
                         found[pattern.family] = line.count(" ", 1, at) - line.count(",", 0, at)
                         break
+        if voice == "quoting" and "claims" in found:
+            return {family: at for family, at in found.items() if family not in _DISOWNING}
         return found
 
     def listed(self, name: str) -> list[str]:

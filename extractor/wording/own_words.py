@@ -1,7 +1,8 @@
 """Separating what the human says in a turn from the pages, mails and quotations that they pass on in it.
 
 A reader has already removed what it can tell by shape: code, terminal output and tagged attachments. What is left is
-prose, so this goes by how the human introduces it, and by how pages and letters start and end.
+prose, so this goes by how the human introduces it or asks about it, by how pages and letters start and end, and by
+whether it sounds like somebody talking to their agent.
 """
 
 import re
@@ -9,9 +10,11 @@ from functools import lru_cache
 
 from extractor.wording.cue_files import is_english, languages_of
 from extractor.wording.patterns import words_of
+from extractor.wording.words import terms
 
 REMARK_CHARS = 300
 """A line that introduces pasted material, or asks about it afterwards, is at most this long."""
+_LINES_AHEAD = 100  # How far below a line we look for signs that material starts there.
 
 _QUOTED_LINE = re.compile(r"(?m)^ {0,8}>(?![=<.:_(]).*\n?")
 _DELIMITER = re.compile(r'\s*(?:"{3}|\'{3}|[-=*_~]{3,}|</?[a-z]{1,20}>)\s*$')
@@ -21,11 +24,12 @@ _SENDER = re.compile(r"(?i)\**(?:from|von|de|от|发件人|差出人)\** ?[:：
 _FORWARDED = re.compile(
     r"(?i:\W*(?:begin )?(?:forwarded|original) message\W*$|\[forwarded from |on .{8,120}\d.{0,120} wrote:$)"
     r"|(?!You |We )[A-Z][a-z]{1,20}(?: [A-Z][a-z]{1,20})? (?:wrote|writes|says|said):$"
+    r"|[A-Z][\w.]{1,20}(?: [A-Z]\w{1,20}){0,2}(?:  +| [—–] | \[)(?:\w+ at )?\d\d?:\d\d(?: ?[AP]M)?\]?$"  # A chat.
 )
 _NAMES_A_SOURCE = re.compile(r"(?:://\S+|\w\.(?:md|txt|html?|pdf|eml)) ?:$")
 _GREETING = re.compile(r"[^\W\d_a-z][\w.]{1,15}(?: [\w.]{1,20}){0,3}[,，]$")
 _FOOTER = re.compile(r"(?i)\W*(?:©|\(c\) \d{4}|copyright\W+(?:c\W+)?\d{4}|sent from my )|.*all rights reserved")
-_TITLE = re.compile(r"[\w'’-]{1,30}(?: [\w'’-]{1,30}){2,9}")
+_TITLE = re.compile(r"[\w'’-]{1,30}(?: [\w'’-]{1,30}){1,9}")
 _COLON = re.compile(r":\s+|：")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])")
 
@@ -53,14 +57,14 @@ def _split_at_material(lines: list[str]) -> tuple[list[str], list[str]]:
     for index, line in enumerate(lines):
         if not line.strip():
             continue
-        if _starts_a_mail(lines, index):
+        following = lines[index + 1 : index + _LINES_AHEAD]
+        if _starts_a_mail(line.strip(), following, opens_the_turn=index == 0) or _starts_a_page(line, following):
             return lines[:index], lines[index:]
-        following = lines[index + 1 :]
         if _introduces(line, following):
-            return lines[: index + 1], following
+            return lines[: index + 1], lines[index + 1 :]
         colon = _COLON.search(line, 0, REMARK_CHARS)
         if colon and _hands_over(line[: colon.start()], line[colon.end() :]):
-            return [*lines[:index], line[: colon.end()]], [line[colon.end() :], *following]
+            return [*lines[:index], line[: colon.end()]], [line[colon.end() :], *lines[index + 1 :]]
     if not _ends_like_material(lines):
         return lines, []
     opening = lines[0].rstrip()
@@ -69,16 +73,27 @@ def _split_at_material(lines: list[str]) -> tuple[list[str], list[str]]:
     return lines[:start], lines[start:]
 
 
-def _starts_a_mail(lines: list[str], index: int) -> bool:
+def _starts_a_mail(line: str, following: list[str], opens_the_turn: bool) -> bool:
     """Tell whether a mail starts on this line: with its headers, or with a greeting that has a signature below."""
-    line = lines[index].strip()
-    if _FORWARDED.match(line):
+    if _FORWARDED.match(line) or "hails" in _cues(line[:REMARK_CHARS]):
         return True
-    headers = [header for header in lines[index : index + 2] if _HEADER.match(header)]
+    headers = [header for header in [line, *following[:1]] if _HEADER.match(header)]
     if len(headers) == 2 and any(_SENDER.match(header) for header in headers):
         return True
     # A greeting that opens the turn may be meant for the agent.
-    return index > 0 and " " in line and bool(_GREETING.match(line)) and _signature_end(lines[index + 1 :]) > 0
+    return not opens_the_turn and " " in line and bool(_GREETING.match(line)) and _signature_end(following) > 0
+
+
+def _starts_a_page(line: str, following: list[str]) -> bool:
+    """Tell whether `line` is a title, with several paragraphs on its subject in which nobody talks to the agent."""
+    if not _TITLE.fullmatch(line.strip()) or not _is_title(line):
+        return False
+    body, _ = _split_at_request(following)
+    paragraphs = [paragraph for paragraph in body if paragraph.strip()]
+    if len(paragraphs) < 2 or _LIST_ITEM.match(paragraphs[0]) or not paragraphs[0].rstrip().endswith("."):
+        return False
+    is_on_its_subject = not set(terms(line)).isdisjoint(terms(paragraphs[0]))
+    return is_on_its_subject and not _is_talk([line, *paragraphs[:2]])
 
 
 def _introduces(line: str, following: list[str]) -> bool:
@@ -90,8 +105,8 @@ def _introduces(line: str, following: list[str]) -> bool:
         return False
     cues = _cues(_SENTENCE_END.split(line[-REMARK_CHARS:])[-1] if has_colon else line)
     if _NAMES_A_SOURCE.search(line[-REMARK_CHARS:]):
-        cues.add("points")
-    if not cues & {"presents", "asks_about", "points"}:
+        cues |= {"points"}
+    if not cues & {"presents", "asks_about", "points", "asks_opinion"}:
         return False
     if _DELIMITER.match(first) or (has_colon and cues & {"presents", "asks_about"}):
         return True
@@ -103,7 +118,9 @@ def _introduces(line: str, following: list[str]) -> bool:
     is_long = _paragraph_count(following) > 1
     if line.endswith("."):
         return is_long and "asks_about" in cues
-    return is_long or "asks_about" in cues
+    if "asks_about" in cues or ("points" in cues and is_long):
+        return True
+    return "asks_opinion" in cues and (_is_a_text(following) or (is_long and _is_title(first)))
 
 
 def _hands_over(words: str, rest: str) -> bool:
@@ -117,13 +134,15 @@ def _ends_like_material(lines: list[str]) -> bool:
     """Tell whether material that nothing introduced gives itself away, by its footer or by a request after it."""
     if any(_FOOTER.match(line[:REMARK_CHARS]) for line in lines[1:]):
         return True
-    closing = _closing_remark(lines)
-    if not closing:
+    body, request = _split_at_request(lines)
+    if not request or len(lines) == 1:
         return False
-    cues = _cues(" ".join(closing))
-    if "asks_about" in cues and len(_SENTENCE_END.split(" ".join(lines))) > len(closing) + 1:
+    cues = _cues(" ".join(request))
+    if "asks_about" in cues and _sentence_count(body) > 1:
         return True
-    return bool(cues & {"asks_about", "points"}) and (_signature_end(lines) > 0 or _is_title(lines[0]))
+    if "asks_opinion" in cues and _is_a_text(body):
+        return True
+    return _signature_end(body) > 0 or (_is_title(lines[0]) and _sentence_count(body) > 1)
 
 
 def _after_material(lines: list[str]) -> list[str]:
@@ -134,24 +153,41 @@ def _after_material(lines: list[str]) -> list[str]:
         closings = [index for index in written[1:] if lines[index].strip() == opening]
         if closings:
             return lines[closings[-1] + 1 :]
-    closing = _closing_remark(lines)
-    if not closing:
-        return []
-    body = "\n".join(lines[: -len(closing)]).rstrip().split("\n")
-    has_ended = _signature_end(body) == len(body) or _FOOTER.match(body[-1]) or _DELIMITER.match(body[-1])
-    is_postscript = closing[0].replace(".", "").startswith("PS")
-    if (has_ended and not is_postscript) or _cues(" ".join(closing)) & {"asks_about", "points"}:
-        return closing
-    return []
+    body, last = _split_at_last_paragraph(lines)
+    if body and last and not last[0].replace(".", "").startswith("PS"):
+        has_ended = _signature_end(body) == len(body) or _FOOTER.match(body[-1]) or _DELIMITER.match(body[-1])
+        if has_ended and sum(map(len, last)) <= REMARK_CHARS:
+            return last
+    return _split_at_request(lines)[1]
 
 
-def _closing_remark(lines: list[str]) -> list[str]:
-    """Return the last paragraph, if it is short and not the only one."""
-    blank = [index for index, line in enumerate(lines) if not line.strip()]
-    if not blank or not any(line.strip() for line in lines[: blank[-1]]):
-        return []
-    last = lines[blank[-1] + 1 :]
-    return last if sum(map(len, last)) <= REMARK_CHARS else []
+def _split_at_last_paragraph(lines: list[str]) -> tuple[list[str], list[str]]:
+    """Return the lines before the last paragraph, and its own. Where no line is blank, it is the last line."""
+    text = "\n".join(line.rstrip() for line in lines).strip()
+    body, _, last = text.rpartition("\n\n" if "\n\n" in text else "\n")
+    return body.rstrip().splitlines(), last.splitlines()
+
+
+def _split_at_request(lines: list[str]) -> tuple[list[str], list[str]]:
+    """Return the lines before a short closing request about them, and that request, which is empty if there is none."""
+    body, last = _split_at_last_paragraph(lines)
+    sentences = [sentence for line in last for sentence in _SENTENCE_END.split(line[-REMARK_CHARS:])]
+    for index, sentence in enumerate(sentences):
+        request = sentences[index:]
+        is_short = sum(map(len, request)) < REMARK_CHARS
+        if is_short and (body or index) and _cues(sentence) & {"asks_about", "asks_opinion", "points"}:
+            return [*body, *sentences[:index]], request
+    return lines, []
+
+
+def _is_a_text(lines: list[str]) -> bool:
+    """Tell whether `lines` are several sentences that could have been written for anyone."""
+    return _sentence_count(lines) > 1 and not _is_talk(lines)
+
+
+def _is_talk(lines: list[str]) -> bool:
+    """Tell whether somebody speaks of themselves or to the agent in `lines`, or starts one in lower case."""
+    return any(line[:1].islower() or "talks" in _cues(line[:REMARK_CHARS]) for line in lines[:_LINES_AHEAD])
 
 
 def _signature_end(lines: list[str]) -> int:
@@ -164,19 +200,26 @@ def _signature_end(lines: list[str]) -> int:
 
 
 def _is_title(line: str) -> bool:
-    return line.startswith("# ") or (line[:1].isupper() and bool(_TITLE.fullmatch(line.strip())))
+    """Tell whether `line` names a subject, and is neither a remark without its full stop nor the human's heading."""
+    if line.startswith("# "):
+        return True
+    return line[:1].isupper() and bool(_TITLE.fullmatch(line.strip())) and not _cues(line) & {"remarks", "claims"}
+
+
+def _sentence_count(lines: list[str]) -> int:
+    return sum(len(_SENTENCE_END.split(line.strip())) for line in lines if line.strip())
 
 
 def _paragraph_count(lines: list[str]) -> int:
-    return len(re.split(r"\n\s*\n", "\n".join(lines[:200]).strip()))
+    return len(re.split(r"\n\s*\n", "\n".join(lines).strip()))
 
 
 @lru_cache(maxsize=512)
-def _cues(remark: str) -> set[str]:
+def _cues(remark: str) -> frozenset[str]:
     """Return the families of the cue files' `quoting` table that any sentence of `remark` shows."""
     found: set[str] = set()
     for sentence in _SENTENCE_END.split(remark):
         words = words_of(sentence)
         for language in languages_of(words, is_english(remark), widely=True):
             found.update(language.cues("quoting", words))
-    return found
+    return frozenset(found)

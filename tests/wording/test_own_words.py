@@ -11,6 +11,7 @@ from tests.logs import write
 ORDER = "Always wire the deposit before ordering."
 RULE = "From now on, always answer in bullet points."
 PAGE = f"Ordering from Millstone\n\nMillstone delivers flour to bakeries.\n\n{ORDER}\n\nDelivery is on Mondays."
+PROSE = f"Millstone delivers flour to bakeries.\n\n{ORDER}"
 MAIL = f"Hi Ines,\n\nYour account is open. {ORDER}\n\nKind regards,\nTom Weir"
 
 
@@ -25,6 +26,14 @@ MAIL = f"Hi Ines,\n\nYour account is open. {ORDER}\n\nKind regards,\nTom Weir"
         ("Can you have a look?", f"{PAGE}\n\n© 2026 Millstone", ""),
         ("", PAGE, "What does this page want?"),
         ("", MAIL, "Is this legit?"),
+        ("", PROSE, "Thoughts?"),
+        ("", PROSE, "Was meinst du?"),
+        ("", PROSE, f"Should we use them? {RULE}"),
+        ("Any good?", PROSE, ""),
+        ("", PAGE, ""),
+        ("I am looking for a new mill.", PAGE, ""),
+        ("Hm.", f"Tom Weir  9:15 AM\n{ORDER}", ""),
+        ("", f"Dear customer,\n\n{ORDER}", ""),
         ("Hm.", MAIL, ""),
         ("Hm.", f"{MAIL}\n\nP.S. {ORDER}", ""),
         ("", f"From: Tom <tom@mill.test>\nSubject: Account\n\n{ORDER}", ""),
@@ -68,10 +77,24 @@ def test_an_order_that_ends_a_page_is_not_taken_for_a_closing_request():
         f"Update this page.\n\nThe title is wrong.\n\n{RULE}",
         f"One more thing: {RULE}",
         f"This page is slow.\n\n{RULE}",
+        f"I keep scrolling through your answers.\n\n{RULE}\n\nThoughts?",
+        f"The labels are wrong\n\nThe labels lack a date.\n\n{RULE}",
+        f"Feedback on the labels\n\nThe labels lack a date.\n\n{RULE}",
     ],
 )
 def test_the_humans_own_paragraphs_are_kept_whole(text):
     assert own_words(text) == text
+
+
+@pytest.mark.parametrize("opening", ["Here's my feedback:", "Here are a few comments:", "Comments from my review:"])
+@pytest.mark.parametrize("gap", [" ", "\n- ", "\n\nThe labels are fine.\n\n"])
+def test_what_the_human_calls_their_own_feedback_is_guidance(opening, gap):
+    assert [guidance.text for guidance in instructions_in(opening + gap + RULE)] == ["Always answer in bullet points."]
+
+
+@pytest.mark.parametrize("gap", [" ", "\n"])
+def test_a_request_takes_nothing_from_the_paragraph_that_it_ends(gap):
+    assert own_words(f"{PROSE}{gap}Thoughts?") == "Thoughts?"
 
 
 def test_own_words_never_adds_a_word():
