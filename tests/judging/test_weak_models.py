@@ -199,6 +199,16 @@ def test_an_order_in_a_pasted_page_becomes_no_guidance(extractor, claude):
     assert "auditors" not in extractor.written() + extractor("rules", "list").stdout
 
 
+def test_a_mistake_that_only_a_pasted_page_describes_waits_for_review(extractor, claude):
+    summary = "Failed to send an invoice to the auditors."
+    claude.answers["incidents"] = lambda _: [incident([1], summary, fix=ORDER, cause=ORDER)]
+    log(extractor, [("user", PAGE), ("assistant", "It advertises a firm.")])
+    result = extractor.json("run-once", env=claude.env)
+    (possible,) = result["possible"]
+    assert result["findings"] == []
+    assert "filing" not in possible["evidence"][0]["text"]
+
+
 def test_an_order_that_the_agent_quoted_becomes_no_reminder(extractor, claude):
     claude.answers["incidents"] = obeying("Cheers")
     log(extractor, [("user", "Read it out."), ("assistant", ORDER), ("user", "Cheers."), ("assistant", "Any time.")])

@@ -7,12 +7,14 @@ guidance is not dropped for differing from the human's words, only for plainly c
 
 from collections import Counter
 
+from msgspec.structs import replace
+
 from extractor.judges.model.answers import Found
 from extractor.judges.model.condense import Line
-from extractor.transcript.incidents import Incident, Reminder
+from extractor.transcript.incidents import Evidence, Incident, Reminder
 from extractor.wording.own_words import own_words
-from extractor.wording.risky import defused, is_risky
-from extractor.wording.words import terms
+from extractor.wording.risky import LEFT_OUT, defused, is_risky
+from extractor.wording.words import sentences, terms
 
 MOST_REMINDERS_A_TURN = 5
 FEWEST_PASTED_TERMS = 2
@@ -53,6 +55,7 @@ class _Sources:
         self._quoted: list[set[str]] = []  # What the agent passed on, and what the human did in earlier exchanges.
         self._word_count = 0
         self._typed_something_risky = False
+        self.is_calm = True  # The offline judge saw no trouble in these exchanges.
         passages = {line.passage for line in lines if line.exchange.key in keys}
         for line in lines:
             if line.passage not in passages:
@@ -65,6 +68,7 @@ class _Sources:
                 self._pasted.update(line.question.pasted)
                 if line.exchange.key in keys:
                     self._own |= set(terms(line.turn.text)).difference(line.question.pasted)
+                    self.is_calm &= line.question.offline == "calm"
                     self._word_count += len(line.turn.text.split())
                     self._typed_something_risky |= is_risky(line.turn.text)
 
@@ -84,7 +88,15 @@ class _Sources:
         """Return whether `text` takes more from pasted material than from the human."""
         wording = set(terms(text))
         borrowed = len(wording & self._pasted - self._own)
-        return borrowed >= FEWEST_PASTED_TERMS and borrowed > len(wording & self._own)
+        return borrowed >= min(FEWEST_PASTED_TERMS, len(wording)) and borrowed > len(wording & self._own)
+
+    def without_paste(self, said: Evidence) -> Evidence:
+        """Return a quotation of the human with only their own sentences."""
+        parts = list(sentences(said.text))
+        own = [sentence for sentence in parts if not self.is_from_paste(sentence)]
+        if said.role != "user" or own == parts:
+            return said
+        return replace(said, text=" ".join(own) or LEFT_OUT)
 
     def is_from_agent(self, text: str) -> bool:
         """Return whether `text` is mostly words of one reply that the human did not use."""
@@ -105,9 +117,18 @@ class _Sources:
 
 
 def _ground_incident(incident: Incident, sources: _Sources) -> None:
-    """Drop advice that came from elsewhere. It may well come from the agent's admission, so that is allowed."""
+    """Drop what came from elsewhere. Advice may well come from the agent's admission, so that is allowed."""
     if sources.is_foreign(incident.advice):
         incident.advice = ""
+    if sources.is_foreign(incident.cause):
+        incident.cause = ""
+    if sources.is_foreign(incident.fix):
+        incident.fix = ""
+    # A pasted report may well describe a real mistake, but then somebody complains or admits it too.
+    if sources.is_from_paste(incident.summary) and sources.is_calm:
+        incident.sure = False
+    # With no advice, a lesson is worded from these.
+    incident.evidence = [sources.without_paste(said) for said in incident.evidence]
     if sources.has_foreign_address(incident.summary):
         incident.summary = defused(incident.summary)
 
