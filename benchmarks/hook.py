@@ -35,6 +35,7 @@ EVENTS = {
     "check": before_tool("Bash", command="cd web && make check7 2>&1 | tail -20"),  # Every guard names `make`.
     "20 kB here-document": before_tool("Bash", command="cat > a.py <<'END'\n" + "print('one more')\n" * 1100 + "END"),
     "edit": before_tool("Edit", file_path="src/cart/total.ts"),
+    "after an edit": before_tool("Edit", file_path="src/cart/total.ts") | {"hook_event_name": "PostToolUse"},
     "finish": {"hook_event_name": "Stop", "last_assistant_message": "Done."},
     "start": {"hook_event_name": "SessionStart", "source": "compact"},
 }
@@ -78,8 +79,11 @@ def measure(title: str, *, own: bool, committed: bool) -> None:
         set_up(shop, state, own=own, committed=committed)
         common = {"session_id": "s1", "cwd": str(shop)}
         play_session(common, state)
-        bare, hook = shlex.join([sys.executable, "-c", "pass"]), hook_command("claude-code", state)
-        for name, event in EVENTS.items():
+        bare = shlex.join([sys.executable, "-c", "pass"])
+        trials = [("claude-code", name, event) for name, event in EVENTS.items()]
+        trials += [(agent, f"start of {agent}", EVENTS["start"]) for agent in ("codex", "gemini")]
+        for agent, name, event in trials:
+            hook = hook_command(agent, state)
             stdin = json.dumps(common | event).encode()
             answer = subprocess.run(["sh", "-c", hook], input=stdin, capture_output=True).stdout
             assert (b"lesson-extractor guard" in answer) == (name in ("blocked", "finish")), answer

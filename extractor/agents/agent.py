@@ -1,20 +1,22 @@
-"""What every agent's module provides, and the helpers with which it says what its agent loads."""
+"""What every agent's module provides, and the helpers with which it says what its agent loads.
+
+The hook imports this at each session's start, so no library is imported at the top.
+"""
 
 import os
 from collections.abc import Callable, Iterable
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-import pyjson5
-from msgspec import Struct
-
-from extractor.agents.hooks import Hooks
 from extractor.hook.checkouts import checkout_of
 from extractor.hook.lines import imports_of, read_text
 
 Loaded = dict[Path, str]
 """Each file that an agent loads, with as much of its text as the agent gets."""
+
+Wanted = dict[str, tuple[str, ...]]
+"""Events, each with the tools whose calls matter. An event with no tools is not about a call."""
 
 _IMPORT_DEPTH = 4
 _MOST_IN_A_FOLDER = 1000  # A repository can link such a folder to the top of the disk.
@@ -90,6 +92,8 @@ def is_bare(root: Path) -> bool:
 
 def json_settings(path: Path) -> dict[str, Any]:
     """Read an agent's settings, which may have comments. A file that cannot be understood counts as empty."""
+    import pyjson5
+
     try:
         settings = pyjson5.decode(read_text(str(path)) or "{}")
     except pyjson5.Json5Exception:
@@ -97,7 +101,44 @@ def json_settings(path: Path) -> dict[str, Any]:
     return settings if isinstance(settings, dict) else {}
 
 
-class Agent(Struct, frozen=True):
+def _never_off(settings: Path, folder: Path | None) -> str:
+    return ""
+
+
+def _always_trusted(settings: Path, event: str, position: tuple[int, int]) -> bool:
+    return True
+
+
+class Hooks(NamedTuple):
+    """An agent's settings file for hooks, and its names for events and tools. The defaults are the most common."""
+
+    file: str  # From the agent's home.
+    shells: tuple[str, ...]  # The tools that run commands, the usual one first.
+    editors: tuple[str, ...]  # The tools that change files.
+    start: str = "SessionStart"
+    before_tool: str = "PreToolUse"
+    after_tool: tuple[str, ...] = ()  # The events that show whether a call failed.
+    after_edit: str = "PostToolUse"  # The event that shows that an edit was made, and not refused.
+    finish: str = "Stop"
+    timeout: int = 10  # In the agent's own unit.
+    has_groups: bool = True  # An event lists matchers, each with its own "hooks". Otherwise it lists the hooks.
+    empty_file: str = "{}"  # What a new file must start as.
+    takes_comments: bool = False
+    # Given the settings file and a project's folder or None: how to switch hooks back on, or "" if they are on.
+    how_to_switch_on: Callable[[Path, Path | None], str] = _never_off
+    # Given the settings file, an event and a hook's position in it.
+    is_trusted: Callable[[Path, str, tuple[int, int]], bool] = _always_trusted
+    how_to_trust: str = ""
+
+    @property
+    def wanted(self) -> Wanted:
+        """All the events that our hook is to be run for."""
+        tools = self.shells + self.editors
+        after = {self.after_edit: self.editors} | dict.fromkeys(self.after_tool, tools)
+        return {self.start: (), self.before_tool: tools, **after, self.finish: ()}
+
+
+class Agent(NamedTuple):
     """One agent's ways with instruction files. In `loads` and `offers`, a folder of None stands for the user's level.
 
     All else follows from these two. An agent that loads several files at once is given a rule in only one of them,

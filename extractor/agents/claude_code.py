@@ -4,8 +4,7 @@ import os
 import re
 from pathlib import Path
 
-from extractor.agents.agent import Agent, Disk, Loaded, down_to, json_settings, not_blank
-from extractor.agents.hooks import Hooks
+from extractor.agents.agent import Agent, Disk, Hooks, Loaded, down_to, json_settings, not_blank
 from extractor.homes import home_of
 
 _OWN = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")

@@ -6,8 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from extractor.agents.agent import Agent, Disk, Loaded, in_checkout, not_blank, real, shared_skills
-from extractor.agents.hooks import Hooks, OurHook
+from extractor.agents.agent import Agent, Disk, Hooks, Loaded, in_checkout, not_blank, real, shared_skills
 from extractor.homes import home_of, toml_settings
 
 _NAMES = ["AGENTS.override.md", "AGENTS.md"]
@@ -65,10 +64,10 @@ def _how_to_switch_on(settings: Path, folder: Path | None) -> str:
     return ""
 
 
-def _is_trusted(settings: Path, hook: OurHook) -> bool:
+def _is_trusted(settings: Path, event: str, position: tuple[int, int]) -> bool:
     """Tell whether the user has trusted the hook in this position. Only Codex knows if its hash still fits."""
-    event = re.sub(r"(?<=.)(?=[A-Z])", "_", hook.event).lower()
-    group, number = hook.position
+    event = re.sub(r"(?<=.)(?=[A-Z])", "_", event).lower()
+    group, number = position
     for key, trust in _config(settings.parent).hooks.state.items():
         file = key.removesuffix(f":{event}:{group}:{number}")
         if file != key and real(Path(file)) == real(settings):

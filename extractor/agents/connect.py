@@ -9,7 +9,6 @@ from msgspec import Struct
 
 from extractor.agents.agent import json_settings
 from extractor.agents.hooks import (
-    MODULE,
     WHOLE_FILE,
     Emptiness,
     OurHook,
@@ -21,6 +20,7 @@ from extractor.agents.hooks import (
 )
 from extractor.agents.known import AGENTS
 from extractor.errors import ExtractorError
+from extractor.hook import MODULE
 from extractor.notes.safe.files import read_note, update
 from extractor.private_files import write_private
 from extractor.transcript.redaction import redact

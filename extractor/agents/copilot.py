@@ -7,8 +7,7 @@ import re
 from functools import lru_cache, partial
 from pathlib import Path
 
-from extractor.agents.agent import Agent, Disk, Loaded, in_checkout, shared_skills
-from extractor.agents.hooks import Hooks
+from extractor.agents.agent import Agent, Disk, Hooks, Loaded, in_checkout, json_settings, shared_skills
 from extractor.homes import home_of, vscode_folders
 
 _OWN = ".github/copilot-instructions.md"
@@ -55,6 +54,11 @@ def _offers(root: Path | None) -> list[Path]:
     return [] if _is_in_vscode() else [home_of("copilot") / "copilot-instructions.md"]
 
 
+def _how_to_switch_on(settings: Path, folder: Path | None) -> str:
+    is_off = json_settings(settings).get("disableAllHooks")
+    return f"Take `disableAllHooks` out of {settings}." if is_off else ""
+
+
 def _is_watched(log: str) -> bool:
     """Tell whether the session runs in VS Code. The CLI does not show what a hook says to the human."""
     return "/workspaceStorage/" in log or "/globalStorage/" in log
@@ -71,6 +75,7 @@ AGENT = Agent(
         shells=("Bash",),
         editors=("Edit", "Write"),
         after_tool=("PostToolUse", "PostToolUseFailure"),
+        how_to_switch_on=_how_to_switch_on,
     ),
     skills=shared_skills,
     is_watched=_is_watched,

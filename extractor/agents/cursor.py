@@ -4,8 +4,7 @@ import re
 from functools import partial
 from pathlib import Path
 
-from extractor.agents.agent import Agent, Disk, Loaded, in_checkout, shared_skills
-from extractor.agents.hooks import Hooks
+from extractor.agents.agent import Agent, Disk, Hooks, Loaded, in_checkout, shared_skills
 from extractor.homes import home_of
 
 _ALWAYS_APPLIES = r"---\s*\n(?:(?!---).*\n)*?alwaysApply:\s*true\b"
@@ -40,7 +39,7 @@ AGENT = Agent(
         after_edit="postToolUse",
         finish="stop",
         has_groups=False,
-        header={"version": 1},
+        empty_file='{\n  "version": 1\n}',
     ),
     skills=shared_skills,
 )

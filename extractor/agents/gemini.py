@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from extractor.agents.agent import Agent, Disk, Loaded, in_checkout, json_settings, shared_skills
-from extractor.agents.hooks import MODULE, Hooks
+from extractor.agents.agent import Agent, Disk, Hooks, Loaded, in_checkout, json_settings, shared_skills
 from extractor.homes import home_of
+from extractor.hook import MODULE
 
 
 def _home() -> Path:

@@ -16,11 +16,11 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from extractor.agents.agent import real
+from extractor.agents.agent import Hooks, Wanted, real
 from extractor.agents.connect import HOOKS, hooks_in, read_settings, settings_file
-from extractor.agents.hooks import MODULE, Hooks, OurHook, Wanted, lacking
+from extractor.agents.hooks import OurHook, lacking
 from extractor.errors import ExtractorError
-from extractor.hook import RULES_FILE
+from extractor.hook import MODULE, RULES_FILE
 from extractor.hook.language import AFTER_EDIT, AT_FINISH, UNLESS_EDITED, GuardError, Parts, parse
 from extractor.hook.rules import Rule, noted_folders, rules_in
 from extractor.private_files import write_private
@@ -81,12 +81,16 @@ def check_hook(
     if lacking({hooks.start: (), **needed}, present):
         message = f"The hook in {agent} is not run for all the events that your rules need."
         return HookFault(agent, "incomplete", message, connect)
-    if lacking(needed, [hook for hook in present if hooks.is_trusted(settings, hook)]):
+    if lacking(needed, _trusted(hooks, settings, present)):
         return HookFault(agent, "untrusted", f"{agent} is connected, but does not run the hook.", hooks.how_to_trust)
     if lacking(hooks.wanted, present):
         message = f"The hooks in {agent} still work, but lack events that newer guards need."
         return HookFault(agent, "older", message, f"Run `extractor connect {agent}` again.")
     return None
+
+
+def _trusted(hooks: Hooks, settings: Path, present: list[OurHook]) -> list[OurHook]:
+    return [hook for hook in present if hooks.is_trusted(settings, hook.event, hook.position)]
 
 
 def _is_strict_json(text: str) -> bool:
@@ -234,5 +238,5 @@ def is_run_for_edits(agent: str) -> bool:
     hooks = HOOKS[agent]
     path = settings_file(agent)
     present = hooks_in(agent, path, read_settings(path))
-    trusted = [hook for hook in present if hooks.is_trusted(path, hook)]
+    trusted = _trusted(hooks, path, present)
     return not present or not lacking({hooks.before_tool: hooks.editors}, trusted or present)

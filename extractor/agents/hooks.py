@@ -1,27 +1,25 @@
-"""Describes where an agent takes hooks, and puts ours into the text of its settings or takes them out."""
+"""Puts our hooks into the text of an agent's settings, or takes them out."""
 
 import json
 import re
 import shlex
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import pyjson5
 from msgspec import Struct
 
+from extractor.agents.agent import Hooks, Wanted
 from extractor.agents.json_text import Node, appended, holds_only, outline, replaced, string_at, without
+from extractor.hook import MODULE
 from extractor.hook.shell import simple_commands
 
-MODULE = "extractor.hook"
 WHOLE_FILE = ""
 
 Emptiness = dict[str, str]
 """The text of what was there, but empty, before we filled it. Its key is WHOLE_FILE, "hooks" or an event's name."""
-
-Wanted = dict[str, tuple[str, ...]]
-"""Events, each with the tools whose calls matter. An event with no tools is not about a call."""
 
 
 class OurHook(Struct):
@@ -46,42 +44,6 @@ class OurHook(Struct):
             return self.matcher in ("", "*") or bool(re.fullmatch(self.matcher, tool))
         except re.error:
             return False
-
-
-def _never_off(settings: Path, folder: Path | None) -> str:
-    return ""
-
-
-def _always_trusted(settings: Path, hook: OurHook) -> bool:
-    return True
-
-
-class Hooks(Struct, frozen=True, kw_only=True):
-    """An agent's settings file for hooks, and its names for events and tools. The defaults are the most common."""
-
-    file: str  # From the agent's home.
-    shells: tuple[str, ...]  # The tools that run commands, the usual one first.
-    editors: tuple[str, ...]  # The tools that change files.
-    start: str = "SessionStart"
-    before_tool: str = "PreToolUse"
-    after_tool: tuple[str, ...] = ()  # The events that show whether a call failed.
-    after_edit: str = "PostToolUse"  # The event that shows that an edit was made, and not refused.
-    finish: str = "Stop"
-    timeout: int = 10  # In the agent's own unit.
-    has_groups: bool = True  # An event lists matchers, each with its own "hooks". Otherwise it lists the hooks.
-    header: dict[str, int] = {}  # What a new file must start with.
-    takes_comments: bool = False
-    # Given the settings file and a project's folder or None: how to switch hooks back on, or "" if they are on.
-    how_to_switch_on: Callable[[Path, Path | None], str] = _never_off
-    is_trusted: Callable[[Path, OurHook], bool] = _always_trusted
-    how_to_trust: str = ""
-
-    @property
-    def wanted(self) -> Wanted:
-        """All the events that our hook is to be run for."""
-        tools = self.shells + self.editors
-        after = {self.after_edit: self.editors} | dict.fromkeys(self.after_tool, tools)
-        return {self.start: (), self.before_tool: tools, **after, self.finish: ()}
 
 
 def hook_command(agent: str, state: Path) -> str:
@@ -157,7 +119,7 @@ def with_hooks(text: str, hooks: Hooks, command: str) -> tuple[str, Emptiness]:
     emptiness: Emptiness = {}
     if _squeezed(text) in ("", "{}"):
         emptiness[WHOLE_FILE] = text
-        text = json.dumps(hooks.header, indent=2) + "\n"
+        text = hooks.empty_file + "\n"
     for event, tools in lacking(hooks.wanted, our_hooks(text)).items():
         text = _with_entry(text, event, _entry(hooks, tools, command), emptiness)
     return text, emptiness
@@ -210,7 +172,7 @@ def without_hooks(text: str, hooks: Hooks, emptiness: Emptiness) -> str:
             text = replaced(text, parent, emptiness[parent.key])
         else:
             text = without(text, parent, child)
-    if _squeezed(text) == _squeezed(json.dumps(hooks.header)):
+    if _squeezed(text) == _squeezed(hooks.empty_file):
         return emptiness.get(WHOLE_FILE, text)
     return text
 

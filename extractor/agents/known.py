@@ -1,15 +1,32 @@
 """The agents that we know, and what each one loads now."""
 
 import os
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 
 from extractor.agents.agent import Agent, Disk, Loaded, real
-from extractor.errors import ExtractorError
 from extractor.homes import HOMES, module_name
 
-AGENTS: dict[str, Agent] = {name: import_module(module_name("agents", name)).AGENT for name in HOMES}
+
+class _Agents(Mapping[str, Agent]):
+    """The agents by name. Each one's module is imported when it is asked for, since the hook needs only one."""
+
+    def __getitem__(self, name: str) -> Agent:
+        if name not in HOMES:
+            raise KeyError(name)
+        agent: Agent = import_module(module_name("agents", name)).AGENT
+        return agent
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(HOMES)
+
+    def __len__(self) -> int:
+        return len(HOMES)
+
+
+AGENTS = _Agents()
 
 
 def agent_named(name: str) -> Agent:
@@ -27,6 +44,8 @@ def agent_named(name: str) -> Agent:
 def starts(agent: Agent, root: Path | None) -> list[Path | None]:
     """Return the folders in which the agent has to find a rule that is for `root`, or with None for everywhere."""
     if agent.workspaces and not root:
+        from extractor.errors import ExtractorError  # Too slow for the hook, which never comes here.
+
         with suppress(ExtractorError, OSError):
             return [folder for folder in agent.workspaces() if folder.is_dir()] or [None]
     return [root]

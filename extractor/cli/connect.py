@@ -13,6 +13,7 @@ from extractor.agents.skill import SkillChange, plan_install, plan_removal
 from extractor.cli import options
 from extractor.cli.options import Reply, at_terminal, say
 from extractor.errors import ExtractorError, UsageError, explained
+from extractor.notes.errors import NoteError
 from extractor.settings import Settings
 
 CONNECTABLE = [name for name, agent in AGENTS.items() if agent.hooks or agent.skills]
@@ -52,6 +53,9 @@ class Connecting:
     def _noting_failure(self, name: str) -> Iterator[None]:
         try:
             yield
+        except NoteError as error:  # Settings are written as notes are, but the advice for a note does not fit.
+            fix = "Check that path and its permissions, and run this again."
+            self.failures[name] = ExtractorError(error.code, error.message, fix)
         except (ExtractorError, OSError) as error:
             self.failures[name] = explained(error)
 

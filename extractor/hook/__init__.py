@@ -4,6 +4,9 @@ The agent waits for it every time, so this package imports next to nothing: no o
 and not even `pathlib` or `typing`.
 """
 
+MODULE = "extractor.hook"
+"""The module that an agent is told to run. Our hooks are known by it in the agent's settings."""
+
 SIGNATURE = "lesson-extractor guard"
 """How each message of a guard starts, so that it is known again in the agent's log."""
 

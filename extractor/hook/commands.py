@@ -13,7 +13,8 @@ _WRAPPERS = {
     "doas": "-u",
     "env": "-u -C --unset --chdir",
     "xargs": "-I -n -P -L -d -a",
-    "timeout": "-s -k --signal --kill-after",
+    **dict.fromkeys(["timeout", "gtimeout"], "-s -k --signal --kill-after"),
+    "xvfb-run": "-n -s --server-args",
     "watch": "-n --interval",
     "nice": "-n",
     "ionice": "-c -n",
@@ -26,23 +27,26 @@ _WRAPPERS = {
     **dict.fromkeys(["command", "builtin", "exec", "time", "nohup", "setsid", "caffeinate"], ""),
     **dict.fromkeys(["corepack", "cross-env", "rtk"], ""),
 }
-# Programs that run the rest of their words after a sub-command.
+# Programs that run the rest of their words after a sub-command. In that, `*` stands for any one word.
 _RUNNERS = {
     "uv": ["run", "tool run"],
     "npm": ["exec", "x"],
     "pnpm": ["exec", "dlx"],
-    "yarn": ["exec", "dlx", "run"],
+    "yarn": ["exec", "dlx", "run", "workspace * exec", "workspace * run", "workspace *"],
+    "direnv": ["exec *"],
     "bun": ["x", "run"],
     "mise": ["exec", "x"],
-    "nix": ["develop", "shell"],
+    "nix": ["develop * -c", "develop * --command", "shell * -c", "shell * --command", "develop", "shell"],
     "rtk": ["proxy", "err", "test", "summary"],
     **{name: ["exec"] for name in ("bundle", "composer", "asdf", "pyenv", "rbenv", "nvm", "fnm")},
-    **{name: ["run"] for name in ("poetry", "pipenv", "pipx", "pdm", "hatch", "rye", "pixi", "conda", "mamba")},
+    **{name: ["run"] for name in ("poetry", "pipenv", "pipx", "pdm", "hatch", "rye", "pixi")},
+    **{name: ["run"] for name in ("conda", "mamba", "micromamba")},
     **{name: ["run"] for name in ("coverage", "devbox", "volta", "op", "doppler", "dotenvx", "dotenv")},
 }
 _RUNNERS_VALUE_FLAGS = (
     "-C --dir --cwd --prefix --directory --project -F --filter --workspace -p --package --python --from --spec "
-    "--with --with-requirements --with-editable --extra --group --env-file -n --name -e"
+    "--with --with-requirements --with-editable --extra --group --env-file -n --name -e "
+    "--only-group --no-group --index --index-url --extra-index-url --source --rcfile"
 )
 # These also run a project's programs by name alone, as in `pnpm prisma`, unless the name is a command of their own.
 PACKAGE_MANAGERS = {"pnpm", "yarn", "bun"}
@@ -150,12 +154,14 @@ def _wrapped(program: str, arguments: list[str]) -> list[str]:
         return [] if arguments and arguments[0].startswith("-") else arguments
     if program.rstrip("0123456789.") == "python":
         return _run_by_python(arguments)
+    if program == "find" and "-exec" in arguments:
+        return arguments[arguments.index("-exec") + 1 :]
     if program == "command" and arguments[:1] in (["-v"], ["-V"]):
         return []
     if program in _RUNNERS:
         rest = _without_flags(arguments, _RUNNERS_VALUE_FLAGS)
         for sub_command in map(str.split, _RUNNERS[program]):
-            if rest[: len(sub_command)] == sub_command:
+            if _starts_with(rest, sub_command):
                 return _without_version(_without_flags(rest[len(sub_command) :], _RUNNERS_VALUE_FLAGS))
         if program in PACKAGE_MANAGERS and rest and rest[0] not in _THEIR_OWN_COMMANDS:
             return rest
@@ -164,14 +170,21 @@ def _wrapped(program: str, arguments: list[str]) -> list[str]:
     return []
 
 
+def _starts_with(words: list[str], sub_command: list[str]) -> bool:
+    if len(words) < len(sub_command):
+        return False
+    return all(wanted in (word, "*") for wanted, word in zip(sub_command, words, strict=False))
+
+
 def _run_by_python(arguments: list[str]) -> list[str]:
     """Return the module or the file that Python is given, with its arguments."""
     position = 0
     while position < len(arguments) and arguments[position].startswith("-"):
         if arguments[position] in ("-c", "-"):
             return []
-        if arguments[position] == "-m":
-            return arguments[position + 1 :]
+        if arguments[position].startswith("-m"):
+            module = arguments[position].removeprefix("-m").split()
+            return module + arguments[position + 1 :]
         position += 2 if arguments[position] in ("-W", "-X") else 1
     return arguments[position:]
 
@@ -190,10 +203,11 @@ def _without_flags(arguments: list[str], value_flags: str) -> list[str]:
 
 
 def _without_version(words: list[str]) -> list[str]:
-    """Turn `prisma@latest migrate` into `prisma migrate`."""
-    if not words or "@" not in program_of(words):
-        return words
-    return [words[0].rpartition("@")[0], *words[1:]]
+    """Turn `prisma@latest migrate` into `prisma migrate`, and `ruff==0.9` into `ruff`."""
+    for mark in ("@", "=="):
+        if words and mark in program_of(words):
+            return [words[0].rpartition(mark)[0], *words[1:]]
+    return words
 
 
 def _inner_script(words: list[str]) -> str:
@@ -201,6 +215,7 @@ def _inner_script(words: list[str]) -> str:
     if words[0] == "eval":
         return " ".join(words[1:])
     if program_of(words) in SHELLS:
+        words = [word for word in words if word != "--"]
         for position, flag in enumerate(words[:-1]):
             if "c" in short_flags(flag):
                 return words[position + 1]
@@ -238,7 +253,9 @@ def _folders_named(layers: list[list[str]]) -> list[str]:
 def _resolved(path: str, folder: str, variables: dict[str, str]) -> str:
     """Return where `path` leads from `folder`. If only the shell can tell, take it to stay there."""
     first, slash, rest = path.partition("/")
-    if first.startswith("$"):
+    if first in ("$PWD", "${PWD}"):
+        path = rest
+    elif first.startswith("$"):
         path = variables.get(first.strip("${}"), first)[: _LONGEST_PATH + 1] + slash + rest
     if path.partition("/")[0] == "~":
         path = variables["HOME"] + path[1:]

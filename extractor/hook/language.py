@@ -144,6 +144,8 @@ def _fault_of_glob(glob: str) -> str:
         return "must name files inside the project"
     if glob.count("{") != glob.count("}") or glob.count("{") > 2:
         return "can have two pairs of braces at most, and each must be closed"
+    if "," in glob and "{" not in glob:
+        return "must be one pattern; give the flag again for the next"
     return ""
 
 

@@ -12,12 +12,13 @@ _TAKE_NO_VALUE = {"-q", "-s", "-v", "-y", "-P", "--quiet", "--silent", "--verbos
 _ONLY_MENTION = frozenset(
     """
     echo printf grep egrep fgrep rg ag ack cat bat head tail less more sed awk jq wc sort diff tee ls tree find fd
-    stat file which type command whereis man cd pushd mkdir touch cp mv rm ln chmod test [ [[ for case export alias
-    ps pgrep pkill killall curl wget vi vim nano code open git gh glab jj
+    stat file du nl which type command whereis man cd pushd mkdir touch cp mv rm ln chmod test [ [[ for case export
+    alias ps pgrep pkill killall curl wget vi vim nano code open git gh glab jj
     """.split()  # noqa: SIM905
 )
 _ASK_ABOUT_IT = ("--help", "--version")
-_FETCH_IT = ("install", "uninstall", "add", "remove")
+_INSTALLERS = {*PACKAGE_MANAGERS, "npm", "pip", "pip3", "pipx", "uv", "poetry", "cargo", "gem", "go", "brew", "apt-get"}
+_FETCH_IT = ("install", "i", "uninstall", "add", "remove", "update", "upgrade", "show", "why")
 _BEFORE_A_SCRIPT = ("-c", "-lc", "--run", "--command")
 
 _PHRASE_END = r"""[`'"“”‘’,;()]|[.:!?](?:\s|$)"""
@@ -143,7 +144,8 @@ def resembles(wanted: list[str], command: Command) -> bool:
         if position < 0:
             return False
         position += len(word)
-    return not any(word in _FETCH_IT and word not in wanted for word in text[:position].split())
+    only_fetches = any(word in _FETCH_IT and word not in wanted for word in text[:position].split())
+    return not only_fetches or _INSTALLERS.isdisjoint(command.programs)
 
 
 def _without_prose(command: Command) -> list[str]:

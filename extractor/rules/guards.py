@@ -25,6 +25,9 @@ def checked_guard(parts: Parts) -> Guard:
         for name, values in parts.items():
             if any(redact_rule(value) != value for value in values):
                 raise GuardError(f"The value of --{name} holds a secret.", name)
+            is_glob = name in (language.AFTER_EDIT, language.UNLESS_EDITED)
+            if is_glob and any(value.startswith(f"{Path.home()}/") for value in values):
+                raise GuardError(f"The value of --{name} must start inside the project.", name)
     except GuardError as error:
         raise UsageError("usage", str(error), _example_for(error.flag)) from None
     return Guard.of({name: list(dict.fromkeys(map(one_line, values))) for name, values in parts.items()})
@@ -76,8 +79,8 @@ def runner_remarks(guard: Guard, rule_text: str) -> list[str]:
             )
         else:
             remarks.append(
-                f"It also stops {either(forms)}. To let that through, name both in the rule, "
-                f"as in “Use {forms[0]}, not {command}.”"
+                f"It also stops {either(forms)}. If the rule asks for that, "
+                f"let its words name the bare `{command}` too, and the longer form will pass."
             )
     return remarks
 

@@ -8,13 +8,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from extractor.agents.agent import Hooks
 from extractor.agents.connect import HOOKS, carry_out, plan_connecting, plan_disconnecting
-from extractor.agents.hooks import Hooks, our_hooks, with_hooks, without_hooks
+from extractor.agents.hooks import our_hooks, with_hooks, without_hooks
 from tests.agents.projects import lay_out
 from tests.install.terminal import at_terminal
 
 THEIRS = {"matcher": "Bash", "hooks": [{"type": "command", "command": "audit // all"}]}
-FLAT = Hooks(file="hooks.json", shells=("Shell",), editors=("Write",), has_groups=False, header={"version": 1})
+FLAT = Hooks(file="hooks.json", shells=("Shell",), editors=("Write",), has_groups=False, empty_file='{"version": 1}')
 SAVED = [
     "",
     "{}",

@@ -19,7 +19,7 @@ SENTENCES = {
     '--block "deploy" --unless-ran "make test" --containing "prod"': (
         "Blocks `deploy`, if the command contains `prod`, unless the agent has run `make test`."
     ),
-    r'--at-finish --containing "\u0060" --containing "a" --containing "b" --containing "c" --unless-ran "make"': (
+    r'--at-finish --unless-ran "make" --containing "\u0060" --containing "a" --containing "b" --containing "c"': (
         "Holds the agent back once a session as it finishes, if its reply contains any of 4 texts, "
         "unless the agent has run `make`. Those texts: “`”, `a`, `b` or `c`."
     ),
@@ -67,6 +67,7 @@ def test_a_plain_guard_is_stored_as_the_first_release_stored_it():
         '--block "\\q"',
         '--at-finish --after-edit "../**"',
         '--at-finish --after-edit "*.{ts"',
+        '--at-finish --after-edit "*.py,*.ts"',
         '--at-finish --containing " "',
         '--block "npm" ' * 21,
         f'--block "{"a" * 201}"',
@@ -81,6 +82,11 @@ def test_a_text_that_is_not_wholly_understood_is_refused(text):
 def test_a_command_that_could_not_be_matched_as_meant_is_refused(command):
     with pytest.raises(UsageError, match="--block"):
         checked_guard({"block": [command]})
+
+
+def test_a_glob_that_the_shell_made_absolute_is_refused(home):
+    with pytest.raises(UsageError, match="inside the project"):
+        checked_guard({"at-finish": [], "after-edit": [f"{home}/shop/src/**"]})
 
 
 def test_a_guard_that_holds_a_secret_is_refused():

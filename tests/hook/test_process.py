@@ -84,6 +84,14 @@ def test_a_projects_own_modules_are_never_run(hook, shop, monkeypatch):
     assert hook("npm install")
 
 
+def test_at_a_sessions_start_only_its_own_agent_is_imported(state, shop):
+    command = hook_command("claude-code", state).replace("-EP", "-EP -v").replace("/dev/null", "&1")
+    event = json.dumps({"hook_event_name": "SessionStart"})
+    done = subprocess.run(["sh", "-c", command], input=event, capture_output=True, text=True, cwd=shop)
+    assert "Keep to the process." in done.stdout
+    assert not {"'msgspec'", "'pyjson5'", "'extractor.agents.codex'"} & set(done.stdout.split())
+
+
 def test_before_a_command_nothing_slow_is_imported(state, shop):
     event = {"hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_input": {"command": "npm install"}}
     command = hook_command("codex", state).replace("-EP", "-EP -X importtime").replace("/dev/null", "&1")
