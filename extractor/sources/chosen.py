@@ -9,6 +9,7 @@ from extractor.errors import ExtractorError, UsageError
 from extractor.settings import Settings, is_listed
 from extractor.sources.agents import AGENTS, discover, identify, read_log
 from extractor.sources.logs import Log, LogError, Source, on_disk
+from extractor.sources.past_templates import PastTemplates
 from extractor.sources.walk import find_logs
 from extractor.transcript.projects import Project, Projects
 from extractor.transcript.turns import Exchange, Session, Turn, exchanges_of
@@ -84,9 +85,10 @@ def is_named(pattern: str, project: Project, projects: Projects) -> bool:
 def read_whole(settings: Settings, projects: Projects, log: Log) -> WholeSession:
     """Read one session from its start. Raises LogError."""
     batches = list(read_log(log, trusted=settings.config.trusted_senders))
+    past_templates = PastTemplates(settings.state)
     return WholeSession(
         projects.place(batches[-1].session),
-        [turn for batch in batches for turn in batch.turns],
+        [turn for batch in batches for turn in past_templates.removed_from(batch)],
         {line: reason for batch in batches for line, reason in batch.left_out.items()},
     )
 

@@ -29,7 +29,7 @@ from extractor.sources.logs import MAX_ABRIDGED_BYTES, MAX_SNAPSHOT_BYTES, Batch
 from extractor.sources.questions import is_asking
 from extractor.sources.reader import Reader
 from extractor.sources.reread import Message, feed_file, new_batches, with_aliases, without_copies
-from extractor.sources.templates import Template, folder_and_parents, templates_in
+from extractor.sources.templates import Template, project_folders, templates_in
 from extractor.sources.tools import ToolInput
 from extractor.sources.typed import command_words
 
@@ -81,7 +81,7 @@ class Gemini(Reader):
         self.messages: dict[str, Message] = {}
 
     def templates(self) -> Iterator[Template]:
-        for folder in [*folder_and_parents(self.state.folder), home_of("gemini").parent]:
+        for folder in [*project_folders(self.state.folder), home_of("gemini").parent]:
             yield from templates_in(folder / ".gemini" / "commands", "**/*.toml")
 
     def read(self, data: Json) -> None:

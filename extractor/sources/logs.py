@@ -48,6 +48,7 @@ class Batch(Struct):
     recognised: int = 0  # Records understood as conversation, even if they were then left out.
     unheard: list[float] = []  # When the agent answered what looks like the human's record, but gave no turn.
     left_out: dict[int, str] = {}  # Why a prompt is not the human's, by its line. Line 0 stands for the whole session.
+    templates: list[tuple[str, ...]] = []  # The fingerprints of the slash commands that prompts were compared with.
 
 
 class LogError(ExtractorError):

@@ -24,7 +24,7 @@ from extractor.sources.questions import is_asking
 from extractor.sources.reader import Reader
 from extractor.sources.reread import new_batches
 from extractor.sources.shortening import TEXT_CHARS
-from extractor.sources.templates import Template, folder_and_parents, template_of, templates_in
+from extractor.sources.templates import Template, project_folders, template_of, templates_in
 from extractor.sources.tools import ToolInput
 
 _BOOKKEEPING = ("synthetic", "system", "skill", "shell", "compaction", "idle", "-switched")
@@ -96,7 +96,7 @@ class OpenCode(Reader):
         config = home_of("opencode")
         yield from _commands_in(config)
         yield from _commands_in(env_path("OPENCODE_CONFIG_DIR", config))
-        for folder in [*folder_and_parents(self.state.folder), Path.home()]:
+        for folder in [*project_folders(self.state.folder), Path.home()]:
             yield from _configured_commands(folder)
             yield from _commands_in(folder / ".opencode")
             # Each skill is a command too.

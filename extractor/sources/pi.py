@@ -18,7 +18,7 @@ from extractor.sources.formats import FileFormat, Sample
 from extractor.sources.json5 import read_settings
 from extractor.sources.questions import is_asking
 from extractor.sources.reader import Reader, State
-from extractor.sources.templates import Template, folder_and_parents, templates_in
+from extractor.sources.templates import Template, project_folders, templates_in
 from extractor.sources.tools import ToolInput
 
 _BOOKKEEPING = {
@@ -88,7 +88,7 @@ class Pi(Reader):
 
     def templates(self) -> Iterator[Template]:
         yield from templates_in(home_of("pi") / "prompts")
-        for folder in folder_and_parents(self.state.folder):
+        for folder in project_folders(self.state.folder):
             yield from templates_in(folder / ".pi" / "prompts")
 
     def read(self, data: Json) -> None:

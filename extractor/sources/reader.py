@@ -166,6 +166,7 @@ class Reader:
 
     def batch(self, cursor: str, restarted: bool) -> Batch:
         """Hand over all that was gathered since the last batch."""
+        templates = [template for in_folder in self._templates.values() for template in in_folder]
         batch = Batch(
             self.session(),
             self.turns,
@@ -177,6 +178,7 @@ class Reader:
             recognised=self.recognised,
             unheard=self.unparsed,
             left_out=self.left_out,
+            templates=[template.fingerprint for template in templates if template.fingerprint],
         )
         self._start_batch()
         return batch

@@ -12,12 +12,21 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from extractor.sources.pasted import without_fences
+from extractor.transcript.projects import worktree_of
+from extractor.transcript.repositories import repository_of
+from extractor.transcript.turns import digest
+
 _ARGUMENT = r"\$(?:[A-Z][A-Z0-9_]*|[1-9@]|\{[^}\n]{1,80}\})|\{\{args\}\}"
 _FILLED_IN = r"!`[^`]{1,1000}`|[!@]\{[^}]{1,1000}\}"  # A command's output or a file's content.
 _PLACEHOLDER = f"({_ARGUMENT}|{_FILLED_IN})"
 _FRONT_MATTER = r"(?s)\A---[ \t]*\n.*?\n---[ \t]*(?:\n|\Z)"
 _LEAST_CHARS = 20  # A person may well type anything shorter.
 _MOST_BYTES = 200_000
+_FINGERPRINT_LINES = 12
+
+Fingerprint = tuple[str, ...]
+"""Digests of a template's first lines that have no placeholder."""
 
 
 class Template(Struct, frozen=True):
@@ -26,6 +35,7 @@ class Template(Struct, frozen=True):
     pieces: tuple[str, ...]  # The fixed text before each placeholder, and after the last.
     is_argument: tuple[bool, ...]  # For each placeholder, whether the human's words take its place.
     lines: tuple[str, ...]  # The longer lines of the fixed text.
+    fingerprint: Fingerprint
 
     def arguments_in(self, prompt: str) -> str | None:
         """Return the words that the human gave the command, or None if `prompt` is not this template."""
@@ -60,7 +70,15 @@ def template_of(text: str) -> Template:
     pieces = [piece.strip() for piece in parts[::2]]
     is_argument = [bool(re.match(_ARGUMENT, placeholder)) for placeholder in parts[1::2]]
     lines = [line.strip() for piece in pieces for line in piece.split("\n") if len(line.strip()) >= _LEAST_CHARS]
-    return Template(tuple(pieces), tuple(is_argument), tuple(lines))
+    fixed_lines = [line for line in without_fences(text).split("\n") if not re.search(_PLACEHOLDER, line)]
+    fingerprint = line_digests("\n".join(fixed_lines))[:_FINGERPRINT_LINES]
+    return Template(tuple(pieces), tuple(is_argument), tuple(lines), fingerprint)
+
+
+def line_digests(text: str) -> tuple[str, ...]:
+    """Return a digest of each different line that is too long to be typed alike by chance."""
+    lines = dict.fromkeys(line.strip() for line in text.split("\n"))
+    return tuple(digest(line) for line in lines if len(line) >= _LEAST_CHARS)
 
 
 def command_arguments(prompt: str, templates: Iterable[Template]) -> str | None:
@@ -76,9 +94,15 @@ def command_arguments(prompt: str, templates: Iterable[Template]) -> str | None:
     return None
 
 
-def folder_and_parents(folder: str) -> list[Path]:
-    """Return the places where a project's commands may be: a session's working folder, and those above it."""
-    return [Path(folder), *Path(folder).parents] if folder.startswith("/") else []
+@lru_cache(maxsize=256)
+def project_folders(folder: str) -> tuple[Path, ...]:
+    """Return where a project's commands may be: the working folder, those above it, and a worktree's main checkout."""
+    if not folder.startswith("/"):
+        return ()
+    repository = repository_of(folder)
+    main = repository.root if repository else worktree_of(folder)
+    checkout = [Path(main)] if main.startswith("/") else []
+    return tuple(dict.fromkeys([Path(folder), *Path(folder).parents, *checkout]))
 
 
 @lru_cache(maxsize=256)

@@ -18,6 +18,7 @@ from msgspec.structs import replace
 from extractor.settings.times import DAY
 from extractor.sources.agents import identify, read_log
 from extractor.sources.logs import MB, Batch, Log
+from extractor.sources.past_templates import PastTemplates
 from extractor.stages.judge import Flagged, SessionJudge, Verdicts
 from extractor.store.cursors import QUIET_WAIT, Cursor
 from extractor.transcript.redaction import always_redact
@@ -56,11 +57,12 @@ def chunks_of(
     """Read and judge a log from `resume` on. The last exchange so far is judged again if a later chunk adds to it."""
     latest = resume.cursor.tail
     due = resume.due
+    past_templates = PastTemplates(judge.settings.state)
     for batch in read_log(log, resume.cursor.position, judge.settings.config.trusted_senders):
         if batch.restarted:
             latest = []
             due = None
-        turns = [_with_first_key(turn, first_key) for turn in batch.turns]
+        turns = [_with_first_key(turn, first_key) for turn in past_templates.removed_from(batch)]
         exchanges = exchanges_of(batch.session, turns, latest) if turns else []
         verdicts = Verdicts(batch.session)
         if exchanges:

@@ -15,6 +15,7 @@ from msgspec.structs import replace
 from extractor.errors import ExtractorError, explained
 from extractor.sources.agents import identify
 from extractor.sources.logs import MB, LogError, dangling, on_disk
+from extractor.sources.past_templates import PastTemplates
 from extractor.stages import Run
 from extractor.stages.chunks import Chunk, ResumePoint, chunks_of, read_ahead
 from extractor.stages.judge import SessionJudge, store_verdicts
@@ -125,6 +126,8 @@ def _store_chunks(run: Run, task: Task, chunks: Iterable[Chunk]) -> None:
             chunk = replace(chunk, batch=replace(chunk.batch, unheard=[]), last_turn=None, tail=[], due=None)
         else:
             store_verdicts(run, replace(chunk.verdicts, session=session))
+        if chunk.batch.templates and not run.dry_run:
+            PastTemplates(run.settings.state).add(chunk.batch)
         _count_skipped_lines(mark, chunk)
         task.count(chunk.batch, chunk.turns, chunk.last_turn)
         if moves_cursor:

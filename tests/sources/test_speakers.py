@@ -120,6 +120,24 @@ def test_a_projects_own_commands_count_in_its_sub_folders(home):
     assert typed_in(log) == ["rye"]
 
 
+def test_a_deleted_worktrees_commands_are_found_in_its_main_checkout(home):
+    put(home / "shop/.opencode/commands/check.md", TEMPLATE)
+    prompt = ("user", TEMPLATE.replace("$ARGUMENTS", "rye"))
+    assert typed_in(write("opencode", home, [prompt], project=str(home / "shop.worktrees/rye"))) == ["rye"]
+
+
+def test_a_template_is_still_known_once_its_file_is_gone(extractor, home):
+    file = home / ".pi/agent/prompts/check.md"
+    put(file, TEMPLATE)
+    write("pi", extractor.logs, UNEVENTFUL)
+    extractor("run-once", "--since", "all")
+    file.unlink()
+    prompts = [TEMPLATE.replace("$ARGUMENTS", "rye"), "From now on, always weigh in grams."]
+    write("pi", extractor.logs, [("user", prompt) for prompt in prompts], session="s2")
+    extractor("run-once", "--since", "all")
+    assert [rule["text"] for rule in extractor.json("rules", "list")["rules"]] == ["Always weigh in grams."]
+
+
 @pytest.mark.parametrize(
     ("template", "prompt", "arguments"),
     [
