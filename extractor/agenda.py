@@ -68,6 +68,7 @@ class Notice(Struct):
     name: str  # The project's.
     folders: list[str]  # The names that the project's checkouts go by. Empty for a rule that holds everywhere.
     text: str
+    command: str  # What settles it in a terminal, for an agent that lacks the skill.
     most_showings: int
     not_before: float = 0.0  # The human has put it off until then.
     not_after: float | None = None  # From then on it is no news.
@@ -154,8 +155,16 @@ def _folders_of(lesson_store: LessonStore, project: Project) -> list[str]:
 
 
 def _notice(item: Item, project: Project, folders: list[str]) -> Notice:
-    text = _sentence(item)
-    notice = Notice(item.id, project.root, project.name, folders, text, MOST_TIMES_PASSED_OVER, item.put_off_until)
+    notice = Notice(
+        id=item.id,
+        project=project.root,
+        name=project.name,
+        folders=folders,
+        text=_sentence(item),
+        command="extractor review" if item.kind == "proposal" else "extractor rules list",
+        most_showings=MOST_TIMES_PASSED_OVER,
+        not_before=item.put_off_until,
+    )
     if item.is_news:
         notice.most_showings = 1
         notice.not_after = item.happened + NEWS_LASTS

@@ -40,20 +40,15 @@ def _instructions(agent: str, folder: str) -> str:
 
 def notice_for(folder: str, agent: str, log: str, state: str) -> str:
     """Return the line for the human, or "" if none is due. `log` is the path of the session's log."""
-    text = take_notice(folder, state, lambda notice, config: _text_to_show(agent, log, notice, config))
-    if not text:
-        return ""
-    from extractor.agents.skill import has_skill
-
-    how = "say “review lessons”" if has_skill(agent) else "run `extractor review`"
-    return f"Lesson extractor: {text} To settle it, {how}."
+    return take_notice(folder, state, lambda notice, config: _text_to_show(agent, log, notice, config))
 
 
 def _text_to_show(agent: str, log: str, notice: "Row", config: str) -> str:
-    """Return a notice's text as today's config allows it, or "" if it does not, or if no person would see it."""
+    """Return a notice's line as today's config allows it, or "" if it does not, or if no person would see it."""
     from pathlib import Path
 
     from extractor.agents.known import agent_named
+    from extractor.agents.skill import has_skill
     from extractor.settings import is_listed, load_settings
     from extractor.transcript.redaction import always_redact, redact_known
 
@@ -65,4 +60,5 @@ def _text_to_show(agent: str, log: str, notice: "Row", config: str) -> str:
     if is_excluded or not settings.config.announce.in_agent:
         return ""
     always_redact(settings.secrets)
-    return redact_known(notice["text"])
+    how = "say “review lessons”" if has_skill(agent) else f"run `{notice['command']}`"
+    return f"Lesson extractor: {redact_known(notice['text'])} To settle it, {how}."

@@ -85,7 +85,9 @@ def test_a_rule_that_came_back_is_mentioned_once(shop, line_on):
     shop.add("Always use pnpm, not npm.")
     shop.log(PNPM, day=0)
     shop.run()
-    assert "came back" in line_on(shop.folder)
+    line = line_on(shop.folder)
+    assert "came back" in line
+    assert "`extractor rules list`" in line
     assert line_on(shop.folder, day=1) == ""
 
 
