@@ -59,7 +59,7 @@ def names_of(folder: str) -> set[str]:
     if store != f"{folder}/.git":
         is_inside_checkout = os.path.basename(store) in (".git", ".bare")
         names.add(os.path.dirname(store) if is_inside_checkout else store)
-    origin = _origin_of(store)
+    origin = origin_in(_text_of(f"{store}/config"))
     if origin:
         names.add(f"origin:{origin}")
     return names
@@ -76,13 +76,18 @@ def branch_of(checkout: str) -> str:
     return head.removeprefix("ref: refs/heads/") if head.startswith("ref: ") else ""
 
 
-def _origin_of(store: str) -> str:
-    """Return the origin's host and path, alike over SSH and HTTPS, and without any password."""
-    found = re.search(r'\[remote "origin"\][^\[]*?\burl\s*=\s*(.+)', _text_of(f"{store}/config"))
-    if not found or found[1].startswith("."):  # A relative path means another place in each clone.
-        return ""
-    address = found[1].strip().partition("?")[0].rpartition("://")[2].rpartition("@")[2]
-    return address.rstrip("/").removesuffix(".git").replace(":", "/").lower()
+def origin_in(config: str) -> str:
+    """Return the place of the origin that a repository's config names, or "" if it names none."""
+    # A relative address means another place in each clone.
+    url = re.search(r'\[remote "origin"\][^\[]*?\burl\s*=\s*([^.\s].*)', config)
+    return place_of(url[1]) if url else ""
+
+
+def place_of(address: str) -> str:
+    """Return a remote's host and path: the same over SSH and HTTPS, and without the password that it may hold."""
+    without_login = address.strip().rpartition("://")[2].rpartition("@")[2]
+    place = re.split(r"[?#]", without_login)[0].rstrip("/").removesuffix(".git")
+    return re.sub(r":\d+/|:/?", "/", place).casefold()
 
 
 def _path_in(file: str) -> str:

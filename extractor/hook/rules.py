@@ -24,11 +24,11 @@ LONGEST_TEXT = 500
 class Rule:
     """A rule as the hook knows it."""
 
-    def __init__(self, id: str, text: str, guard: str, *, is_own: bool) -> None:
+    def __init__(self, id: str, text: str, guard: str, approved: str = "") -> None:
         self.id = id
         self.text = text
         self.guard = guard  # In the text form of `language`, not yet checked. Empty for none.
-        self.is_own = is_own  # The user approved it. Otherwise it may stop something, and nothing more.
+        self.approved = approved  # The user's own wording. Without one, it may stop something, and nothing more.
 
 
 def rules_in(folder: str, agent: str, state: str) -> list[Rule]:
@@ -49,7 +49,7 @@ def rules_in(folder: str, agent: str, state: str) -> list[Rule]:
             if not line.is_commented_out:
                 rules.append(_with_line(row, line))
         elif not row.get("has_ended") and top not in row.get("ended_in", ()):
-            rules.append(Rule(row["id"], row["text"], _guard_of(row), is_own=True))
+            rules.append(Rule(row["id"], row["text"], _guard_of(row), row["text"]))
     for above, found in lines_by_folder.items():
         if any(line.id in lines for line in found):
             note_folder(above, state)
@@ -83,15 +83,15 @@ def _with_line(row: "Row", line: MarkedLine) -> Rule:
     """Return one of the user's rules, with the guard on its line if somebody has changed that since we wrote it."""
     guard = _guard_of(row)
     if line.guard == guard or line.guard in row.get("outdated_guards", [""]):
-        return Rule(row["id"], row["text"], guard, is_own=True)
-    return Rule(row["id"], _from_line(line).text, line.guard, is_own=True)
+        return Rule(row["id"], row["text"], guard, row["text"])
+    return Rule(row["id"], _from_line(line).text, line.guard, row["text"])
 
 
 def _from_line(line: MarkedLine) -> Rule:
     words = line.words[:LONGEST_TEXT]
     if not words.isprintable():
         words = "".join(filter(str.isprintable, words))
-    return Rule(line.id, words, line.guard, is_own=False)
+    return Rule(line.id, words, line.guard)
 
 
 def _guard_of(row: "Row") -> str:

@@ -1,5 +1,9 @@
-"""Takes the rules that came with a repository into the store, so that they can be listed, changed and undone."""
+"""Takes marked lines that the store does not expect into it, so that they can be listed, changed and undone.
 
+They came with a repository, moved with their checkout, or were written before the store was lost.
+"""
+
+import os
 import time
 from collections.abc import Iterable
 from contextlib import suppress
@@ -14,24 +18,73 @@ from extractor.rules.lines import is_under_our_heading
 from extractor.rules.whereabouts import LineFinder, checkout_holding, guard_from
 from extractor.settings import Settings, is_listed
 from extractor.store import lessons, rules
+from extractor.store import projects as stored_projects
 from extractor.store.database import Db
 from extractor.store.lessons import LessonRecord
-from extractor.store.rules import Change, Rule, RuleFile
+from extractor.store.rules import EVERYWHERE, Change, Rule, RuleFile
+from extractor.transcript.projects import Projects
 from extractor.transcript.redaction import redact_rule
 from extractor.transcript.text import clip, one_line
 
 
 def adopt_rules(db: Db, settings: Settings, finder: LineFinder, also_in: Iterable[str] = ()) -> None:
-    """Store each marked line that is none of the user's own rules, in the known projects and those in `also_in`."""
+    """Store the marked lines at the user's level, in the known projects, and in the projects of `also_in`."""
+    _adopt_rules_for_everywhere(db, finder)
     stored = rules.every(db)
     settled = {rule.id for rule in stored.values() if rule.was_taken_back or not rule.from_repository}
     for folder in _folders_to_search(settings, finder, also_in):
         found = [(file, line) for file in finder.files_in(folder) for line in finder.marked_in(file).values()]
         for file, line in found[:MOST_RULES]:
+            known = stored.get(line.id)
+            if known and _has_moved_to(folder, known, finder.projects):
+                _move_rules(db, finder.projects, _folder_of(known), finder.projects.clone_of(folder))
+                stored = rules.every(db)
             if line.id not in settled and line.words and not line.is_commented_out:
                 settled.add(line.id)
                 note_folder(str(folder), str(settings.state))
-                _adopt(db, finder, folder, file, line, stored.get(line.id))
+                _adopt(db, finder, folder, file, line, known)
+
+
+def _adopt_rules_for_everywhere(db: Db, finder: LineFinder) -> None:
+    """Store the unknown rules in the agents' user-level files. Those are the user's own, and so are the rules."""
+    stored = rules.every(db)
+    offered = [file for agent in AGENTS.values() if not agent.workspaces for file in agent.offers(None)]
+    files = list({real(file): file for file in offered}.values())
+    for file in files:
+        for line in finder.marked_in(file).values():
+            if line.id in stored or not line.words or line.is_commented_out:
+                continue
+            rule = _rule_on(line, [other for other in files if line.id in finder.marked_in(other)], None)
+            rule.only_for = list(rule.agents)
+            stored[rule.id] = rule
+            _save(db, rule)
+
+
+def _folder_of(rule: Rule) -> str:
+    return rule.checkout or rule.project
+
+
+def _has_moved_to(folder: Path, rule: Rule, projects: Projects) -> bool:
+    """Say whether `folder`, which has the rule's line, has taken the place of the folder that the rule was for."""
+    old = _folder_of(rule)
+    if not old.startswith("/") or any(map(os.path.exists, [old, *(file.path for file in rule.files)])):
+        return False
+    new = projects.clone_of(folder)
+    return Path(new).is_dir() and projects.origin_of(old) in ("", projects.origin_of(new))
+
+
+def _move_rules(db: Db, projects: Projects, old: str, new: str) -> None:
+    """Give all the rules of the folder `old` to `new`, also those whose line is on another branch."""
+    projects.note_move(old, new)
+    stored_projects.save(db, projects)
+    for rule in rules.every(db).values():
+        if _folder_of(rule) != old:
+            continue
+        rule.project, rule.checkout = projects.of(new).root, new
+        for file in rule.files:
+            if Path(file.path).is_relative_to(old):
+                file.path = str(new / Path(file.path).relative_to(old))
+        rules.save(db, rule)
 
 
 def _folders_to_search(settings: Settings, finder: LineFinder, also_in: Iterable[str]) -> list[Path]:
@@ -54,35 +107,40 @@ def _is_among(patterns: list[str], folder: Path, finder: LineFinder) -> bool:
 
 
 def _adopt(db: Db, finder: LineFinder, folder: Path, file: Path, line: MarkedLine, known: Rule | None) -> None:
-    """Store a line as a rule with a lesson of its own, or bring the `known` rule up to date with it."""
-    words = clip(redact_rule(one_line(line.words)), LONGEST_TEXT)
-    project = finder.projects.of(folder).root
-    records = lessons.with_ids(db, [line.id])
-    if not records:
-        lessons.save(db, LessonRecord(line.id, project, text=words), changed=False)
-    elif records[0].merged_into:
-        return
-
-    approved = known.approved if known else time.time()
-    guard = guard_from(line.guard)
-    is_ours = is_under_our_heading(read_text(str(file)) or "", line)
-    rule = Rule(
-        line.id,
-        words,
-        project,
-        approved,
-        agents=known.agents if known else dict.fromkeys(_agents_that_load(file, folder), approved),
-        files=[RuleFile(str(file), made_heading=is_ours, users_words="" if is_ours else words)],
-        guard=guard,
-        history=[Change(approved, "approved", words, guard.text if guard else "")],
-        checkout=checkout_holding(file) or str(folder),
-        from_repository=True,
-        announced=known.announced if known else [],
-    )
+    """Store a line that came with a repository, or bring the `known` rule up to date with it."""
+    rule = _rule_on(line, [file], folder, known)
+    rule.project = finder.projects.of(folder).root
+    rule.checkout = checkout_holding(file) or str(folder)
+    rule.from_repository = True
     if rule != known:
+        _save(db, rule)
+
+
+def _rule_on(line: MarkedLine, files: list[Path], folder: Path | None, known: Rule | None = None) -> Rule:
+    """Return the rule that a line in these files stands for, as yet without a project."""
+    words = clip(redact_rule(one_line(line.words)), LONGEST_TEXT)
+    approved = known.approved if known else time.time()
+    rule = Rule(line.id, words, EVERYWHERE, approved, guard=guard_from(line.guard))
+    rule.history = [Change(approved, "approved", words, rule.guard_text)]
+    is_ours = is_under_our_heading(read_text(str(files[0])) or "", line)
+    rule.files = [RuleFile(str(file), made_heading=is_ours, users_words="" if is_ours else words) for file in files]
+    if known:
+        rule.agents, rule.announced = known.agents, known.announced
+    else:
+        rule.agents = dict.fromkeys(_agents_that_load(files, folder), approved)
+    return rule
+
+
+def _save(db: Db, rule: Rule) -> None:
+    """Store a rule with a lesson of its own, unless its lesson has become part of another."""
+    records = lessons.with_ids(db, [rule.id])
+    if not records:
+        lessons.save(db, LessonRecord(rule.id, rule.project, text=rule.text), changed=False)
+    if not (records and records[0].merged_into):
         rules.save(db, rule)
 
 
-def _agents_that_load(file: Path, folder: Path) -> list[str]:
+def _agents_that_load(files: list[Path], folder: Path | None) -> list[str]:
     installed = [name for name, agent in AGENTS.items() if agent.home().is_dir() and not agent.workspaces]
-    return [name for name in installed if real(file) in map(real, loaded_files(name, folder))]
+    real_files = set(map(real, files))
+    return [name for name in installed if real_files.intersection(map(real, loaded_files(name, folder)))]

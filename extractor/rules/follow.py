@@ -3,14 +3,27 @@
 import time
 from pathlib import Path
 
+from msgspec.structs import replace
+
+from extractor.agents.agent import real
 from extractor.hook.checkouts import branch_of
+from extractor.hook.lines import read_text
+from extractor.rules import git
 from extractor.rules.adopt import adopt_rules
 from extractor.rules.publish import publish_rules
-from extractor.rules.whereabouts import LineFinder, Whereabouts, files_now, files_that_lack, live_lines
+from extractor.rules.whereabouts import (
+    LineFinder,
+    Whereabouts,
+    checkout_holding,
+    files_now,
+    files_that_lack,
+    live_lines,
+)
 from extractor.settings import Settings
 from extractor.store import news, rules
 from extractor.store import projects as stored_projects
 from extractor.store.database import Db, encoded
+from extractor.store.guards import Guard
 from extractor.store.news import Kind, News
 from extractor.store.rules import EVERYWHERE, LINE_IS_BACK, Absence, Change, Rule
 from extractor.transcript.redaction import redact_rule
@@ -44,6 +57,19 @@ def absence_words(rule: Rule, absence: Absence) -> str:
     where = f"{file} on the branch {absence.branch}" if absence.branch else file
     holds = "It still holds for connected agents, through the hook."
     return f"{name} is missing from {where}. {holds} {_to_put_back(rule)} {_to_end(rule)}"
+
+
+def _was_changed_elsewhere(rule: Rule, now: Whereabouts) -> bool:
+    """Say whether a line of a project's rule is as it came with a pull, or with somebody's branch."""
+    if rule.project == EVERYWHERE:
+        return False
+    for path, line in now.lines.items():
+        file = real(path)
+        text = read_text(str(file)) or ""
+        first, last = (text.count("\n", 0, position) + 1 for position in (line.start, line.end))
+        if git.came_from_elsewhere(file, checkout_holding(file), first, last):
+            return True
+    return False
 
 
 def _name_of(rule: Rule) -> str:
@@ -87,13 +113,17 @@ class _Follower:
             rule.history.append(Change(rule.retired, "gone", rule.text))
 
     def _follow_lines(self, now: Whereabouts) -> None:
-        """Take over what the user did by hand: the lines' new files, wording and guard."""
+        """Take over what the user did by hand: the lines' new files, wording and guard.
+
+        What somebody else committed counts only where that line is. The hook must not carry it to other branches.
+        """
         rule = self._rule
         rule.files = files_now(rule, list(now.lines))
-        rule.text = redact_rule(now.text)
+        text = redact_rule(now.text)
         if now.guard != rule.guard:
-            rule.guard = now.guard
-            self._announce_guard(str(min(now.lines)))
+            self._announce_guard(text, now.guard, str(min(now.lines)))
+        if (text, now.guard) != (rule.text, rule.guard) and not _was_changed_elsewhere(rule, now):
+            rule.text, rule.guard = text, now.guard
         for path in files_that_lack(rule, now.lines):
             if self._is_first_time(f"missing from {path}"):
                 words = f"{_name_of(rule)} is gone from this file, but holds, since {min(now.lines).name} has it."
@@ -140,13 +170,13 @@ class _Follower:
         if is_news:
             self._announce("ended" if absence.ends_rule else "missing", absence_words(rule, absence), absence.path)
 
-    def _announce_guard(self, path: str) -> None:
-        rule = self._rule
-        if rule.guard:
-            what = f"has another guard on its line. {rule.guard.sentence}"
+    def _announce_guard(self, text: str, guard: Guard | None, path: str) -> None:
+        rule = replace(self._rule, text=text)
+        if guard:
+            what = f"has another guard on its line. {guard.sentence}"
         else:
             what = "has no guard on its line any more, or one that cannot be understood."
-        if self._is_first_time(f"guard {rule.guard.text if rule.guard else ''}"):
+        if self._is_first_time(f"guard {guard.text if guard else ''}"):
             self._announce("changed", f"{_name_of(rule)} {what} To change that: extractor rules edit {rule.id}", path)
 
     def _notice_line_that_is_back(self) -> None:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from extractor.hook.checkouts import git_folder_of
 from extractor.hook.lines import FILE_NAMES, RULE_FOLDERS
 
 _PATIENCE = 10  # Seconds.
@@ -28,7 +29,8 @@ def deletions(checkout: str, other_files: Iterable[str]) -> dict[str, Deletion]:
     A line that a merge dropped, or that was never on this branch, is not among them: nobody plainly meant that.
     """
     paths = ["--", *FILE_NAMES, *RULE_FOLDERS, *other_files]
-    uncommitted = _git(checkout, "diff-index", *_CHANGES_TO_MARKERS, "HEAD", *paths)
+    is_merging = os.path.lexists(f"{git_folder_of(checkout)}/MERGE_HEAD")
+    uncommitted = "" if is_merging else _git(checkout, "diff-index", *_CHANGES_TO_MARKERS, "HEAD", *paths)
     log_options = ["--full-history", "--topo-order", f"-n{_MOST_COMMITS}", "--no-show-signature", "--format=%x00%H %ct"]
     commits = _git(checkout, "log", *log_options, *_CHANGES_TO_MARKERS, "HEAD", *paths).split("\0")[1:]
 
@@ -62,6 +64,20 @@ def committed_at(file: Path, checkout: str, words: str) -> float | None:
     options = ["-n1", "--no-show-signature", "--no-textconv", "--format=%ct", f"-S{words}".replace("\0", "")]
     time = _git(checkout, "log", *options, "HEAD", "--", str(file)).strip()
     return float(time) if time.isdigit() else None
+
+
+def came_from_elsewhere(file: Path, checkout: str, first: int, last: int) -> bool:
+    """Say whether one of these lines was last changed by a commit that was not made in this clone.
+
+    The reflog tells, since anyone can give a commit the user's name.
+    """
+    options = ["--porcelain", "--no-textconv", "--ignore-revs-file=", f"-L{first},{last}"]
+    blame = _git(checkout, "blame", *options, "--", str(file))
+    commits = {commit for commit in re.findall(r"(?m)^([0-9a-f]{40,}) ", blame) if commit.strip("0")}
+    if not commits:
+        return False
+    made_here = _git(checkout, "log", "-g", "--all", "--grep-reflog=^commit", "--no-show-signature", "--format=%H")
+    return not commits.issubset(made_here.split())
 
 
 def is_ignored(file: Path, checkout: str) -> bool:

@@ -57,15 +57,14 @@ def publish_rules(db: Db, finder: LineFinder, state: Path) -> None:
 
 
 def _row(rule: Rule, folders: list[str], finder: LineFinder) -> Published:
-    now = finder.find(rule)
     return Published(
         rule.id,
-        redact_rule(now.text),
+        redact_rule(rule.text),
         folders,
         rule.only_for,
-        guard=now.guard.text if now.guard else "",
+        guard=rule.guard_text,
         outdated_guards=rule.outdated_guards,
-        has_ended=not now.holds,
+        has_ended=not finder.find(rule).holds,
         ended_in=rule.ended_in,
     )
 
@@ -74,4 +73,6 @@ def _names_of_project(project: str, finder: LineFinder) -> list[str]:
     if project == EVERYWHERE:
         return []
     folders = [alias for alias in finder.projects.aliases(project) if alias.startswith("/")]
-    return sorted({name for folder in folders for name in names_of(folder)})
+    names = {name for folder in folders for name in names_of(folder)}
+    origins = filter(None, map(finder.projects.origin_of, folders))  # Also of a checkout that has been moved.
+    return sorted(names | {f"origin:{origin}" for origin in origins})

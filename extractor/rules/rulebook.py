@@ -13,7 +13,7 @@ from extractor.notes.editor import Editor
 from extractor.rules.files import FileLine
 from extractor.rules.whereabouts import LineFinder, Whereabouts, files_that_lack, live_lines, scope_of, whereabouts
 from extractor.rules.wording import checked_text, with_backticks
-from extractor.rules.writer import RuleResult, RuleWriter, guard_on_line, is_outdated, take_out_lines
+from extractor.rules.writer import RuleResult, RuleWriter, is_outdated, take_out_lines
 from extractor.store import news, rules
 from extractor.store.database import Db
 from extractor.store.guards import Guard
@@ -101,7 +101,7 @@ class Rulebook(Struct):
             result = writer.write_anew(change.agents, change.file, change.in_place)
         else:
             result = writer.update(change.agents, change.file, change.in_place, puts_back=what == "approved")
-        rule.history = [*old.history, Change(time.time(), what, rule.text, guard_on_line(rule))]
+        rule.history = [*old.history, Change(time.time(), what, rule.text, rule.guard_text)]
         rules.save(self.db, rule)
         news.withdraw(self.db, rule.id)
 

@@ -238,7 +238,7 @@ def _as_on_lines(rule: Rule, lines: list[MarkedLine]) -> tuple[str, Guard | None
 
     written = rule.history[-1].guard if rule.history else None
     guards = [line.guard for line in lines if line.guard not in rule.outdated_guards]
-    if not guards or rule.project == EVERYWHERE:
+    if not guards:
         return text, rule.guard
     guards.sort(key=lambda guard: (not guard, guard == written))
     return text, guard_from(guards[0])

@@ -43,16 +43,9 @@ class RuleResult(Struct):
         return [*self.done, *self.cautions]
 
 
-def guard_on_line(rule: Rule) -> str | None:
-    """Return the guard as the rule's line carries it. A rule for everywhere travels nowhere, so its line does not."""
-    if rule.project == EVERYWHERE:
-        return None
-    return rule.guard.text if rule.guard else ""
-
-
 def is_outdated(rule: Rule, now: Whereabouts) -> bool:
     """Say whether a line of the rule has an earlier wording or guard, or the escapes of release 0.1."""
-    guard = now.guard.text if now.guard and rule.project != EVERYWHERE else ""
+    guard = now.guard.text if now.guard else ""
     for path, line in now.lines.items():
         text = read_text(str(path)) or ""
         if written_wording(rule, line) and start_of_words(text, line, now.text) is None:
@@ -83,7 +76,7 @@ class RuleWriter:
         self._rule = rule
         self._now = now
         self._scope = scope_of(projects, rule)
-        self._guard = guard_on_line(rule) or ""
+        self._guard = rule.guard_text
         self._result = RuleResult(rule)
         self._root: Path | None = None
 

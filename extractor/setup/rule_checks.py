@@ -71,7 +71,8 @@ def _not_given(rule: Rule, finder: LineFinder, hooked: list[str]) -> Iterator[Ch
     home = finder.home_of(rule)
     now = finder.find(rule)
     if rule.project != EVERYWHERE and not home:
-        yield Check("warning", f"{name} is for {rule.project}, which is not on this machine.", undo)
+        fix = f"If that folder has moved, run `extractor rules list` in it. Otherwise {undo}"
+        yield Check("warning", f"{name} is for {rule.project}, which is not on this machine.", fix)
         return
     if now.absence and not now.holds:
         yield Check("warning", f"{name} has ended: its line was {now.absence.kind}.", f"{approve} {undo}")

@@ -68,6 +68,11 @@ class Rule(Struct, omit_defaults=True):
         return self.retired is not None and self.history[-1].what != "gone"
 
     @property
+    def guard_text(self) -> str:
+        """Its guard as its line carries it, or "" if it has none."""
+        return self.guard.text if self.guard else ""
+
+    @property
     def outdated_guards(self) -> list[str]:
         """The guards that its line had before we last wrote it, and may still have on another branch."""
         written = [change.guard for change in self.history if change.what in ("approved", "edited")]

@@ -170,6 +170,15 @@ class Projects:
         roots = self._all_roots()
         return {root, today, *(folder for folder in roots if roots[folder] == today)}
 
+    def origin_of(self, folder: str) -> str:
+        """Return the origin that a checkout had when it was last seen, or "" if it had none."""
+        self._look_at(folder)
+        return self._facts(folder).origin
+
+    def note_move(self, old: str, new: str) -> None:
+        """Learn that the project which was in the folder `old` is now in `new`."""
+        self._learn(old, root=new)
+
     def all(self) -> list[Project]:
         projects = {self._project(root) for root in self._all_roots().values()}
         return sorted(projects, key=lambda project: (project.name, project.root))

@@ -7,6 +7,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from extractor.hook.checkouts import origin_in, place_of
+
 _MARKS = (".git", ".jj", ".hg")
 _MAIN_BRANCHES = ("main", "master", "trunk", "develop")
 
@@ -20,14 +22,7 @@ class Repository(Struct, frozen=True):
 
 def remote_name(address: str) -> str:
     """Return the `owner/name` at the end of a remote's address."""
-    return "/".join(_origin(address).split("/")[-2:])
-
-
-def _origin(address: str) -> str:
-    """Return a remote's host and path: the same over SSH and HTTPS, and without the password that it may hold."""
-    without_login = address.strip().rpartition("://")[2].rpartition("@")[2]
-    place = re.split(r"[?#]", without_login)[0].rstrip("/").removesuffix(".git")
-    return re.sub(r":\d+/|:/?", "/", place).casefold()
+    return "/".join(place_of(address).split("/")[-2:])
 
 
 def repository_of(folder: str) -> Repository | None:
@@ -77,12 +72,10 @@ def _repository(checkout: Path) -> Repository:
         # A bare repository has no main checkout, so the worktree of its main branch stands in.
         named = store.parent if store.name.startswith(".") else store
         root = next((worktree for worktree in worktrees if worktree.name in (*_MAIN_BRANCHES, named.stem)), named)
-    # A relative address means another place in each clone.
-    url = re.search(r'\[remote "origin"\][^\[]*?\burl\s*=\s*([^.\s].*)', config)
     return Repository(
         root=_as_logged(root),
         name=_as_logged(named.name).removesuffix(".git"),
-        origin=_origin(url[1]) if url else "",
+        origin=origin_in(config),
         worktrees=[_as_logged(worktree) for worktree in worktrees],
     )
 
