@@ -112,7 +112,7 @@ class Cursor(Reader):
 
     def _prompt(self, text: str) -> None:
         """Read a prompt. Files and rules that Cursor attached stand around the query."""
-        before, has_query, rest = text.partition("<user_query>")
+        before, has_query, rest = _without_attached_files(text).partition("<user_query>")
         if not has_query and not typed_words(text)[0]:
             return
         query = (rest.rpartition("</user_query>")[0] or rest if has_query else text).strip()
@@ -213,6 +213,13 @@ class Cursor(Reader):
         self.state.folder = working_folder(self._dashed_folder, self.session().id, list(self._paths))
         if not self.state.folder:
             self.state.project = name_in_dashed(self._dashed_folder)
+
+
+def _without_attached_files(prompt: str) -> str:
+    """Remove the files that stand before the query. One of them may itself hold a query's tags."""
+    before, _, rest = prompt.partition("<attached_files>")
+    _, is_closed, after = rest.partition("</attached_files>")
+    return before + after if is_closed and "<user_query>" not in before else prompt
 
 
 def _time_of(timestamp: str) -> float:

@@ -65,14 +65,10 @@ class Part(TypedDict, total=False):
 Response = list[Part | str | None] | Part | str | None  # The first releases kept a single part.
 
 
-class Message(TypedDict, total=False):
-    text: Any
-
-
 class Request(TypedDict, total=False):
     requestId: Any
     timestamp: Any
-    message: Message | str | None
+    message: Any
     response: Response
     modelState: Any
     isCanceled: Any
@@ -110,9 +106,8 @@ class VSCodeChat(Reader):
     needed_fields = (
         *Record.__struct_fields__,
         *Request.__annotations__,
-        *Message.__annotations__,
         *Part.__annotations__,
-        *("type", "path", "fsPath"),
+        *("text", "type", "path", "fsPath"),
         *("command", "commandLine", "original", "userEdited", "terminalCommandState", "exitCode"),
     )
 
@@ -183,7 +178,7 @@ class VSCodeChat(Reader):
             self.follow_up(string(text))
         elif request.get("origin"):
             self.leave_out(SCRIPT)
-        elif not isinstance(text, str) and text != {"text": ""}:
+        elif not isinstance(text, str) and dig(text, "text") != "":
             self.missed()
         else:
             typed = string(text).strip()

@@ -218,3 +218,9 @@ def test_a_chat_with_more_values_than_a_record_may_have_is_read(chat):
     response = [vscode_part("tool", "ls") | {"isConfirmed": {"type": 0}}, {"value": "As you wish."}]
     usual = turns_in(chat(response=response))
     assert turns_in(chat(response=response, result={"picture": [255] * (MAX_VALUES + 1)})) == usual
+
+
+def test_a_prompt_of_an_unknown_shape_is_reported_and_costs_no_other(chat):
+    log = chat({"kind": 2, "k": ["requests"], "v": [vscode_request(1, "Bake.", BEGAN)]}, message=[7], response="Done.")
+    [batch] = batches_in(log)
+    assert (typed_in(log), len(batch.unheard)) == (["Bake."], 1)

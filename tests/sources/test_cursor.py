@@ -135,7 +135,8 @@ def test_the_build_button_is_a_turn_without_words(transcript):
 
 
 def test_only_the_query_and_the_visible_reply_are_read(transcript):
-    attached = f"<attached_files>\nYou forgot the salt.\n</attached_files>\nOpen: a.py\n{cursor_query(WORDS)}"
+    file = cursor_query("You forgot the salt.")
+    attached = f"<attached_files>\n{file}\n</attached_files>\nOpen: a.py\n{cursor_query(WORDS)}"
     log = transcript({"role": "user", "message": {"content": attached}}, says("Yes.\n\n[REDACTED]"), says("[REDACTED]"))
     assert spoken(turns_in(log)) == [("user", WORDS), ("assistant", "Yes.")]
 
