@@ -136,7 +136,7 @@ def _is_any(alternatives: list[list[str]], command: Command) -> bool:
 
 def _with(deeds: Deeds, kind: str, call: int) -> Deeds:
     """Add a deed, and forget the oldest of its kind, so that the list stays short however long a session is."""
-    deeds = [*deeds, (kind, call)]
+    deeds = [deed for deed in deeds if deed != (kind, call)] + [(kind, call)]
     of_its_kind = [position for position, deed in enumerate(deeds) if deed[0] == kind]
     if len(of_its_kind) > _KEPT_OF_A_KIND:
         del deeds[of_its_kind[0]]

@@ -45,6 +45,13 @@ def test_every_shell_tool_is_guarded(guard, session, tool):
     assert '"deny"' in json.dumps(session.call(tool, {"command": "git push"}))
 
 
+def test_a_failed_patch_to_many_files_leaves_an_earlier_edit_standing(guard, session):
+    guard(TEST_FIRST)
+    session.edit("src/a.py")
+    session.call("apply_patch", {"command": "".join(f"*** Add File: src/{name}\n" for name in "bcde")}, fails=True)
+    assert session.run("git push")
+
+
 def test_a_patch_is_not_taken_for_a_script(guard, session):
     guard('--block "git push"')
     assert not session.call("apply_patch", {"command": "*** Begin Patch\n*** Update File: a.sh\n git push\n"})

@@ -102,6 +102,13 @@ def test_hooks_that_are_switched_off_are_found(home, state, shop, agent, file, t
     assert kind_of_fault(agent, state, folders=[shop]) == "off"
 
 
+def test_copilots_own_switch_in_our_file_is_found(state):
+    change = plan_connecting("copilot", state)
+    carry_out(change)
+    change.path.write_text(json.dumps(json.loads(change.new) | {"disableAllHooks": True}))
+    assert kind_of_fault("copilot", state) == "off"
+
+
 @pytest.mark.parametrize(("agent", "kind"), [("claude-code", "unreadable"), ("gemini", None)])
 def test_a_comment_is_a_fault_where_the_agent_rejects_it(home, state, agent, kind):
     lay_out(home, {".claude/settings.json": "// Mine.\n{}", ".gemini/settings.json": "// Mine.\n{}"})
