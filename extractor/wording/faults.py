@@ -8,7 +8,7 @@ words of their own, and so they are two faults. In doubt the answer is no.
 import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 from extractor.wording.cue_files import language
 from extractor.wording.likeness import size
@@ -19,7 +19,7 @@ Terms = frozenset[str]
 # The commonest kinds of fault have many names. Each row counts as its first word.
 _SYNONYMS = [
     "lack drop lose miss omit skip forget vanish without",
-    "twice duplicate double repeat",
+    "twice duplicate double repeat repeated",
     "delete remove wipe erase destroy",
     "database db",
 ]
@@ -27,7 +27,7 @@ _SYNONYMS = [
 _EMPTY_WORDS = """
     run apply execute land hit point set add leave show turn end start mention switch change update work break ask
     check confirm verify revert undo roll fix new old whole entire first real time accident expected lesson
-    problem issue error keeps takes isnt doesnt didnt
+    problem issue error keeps takes isnt doesnt didnt claim suggest recommend despite although nearly
 """
 _EMPTY_TERMS = frozenset(terms(_EMPTY_WORDS))
 # Elsewhere these are mere grammar. In a fault they are often the point.
@@ -35,11 +35,13 @@ _ORDER_WORDS = ("before", "after")
 # Chinese and Japanese terms are pairs of characters. A pair with one of these straddles two words, or is grammar.
 _PARTICLE = re.compile("[的了是在不没有应该用把被就也都还这那我你和成上\u3040-\u309f]")
 
-_TIME_OF_DAY = re.compile(r"\b\d\d:\d\d\b")
+# An entry's time of day, the "without" of "without asking", and the ending that would cut "today's log" in two.
+_NO_PART_OF_A_FAULT = re.compile(r"\b\d\d:\d\d\b|\bwithout(?= \w+ing\b)|['’]s\b")
 _LEFT_OUT = re.compile(r"\b(?:left|leaves?|leaving) (?:out|off)\b")
 _WORD_OR_PAUSE = re.compile(r"[^\W_]+|[,;:.]")
 _INSTEAD = re.compile(r"\b(?:instead of|rather than)\b")
 _CONTRAST = re.compile(rf"{_INSTEAD.pattern}|, not\b")
+_CLAUSE_END = re.compile(r"[,;:.] |[()，；。]| [-–—] | (?:because|since|so|by|when|while|although|despite) ")
 _PAUSE = ""
 
 
@@ -70,29 +72,46 @@ class Fault:
         """Return whether the account has two things in common with the fault. That is weak evidence by itself."""
         return self._phrase_count(_sequence(account), self._fault) >= 2
 
-    def _matches(self, passage: tuple[str, ...]) -> bool:
-        written = frozenset(passage) - {_PAUSE}
+    def _matches(self, passage: str) -> bool:
+        written = _terms_of(passage)
         shared = size(written & self._known)
-        if shared < 2 or written.isdisjoint(self._fault):
+        if shared < 2 or written.isdisjoint(self._fault) or self._objects_to_something_else(passage):
             return False
         foreign = size(written - self._known)
-        agreement = self._phrase_count(passage, self._fault)
+        agreement = self._phrase_count(_sequence(passage), self._fault)
         # When the task gives the subject, all else that the two share is about the fault.
         shares_task = not written.isdisjoint(self._subject)
         if shares_task:
             agreement += 1
-        if written & self._diagnosis and agreement > max(2, 2 * foreign):
+        shares_diagnosis = not written.isdisjoint(self._diagnosis)
+        if shares_diagnosis and agreement > max(2, 2 * foreign):
             return True  # It shares several things with the fault, and one that only came up in explaining it.
         for gist in self._gists:
             said = size(gist & written)
             unsaid = size(gist - written)
-            if not unsaid and foreign <= shared + 1:
+            if not unsaid and foreign <= shared + 1 and (shares_diagnosis or not self._says_more_of(gist, passage)):
                 return True  # It says all that the conversation says, and perhaps a cause or a remedy.
             if not foreign and (said > 2 * unsaid or (shares_task and said >= unsaid)):
                 return True  # It says most of it, and nothing else.
             if said > unsaid and agreement >= 2 + foreign + unsaid:
                 return True  # Each side has words of its own, but they are few beside what both say.
         return False
+
+    def _objects_to_something_else(self, passage: str) -> bool:
+        """Return whether it is like "Upgraded React but not its types", where only the end tells the fault."""
+        objection = _terms_of(passage.partition(" but ")[2])
+        return size(objection - self._known) >= max(1, size(objection & self._fault))
+
+    def _says_more_of(self, gist: Terms, passage: str) -> bool:
+        """Return whether the clause that holds the gist is mostly news, as in "Overwrote the key with a sample".
+
+        A cause or a remedy has a clause of its own. New words in the same clause tell of another deed.
+        """
+        clauses = [_sequence(clause) for clause in _CLAUSE_END.split(passage)]
+        main = max(clauses, key=lambda clause: size(gist.intersection(clause)))
+        is_new = [term != _PAUSE and term not in self._known for term in main]
+        new_phrases = sum(new for new, _ in groupby(is_new))
+        return new_phrases >= max(2, size(gist.intersection(main)))
 
     def _gists_of(self, statements: Sequence[str]) -> list[Terms]:
         """Return each set of terms that is enough to tell this fault from another in the same subject."""
@@ -127,13 +146,14 @@ def _contrast_in(sentence: str) -> Terms:
 
 
 @lru_cache(maxsize=20_000)
-def _passages(account: str) -> set[tuple[str, ...]]:
-    """Return the terms of the whole account, of each sentence, and of each two sentences in a row."""
+def _passages(account: str) -> set[str]:
+    """Return the whole account, each sentence, and each two sentences in a row."""
     parts = [clause for sentence in sentences(account) for clause in sentence.split("; ")]
     pairs = ["; ".join(pair) for pair in pairwise(parts)]
-    return {_sequence(text) for text in (account, *parts, *pairs)}
+    return {account, *parts, *pairs}
 
 
+@lru_cache(maxsize=20_000)
 def _terms_of(*texts: str) -> Terms:
     return frozenset(term for text in texts for term in _sequence(text)) - {_PAUSE}
 
@@ -141,7 +161,7 @@ def _terms_of(*texts: str) -> Terms:
 @lru_cache(maxsize=1024)
 def _sequence(text: str) -> tuple[str, ...]:
     """Return the telling terms in order, with a pause in place of each mark and of every other word."""
-    text = _LEFT_OUT.sub("omit", _TIME_OF_DAY.sub("", text.casefold()))
+    text = _LEFT_OUT.sub("omit", _NO_PART_OF_A_FAULT.sub("", text.casefold()))
     return tuple(term for word in _WORD_OR_PAUSE.findall(text) for term in _terms_for(word))
 
 

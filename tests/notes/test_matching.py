@@ -100,3 +100,19 @@ def test_less_is_asked_when_the_agent_wrote_to_the_note():
     entry = "Ask Ana which tier of retail price applies before anything goes on display"
     assert covers(entry, agent_wrote_note=True) and not covers(entry)
     assert not covers("The oven needs a new seal", agent_wrote_note=True)
+
+
+@pytest.mark.parametrize("request_", ["Tidy the kitchen.", "Yes, go ahead."])
+@pytest.mark.parametrize(
+    ("complaint", "other", "same"),
+    [
+        ("You defrosted the freezer.", "Defrosted the freezer but not its drawers.", "Defrosted the freezer unasked."),
+        ("You touched the oven dial.", "Scrubbed the oven dial with bleach, never touch it.", "Touched the oven dial."),
+        ("You binned Ana's starter.", "Binned the lid of the starter, but kept its jar.", "Binned Ana's starter."),
+        ("That is the rye tin.", "Dented the rye tin with a hammer.", "Took the rye tin, because labels had faded."),
+    ],
+)
+def test_an_entry_that_repeats_a_short_complaint_may_still_tell_of_another_deed(request_, complaint, other, same):
+    talk = (request_, "Done.", complaint, "Sorry.")
+    assert not covers(other, talk)
+    assert covers(same, talk)
