@@ -200,6 +200,48 @@ def test_on_the_way_out_only_what_is_certain_is_masked(monkeypatch):
 
 
 @pytest.mark.parametrize(
+    "ours",
+    [
+        "xoxo-wedding-site: Lost the guest list.",
+        "/srv/My Sites/sk-admin-dashboard-v2/notes/2026-03-04.md",
+        f'{{"path":"/data/-home-ana-hf_{noise(24)}/s1.jsonl"}}',
+    ],
+)
+def test_a_name_or_a_path_that_starts_like_a_key_goes_out_whole(ours):
+    assert redact_known(f"{ours} {KEYS['github']}") == f"{ours} {MASK}"
+
+
+@pytest.mark.parametrize(
+    ("text", "secret"),
+    [
+        ("the safe opens at {}", "31 08 57"),
+        ("tablet unlock {}", "7 3 0 5"),
+        ("router password {}", "Nutmeg Walrus 88"),
+        ("the passphrase is {}", "my otter is on the violin"),
+        ("log in with {}", "juniper-walrus-tundra"),
+        ("now try {}", "walrus7"),
+        ("then {} again", "Quartz4ever"),
+        ("{}", "OTTER VIOLIN QUARTZ JUNIPER WALRUS TUNDRA BISCUIT FALCON NUTMEG CANYON RIBBON ORBIT"),
+    ],
+)
+def test_a_secret_that_a_person_made_up_or_spelled_out_is_masked(text, secret):
+    assert redact(text.format(secret)) == text.format(MASK)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Hash the password with scrypt.",
+        "Name it %Y-%m-%d.",
+        "The sizes are 10 20 30.",
+        "Make sure every guest could find their own table without some extra help from staff",
+    ],
+)
+def test_talk_that_only_resembles_a_secret_stays(text):
+    assert redact(text) == text
+
+
+@pytest.mark.parametrize(
     "piece", ["a", "a1", "aB3$", "password ", "key=", "1 ", "abcd ", "a-", "/a", "\\", "1.", "pw:"]
 )
 def test_a_long_repetitive_text_is_got_through(piece):

@@ -12,7 +12,7 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
-from extractor.transcript.redaction.formats import private_keys, provider_keys, spaced_secrets
+from extractor.transcript.redaction.formats import private_keys, provider_keys, spaced_secrets, sure_provider_keys
 from extractor.transcript.redaction.labels import labelled_values
 from extractor.transcript.redaction.nearby import speaks_of_secrets
 from extractor.transcript.redaction.numbers import secret_numbers
@@ -52,7 +52,7 @@ def redact(text: str) -> str:
 
 def redact_known(text: str) -> str:
     """Return `text` without the secrets that the user listed, perhaps since it was stored, or any provider's key."""
-    return _masked(text, [*_listed_secrets(text), *provider_keys(text)])
+    return _masked(text, [*_listed_secrets(text), *sure_provider_keys(text)])
 
 
 def redact_message(message: str) -> str:
@@ -60,7 +60,7 @@ def redact_message(message: str) -> str:
 
     It may quote an address or a library's error. But it also names files and ids, so looks count for nothing here.
     """
-    return _masked(message, _declared_secrets(message, _lower(message)))
+    return _masked(message, [*_declared_secrets(message, _lower(message)), *sure_provider_keys(message)])
 
 
 def redact_rule(rule: str) -> str:
@@ -71,7 +71,7 @@ def redact_rule(rule: str) -> str:
     """
     lower = _lower(rule)
     long_keys = [span for span in unusual_words(rule, lower) if pattern(_LONG_KEY).fullmatch(rule, *span)]
-    return _masked(rule, _declared_secrets(rule, lower) + long_keys)
+    return _masked(rule, [*_declared_secrets(rule, lower), *provider_keys(rule), *long_keys])
 
 
 def holds_secret(rule: str) -> bool:
@@ -97,14 +97,13 @@ def _lower(text: str) -> str:
 
 def _secrets_in(text: str) -> list[Span]:
     lower = _lower(text)
-    return _declared_secrets(text, lower) + _likely_secrets(text, lower)
+    return [*_declared_secrets(text, lower), *provider_keys(text), *_likely_secrets(text, lower)]
 
 
 def _declared_secrets(text: str, lower: str) -> list[Span]:
-    """Return what the config, a prefix, a place or a label says is a secret."""
+    """Return what the config, a key's first line, a place or a label says is a secret."""
     return [
         *_listed_secrets(text),
-        *provider_keys(text),
         *private_keys(text),
         *placed_values(text, lower),
         *labelled_values(text, lower),

@@ -15,6 +15,9 @@ _PROVIDER_KEY = r"""(?ax)
   | (?<!\d)\d{8,12}:AA[\w-]{30,}
 """
 _KEY_HINT = r"sk-|k_(?:live|test)_|g(?:h[pousr]_|ithub_pat_|lpat-)|xox|A(?:KIA|SIA|Iza)|eyJ|:AA|GOC|whsec_|hf_|npm_"
+_LONGEST_PATH = 1000
+_START_OF_PATH = r"""(?<![^\s"'`(>])~?/[^"'`?=:\n]*(?<=[/_.-])$"""
+_NAME_OF_WORDS = r"[a-z]+(?:[_-](?:[a-z]{1,24}+\d{0,4}+|\d{1,4}+))+"
 
 _KEY_EDGE = r"-{4,5} ?(BEGIN|END) [A-Z\d ]{0,30}PRIVATE KEY(?: BLOCK)? ?-{0,5}"
 _KEY_LINE = r"(?>(?:\s|\\[rn])*)(?:[A-Za-z\d+/=]{16,}|(?:Proc-Type|DEK-Info|Version|Comment): [^\n\\]{1,80})"
@@ -29,13 +32,15 @@ _GROUP_BITS = 12
 # Wallets take the words of a recovery phrase from lists whose words have three to eight letters.
 _PHRASE_WORDS = 12
 _SHORTEST_PHRASE = 4 * _PHRASE_WORDS - 1
-_ON_NO_LIST = r"(?:the|and|for|with|are|was|not|but|from|its|has|der|die|und|que|les)\b"
-_PHRASE_WORD = rf"(?:\d\d?[.):]? ?)?(?!{_ON_NO_LIST})[A-Za-z][a-z]{{2,7}}\b"  # Perhaps with its number.
+_ON_NO_LIST = r"(?i:the|and|for|with|are|was|not|but|from|its|has|der|die|und|que|les)\b"
+_ITS_NUMBER = r"(?:\d\d?[.):]? ?)?"
+_PHRASE_WORD = rf"{_ITS_NUMBER}(?!{_ON_NO_LIST})(?:[A-Za-z][a-z]{{2,7}}|[A-Z]{{3,8}})\b"
 _PHRASE = rf"(?<![\w'-]){_PHRASE_WORD}(?:(?:,? +|,|,?\s*\n\s*){_PHRASE_WORD}){{{_PHRASE_WORDS - 1},}}"
 _MOST_GRAMMAR = 0.2
 _GRAMMAR = r"""(?ix)\b(?:
     you | your | this | that | have | they | them | will | can | all | any | when | what | then | should | once | before
-  | because | another | more | like | \w+(?:ed|ing|ly|[^su]s) )\b
+  | their | our | every | each | some | which | these | those | would | could | been | were | than
+  | without | does | did | because | another | more | like | \w+(?:ed|ing|ly|[^su]s) )\b
 """
 
 
@@ -55,6 +60,14 @@ def provider_keys(text: str) -> Iterator[Span]:
     """Yield the keys that start with the prefix of a well-known service."""
     if pattern(_KEY_HINT).search(text):
         yield from (key.span() for key in pattern(_PROVIDER_KEY).finditer(text))
+
+
+def sure_provider_keys(text: str) -> Iterator[Span]:
+    """Yield those keys that cannot be the name of a folder, a file or a project, as "xoxo-wedding-site" is."""
+    for start, end in provider_keys(text):
+        is_in_a_path = pattern(_START_OF_PATH).search(text, max(0, start - _LONGEST_PATH), start)
+        if not is_in_a_path and not pattern(_NAME_OF_WORDS).fullmatch(text, start, end):
+            yield start, end
 
 
 def private_keys(text: str) -> Iterator[Span]:

@@ -39,11 +39,13 @@ _NUMBERED = """
 """
 _NUMBERED_NAMES = frozenset(_NUMBERED.split())
 _SHORT_TERM = r"(?i)(?:s3|x(?:11|64|86|509|25519)|[fiu](?:16|32|64)|v\d+)(?![a-z\d])"
-_NAME_AND_NUMBER = r"([A-Z]?[a-z]++|[A-Z]++)[#@]?\d+(?:(?:id|[a-z]\d?)(?![a-z\d]))?"
+_NAME_AND_NUMBER = r"((?:i?[A-Z])?[a-z]++|[A-Z]++)[#@]?\d+(?:(?:id|[a-z]\d?)(?![a-z\d]))?"
 _TECHNICAL = r"""(?x)
     # A number with its unit, a time, a short hash or a colour.
     [\d.,:_+x×*^%$€£~\#@-]+(?i:[a-z%]{0,5}|seconds|minutes|tokens)[!*]*
   | [\d-]{8,10}[T_][\d:.+-]+Z? | (?i:0x[\da-f]{1,12} | \#?[\da-f]{6,12}!?)
+    # The format of a date.
+  | (?:%-?[A-Za-z][-/:._T]?){2,}
     # A version, alone or after a name.
   | (?=.*\d\.[\dx]) [@\w.+-]*?[@~^]?\d(?:\.(?:\d+|x))+[\w.+-]* | @?[a-z.-]+@(?:[\^~v]?\d{1,2}|[\da-f]{7,12})
     # A mail address, or a user at a host.

@@ -10,13 +10,13 @@ from typing import NamedTuple
 
 from extractor.transcript.redaction.looks import could_be_password
 from extractor.transcript.redaction.prose import after_label, before_label, plain_words
-from extractor.transcript.redaction.uncommon import after_login, near_password
+from extractor.transcript.redaction.uncommon import after_login, given_as_key, near_password
 from extractor.transcript.redaction.values import CLOSING_PUNCTUATION, Span, Value, is_code, pattern, value_at, whole
 
 # Where a label may start. They are grouped by first letter, which makes the search twice as fast.
 _HINTS = (
-    r"p(?:as[sw]|/?w|sk|hrase)|s(?:e(?:cret|ssionid|nha)|ign.?in)|ke(?:y|nnwort)|c(?:red|ontrase|lave)|a(?:uth|nswer)"
-    r"|token|log.?in|mdp|w(?:achtwoord|i-?fi)"
+    r"p(?:as[sw]|/?w|sk|hrase)|s(?:e(?:cret|ssionid|nha)|ign.?in|udo)|ke(?:y|nnwort)|c(?:red|ontrase|lave)"
+    r"|a(?:uth|nswer)|token|log.?in|mdp|w(?:achtwoord|i-?fi)|unlock|decrypt|opens with"
 )
 # Labels with other letters. Each is looked for only if the text holds one of its rarer letters.
 _OTHER_LABELS = {
@@ -37,13 +37,15 @@ _OTHER_LABELS = {
 _LABEL = rf"""(?x)
     (?P<word> pass?w[or][or]d | pass(?:wort|wd|phrase|code|e\b)? | pwd? | p/w | psk | phrase | answer
       | secret(?:[_ -]?key(?:_base)?|\ word)? | token | key | auth | cred(?:ential)?s? | log.?in | sign.?in | wi-?fi
+      | sudo | unlocks? | decrypts? | opens(?=\ with)
       | sessionid | contrase[nñ]a | clave | mdp | kennwort | senha | wachtwoord
       | (?-x:{"|".join(_OTHER_LABELS.values())}) )
     (?:[_-]?(?:\d{{1,2}}|prod|dev|test|live|staging|value|data))?
     (?: (?![a-z\d]|_[a-z\d]) | (?<![ -~]) )
 """
 _ENGLISH_LABELS = ("password", "passwd", "passphrase", "passcode", "pass", "phrase", "pw", "p/w")
-_LOGIN = r"log.?in|sign.?in|wi-?fi|cred(?:ential)?s"
+_GETTING_IN = r"log.?in|sign.?in|wi-?fi|cred(?:ential)?s|sudo|unlocks?|decrypts?|opens"
+_UNSURE_LABELS = ("secret", "token", "key")
 _IN_A_NAME = "abcdefghijklmnopqrstuvwxyz0123456789_-."
 
 # These patterns are matched against the text up to a label's end.
@@ -53,9 +55,10 @@ _PASSWORD = r"""(?x)(?:
   | wachtwoord | парол\w+ | 密[码碼钥] | 口令 | パスワード | 暗証番号 | 비밀번호 | 비번 | 암호
   | hasło | şifre | lösenord(?:et)?
   | (?:db|smtp|mail|admin|root|user|ftp|redis|sql|pg|proxy|auth|wifi|ssh|sudo|key|store|require|my)[_. -]?pass
+  | [a-z]_pass
   | \buser(?:name)?\W{1,4}[\w@.-]+\W{1,12}pass | masterauth
   | (?:my|our|set)\ (?:[a-z]+\ ){1,2}pass | (?:security|secret)\ (?:question\ )?answer
-  | (?:wi-?fi|wpa2?|network)\ key | (?:secret|unlock|master|backup|with\ the)\ phrase )$
+  | (?:wi-?fi|wlan|wpa2?|network)[ -](?:key|schlüssel) | (?:secret|unlock|master|backup|with\ the)\ phrase )$
 """
 _PASS_AS_A_NOUN = r"(?:^|(?<=[,.] )|(?<=\n)|(?<=\bthe )|(?<=said ))pass(?::| is | for )"
 _SURE_KEY = r"""(?x)(?:
@@ -115,8 +118,10 @@ def labelled_values(text: str, lower: str) -> Iterator[Span]:
             yield masked.start, masked.stop
         elif label.is_password and label.word in _ENGLISH_LABELS:
             yield from near_password(text, (label.start, label.end), is_phrase=label.word.endswith("phrase"))
-        elif pattern(_LOGIN).fullmatch(label.name.lower()):
+        elif pattern(_GETTING_IN).fullmatch(label.name.lower()):
             yield from after_login(text, (label.start, label.end))
+        elif label.name.lower() in _UNSURE_LABELS:
+            yield from given_as_key(text, label.end)
 
 
 def _label_matches(lower: str) -> Iterator[re.Match[str]]:

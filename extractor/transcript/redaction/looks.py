@@ -60,7 +60,7 @@ _WORDS_AND_NUMBER = r"""(?x)
   | [A-Z][a-z]{3,}(?:_\d\d|[._-]\d{3})\d*                 # Fluffy.2019
   | (?=.*\d)[A-Z][a-z]{2,}\d?(?:-[A-Z][a-z]{2,}\d?){2,}   # Plum-Otter7-Violin
   | [A-Z][a-z]{6,}\d                                      # Sunshine1
-  | [A-Z][a-z]{2,}[24][A-Z][a-z]{2,}                      # Roses4Ana
+  | [A-Z][a-z]{2,}[24][A-Za-z][a-z]{2,}                   # Roses4Ana
 """
 _NUMBERED_NAME = r"(?:[a-z]+-)?[a-z]{1,8}\d\d"
 _DIGIT_IN_A_NAME = r"""(?x)
@@ -190,7 +190,7 @@ def _is_like_a_password(field: str) -> bool:
 def _has_password_signs(field: str) -> bool:
     said = field.rstrip("!?")
     if not pattern(_SIGN).search(said):  # The sign may only end the sentence.
-        is_name_and_digit = pattern(r"[A-Z][a-z]{3,}\w*\d").fullmatch(said) and not is_technical(said)
+        is_name_and_digit = pattern(r"[A-Za-z][a-z]{3,}\w*\d\w*").fullmatch(said) and not is_technical(said)
         return bool(is_name_and_digit) or _is_like_a_password(said)
     if field[0] in "#$@" and (field[0] == "$" or field[1].isupper()) and _has_password_digits(field[1:]):
         return True

@@ -26,6 +26,8 @@ _LABEL_JUST_BEFORE = r"""(?x)
     (?:key|token|secret[oa]?|auth|salt|jwt|jeton|pass|codes?|ключ|токен|секрет|schlüssel|キー|トークン|令牌|密钥)
     (?:\ бота)? [\W]{0,4} (?:(?:is|was|ist|est|es|は)\W{1,3})? $
 """
+_OFFERED = r"(?:\b(?:with|is|use|try|type|enter)|/) \W{0,2}$"
+_TO_BE_TYPED = r"\b(?:try|enter) $"
 _REACH_BEFORE = 90
 _REACH_AFTER = 60
 
@@ -52,7 +54,9 @@ def is_given_away(text: str, lower: str, span: Span) -> bool:
     if pattern(_PASSWORD_TALK).search(around):
         return not pattern(_SHORT_HASH).fullmatch(part) or bool(pattern(_PASSWORD_TALK).search(before[-30:]))
     if pattern(_PASSPHRASE).fullmatch(part) or pattern(_NUMBERED_NAME).fullmatch(part):
-        return False
+        return bool(pattern(_OFFERED).search(before[-12:]) and pattern(_LOGIN_TALK).search(before[-40:]))
+    if pattern(_TO_BE_TYPED).search(before[-12:]):
+        return True
     if len(part) >= 7 and pattern(_LABEL_JUST_BEFORE).search(before[-24:]):
         return True
     return not pattern(_SHORT_HASH).fullmatch(part) and bool(pattern(_LOGIN_TALK).search(around))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from extractor.transcript.redaction.values import Span, pattern
 
-_DIGITS = r"[0-9][0-9](?:-[0-9])?[0-9]+"
+_DIGITS = r"[0-9](?:[0-9](?:-[0-9])?[0-9]+|[0-9]?(?:[ -][0-9]{1,2}\b){2,})"
 _CARD = r"(?<![\w./-])[2-6]\d{3}([ .-]?)(?:\d{4}\1\d{4}\1\d{4}(?:\1\d{3})?|\d{6}\1\d{4,5})(?![\w/-]|\.\d)"
 _EXPIRY_AND_CHECK = r"\D{1,12}\d\d/\d{2,4}\D{1,20}(\d{3,4})\b"
 _SAYS_CARD_CHECK = r"(?:\bcv[vc]2?\b|security code|on the back|de segur|prüf(?:nummer|ziffer)|cryptogramme)\D{0,30}$"
@@ -13,7 +13,7 @@ _SAYS_CARD_CHECK = r"(?:\bcv[vc]2?\b|security code|on the back|de segur|prüf(?:
 # A number that stands alone, perhaps in groups: no part of a name, a path, a time, a sum of money or a decimal.
 _NUMBER = r"""(?x)
     (?<![\#-&+./0-9<>@-Z\\^_a-z~€£-]) (?<!\d[,:]) (?<![.][a-z]{2}:) (?<![.][a-z]{3}:) (?<!host:) (?<!jsonl:)
-    (?:\d{3,5}(?:[ -]\d{3,5}){1,3} | \d\d(?:-\d\d){2,3} | \d{4,12})
+    (?:\d{3,5}(?:[ -]\d{3,5}){1,3} | \d\d(?:[ -]\d\d){2,3} | \d(?:[ -]\d){3,7} | \d{4,12})
     (?![%/A-Z_a-z-]|[.,:]?\d)
 """
 _YEAR_OR_DATE = r"(?:19|20)\d\d(?:[01]\d[0-3]\d)?"
@@ -29,7 +29,11 @@ _ABOUT_ACCESS = r"""(?x)
   | recovery | c[oó]d(?:igo|ice) | clave | senha | geheim | код | пин | 码 | 碼 | 暗証 | コード | 번호
 """
 _CODE_BEFORE = r"\bcode\b(?! review)[^.]{0,24}$|\bcodes\b[^.]*$"
-_LABELLED = r"(?:pin|otp|code|combination|lockbox)\b(?:\W{1,4}|[^.\d]{0,30}(?:\bis|'s|\bto|\bwas|:)\W{1,3})$"
+_LABELLED = r"""(?x)
+    (?: (?:pin|otp|code|combination|lockbox)\b (?:\W{1,4}|[^.\d]{0,30}(?:\bis|'s|\bto|\bwas|:)\W{1,3})
+      | (?:secret|token)\ is\W{1,3}
+      | (?:sudo|decrypt|log.?in|sign.?in) [^.\d]{0,30} \b(?:with|type|enter)\W{1,3} )$
+"""
 _REACH = 60
 
 
@@ -63,7 +67,7 @@ def _may_open_something(lower: str, number: re.Match[str]) -> bool:
     is_a_setting = before.endswith(("=", '": '))
     if is_round or is_a_setting or pattern(_COUNTED_AFTER).match(lower, end):
         return False
-    if len(number[0].replace(" ", "")) == 6 and number[0].count("-") == 0:
+    if pattern(r"\d{3} ?\d{3}").fullmatch(number[0]):
         return True
     around = lower[max(0, start - _REACH) : end + _REACH]
     return bool(pattern(_CODE_BEFORE).search(before) or pattern(_ABOUT_ACCESS).search(around))

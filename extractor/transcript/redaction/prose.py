@@ -14,7 +14,7 @@ _IS = (
 _TO = r"to|as|with|use|try|auf|en|par|por|a|para|in|naar|на|to je"
 _OF = (
     r"for|of|to|on|in|at|i|we|you|that|für|vom|von|des|der|zum|de|du|pour|del|para|do|da|per|di|della|van|voor"
-    r"|nueva|nuova|nova|actual|atual|here|now|has|had|should|must|will|[^ -~]\w*"
+    r"|nueva|nuova|nova|actual|atual|here|now|has|had|should|must|will|[^ -~]\w*|\(.*"
 )
 _STILL = r"(?:(?:now|still|just|actually|simply|always|set[ ]to|jetzt|maintenant|ahora|agora|ora|nu),?[ ])?"
 
@@ -38,6 +38,8 @@ _ENDS_NOUN = r"[^\S\n]*(?:[^\w ]|$|(?:for|to|on|of|and|now|ok)\b)"
 _DASH_AFTER_NAME = r"(?:key|token|secret)\W{1,4}[—–→-]"
 _CHANGED = r"\b(?:set|changed?|reset|updated?) "
 _FOLLOWING_WORDS = r"(?: [^\W_][\w'-]*+(?![=:(]|\.\w)){0,23}"
+# A passphrase is often a sentence about its owner, with the small words that would end any other password.
+_ABOUT_ONESELF = r"(?i)(?:i|my)(?: [a-z]+){3,9}(?=$|[\n,.;!])"
 
 # Words that go on with a sentence.
 _JOINING_WORDS = """
@@ -109,6 +111,9 @@ def plain_words(text: str, first: Value) -> Value | None:
     """Return the password of one or several words that starts at `first`, unless they are talk about a password."""
     if first.is_quoted or could_be_password(first.text):
         return first if _may_be_given(text, first) else None
+    sentence = pattern(_ABOUT_ONESELF).match(text, first.start)
+    if sentence:
+        return first._replace(text=sentence[0])
     following = pattern(_FOLLOWING_WORDS).match(text, first.span[1])
     words = []
     stopped_at = ""

@@ -18,7 +18,15 @@ _SENTENCE_END = r"[.!?](?:\s|$)|\n\s*\n"
 _SMALL_WORD = r"(?<![^\s\"'`*(/:=])[a-z]{5,}+(?<!ing)(?<!ed)(?<!ion)(?![\w'’/(=-]|\.\w)"
 _ENDING = r"(?:e?s|ly|er|able)$"
 _ARTICLE = r"(?i)\b(?:the|an?|my|y?our|its|their) $"
-_OFFERING = r"(?:\bwith|\bis|\band|\buse|\btry|[/:]) [\"'`*]*$"
+_OFFERING = r"(?:\b(?:with|is|it['’]s|and|use|try|type|enter)|[/:]) [\"'`*]*$"
+_CAPITALISED_AFTER_LABEL = r"""(?x)
+    (?:[^.!?\n]{0,40}? (?:[:,]|\b(?:try|use|so)))?      # They follow the label at once, or are offered.
+    \ ((?:[A-Z][a-z]{2,}+\ ?){1,8}\d*) (?<!\ ) (?![\w'’/(-]|\.\w)
+"""
+_KEY_IS = r"""(?x)
+    \ (?:is|was|to)\ (?:now\ )? ["'`*]* ([a-z]{6,}) (?<!ing)(?<!ed)(?<!ion) ["'`*]*
+    (?:$|[,;!\n]|\.(?!\w)|\ (?:for|and|now)\b)          # The word ends the clause.
+"""
 _REST_OF_PHRASE = r"(?: [a-z]+\b){0,7}"
 
 
@@ -31,6 +39,9 @@ def near_password(text: str, label: Span, *, is_phrase: bool) -> Iterator[Span]:
             continue
         rest = pattern(_REST_OF_PHRASE).match(text, end) if is_phrase and start > label_end else None
         yield start, rest.end() if rest else end
+    names = pattern(_CAPITALISED_AFTER_LABEL).match(text, label_end)
+    if names and not all(_is_common(name.lower()) for name in pattern("[A-Z][a-z]+").findall(names[1])):
+        yield names.span(1)
 
 
 def after_login(text: str, label: Span) -> Iterator[Span]:
@@ -38,6 +49,13 @@ def after_login(text: str, label: Span) -> Iterator[Span]:
     for start, end in _uncommon_words(text, label):
         if start > label[1] and pattern(_OFFERING).search(text, max(0, start - 8), start):
             yield start, end
+
+
+def given_as_key(text: str, label_end: int) -> Iterator[Span]:
+    """Yield the uncommon word in "the secret is …". Such a label mostly means something else, so no more is masked."""
+    given = pattern(_KEY_IS).match(text, label_end)
+    if given and not _is_common(given[1]):
+        yield given.span(1)
 
 
 def _uncommon_words(text: str, label: Span) -> Iterator[Span]:
@@ -56,6 +74,8 @@ def _uncommon_words(text: str, label: Span) -> Iterator[Span]:
 
 
 def _is_common(word: str) -> bool:
+    if "crypt" in word:  # Talk about passwords names the ways to hash them.
+        return True
     stem = pattern(_ENDING).sub("", word)
     return not _common_words().isdisjoint([word, stem, f"{stem}e"])
 
