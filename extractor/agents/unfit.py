@@ -45,6 +45,8 @@ def why_unfit(file: Path, root: Path | None, other_projects: Iterable[Path] = ()
         return f"{file} cannot be written to"
     if file.is_symlink() and target.suffix not in (".md", ".mdc") and target.parent != real(file.parent):
         return f"{file} is a link to something other than an instruction file"
+    if _is_link_as_text(file):
+        return f"{file} is a link that git has checked out as text"
     generated = why_generated(file, root)
     if generated or not root:
         return generated
@@ -57,6 +59,12 @@ def why_unfit(file: Path, root: Path | None, other_projects: Iterable[Path] = ()
 def _is_writable(file: Path) -> bool:
     """Root may write to anything, so the file's own mode counts too."""
     return file.is_file() and os.access(file, os.W_OK) and bool(file.stat().st_mode & 0o200)
+
+
+def _is_link_as_text(file: Path) -> bool:
+    """Say whether the file holds only a path, as git leaves a link on a disk without links. A rule would break it."""
+    text = read_text(str(file)) or ""
+    return text.endswith(".md") and os.path.isfile(file.parent / text)
 
 
 def why_generated(file: Path, root: Path | None) -> str:

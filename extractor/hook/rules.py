@@ -8,7 +8,7 @@ import json
 import os
 
 from extractor.hook import FOLDERS_FILE, RULES_FILE
-from extractor.hook.checkouts import folders_up_from, may_be_project, names_of
+from extractor.hook.checkouts import branch_of, folders_up_from, may_be_project, names_of
 from extractor.hook.language import as_text
 from extractor.hook.lines import MOST_RULES, MarkedLine, instruction_files, marked_lines, read_text
 
@@ -48,7 +48,7 @@ def rules_in(folder: str, agent: str, state: str) -> list[Rule]:
         if line and row["folders"]:  # No repository has a say in a rule that is for everywhere.
             if not line.is_commented_out:
                 rules.append(_with_line(row, line))
-        elif not row.get("has_ended") and top not in row.get("ended_in", ()):
+        elif not _has_ended(row, top):
             rules.append(Rule(row["id"], row["text"], _guard_of(row), row["text"]))
     for above, found in lines_by_folder.items():
         if any(line.id in lines for line in found):
@@ -63,6 +63,13 @@ def _published(state: str) -> "list[Row]":
     except (OSError, ValueError):  # As before the first run.
         return []
     return rows if isinstance(rows, list) else []
+
+
+def _has_ended(row: "Row", checkout: str) -> bool:
+    """Say whether a rule that has no line in this checkout was ended, and is not merely missing."""
+    if row.get("has_ended") or checkout in row.get("ended_in", ()):
+        return True
+    return bool(row.get("ended_on")) and branch_of(checkout) in row["ended_on"]
 
 
 def _lines_in(folder: str) -> list[MarkedLine]:

@@ -11,7 +11,8 @@ from pathlib import Path
 
 from extractor.agents.agent import real
 from extractor.agents.known import AGENTS, loaded_files
-from extractor.hook.checkouts import folders_up_from, may_be_project
+from extractor.agents.placement import subfolders_with_instructions
+from extractor.hook.checkouts import folders_up_from, is_checkout, may_be_project
 from extractor.hook.lines import MOST_RULES, MarkedLine, read_text
 from extractor.hook.rules import LONGEST_TEXT, note_folder, noted_folders
 from extractor.rules.lines import is_under_our_heading
@@ -89,9 +90,12 @@ def _move_rules(db: Db, projects: Projects, old: str, new: str) -> None:
 
 def _folders_to_search(settings: Settings, finder: LineFinder, also_in: Iterable[str]) -> list[Path]:
     candidates = [project.root for project in finder.projects.all()] + noted_folders(str(settings.state))
-    for folder in also_in:
+    for folder in dict.fromkeys(also_in):
         with suppress(OSError):  # The working folder may have been deleted.
-            candidates += folders_up_from(str(Path(folder).expanduser()))
+            way_up = folders_up_from(str(Path(folder).expanduser()))
+            candidates += way_up
+            if is_checkout(way_up[-1]) and may_be_project(way_up[-1]):
+                candidates += map(str, subfolders_with_instructions(Path(way_up[-1])))
     folders = []
     for folder in dict.fromkeys(candidates):
         with suppress(OSError):

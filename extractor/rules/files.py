@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from extractor.agents.unfit import check_size
 from extractor.errors import ExtractorError
+from extractor.hook.lines import MarkedLine
 from extractor.notes.editor import Editor
 from extractor.notes.headings import Section
 from extractor.notes.insert import has_section
@@ -44,23 +45,25 @@ def edit_text(editor: Editor, path: Path, change: Callable[[str], str], *, drop_
     return editor.update(path, change_bytes, drop_empty=drop_empty)
 
 
-def add_line(editor: Editor, path: Path, rule: Rule, guard: str, others: Iterable[Rule]) -> RuleFile:
+def add_line(editor: Editor, path: Path, rule: Rule, others: Iterable[Rule]) -> RuleFile:
     """Add the rule's line. A file or heading that another rule had to make goes with whichever is taken out last."""
     check_size(path)
     before = editor.read(path)
-    line = lines.line_for(rule.id, rule.text, guard)
+    line = lines.line_for(rule.id, rule.text, rule.guard_text)
 
     def change(text: str) -> str:
         return text if lines.live_line(text, rule.id) else lines.with_line(text, rule.id, line)
 
     edit_text(editor, path, change)
-    neighbours = [file for other in others for file in other.files if file.path == str(path)]
+    # On another branch, a file of the same name may be the user's.
+    present = [other for other in others if lines.live_line(lines.as_text(before or b""), other.id)]
+    neighbours = [file for other in present for file in other.files if file.path == str(path)]
     made_file = before is None or any(file.made_file for file in neighbours)
     made_heading = not has_section(before or b"", Section.RULES) or any(file.made_heading for file in neighbours)
     return RuleFile(str(path), made_file, made_heading)
 
 
-def take_over(editor: Editor, users_line: FileLine, rule: Rule, guard: str) -> RuleFile:
+def take_over(editor: Editor, users_line: FileLine, rule: Rule) -> RuleFile:
     """Make the user's own words the rule's line, reworded if the rule's text is another."""
     file = RuleFile(str(users_line.path))
 
@@ -74,17 +77,21 @@ def take_over(editor: Editor, users_line: FileLine, rule: Rule, guard: str) -> R
         start, end = place
         file.users_words = text[start:end]
         words = file.users_words if rule.text == users_line.words else rule.text
-        return f"{text[:start]}{words} {lines.marks_for(rule.id, guard)}{text[end:]}"
+        return f"{text[:start]}{words} {lines.marks_for(rule.id, rule.guard_text)}{text[end:]}"
 
     edit_text(editor, users_line.path, change)
     return file
 
 
-def rewritten(text: str, file: RuleFile, old: Rule, new: Rule, guard: str) -> str:
-    """Return a file's text with the rule's line brought up to date. Words that the user edited stay."""
-    line = lines.live_line(text, new.id)
-    if not line:
-        return text
+def rewritten(text: str, file: RuleFile, old: Rule, new: Rule) -> str:
+    """Return a file's text with the rule's lines brought up to date. Words that the user edited stay."""
+    for line in reversed(lines.live_copies(text, new.id)):
+        text = _with_line_rewritten(text, line, file, old, new)
+    return text
+
+
+def _with_line_rewritten(text: str, line: MarkedLine, file: RuleFile, old: Rule, new: Rule) -> str:
+    guard = new.guard_text
     marks = lines.marks_for(new.id, guard)
     wording = written_wording(old, line)
     is_current = wording == new.text and lines.start_of_words(text, line, new.text) is not None

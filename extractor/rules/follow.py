@@ -101,6 +101,7 @@ class _Follower:
         now = self._finder.find(rule)
         if now.lines:
             self._follow_lines(now)
+        self._follow_branch(now)
         absence = now.absence
         if not rule.from_repository and rule.files:
             absence = self._follow_other_checkouts(absence)
@@ -128,10 +129,21 @@ class _Follower:
             if self._is_first_time(f"missing from {path}"):
                 words = f"{_name_of(rule)} is gone from this file, but holds, since {min(now.lines).name} has it."
                 self._announce("missing", f"{words} {_to_put_back(rule)} {_to_end(rule)}", path)
-        home = self._finder.home_of(rule)
-        key = f"{_MISSING_ON}{branch_of(str(home)) if home else ''}"
+        key = f"{_MISSING_ON}{self._branch()}"
         if key in rule.announced:  # It is news again if it goes once more.
             rule.announced.remove(key)
+
+    def _follow_branch(self, now: Whereabouts) -> None:
+        """Note whether the rule has ended on this branch, so that a visit to an older one does not bring it back."""
+        rule, branch = self._rule, self._branch()
+        branches = set(rule.ended_on) - {branch}
+        if branch and now.absence and now.absence.commit:
+            branches.add(branch)
+        rule.ended_on = sorted(branches)
+
+    def _branch(self) -> str:
+        home = self._finder.home_of(self._rule)
+        return branch_of(str(home)) if home else ""
 
     def _follow_other_checkouts(self, absence: Absence | None) -> Absence | None:
         """Note the worktrees and clones in which the rule was ended, and return its absence in the light of them."""

@@ -47,9 +47,14 @@ def _plain(words: str) -> str:
     return " ".join(re.sub(r"[\\*_`]", "", html.unescape(words)).split())
 
 
+def live_copies(text: str, id: str) -> list[MarkedLine]:
+    """Return the rule's lines that are not commented out. A merge can leave several."""
+    return [line for line in marked_lines(text) if line.id == id and not line.is_commented_out]
+
+
 def live_line(text: str, id: str) -> MarkedLine | None:
     """Return the rule's first line that is not commented out."""
-    return next((line for line in marked_lines(text) if line.id == id and not line.is_commented_out), None)
+    return next(iter(live_copies(text, id)), None)
 
 
 def is_whole_item(text: str, line: MarkedLine) -> bool:
@@ -59,7 +64,7 @@ def is_whole_item(text: str, line: MarkedLine) -> bool:
 
 
 def is_under_our_heading(text: str, line: MarkedLine) -> bool:
-    headings = re.findall(r"(?m)^#{1,6} .*?(?=\r?$)", text[: line.start])
+    headings = [above.rstrip() for above in text[: line.start].splitlines() if re.match("#{1,6} ", above)]
     return headings[-1:] == [HEADING]
 
 

@@ -27,6 +27,7 @@ class Published(Struct, frozen=True):
     outdated_guards: list[str] = []  # A line that has one of these does not overrule `guard`.
     has_ended: bool = False  # It holds only where its line is.
     ended_in: list[str] = []  # In these checkouts, it holds only if its line is there.
+    ended_on: list[str] = []  # The same for these branches.
     is_undone: bool = False  # It does not hold, even where its line is.
 
 
@@ -66,6 +67,7 @@ def _row(rule: Rule, folders: list[str], finder: LineFinder) -> Published:
         outdated_guards=rule.outdated_guards,
         has_ended=not finder.find(rule).holds,
         ended_in=rule.ended_in,
+        ended_on=rule.ended_on,
     )
 
 

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from extractor.errors import ExtractorError, UsageError
 from extractor.hook.checkouts import folders_up_from
+from extractor.hook.lines import read_text
 from extractor.notes.editor import Editor
 from extractor.rules.files import FileLine
 from extractor.rules.whereabouts import LineFinder, Whereabouts, files_that_lack, live_lines, scope_of, whereabouts
@@ -216,4 +217,6 @@ def _why_no_line(rule: Rule, finder: LineFinder) -> str:
         return f"Its line in {file} was {absence.kind} by hand already."
     if not absence and not file.parent.is_dir():
         return f"Its line in {file} was not removed, since that folder is not there."
+    if not absence and read_text(str(file)) is None:
+        return f"Its line in {file} was not removed, since that file is too large or cannot be read."
     return f"Its line is not in {file} now. If it comes back, as on another branch, run this command again."

@@ -76,7 +76,6 @@ class RuleWriter:
         self._rule = rule
         self._now = now
         self._scope = scope_of(projects, rule)
-        self._guard = rule.guard_text
         self._result = RuleResult(rule)
         self._root: Path | None = None
 
@@ -84,7 +83,8 @@ class RuleWriter:
         """Write a rule that is new, or has moved, for the agents that are `named` or else for those in use."""
         rule = self._rule
         rule.only_for = sorted({*self._old.only_for, *named})
-        rule.files, rule.agents, rule.absence, rule.ended_in = [], {}, None, []
+        rule.files, rule.agents = [], {}
+        rule.absence, rule.ended_in, rule.ended_on = None, [], []
         agents = rule.only_for or self._agents_in_use()
         self._write(agents, agents, file, in_place)
         if not (rule.files or rule.agents):
@@ -116,7 +116,7 @@ class RuleWriter:
             users_line = in_place or self._identical_line(agents)
         if users_line:
             present.append(users_line.path)
-        line = line_for(rule.id, rule.text, self._guard)
+        line = line_for(rule.id, rule.text, rule.guard_text)
         placer = Placer(self._root, line, agents, present, self._other_projects(), self._connected)
         placement = self._placement_in(file, placer) if file else self._placement(placer, to_reach)
         kept = [path for path in present if path in self._now.lines and self._stays(path, placer, placement, file)]
@@ -219,7 +219,7 @@ class RuleWriter:
         """Refuse a new wording or guard for which an agent would cut or drop a file."""
         for file in self._records_of(paths):
             path = Path(file.path)
-            text = files.rewritten(read_text(file.path) or "", file, self._old, self._rule, self._guard)
+            text = files.rewritten(read_text(file.path) or "", file, self._old, self._rule)
             _refuse_if(placer.harm_of(path, Disk({path: text})))
 
     def _add_lines(self, placement: Placement, users_line: FileLine | None, placer: Placer) -> list[RuleFile]:
@@ -230,7 +230,7 @@ class RuleWriter:
             if users_line:
                 added += self._take_over(users_line, placer)
             for path, agents in placement.files.items():
-                added.append(files.add_line(self._editor, path, rule, self._guard, rules.active(self._db)))
+                added.append(files.add_line(self._editor, path, rule, rules.active(self._db)))
                 self._result.done.append(f"Added the rule to {path}{_for(agents)}.")
                 self._warn_if_it_stays_here(path)
         except ExtractorError:
@@ -244,14 +244,14 @@ class RuleWriter:
         """Mark the user's line as the rule. In a file that we must not write to, it can be guarded but not reworded."""
         path = users_line.path
         trial = Editor(dry_run=True)
-        files.take_over(trial, users_line, self._rule, self._guard)
+        files.take_over(trial, users_line, self._rule)
         changed = Disk({path: (trial.read(path) or b"").decode("utf-8-sig", "replace")})
         objection = why_unfit(path, self._root, placer.other_projects) or placer.harm_of(path, changed)
         if objection and self._rule.text == users_line.words:
             self._result.cautions.append(f"It is written already, and that line is left unmarked: {objection}.")
             return []
         _refuse_if(objection)
-        file = files.take_over(self._editor, users_line, self._rule, self._guard)
+        file = files.take_over(self._editor, users_line, self._rule)
         if self._rule.text == users_line.words:
             self._result.done.append(f"Your line in {path}:{users_line.number} is now the rule.")
         else:
@@ -273,7 +273,7 @@ class RuleWriter:
             if generated:
                 self._result.cautions.append(f"One line of it is left to the generator, since {generated}.")
                 continue
-            change = partial(files.rewritten, file=file, old=old, new=rule, guard=self._guard)
+            change = partial(files.rewritten, file=file, old=old, new=rule)
             if files.edit_text(self._editor, path, change):
                 self._result.done.append(f"Updated its line in {path}.")
             line = self._now.lines[path]
@@ -303,9 +303,9 @@ class RuleWriter:
         for checkout in map(Path, rule.ended_in):
             for path in _same_files_in(checkout, rule.files, self._root):
                 if path.exists() and not why_unfit(path, checkout):
-                    files.add_line(self._editor, path, rule, self._guard, [])
+                    files.add_line(self._editor, path, rule, [])
                     self._result.done.append(f"Added the rule to {path}.")
-        rule.ended_in = []
+        rule.ended_in, rule.ended_on = [], []
 
 
 def _same_files_in(checkout: Path, records: Iterable[RuleFile], root: Path | None) -> list[Path]:

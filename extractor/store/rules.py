@@ -60,6 +60,7 @@ class Rule(Struct, omit_defaults=True):
     from_repository: bool = False  # The user did not approve it here, so it holds only where its line is.
     absence: Absence | None = None  # As the last run found it.
     ended_in: list[str] = []  # Other checkouts, in which its line was deleted.
+    ended_on: list[str] = []  # Branches on which its line was deleted, while others may still have it.
     announced: list[str] = []  # Keys for the news of its line that has been told, so that none is told twice.
 
     @property

@@ -135,6 +135,18 @@ def test_an_ended_rule_acts_on_a_branch_that_still_has_its_line(shop, rule):
     assert not shop.news() and not shop.guards()
 
 
+def test_a_visit_to_a_branch_with_the_line_does_not_bring_an_ended_rule_back(shop, rule):
+    shop.commit()
+    shop.git("branch", "older")
+    delete_line(shop.file)
+    shop.commit()
+    shop.news()
+    shop.git("checkout", "older")
+    shop.news()
+    shop.git("checkout", "main")
+    assert shop.guards() == []
+
+
 def test_deleting_a_line_outside_a_repository_ends_the_rule(shop, rule):
     shutil.rmtree(shop.folder / ".git")
     delete_line(shop.file)
@@ -338,3 +350,18 @@ def test_what_a_stranger_committed_on_a_line_stays_on_that_branch(shop, rule_on_
     shop.git("checkout", "main")
     assert shop.guards() == [GUARD]
     assert shop.given_at_start().endswith(RULE)
+
+
+def test_an_edit_reaches_every_copy_that_a_merge_left(extractor, shop, rule):
+    text = shop.file.read_text()
+    shop.file.write_text(text + text.splitlines(keepends=True)[-1])
+    extractor("rules", "edit", rule, "Use bun.")
+    assert "pnpm" not in shop.file.read_text()
+
+
+def test_undo_keeps_a_users_file_that_has_the_name_of_one_of_ours(extractor, shop):
+    rule = shop.add(RULE, agent="gemini")["id"]
+    (shop.folder / "GEMINI.md").write_text("")
+    extractor("rules", "approve", rule)
+    extractor("rules", "undo", rule)
+    assert (shop.folder / "GEMINI.md").exists()

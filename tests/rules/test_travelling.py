@@ -185,3 +185,15 @@ def test_the_hooks_file_of_release_0_1_still_works(extractor, shop):
     lay_out(extractor.state, {RULES_FILE: json.dumps([row | {"kind": "block", "words": ["npm", "install"]}])})
     shop.file.write_text(f"- {RULE} <!-- rule:19be44f0 -->\n")
     assert shop.guards() == [GUARD]
+
+
+def test_a_rule_in_a_sub_folder_is_listed_from_the_top(shop):
+    lay_out(shop.folder, {"web/AGENTS.md": "- Be brief. <!-- rule:00000000 -->\n"})
+    assert list(shop.rules("--project", shop.folder)) == ["00000000"]
+
+
+@pytest.mark.parametrize("ending", ["\r", "  \n"])
+def test_a_teammates_undo_removes_the_line_however_the_file_was_saved(extractor, shop, ending):
+    shop.file.write_text(ending.join(["## Learned rules", "", "- Be brief. <!-- rule:00000000 -->", ""]))
+    extractor("rules", "undo", "00000000", cwd=shop.folder)
+    assert shop.file.read_text() == ""

@@ -126,3 +126,9 @@ def test_the_user_is_told_why_a_file_was_passed_over(shop):
     lay_out(shop.folder, {"CLAUDE.md": "Be brief.\n"})
     (shop.folder / "CLAUDE.md").chmod(0o444)
     assert "CLAUDE.md cannot be written to" in " ".join(shop.add(RULE, agent="claude-code")["remarks"])
+
+
+def test_a_link_that_git_checked_out_as_text_is_left_alone(shop):
+    lay_out(shop.folder, {"CLAUDE.md": "AGENTS.md"})
+    shop.add(RULE, agent="claude-code")
+    assert (shop.folder / "CLAUDE.md").read_text() == "AGENTS.md"
