@@ -37,12 +37,17 @@ _PARTICLE = re.compile("[的了是在不没有应该用把被就也都还这那�
 
 # An entry's time of day, the "without" of "without asking", and the ending that would cut "today's log" in two.
 _NO_PART_OF_A_FAULT = re.compile(r"\b\d\d:\d\d\b|\bwithout(?= \w+ing\b)|['’]s\b")
-_LEFT_OUT = re.compile(r"\b(?:left|leaves?|leaving) (?:out|off)\b")
+# Ways to say that something is lacking, in words that mean nothing by themselves.
+_LEFT_OUT = re.compile(
+    r"\b(?:left|leaves?|leaving) (?:out\b|off\b|(?=(?:\w+ ){1,2}(?:out|off)\b))|\b(?:has|have|had|with) no\b"
+    r"|(?:n['’]t| not| never) (?:check|verif|confirm)\w*"
+)
 _WORD_OR_PAUSE = re.compile(r"[^\W_]+|[,;:.]")
 _INSTEAD = re.compile(r"\b(?:instead of|rather than)\b")
 _CONTRAST = re.compile(rf"{_INSTEAD.pattern}|, not\b")
 _CLAUSE_END = re.compile(r"[,;:.] |[()，；。]| [-–—] | (?:because|since|so|by|when|while|although|despite) ")
 _PAUSE = ""
+_LACK = "lack"  # "Sorry, I missed that" says it of any fault, so it explains none.
 
 
 class Fault:
@@ -56,7 +61,7 @@ class Fault:
         everything = [*task, *statements, *background]
         self._subject = _terms_of(*task)
         self._fault = _terms_of(*statements) - self._subject
-        self._diagnosis = self._fault - _terms_of(*statements[:1])
+        self._diagnosis = self._fault - _terms_of(*statements[:1]) - {_LACK}
         self._known = _terms_of(*everything)
         self._neighbours = {pair for text in everything for pair in pairwise(_sequence(text))}
         self._gists = self._gists_of(statements)
@@ -161,7 +166,7 @@ def _terms_of(*texts: str) -> Terms:
 @lru_cache(maxsize=1024)
 def _sequence(text: str) -> tuple[str, ...]:
     """Return the telling terms in order, with a pause in place of each mark and of every other word."""
-    text = _LEFT_OUT.sub("omit", _NO_PART_OF_A_FAULT.sub("", text.casefold()))
+    text = _LEFT_OUT.sub(" omit ", _NO_PART_OF_A_FAULT.sub("", text.casefold()))
     return tuple(term for word in _WORD_OR_PAUSE.findall(text) for term in _terms_for(word))
 
 

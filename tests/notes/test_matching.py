@@ -109,6 +109,7 @@ def test_less_is_asked_when_the_agent_wrote_to_the_note():
         ("You defrosted the freezer.", "Defrosted the freezer but not its drawers.", "Defrosted the freezer unasked."),
         ("You touched the oven dial.", "Scrubbed the oven dial with bleach, never touch it.", "Touched the oven dial."),
         ("You binned Ana's starter.", "Binned the lid of the starter, but kept its jar.", "Binned Ana's starter."),
+        ("The loaves have no seeds.", "Seeds on the loaves burnt.", "Left the seeds off the loaves."),
         ("That is the rye tin.", "Dented the rye tin with a hammer.", "Took the rye tin, because labels had faded."),
     ],
 )

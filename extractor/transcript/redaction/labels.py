@@ -43,7 +43,7 @@ _LABEL = rf"""(?x)
     (?:[_-]?(?:\d{{1,2}}|prod|dev|test|live|staging|value|data))?
     (?: (?![a-z\d]|_[a-z\d]) | (?<![ -~]) )
 """
-_ENGLISH_LABELS = ("password", "passwd", "passphrase", "passcode", "pass", "phrase", "pw", "p/w")
+_ENGLISH_LABELS = ("password", "passwd", "passphrase", "passcode", "pass", "phrase", "pw", "p/w", "key", "psk")
 _GETTING_IN = r"log.?in|sign.?in|wi-?fi|cred(?:ential)?s|sudo|unlocks?|decrypts?|opens"
 _UNSURE_LABELS = ("secret", "token", "key")
 _IN_A_NAME = "abcdefghijklmnopqrstuvwxyz0123456789_-."
@@ -205,6 +205,8 @@ def _beside(text: str, lower: str, label: _Label) -> Value | None:
         return None
     if value.is_quoted and text[value.start - 1] not in "`*" and "\n" not in link[0]:
         return value
+    if is_flag and label.is_password and value.text.isalnum() and not value.text.isalpha():
+        return value  # Even "android1", which elsewhere is a technical term.
     if cell or is_flag or _is_directive(lower, label) or could_be_password(value.text) or value.text.isdigit():
         return plain_words(text, value)
     return None

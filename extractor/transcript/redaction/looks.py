@@ -55,6 +55,7 @@ _SIGN_AT_WORK = r"""(?x)
 """
 _STRUCTURE = r"\\[nrtxu]|(?:[A-Z]?[a-z_.-]{3,}[/:@]){2}"
 _SIGN_AMONG_WORDS = r"[A-Z][a-z]*[$@!]+[a-z]\w+\W?|[A-Z][a-z]+[!#$%&*@][A-Z][a-z]+\W?"
+_ERRATIC_CAPITALS = r"[a-z][A-Z]+[a-z]{1,2}[A-Z]"
 _WORDS_AND_NUMBER = r"""(?x)
     (?:[A-Z][a-z]{2,}[._-]){2,}\d{2,}                     # Blue-Falcon-77
   | [A-Z][a-z]{3,}(?:_\d\d|[._-]\d{3})\d*                 # Fluffy.2019
@@ -197,7 +198,8 @@ def _has_password_signs(field: str) -> bool:
     if pattern(_SIGN_AT_WORK).fullmatch(field) and not pattern(r"[A-Z][a-z]+[#*+]\d+").fullmatch(field):
         return False
     has_digit = pattern(r"\d").search(without_technical_terms(field))
-    return bool(has_digit or pattern(_SIGN_AMONG_WORDS).fullmatch(field))
+    has_erratic_capitals = pattern(_ERRATIC_CAPITALS).search(field) and not is_made_of_words(field)
+    return bool(has_digit or has_erratic_capitals or pattern(_SIGN_AMONG_WORDS).fullmatch(field))
 
 
 def _has_password_digits(part: str) -> bool:
