@@ -18,7 +18,7 @@ from collections import Counter
 from pathlib import Path
 
 from benchmarks.stand_in import StandIn, rows
-from extractor.lessons.instruction_files import InstructionFiles, Reader
+from extractor.lessons.instruction_files import Addressee, InstructionFiles
 from extractor.lessons.written import matches_by_model, written_lines
 from extractor.store.lessons import LessonRecord
 
@@ -37,11 +37,11 @@ def lay_out(source, folder, home):
 
 def lines_for(model, root, wordings):
     """Return for each wording the lines that are found: by words alone, and with the model."""
-    files, readers = InstructionFiles(), [Reader("claude-code", root)]
+    files, addressees = InstructionFiles(), [Addressee("claude-code", root)]
     found = []
     for wording, matches in zip(wordings, matches_by_model(model, files, root, wordings), strict=True):
-        by_words = written_lines(files, readers, wording, LessonRecord("-", ""))
-        with_model = written_lines(files, readers, wording, LessonRecord("-", "", matches=matches))
+        by_words = written_lines(files, addressees, wording, LessonRecord("-", ""))
+        with_model = written_lines(files, addressees, wording, LessonRecord("-", "", matches=matches))
         found.append({"words": by_words, "model": with_model})
     return found
 

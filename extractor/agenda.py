@@ -42,7 +42,7 @@ class Item(Struct):
     put_off_until: float = 0.0
 
     @property
-    def is_news(self) -> bool:
+    def is_about_rule(self) -> bool:
         return self.kind in ("missing", "came_back")
 
     @property
@@ -81,7 +81,7 @@ def agenda(lesson_store: LessonStore) -> list[Item]:
     for item in items:
         item.put_off_until = put_off.get(item.id, 0)
     items = [item for item in items if item.put_off_until != float("inf") and lesson_store.bears_on(item.lesson, None)]
-    return sorted(items, key=lambda item: (not item.is_news, item.lesson.rank))
+    return sorted(items, key=lambda item: (not item.is_about_rule, item.lesson.rank))
 
 
 def _undecided(lesson_store: LessonStore) -> list[Item]:
@@ -165,7 +165,7 @@ def _notice(item: Item, project: Project, folders: list[str]) -> Notice:
         most_showings=MOST_TIMES_PASSED_OVER,
         not_before=item.put_off_until,
     )
-    if item.is_news:
+    if item.is_about_rule:
         notice.most_showings = 1
         notice.not_after = item.happened + NEWS_LASTS
     return notice

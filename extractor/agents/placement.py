@@ -117,10 +117,10 @@ class Placer(Struct, dict=True):
                 return f"a rule in {file} would {harm}"
         return ""
 
-    def readers_of(self, file: Path) -> list[str]:
+    def agents_that_load(self, file: Path) -> list[str]:
         """Return those of the agents that would get the line from `file`."""
-        readers = self._readers(self._starts_of(self.agents), file, self._with_line([file]))
-        return list(dict.fromkeys(start.agent.name for start in readers))
+        loading = self._starts_that_load(self._starts_of(self.agents), file, self._with_line([file]))
+        return list(dict.fromkeys(start.agent.name for start in loading))
 
     def is_served(self, agent: str) -> bool:
         """Say whether the agent gets the rule already, wherever it starts."""
@@ -129,8 +129,8 @@ class Placer(Struct, dict=True):
     def is_needed(self, file: Path, new_files: list[Path]) -> bool:
         """Say whether one of the agents would still get the rule only from `file`, once it is in `new_files`."""
         disk = self._with_line(new_files)
-        readers = [start for start in self._starts_of(self.agents) if start.loads_any([file], disk)]
-        return any(not start.loads_any(new_files, disk) for start in readers)
+        loading = [start for start in self._starts_of(self.agents) if start.loads_any([file], disk)]
+        return any(not start.loads_any(new_files, disk) for start in loading)
 
     def _reach(self, wanted: list[_Start], placement: Placement, *, allows_twice: bool = False) -> list[_Start]:
         """Add files to `placement` for as many of `wanted` as can be reached, and return the others."""
@@ -142,7 +142,7 @@ class Placer(Struct, dict=True):
                 break
             passed_over = [better for better in ranked[: ranked.index(file)] if better.exists()]
             placement.avoided += [self.objection_to(path, chosen) or self._twice(path, chosen) for path in passed_over]
-            reached = self._readers(wanted, file, self._with_line([*placement.files, file]))
+            reached = self._starts_that_load(wanted, file, self._with_line([*placement.files, file]))
             placement.files[file] = [start.agent.name for start in reached]
             wanted = [start for start in wanted if start not in reached]
         return wanted
@@ -166,9 +166,9 @@ class Placer(Struct, dict=True):
         ranks = {}
         for file in dict.fromkeys(files):
             disk = self._with_line([*chosen, file])
-            reached = len(self._readers(wanted, file, disk))
+            reached = len(self._starts_that_load(wanted, file, disk))
             if reached:
-                others = len(self._readers(everyone, file, disk)) if file.exists() else 0
+                others = len(self._starts_that_load(everyone, file, disk)) if file.exists() else 0
                 ranks[file] = (-reached, file.name in _PERSONAL, not file.exists(), -others, file.is_symlink())
         return sorted(ranks, key=lambda file: ranks[file])
 
@@ -205,7 +205,7 @@ class Placer(Struct, dict=True):
     def _with_line(self, files: Iterable[Path]) -> Disk:
         return Disk({file: f"{read_text(str(file)) or ''}\n\n## Learned rules\n\n- {self.line}\n" for file in files})
 
-    def _readers(self, candidates: list[_Start], file: Path, disk: Disk) -> list[_Start]:
+    def _starts_that_load(self, candidates: list[_Start], file: Path, disk: Disk) -> list[_Start]:
         return [start for start in candidates if self.line in start.loads(disk).get(real(file), "")]
 
     def _starts_of(self, names: Iterable[str]) -> list[_Start]:

@@ -17,7 +17,7 @@ from extractor.sources.logs import Log, on_disk
 from extractor.store import database, findings, projects, waiting
 from extractor.store.database import Db
 from extractor.store.findings import Finding
-from extractor.transcript.incidents import MODEL, Evidence, quote
+from extractor.transcript.incidents import MODEL_JUDGE, Evidence, quote
 from extractor.transcript.turns import LOOKBACK, Exchange, Turn
 
 NOT_A_TURN = (
@@ -116,7 +116,7 @@ def _add_findings(account: Account, found: list[Finding]) -> None:
     for finding in found:
         if finding.is_overruled:
             account.reasons.append("The model saw no mistake there.")
-        elif finding.incident.judge == MODEL:
+        elif finding.incident.judge == MODEL_JUDGE:
             account.reasons.append(f"The model had the last word: {finding.incident.summary}")
         fate = _FATES[finding.status].format(note=finding.note, entry=finding.entry)
         account.reasons.append(f"It is part of incident {finding.id}, which {fate}.")

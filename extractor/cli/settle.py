@@ -78,7 +78,7 @@ def _decline(settings: Settings, key: str, *, for_good: bool) -> Reply:
         if not for_good:
             put_off(lesson_store, item, LATER)
             message = f"Put off for a week: {item.lesson.text}"
-        elif item.is_news:
+        elif item.is_about_rule:
             put_off(lesson_store, item, float("inf"))
             message = f"Left as it is. To take the rule back: extractor rules undo {item.lesson.id}"
         else:

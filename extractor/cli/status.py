@@ -153,17 +153,17 @@ def _add_next_run(overview: Overview, settings: Settings, timer: Scheduled | Non
 
 def _add_coverage(overview: Overview, settings: Settings, db: Db) -> None:
     """Add each source's number of logs and newest turn, and the logs that can never be read."""
-    marks, logs = cursors.source_marks(db), cursors.log_marks(db).values()
+    bookmarks, logs = cursors.source_bookmarks(db), cursors.log_bookmarks(db).values()
     overview.unreadable = [Unreadable(log.path, log.session, log.problem) for log in logs if log.problem]
     sharing = Counter(source.last_run.key for source in overview.sources)
     for source in overview.sources:
         read = source.last_run
         ours = (log for log in logs if (log.source, log.agent) == (read.key, read.agent))
         source.logs = sum(log.path == read.path or log.path.startswith(f"{read.path}/") for log in ours)
-        # Agents that share a mark would each seem as alive as the busiest of them.
-        mark = marks.get(read.key)
-        if mark and mark.last_turn and sharing[read.key] == 1:
-            source.last_turn = settings.local(mark.last_turn)
+        # Agents that share a bookmark would each seem as alive as the busiest of them.
+        bookmark = bookmarks.get(read.key)
+        if bookmark and bookmark.last_turn and sharing[read.key] == 1:
+            source.last_turn = settings.local(bookmark.last_turn)
 
 
 def _add_counts(overview: Overview, db: Db, reasons: dict[str, str]) -> None:

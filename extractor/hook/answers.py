@@ -92,7 +92,7 @@ class Guards:
             if not path:
                 continue
             for rule in self._rules_in(folder, lambda text: AFTER_EDIT in text or UNLESS_EDITED in text):
-                record.set_deeds(rule.key, rule.guard.after_edit(path, record.deeds_for(rule.key), call))
+                record.set_actions(rule.key, rule.guard.after_edit(path, record.actions_for(rule.key), call))
                 if rule.guard.is_at_finish and top not in record.folders:
                     record.folders.append(top)
 
@@ -106,18 +106,18 @@ class Guards:
 
         call = number_of(self._event.call)
         broken = []
-        deeds_if_run = {}
+        actions_if_run = {}
         for rule, folders in folders_of.items():
             its_commands = [command for command in commands if command.folder in folders]
-            deeds = self._record.deeds_for(rule.key)
-            finding, deeds_if_run[rule.key] = rule.guard.before_script(script, its_commands, deeds, call)
-            if finding == BROKEN and self._can_tell(rule):
+            actions = self._record.actions_for(rule.key)
+            result, actions_if_run[rule.key] = rule.guard.before_script(script, its_commands, actions, call)
+            if result == BROKEN and self._can_tell(rule):
                 broken.append(rule)
 
         reason = self._block([rule for rule in broken if rule.guard.blocks]) or self._stop_once(_REMINDED, broken)
         if not reason:
-            for key, deeds in deeds_if_run.items():
-                self._record.set_deeds(key, deeds)
+            for key, actions in actions_if_run.items():
+                self._record.set_actions(key, actions)
         return reason
 
     def _at_finish(self) -> str:
@@ -125,7 +125,7 @@ class Guards:
         for folder in [self._event.folder, *self._record.folders]:
             rules |= dict.fromkeys(self._rules_in(folder, lambda text: AT_FINISH in text))
         reply = self._event.final_reply() if any(CONTAINING in rule.guard.parts for rule in rules) else ""
-        broken = [rule for rule in rules if rule.guard.at_finish(reply, self._record.deeds_for(rule.key)) == BROKEN]
+        broken = [rule for rule in rules if rule.guard.at_finish(reply, self._record.actions_for(rule.key)) == BROKEN]
         return self._stop_once(_HELD_BACK, [rule for rule in broken if self._can_tell(rule)])
 
     def _can_tell(self, rule: GuardedRule) -> bool:

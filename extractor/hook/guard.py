@@ -15,11 +15,11 @@ from extractor.hook.language import (
 from extractor.hook.matching import is_command, is_guarded, matches_glob, resembles
 from extractor.hook.shell import words_of
 
-Deeds = list[tuple[str, int]]
+Actions = list[tuple[str, int]]
 """What a session did that bears on one guard, oldest first.
 
-A deed is the name of the condition that it met, with the number of its tool call for as long as that may yet turn out
-to have failed. After that the number is `CERTAIN`.
+An action is the name of the condition that it met, with the number of its tool call for as long as that may yet turn
+out to have failed. After that the number is `CERTAIN`.
 """
 
 CERTAIN = 0
@@ -46,39 +46,39 @@ class ActiveGuard:
     def _words(self, flag: str) -> list[list[str]]:
         return [words_of(command) for command in self.parts.get(flag, [])]
 
-    def before_script(self, script: str, commands: list[Command], deeds: Deeds, call: int) -> tuple[str, Deeds]:
-        """Return what the guard finds, and the session's deeds as they will be if the script runs."""
+    def before_script(self, script: str, commands: list[Command], actions: Actions, call: int) -> tuple[str, Actions]:
+        """Return what the guard finds, and the session's actions as they will be if the script runs."""
         guarded = self._words(BLOCK) + self._words(REMIND) if self._is_contained_in(script) else []
         after_run = self._words(AFTER_RUN)
         unless_ran = self._words(UNLESS_RAN)
-        finding = NOT_DUE
+        result = NOT_DUE
         for command in commands:
-            if finding != BROKEN and any(is_guarded(wanted, command, self._rule_text) for wanted in guarded):
+            if result != BROKEN and any(is_guarded(wanted, command, self._rule_text) for wanted in guarded):
                 # If `check && git push` fails, that is most likely the push, and its retry must pass.
-                deeds = confirmed(deeds, call)
+                actions = confirmed(actions, call)
                 # With `--unless-ran "deploy --dry-run"`, that very command must get past a guard on `deploy`.
                 is_the_check = _is_any(unless_ran, command)
-                found = self._find(_with(deeds, UNLESS_RAN, CERTAIN) if is_the_check else deeds)
+                found = self._find(_with(actions, UNLESS_RAN, CERTAIN) if is_the_check else actions)
                 if found != NOT_DUE:
-                    finding = found
+                    result = found
             its_call = call if command.may_fail_script else CERTAIN
             if _is_any(after_run, command):
-                deeds = _with(deeds, AFTER_RUN, its_call)
+                actions = _with(actions, AFTER_RUN, its_call)
             if any(resembles(wanted, command) for wanted in unless_ran):
-                deeds = _with(deeds, UNLESS_RAN, its_call)
-        return finding, deeds
+                actions = _with(actions, UNLESS_RAN, its_call)
+        return result, actions
 
-    def after_edit(self, path: str, deeds: Deeds, call: int) -> Deeds:
-        """Return the session's deeds once the file at `path`, counted from the project's top, has been edited."""
+    def after_edit(self, path: str, actions: Actions, call: int) -> Actions:
+        """Return the session's actions once the file at `path`, counted from the project's top, has been edited."""
         for kind in (AFTER_EDIT, UNLESS_EDITED):
             if any(matches_glob(glob, path) for glob in self.parts.get(kind, [])):
-                deeds = _with(deeds, kind, call)
-        return deeds
+                actions = _with(actions, kind, call)
+        return actions
 
-    def at_finish(self, reply: str, deeds: Deeds) -> str:
+    def at_finish(self, reply: str, actions: Actions) -> str:
         """Return what the guard finds as the agent ends its turn with `reply`."""
         if self.is_at_finish and self._is_contained_in(reply):
-            return self._find(deeds)
+            return self._find(actions)
         return NOT_DUE
 
     def _is_contained_in(self, text: str) -> bool:
@@ -87,10 +87,10 @@ class ActiveGuard:
         text = text.casefold()
         return any(wanted.casefold() in text for wanted in self.parts[CONTAINING])
 
-    def _find(self, deeds: Deeds) -> str:
+    def _find(self, actions: Actions) -> str:
         if self._edits_get_confirmed:
-            deeds = [(kind, call) for kind, call in deeds if call == CERTAIN or kind in (AFTER_RUN, UNLESS_RAN)]
-        kinds = [kind for kind, _ in deeds]
+            actions = [(kind, call) for kind, call in actions if call == CERTAIN or kind in (AFTER_RUN, UNLESS_RAN)]
+        kinds = [kind for kind, _ in actions]
         afters = self.parts.keys() & {AFTER_RUN, AFTER_EDIT}
         if afters and afters.isdisjoint(kinds):
             return NOT_DUE
@@ -120,24 +120,24 @@ def either(values: list[str] | tuple[str, ...]) -> str:
     return f"{', '.join(others)} or {last}" if others else last
 
 
-def without_call(deeds: Deeds, call: int) -> Deeds:
+def without_call(actions: Actions, call: int) -> Actions:
     """Take back what a failed tool call was thought to have done."""
-    return [deed for deed in deeds if deed[1] != call]
+    return [action for action in actions if action[1] != call]
 
 
-def confirmed(deeds: Deeds, call: int) -> Deeds:
+def confirmed(actions: Actions, call: int) -> Actions:
     """Make certain what a tool call was thought to have done."""
-    return [(kind, CERTAIN if its_call == call else its_call) for kind, its_call in deeds]
+    return [(kind, CERTAIN if its_call == call else its_call) for kind, its_call in actions]
 
 
 def _is_any(alternatives: list[list[str]], command: Command) -> bool:
     return any(is_command(wanted, command) for wanted in alternatives)
 
 
-def _with(deeds: Deeds, kind: str, call: int) -> Deeds:
-    """Add a deed, and forget the oldest of its kind, so that the list stays short however long a session is."""
-    deeds = [deed for deed in deeds if deed != (kind, call)] + [(kind, call)]
-    of_its_kind = [position for position, deed in enumerate(deeds) if deed[0] == kind]
+def _with(actions: Actions, kind: str, call: int) -> Actions:
+    """Add an action, and forget the oldest of its kind, so that the list stays short however long a session is."""
+    actions = [action for action in actions if action != (kind, call)] + [(kind, call)]
+    of_its_kind = [position for position, action in enumerate(actions) if action[0] == kind]
     if len(of_its_kind) > _KEPT_OF_A_KIND:
-        del deeds[of_its_kind[0]]
-    return deeds
+        del actions[of_its_kind[0]]
+    return actions

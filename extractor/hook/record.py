@@ -1,6 +1,6 @@
 """What the hook remembers: a small record for each session, and how often each guard has stopped an agent.
 
-A record names rules and kinds of deed. It never holds the text of a command.
+A record names rules and kinds of action. It never holds the text of a command.
 """
 
 import fcntl
@@ -8,7 +8,7 @@ import json
 import os
 import time
 
-from extractor.hook.guard import CERTAIN, Deeds, confirmed, without_call
+from extractor.hook.guard import CERTAIN, Actions, confirmed, without_call
 from extractor.hook.language import UNLESS_EDITED, UNLESS_RAN
 
 SESSIONS_FOLDER = "guard-sessions"
@@ -35,9 +35,9 @@ class Record:
         self._state = state
         self._path = os.path.join(state, SESSIONS_FOLDER, session) if session else ""
         self._file: int | None = None
-        self._deeds: dict[str, Deeds] = {}
+        self._actions: dict[str, Actions] = {}
         self._deliveries: dict[str, str] = {}
-        self._assumed: list[str] = []  # The kinds of deed that may have been done unseen.
+        self._assumed: list[str] = []  # The kinds of action that may have been done unseen.
         self.folders: list[str] = []  # The checkouts in which files were edited.
         self.has_seen_edits = False
 
@@ -56,7 +56,9 @@ class Record:
 
     def _decode(self, stored: bytes) -> None:
         fields = json.loads(stored)
-        self._deeds = {guard: [(kind, call) for kind, call in deeds] for guard, deeds in fields["deeds"].items()}
+        self._actions = {
+            guard: [(kind, call) for kind, call in actions] for guard, actions in fields["actions"].items()
+        }
         self._deliveries = dict(fields["deliveries"])
         self._assumed = list(fields["assumed"])
         self.folders = list(fields["folders"])
@@ -67,7 +69,7 @@ class Record:
         if self._file is None:
             return
         fields = {
-            "deeds": self._deeds,
+            "actions": self._actions,
             "deliveries": self._deliveries,
             "assumed": self._assumed,
             "folders": self.folders,
@@ -82,26 +84,26 @@ class Record:
             os.close(self._file)
             self._file = None
 
-    def deeds_for(self, guard: str) -> Deeds:
-        if guard in self._deeds:
-            return self._deeds[guard]
+    def actions_for(self, guard: str) -> Actions:
+        if guard in self._actions:
+            return self._actions[guard]
         return [(kind, CERTAIN) for kind in self._assumed]
 
-    def set_deeds(self, guard: str, deeds: Deeds) -> None:
-        if deeds != self.deeds_for(guard):
-            self._deeds[guard] = deeds
+    def set_actions(self, guard: str, actions: Actions) -> None:
+        if actions != self.actions_for(guard):
+            self._actions[guard] = actions
 
     def take_back(self, calls: list[int]) -> None:
         """Forget what these tool calls were thought to have done, since they failed."""
         if not calls:
             return
-        known = {call for deeds in self._deeds.values() for _, call in deeds}
+        known = {call for actions in self._actions.values() for _, call in actions}
         for call in known.intersection(calls):
-            self._deeds = {guard: without_call(deeds, call) for guard, deeds in self._deeds.items()}
+            self._actions = {guard: without_call(actions, call) for guard, actions in self._actions.items()}
 
     def confirm_edit(self, call: int, agent: str) -> None:
         """Note that an edit was really made, and that this agent tells us so."""
-        self._deeds = {guard: confirmed(deeds, call) for guard, deeds in self._deeds.items()}
+        self._actions = {guard: confirmed(actions, call) for guard, actions in self._actions.items()}
         with open(self._sign_of_confirming(agent), "wb"):
             pass
 

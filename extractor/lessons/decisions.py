@@ -8,11 +8,11 @@ from msgspec.structs import replace
 from extractor.agents.known import agents_here
 from extractor.errors import ExtractorError, UsageError
 from extractor.lessons.filing import reminder_of
-from extractor.lessons.instruction_files import InstructionFiles, Reader
+from extractor.lessons.instruction_files import Addressee, InstructionFiles
 from extractor.lessons.lesson import ALL_PROJECTS, Lesson
 from extractor.lessons.lesson_store import LessonStore
 from extractor.lessons.merging import set_contrary
-from extractor.lessons.written import WrittenLine, all_readers_have_it, written_lines
+from extractor.lessons.written import WrittenLine, all_addressees_have_it, written_lines
 from extractor.notes.editor import Editor
 from extractor.rules.files import FileLine
 from extractor.rules.rulebook import Rulebook, RuleChange
@@ -125,9 +125,11 @@ def _lines_in_scope(
     lesson_store: LessonStore, lesson: Lesson, root: Path | None, change: RuleChange
 ) -> list[WrittenLine]:
     """Return the lines that bear on a rule for this project. One for everywhere meets only user-level files."""
-    agents = change.agents or sorted({reader.agent for reader in lesson.readers}) or agents_here(root)
-    readers = [Reader(agent, root) for agent in agents]
-    return written_lines(lesson_store.instruction_files, readers, lesson.guidance or change.text or "", lesson.record)
+    agents = change.agents or sorted({addressee.agent for addressee in lesson.addressees}) or agents_here(root)
+    addressees = [Addressee(agent, root) for agent in agents]
+    return written_lines(
+        lesson_store.instruction_files, addressees, lesson.guidance or change.text or "", lesson.record
+    )
 
 
 def _staying(lines: list[WrittenLine], lesson: Lesson) -> list[str]:
@@ -148,9 +150,9 @@ def undo(lesson_store: LessonStore, editor: Editor, lesson: Lesson) -> list[str]
     record = lesson.record
     record.awaits_model = False
     record.was_undone = True
-    record.was_staged = True
-    lines = written_lines(InstructionFiles(), lesson.readers, lesson.guidance, record)
-    if all_readers_have_it(lesson.readers, [line for line in lines if not line.passage.rule_id]):
+    record.was_proposed_here = True
+    lines = written_lines(InstructionFiles(), lesson.addressees, lesson.guidance, record)
+    if all_addressees_have_it(lesson.addressees, [line for line in lines if not line.passage.rule_id]):
         record.state = IN_INSTRUCTIONS  # The user has their own line back.
     else:
         record.state = "proposed" if lesson.is_ready else "open"

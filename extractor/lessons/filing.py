@@ -15,7 +15,7 @@ from extractor.models import BadAnswer, Model, Unavailable
 from extractor.outcome import Reporter
 from extractor.store import lessons, reminders, rules, waiting
 from extractor.store.findings import Finding
-from extractor.transcript.incidents import MODEL, Incident, Reminder
+from extractor.transcript.incidents import MODEL_JUDGE, Incident, Reminder
 from extractor.wording.guidance import guidance_in
 from extractor.wording.likeness import contradicts, likeness, says_the_same, subject_of
 from extractor.wording.words import terms
@@ -30,7 +30,7 @@ def file_reminders(
     reminders from `postponed` exchanges are not filed at all, since the model is yet to read those.
     """
     db = lesson_store.db
-    _keep_first_wording(lesson_store)
+    _assume_proposals_shown(lesson_store)
     db.commit()
     if model:
         try:
@@ -75,7 +75,7 @@ def _guidance_of(incident: Incident) -> str:
     if incident.standing_instruction:
         return incident.standing_instruction
     trusts_agent = _takes_up_humans_words(incident)
-    if incident.advice and (trusts_agent or incident.judge == MODEL):
+    if incident.advice and (trusts_agent or incident.judge == MODEL_JUDGE):
         return incident.advice
     quotations = [said for said in incident.evidence if trusts_agent or said.role == "user"]
     return next(filter(None, (guidance_in(said.text, said.role) for said in quotations)), "")
@@ -88,8 +88,11 @@ def _takes_up_humans_words(incident: Incident) -> bool:
     return not set(terms(" ".join(by_human))).isdisjoint(terms(" ".join(by_agent)))
 
 
-def _keep_first_wording(lesson_store: LessonStore) -> None:
-    """Count a proposal that has no record of being shown as seen in the form that it has before filing changes it."""
+def _assume_proposals_shown(lesson_store: LessonStore) -> None:
+    """Record each proposal's present words as the ones that the human saw, unless some are recorded already.
+
+    Filing may reword a proposal, and approval must then notice the change.
+    """
     unrecorded = [record for record in lessons.proposed(lesson_store.db) if not record.shown]
     if unrecorded:
         lesson_store.mark_shown(lesson for lesson in lesson_store.load(unrecorded) if not lesson.is_risky)
@@ -266,7 +269,7 @@ def _lessons_to_list(
 
 def _is_provisional(lesson: Lesson, still_unfiled: set[str]) -> bool:
     """Return whether only words have put it together, and the user has not seen it. Then it is filed afresh."""
-    if not lesson.is_undecided or lesson.record.lines or lesson.record.was_staged:
+    if not lesson.is_undecided or lesson.record.lines or lesson.record.was_proposed_here:
         return False
     return all(occurrence.id in still_unfiled for occurrence in lesson.occurrences)
 

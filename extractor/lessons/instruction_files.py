@@ -29,8 +29,8 @@ _RULE_MARKER = re.compile(r"<!-- rule:([0-9a-f]+) -->")
 _SENTENCE_END = re.compile(r"(?<!\be\.g\.)(?<!\bi\.e\.)(?:(?<=[.!?])|(?<=[.!?]\*\*)) (?=[^a-z(])|(?<=[。！？])(?=.)")
 
 
-class Reader(Struct, frozen=True):
-    """An agent that starts in a project. With no root, the project is unknown, and only user-level files count."""
+class Addressee(Struct, frozen=True):
+    """An agent that was told a lesson, and the project it was in. With no root, only user-level files count."""
 
     agent: str
     root: Path | None
@@ -57,7 +57,7 @@ class InstructionFiles:
 
     def __init__(self) -> None:
         self._passages: dict[tuple[Path, str], list[Passage]] = {}
-        self._loaded: dict[Reader, list[Passage]] = {}
+        self._loaded: dict[Addressee, list[Passage]] = {}
         self._around: dict[Path | None, list[Passage]] = {}
         self._memory: dict[Path | None, list[Passage]] = {}
 
@@ -66,11 +66,11 @@ class InstructionFiles:
         """The files that have been read so far."""
         return {path for path, _ in self._passages}
 
-    def loaded_by(self, reader: Reader) -> list[Passage]:
+    def loaded_by(self, addressee: Addressee) -> list[Passage]:
         """Return what the agent is given when it starts, as far as it reads each file."""
-        if reader not in self._loaded:
-            self._loaded[reader] = self._passages_of(loaded(reader.agent, reader.root))
-        return self._loaded[reader]
+        if addressee not in self._loaded:
+            self._loaded[addressee] = self._passages_of(loaded(addressee.agent, addressee.root))
+        return self._loaded[addressee]
 
     def around(self, root: Path | None) -> list[Passage]:
         """Return all that is written down for any agent, in this project and at the user's level."""
@@ -88,7 +88,7 @@ class InstructionFiles:
 
     def is_loaded(self, passage: Passage, root: Path | None) -> bool:
         """Return whether any agent that starts in this project is given the passage."""
-        return any(passage in self.loaded_by(Reader(name, root)) for name in AGENTS)
+        return any(passage in self.loaded_by(Addressee(name, root)) for name in AGENTS)
 
     def _passages_of(self, texts: dict[Path, str]) -> list[Passage]:
         without_links = {real(path): text for path, text in texts.items()}
@@ -100,13 +100,13 @@ class InstructionFiles:
         return found
 
 
-def file_to_import_from(reader: Reader, path: Path) -> Path | None:
+def file_to_import_from(addressee: Addressee, path: Path) -> Path | None:
     """Return the agent's own file in which a line `@NAME` would make it load this neighbour, if there is one."""
-    agent = agent_named(reader.agent)
-    for own_file, text in loaded(reader.agent, reader.root).items():
+    agent = agent_named(addressee.agent)
+    for own_file, text in loaded(addressee.agent, addressee.root).items():
         if real(own_file).parent == path.parent and real(own_file) != path:
             with_import = Disk({own_file: f"{text}\n@{path.name}\n"})
-            if path in map(real, agent.loads(with_import, reader.root)):
+            if path in map(real, agent.loads(with_import, addressee.root)):
                 return own_file
     return None
 

@@ -10,9 +10,9 @@ from typing import Any
 
 from msgspec import Struct, field
 
-from extractor.lessons.instruction_files import InstructionFiles, Reader
-from extractor.lessons.written import WrittenLine, all_readers_have_it, written_lines
-from extractor.notes.entries import LESSON_MARKER, escape, marker
+from extractor.lessons.instruction_files import Addressee, InstructionFiles
+from extractor.lessons.written import WrittenLine, all_addressees_have_it, written_lines
+from extractor.notes.entries import CANDIDATE_MARKER, escape, marker
 from extractor.rules.wording import is_clean
 from extractor.store.guards import Guard
 from extractor.store.lessons import LessonRecord, Shown
@@ -52,7 +52,7 @@ class Lesson(Struct, dict=True):
     home: Project  # The project of its rule, or else the one in which it first came up.
     rule: Rule | None = None  # The rule that it became, while that is in force.
     is_rejected: bool = False
-    is_overruled: bool = False  # The human has since said the contrary.
+    is_contradicted: bool = False  # The human has since said the contrary.
     replaces: list[Rule] = []  # Older rules that say the contrary.
     instruction_files: InstructionFiles = field(default_factory=InstructionFiles)
 
@@ -158,7 +158,7 @@ class Lesson(Struct, dict=True):
 
     @property
     def is_risky(self) -> bool:
-        """Whether it holds an address or a pipeline. Then it reaches no note, and only the user can make it a rule."""
+        """Whether it holds a web or mail address, or a shell pipe. Then it reaches no note, and waits for review."""
         return is_risky(self.text)
 
     @property
@@ -202,7 +202,7 @@ class Lesson(Struct, dict=True):
     @property
     def deserves_candidate(self) -> bool:
         """Whether it is lasting guidance, of the kind that goes under a note's Lesson Candidates."""
-        if not self.guidance or not is_clean(self.guidance) or self.record.is_one_off or self.is_overruled:
+        if not self.guidance or not is_clean(self.guidance) or self.record.is_one_off or self.is_contradicted:
             return False
         return self.recurs or self.is_standing or bool(self.replaces)
 
@@ -224,7 +224,7 @@ class Lesson(Struct, dict=True):
             "evidence": bool(self.evidence),
             "guidance": bool(self.guidance) and not self.record.is_one_off,
             "clean text": is_clean(self.guidance),
-            "the last word": not self.is_overruled,
+            "the last word": not self.is_contradicted,
             "vetting": not self.record.awaits_model,
         }
         return [need for need, is_met in has.items() if not is_met]
@@ -242,25 +242,25 @@ class Lesson(Struct, dict=True):
     # What is written already.
 
     @property
-    def readers(self) -> list[Reader]:
+    def addressees(self) -> list[Addressee]:
         """The agents that were told it, each with the project in which it was."""
-        readers = set()
+        addressees = set()
         for occurrence in self.occurrences:
             root = Path(occurrence.session.identity)
-            readers.add(Reader(occurrence.session.agent, root if root.is_absolute() else None))
-        return sorted(readers, key=repr)
+            addressees.add(Addressee(occurrence.session.agent, root if root.is_absolute() else None))
+        return sorted(addressees, key=repr)
 
     @cached_property
     def written(self) -> list[WrittenLine]:
         """The lines of instruction files that say the same or the opposite, as those files are now."""
         if not self.guidance or not self.is_undecided:
             return []
-        return written_lines(self.instruction_files, self.readers, self.guidance, self.record)
+        return written_lines(self.instruction_files, self.addressees, self.guidance, self.record)
 
     @property
     def is_in_instructions(self) -> bool:
         """Whether every agent that was told it loads a line that says it, and no line says the opposite."""
-        return all_readers_have_it(self.readers, self.written)
+        return all_addressees_have_it(self.addressees, self.written)
 
     def offers_for(self, line: WrittenLine) -> dict[str, str]:
         """Return what the user can do about one of those lines, each with the command that does it."""
@@ -298,7 +298,7 @@ class Lesson(Struct, dict=True):
         else:
             seen = "Seen once."
         words = escape(f"{self.text} ({self.project.name}) {seen}")
-        return f"[{self.tag}] {words} (severity: {self.severity.upper()}) {marker(LESSON_MARKER, self.id)}"
+        return f"[{self.tag}] {words} (severity: {self.severity.upper()}) {marker(CANDIDATE_MARKER, self.id)}"
 
     def as_json(self) -> dict[str, Any]:
         suggestion = self.record.suggestion if self.suggested_guard else None

@@ -104,7 +104,7 @@ class LessonStore(Struct, dict=True):
                 self.project_of(rule.project if rule else record.project),
                 rule,
                 is_rejected=record.id in rejected,
-                is_overruled=any(id not in rejected for id in later),
+                is_contradicted=any(id not in rejected for id in later),
                 replaces=[in_force[id] for id in earlier if id in in_force and not rule],
                 instruction_files=self.instruction_files,
             )
@@ -115,7 +115,7 @@ class LessonStore(Struct, dict=True):
     def _take_up_rewording(self, lesson: Lesson) -> None:
         """Give a proposal the words that the user has put in its heading in `pending-rules.md`."""
         record = lesson.record
-        if not record.was_staged or not record.folder or not lesson.is_undecided:
+        if not record.was_proposed_here or not record.folder or not lesson.is_undecided:
             return
         if record.folder not in self.pending_pages:
             try:

@@ -18,10 +18,10 @@ from extractor.lessons.pending_file import Page, Proposal, pending_file, read_pa
 from extractor.lessons.written import date_lines, matches_by_model
 from extractor.models import BadAnswer, Model, Unavailable
 from extractor.notes.editor import Editor
-from extractor.notes.entries import LESSON_MARKER, escape
+from extractor.notes.entries import CANDIDATE_MARKER, escape
 from extractor.notes.errors import NoteError
 from extractor.notes.headings import Section
-from extractor.notes.sections import candidate_entries, lesson_entries
+from extractor.notes.sections import candidate_entries, recorded_entries
 from extractor.outcome import Budget, Reporter
 from extractor.rules.effect import RuleExposure
 from extractor.rules.rulebook import RuleChange
@@ -77,7 +77,7 @@ class Proposer(Struct):
             (lesson,) = self.lesson_store.load(lessons.with_ids(db, [id]))
             folder_before = lesson.record.folder
             items += self._update_one(lesson, is_unchecked=id in unchecked)
-            if lesson.record.was_staged:
+            if lesson.record.was_proposed_here:
                 folders |= {folder_before, lesson.record.folder}
             db.commit()
 
@@ -96,7 +96,7 @@ class Proposer(Struct):
         by_root = defaultdict(list)
         for lesson in changed:
             if lesson.is_undecided and lesson.guidance and lesson.is_notable and not self._awaits_vetting(lesson):
-                for root in dict.fromkeys(reader.root for reader in lesson.readers):
+                for root in dict.fromkeys(addressee.root for addressee in lesson.addressees):
                     by_root[root].append(lesson)
 
         matches: dict[str, list[MatchedSentence]] = {}
@@ -168,13 +168,13 @@ class Proposer(Struct):
         if lesson.status == IN_INSTRUCTIONS:
             return self._repeated_instruction(lesson, told_until)
 
-        is_new = lesson.status == "proposed" and not was_proposed and not self._is_staged_by_others(lesson)
+        is_new = lesson.status == "proposed" and not was_proposed and not self._is_proposed_elsewhere(lesson)
         items = []
         note = write_candidate(self.lesson_store.db, self.notebooks, lesson) if self.writes_candidates else ""
         if note:
             items.append(self._news("candidate", lesson, lesson.words(), note))
         if lesson.status == "proposed":
-            lesson.record.was_staged = True
+            lesson.record.was_proposed_here = True
             written_directly = self._write_directly(lesson)
             if written_directly:
                 items.append(written_directly)
@@ -182,9 +182,9 @@ class Proposer(Struct):
                 items.append(self._proposal(lesson))
         return items
 
-    def _is_staged_by_others(self, lesson: Lesson) -> bool:
+    def _is_proposed_elsewhere(self, lesson: Lesson) -> bool:
         """Return whether another machine, or this one before its store was lost, has proposed it already."""
-        if lesson.record.was_staged:
+        if lesson.record.was_proposed_here:
             return False
         return read_page(self.notebooks.editor, lesson.record.folder).section(lesson.id) is not None
 
@@ -306,17 +306,17 @@ def write_candidate(db: Db, notebooks: Notebooks, lesson: Lesson) -> str:
     days = [notebooks.day(workspace, day) for workspace, day in list(told_on)[:DAYS_SEARCHED]]
     line = lesson.candidate_line()
     for day in days:
-        if lesson.id in notebooks.markers(day, LESSON_MARKER):
+        if lesson.id in notebooks.markers(day, CANDIDATE_MARKER):
             lesson.record.lines[str(day.note)] = line
             return ""
 
     last_day = days[0]
     for note in notebooks.read(last_day):
         # Our own entry for a mistake quotes its lesson, and is no candidate.
-        entries = candidate_entries(note) + [entry for entry in lesson_entries(note) if not entry.marker]
+        entries = candidate_entries(note) + [entry for entry in recorded_entries(note) if not entry.marker]
         if any(holds(entry.text, lesson.text) for entry in entries):
             return ""
-    notebooks.add(last_day, Section.CANDIDATES, LESSON_MARKER, {lesson.id: line})
+    notebooks.add(last_day, Section.CANDIDATES, CANDIDATE_MARKER, {lesson.id: line})
     lesson.record.lines[str(last_day.note)] = line
     return str(last_day.note)
 
@@ -354,7 +354,7 @@ def rewrite_pending(lesson_store: LessonStore, editor: Editor, folder: str, with
         has_text = bool(old and old.strip())
         listed = lesson_store.load(lessons.with_ids(db, [section.id for section in page.sections]))
         for lesson in listed:
-            if lesson.record.was_staged and lesson.id not in waiting:
+            if lesson.record.was_proposed_here and lesson.id not in waiting:
                 page.settle(lesson.id, lesson.guidance, lesson.text if lesson.rule else "")
         for lesson in waiting.values():
             was_deleted = has_text and lesson.record.listed_in == str(path) and not page.section(lesson.id)

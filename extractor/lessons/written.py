@@ -13,7 +13,7 @@ from msgspec import Struct
 
 from extractor.hook.checkouts import checkout_of
 from extractor.judges.model.questions import Paragraph, sentences_matching
-from extractor.lessons.instruction_files import InstructionFiles, Passage, Reader, file_to_import_from, key_of
+from extractor.lessons.instruction_files import Addressee, InstructionFiles, Passage, file_to_import_from, key_of
 from extractor.models import Model
 from extractor.rules.git import committed_at
 from extractor.store.guards import Guard
@@ -37,7 +37,7 @@ class WrittenLine(Struct, frozen=True):
     kind: Kind
     passage: Passage
     words: str  # The part of the passage that is meant.
-    readers: tuple[Reader, ...]  # Those that load it. If it is not loaded, those that lack it.
+    addressees: tuple[Addressee, ...]  # Those that load it. If it is not loaded, those that lack it.
     is_user_level: bool  # It holds in every project.
     can_become_rule: bool  # It says the same, and some agent loads it where the rule is to hold.
 
@@ -47,7 +47,7 @@ class WrittenLine(Struct, frozen=True):
 
     @property
     def agents(self) -> list[str]:
-        return sorted({reader.agent for reader in self.readers})
+        return sorted({addressee.agent for addressee in self.addressees})
 
     @property
     def file_changed(self) -> float:
@@ -107,11 +107,11 @@ class WrittenLine(Struct, frozen=True):
         name = self.passage.path.name
         import_line = rf"\n@{name}\n"
         offers = {}
-        for reader in self.readers:
-            own_file = file_to_import_from(reader, self.passage.path)
+        for addressee in self.addressees:
+            own_file = file_to_import_from(addressee, self.passage.path)
             if own_file:
                 command = f"printf {shlex.quote(import_line)} >> {shlex.quote(str(own_file))}"
-                offers[f"To have {reader.agent} load all of {name}"] = command
+                offers[f"To have {addressee.agent} load all of {name}"] = command
         return offers
 
     def as_json(self, offers: dict[str, str]) -> dict[str, Any]:
@@ -180,27 +180,27 @@ def _says(passage: Passage, words: str, guidance: str) -> bool:
 
 
 def written_lines(
-    files: InstructionFiles, readers: Sequence[Reader], wording: str, record: LessonRecord
+    files: InstructionFiles, addressees: Sequence[Addressee], wording: str, record: LessonRecord
 ) -> list[WrittenLine]:
-    """Return the lines that say the opposite of a lesson, and then for each reader the best line that says the same."""
+    """Return the lines that say the opposite of a lesson, then each addressee's best line that says the same."""
     matcher = _Matcher(wording, record)
-    opposites: dict[tuple[Kind, Passage, str], list[Reader]] = {}
-    same: dict[tuple[Kind, Passage, str], list[Reader]] = {}
-    for reader in readers:
-        for passage in files.around(reader.root):
+    opposites: dict[tuple[Kind, Passage, str], list[Addressee]] = {}
+    same: dict[tuple[Kind, Passage, str], list[Addressee]] = {}
+    for addressee in addressees:
+        for passage in files.around(addressee.root):
             words = matcher.opposite_in(passage)
             if words:
-                opposites.setdefault(("opposite", passage, words), []).append(reader)
+                opposites.setdefault(("opposite", passage, words), []).append(addressee)
 
         places: dict[Kind, list[Passage]] = {
-            "loaded": files.loaded_by(reader),
-            "not_loaded": files.around(reader.root),
-            "memory": files.in_memory(reader.root),
+            "loaded": files.loaded_by(addressee),
+            "not_loaded": files.around(addressee.root),
+            "memory": files.in_memory(addressee.root),
         }
         for kind, passages in places.items():
             found = matcher.first_same(passages)
             if found:
-                same.setdefault((kind, *found), []).append(reader)
+                same.setdefault((kind, *found), []).append(addressee)
                 break
 
     lines = []
@@ -227,9 +227,9 @@ def written_since(record: LessonRecord, line: WrittenLine) -> float:
     return min(line.file_changed, record.written_since.get(key_of(line.words), float("inf")))
 
 
-def all_readers_have_it(readers: Sequence[Reader], lines: Sequence[WrittenLine]) -> bool:
-    having = {reader for line in lines if line.kind == "loaded" for reader in line.readers}
-    return bool(readers) and having.issuperset(readers)
+def all_addressees_have_it(addressees: Sequence[Addressee], lines: Sequence[WrittenLine]) -> bool:
+    having = {addressee for line in lines if line.kind == "loaded" for addressee in line.addressees}
+    return bool(addressees) and having.issuperset(addressees)
 
 
 def matches_by_model(

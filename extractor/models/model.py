@@ -272,7 +272,7 @@ class Model:
     def _take_reply(self, question: _Question, call: _Call, reply: ModelReply) -> None:
         self._last_reply_took = call.seconds
         tokens = reply.tokens or (call.request.size // BYTES_A_TOKEN, len(reply.text) // BYTES_A_TOKEN)
-        self._ledger.settle(call.reservation, *tokens, self._cap.usd(*tokens))
+        self._ledger.correct(call.reservation, *tokens, self._cap.usd(*tokens))
         if not reply.fault:
             question.answer = question.answer_in(reply.text)
         if question.answer is None:
@@ -282,7 +282,7 @@ class Model:
 
     def _take_fault(self, question: _Question, call: _Call, fault: Fault) -> None:
         if not fault.served:  # Otherwise the cost is unknown, and the reservation stands.
-            self._ledger.settle(call.reservation, 0, 0, 0)
+            self._ledger.correct(call.reservation, 0, 0, 0)
         has_replied = self._last_reply_took is not None
         if has_replied and fault.kind == "timeout" and self._seconds_left() <= 0:
             fault = Fault("time")  # The model works, and our own deadline cut it short.

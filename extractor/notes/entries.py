@@ -6,7 +6,7 @@ from extractor.transcript.redaction import MASK, redact_known
 from extractor.transcript.text import one_line
 
 ENTRY_MARKER = "lesson"  # Ends the entry for a mistake.
-LESSON_MARKER = "candidate"  # Ends a lesson's line under Lesson Candidates.
+CANDIDATE_MARKER = "candidate"  # Ends a lesson's line under Lesson Candidates.
 
 # What markdown, Obsidian, Logseq or an agent would act on. Each match is the one character to disarm.
 _ACTIVE = r"""

@@ -5,8 +5,8 @@ In doubt there is none, because a second entry costs less than a lost mistake.
 
 from collections.abc import Sequence
 
-from extractor.notes.sections import Entry, lesson_entries
-from extractor.transcript.incidents import MODEL, Incident
+from extractor.notes.sections import Entry, recorded_entries
+from extractor.transcript.incidents import MODEL_JUDGE, Incident
 from extractor.wording.faults import Fault
 from extractor.wording.likeness import subject_of
 
@@ -36,7 +36,7 @@ def covering_entry(incident: Incident, entries: Sequence[Entry], *, agent_wrote_
 
 def is_recorded(incident: Incident, notes: Sequence[bytes]) -> bool:
     """Return whether one of a day's notes already has this mistake, in an entry of the user's or of ours."""
-    entries = [entry for note in notes for entry in lesson_entries(note)]
+    entries = [entry for note in notes for entry in recorded_entries(note)]
     return covering_entry(incident, entries) is not None
 
 
@@ -48,7 +48,7 @@ def _fault_of(incident: Incident) -> Fault:
     answers = [quote.text for quote in incident.context if quote.time > incident.time]
     statements = [*(quote.text for quote in incident.evidence), *answers]
     remarks = [incident.advice, incident.standing_instruction, incident.cause]
-    if incident.judge == MODEL:
+    if incident.judge == MODEL_JUDGE:
         # The quotations may speak of several mistakes. The model's summary is about this one alone.
         return Fault(requests, [incident.summary], background=[*claims, *statements, *remarks])
     if len(subject_of(*statements)) < 2:

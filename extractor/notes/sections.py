@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from extractor.notes.blocks import Block
-from extractor.notes.entries import ENTRY_MARKER, LESSON_MARKER
+from extractor.notes.entries import CANDIDATE_MARKER, ENTRY_MARKER
 from extractor.notes.headings import Section, Span, is_field, labels_a_lesson, lead_of, spans_of, title_of
 from extractor.notes.parsing import blocks_of
 from extractor.wording.sentences import Sentence, Splitter
@@ -65,7 +65,7 @@ class Entry(Struct, frozen=True):
     marker: str = ""  # The id in our marker, if the line is ours.
 
 
-def lesson_entries(note: bytes) -> list[Entry]:
+def recorded_entries(note: bytes) -> list[Entry]:
     """Return what the note says about mistakes and lessons, and nothing else from it."""
     blocks = blocks_of(note)
     spans = spans_of(blocks)
@@ -81,7 +81,7 @@ def lesson_entries(note: bytes) -> list[Entry]:
 def candidate_entries(note: bytes) -> list[Entry]:
     """Return what stands under the note's Lesson Candidates."""
     spans = [span for span in spans_of(blocks_of(note)) if span.title.section is Section.CANDIDATES]
-    return _entries([story for span in spans for story in _stories_in(span)], LESSON_MARKER)
+    return _entries([story for span in spans for story in _stories_in(span)], CANDIDATE_MARKER)
 
 
 def markers(note: bytes, kind: str) -> set[str]:

@@ -92,7 +92,7 @@ def coverage_of(settings: Settings, db: Db, since: float) -> Coverage:
         runs=len(within),
         warned=[settings.local(run.time) for run in within if not run.complete],
         gaps=sorted(gaps, key=lambda gap: (gap.caught_up, -gap.seconds)),
-        unreadable_logs=sum(bool(mark.problem) for mark in cursors.log_marks(db).values()),
+        unreadable_logs=sum(bool(bookmark.problem) for bookmark in cursors.log_bookmarks(db).values()),
     )
 
 

@@ -67,8 +67,8 @@ def gather(settings: Settings, db: Db, since: float = 0.0, project: str | None =
         tellings = [told for told in lesson.occurrences if told.time >= since and is_wanted(told.session.identity)]
         return replace(lesson, occurrences=tellings)
 
-    settled = findings.with_status(db, "added", "documented", since=since)
-    mistakes = [finding for finding in settled if is_wanted(finding.incident.session.identity)]
+    recorded = findings.with_status(db, "added", "documented", since=since)
+    mistakes = [finding for finding in recorded if is_wanted(finding.incident.session.identity)]
     counts = [_count_of(finding) for finding in mistakes]
     for use in usage.by_day(db, since):
         if is_wanted(use.project):

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 from msgspec.structs import asdict
 
-from extractor.transcript.incidents import MODEL
+from extractor.transcript.incidents import MODEL_JUDGE
 
 ENOUGH_EXCHANGES = 20  # For a rate.
 ENOUGH_FOR_SHARE = 10
@@ -163,7 +163,7 @@ def _middle_day(counts: list[Count]) -> date:
 
 def _model_share(counts: list[Count]) -> float:
     """Return the share of these mistakes that a model found."""
-    by_model = sum(count.mistakes for count in counts if count.judge == MODEL)
+    by_model = sum(count.mistakes for count in counts if count.judge == MODEL_JUDGE)
     return by_model / max(1, sum(count.mistakes for count in counts))
 
 

@@ -32,7 +32,7 @@ def adopt_rules(db: Db, settings: Settings, finder: LineFinder, also_in: Iterabl
     """Store the marked lines at the user's level, in the known projects, and in the projects of `also_in`."""
     _adopt_rules_for_everywhere(db, finder)
     stored = rules.every(db)
-    settled = {rule.id for rule in stored.values() if rule.was_taken_back or not rule.from_repository}
+    seen = {rule.id for rule in stored.values() if rule.was_taken_back or not rule.from_repository}
     for folder in _folders_to_search(settings, finder, also_in):
         found = [(file, line) for file in finder.files_in(folder) for line in finder.marked_in(file).values()]
         for file, line in found[:MOST_RULES]:
@@ -40,8 +40,8 @@ def adopt_rules(db: Db, settings: Settings, finder: LineFinder, also_in: Iterabl
             if known and _has_moved_to(folder, known, finder.projects):
                 _move_rules(db, finder.projects, _folder_of(known), finder.projects.clone_of(folder))
                 stored = rules.every(db)
-            if line.id not in settled and line.words and not line.is_commented_out:
-                settled.add(line.id)
+            if line.id not in seen and line.words and not line.is_commented_out:
+                seen.add(line.id)
                 note_folder(str(folder), str(settings.state))
                 _adopt(db, finder, folder, file, line, known)
 

@@ -41,11 +41,11 @@ def deletions(checkout: str, other_files: Iterable[str]) -> dict[str, Deletion]:
         changes.append((Deletion(name, float(time)), patch))
 
     found: dict[str, Deletion] = {}
-    settled: set[str] = set()
+    seen: set[str] = set()
     for change, patch in changes:  # Newest first.
         added, removed = _ids_in(patch, "+"), _ids_in(patch, "-")
-        found |= dict.fromkeys(removed - added - settled, change)
-        settled |= added | removed
+        found |= dict.fromkeys(removed - added - seen, change)
+        seen |= added | removed
     return found
 
 

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from extractor.errors import ExtractorError
 from extractor.hook.checkouts import checkout_of, names_of
 from extractor.hook.commands import Command, commands_run
-from extractor.hook.guard import BROKEN, KEPT, NOT_DUE, ActiveGuard, Deeds, without_call
+from extractor.hook.guard import BROKEN, KEPT, NOT_DUE, Actions, ActiveGuard, without_call
 from extractor.hook.language import as_text, may_concern
 from extractor.hook.matching import path_in_project
 from extractor.settings import Settings
@@ -99,7 +99,7 @@ def past_sessions(
     """Yield a project's sessions that went on after `since`, from the logs that runs read or have read."""
     if "logs" not in settings.flags:
         folders = [str(source.root) for source in chosen_sources(settings)]
-        read_before = [mark.path for mark in cursors.log_marks(db).values() if mark.agent]
+        read_before = [log.path for log in cursors.log_bookmarks(db).values() if log.agent]
         settings = replace(settings, config=replace(settings.config, logs=[*folders, *read_before]))
     with suppress(ExtractorError):  # There are no logs.
         for whole in whole_sessions(Choice(settings, projects), since, []):
@@ -115,55 +115,55 @@ def replay(
     Unless its rule holds `everywhere`, it does not see the commands that ran in another project's folder.
     """
     active = ActiveGuard(guard.parts, rule_text)
-    result = Replay(at_finish=active.is_at_finish)
+    totals = Replay(at_finish=active.is_at_finish)
     for past in sessions:
-        findings = [pair for pair in _findings(active, past, everywhere) if pair[0].turn.time >= since]
-        result.commands += len(findings)
+        results = [(step, result) for step, result in _results(active, past, everywhere) if step.turn.time >= since]
+        totals.commands += len(results)
         if guard.needs_earlier_command:
-            that_ran = [finding for step, finding in findings if step.outcome not in ("blocked", "rejected")]
-            result.kept += that_ran.count(KEPT)
-            result.chances += that_ran.count(KEPT) + that_ran.count(BROKEN)
-        broken = [step.turn for step, finding in findings if finding == BROKEN]
-        _add_stops(result, past.session, broken if active.blocks else broken[:1])
-    return result
+            that_ran = [result for step, result in results if step.outcome not in ("blocked", "rejected")]
+            totals.kept += that_ran.count(KEPT)
+            totals.chances += that_ran.count(KEPT) + that_ran.count(BROKEN)
+        broken = [step.turn for step, result in results if result == BROKEN]
+        _add_stops(totals, past.session, broken if active.blocks else broken[:1])
+    return totals
 
 
-def _findings(guard: ActiveGuard, past: PastSession, everywhere: bool) -> Iterator[tuple[Step, str]]:
+def _results(guard: ActiveGuard, past: PastSession, everywhere: bool) -> Iterator[tuple[Step, str]]:
     """Yield each step at which the guard could have acted, with what it finds there."""
     text = as_text(guard.parts)
-    deeds: Deeds = []
+    actions: Actions = []
     for call, step in enumerate(past.steps, start=1):
         if step.turn.role == "assistant":
             if guard.is_at_finish:
-                yield step, guard.at_finish(step.turn.text, deeds)
+                yield step, guard.at_finish(step.turn.text, actions)
             continue
-        finding, deeds_if_run = NOT_DUE, deeds
+        result, actions_if_run = NOT_DUE, actions
         for path in step.paths:
-            deeds_if_run = guard.after_edit(path, deeds_if_run, call)
+            actions_if_run = guard.after_edit(path, actions_if_run, call)
         if step.commands and may_concern(text, step.words):
             commands = [
                 command
                 for command in step.commands
                 if everywhere or not _is_elsewhere(command.folder, past.session.folder)
             ]
-            finding, deeds_if_run = guard.before_script(shell_command(step.turn), commands, deeds, call)
+            result, actions_if_run = guard.before_script(shell_command(step.turn), commands, actions, call)
         if step.commands and not guard.is_at_finish:
-            yield step, finding
+            yield step, result
         if step.outcome == "failed":
-            deeds = without_call(deeds_if_run, call)
+            actions = without_call(actions_if_run, call)
         elif not step.outcome:
-            deeds = deeds_if_run
+            actions = actions_if_run
 
 
-def _add_stops(result: Replay, session: Session, turns: list[Turn]) -> None:
-    result.stopped += len(turns)
-    result.sessions += bool(turns)
+def _add_stops(totals: Replay, session: Session, turns: list[Turn]) -> None:
+    totals.stopped += len(turns)
+    totals.sessions += bool(turns)
     for turn in turns:
-        result.stops.append(Stop(session.path, session.id, turn.line, turn.time))
-        if len(result.examples) < MOST_EXAMPLES:
+        totals.stops.append(Stop(session.path, session.id, turn.line, turn.time))
+        if len(totals.examples) < MOST_EXAMPLES:
             example = clip(one_line(redact(shell_command(turn) or turn.text)), 160)
-            if example not in result.examples:
-                result.examples.append(example)
+            if example not in totals.examples:
+                totals.examples.append(example)
 
 
 def _steps(session: Session, turns: Sequence[Turn]) -> Iterator[Step]:

@@ -205,9 +205,9 @@ class RuleWriter:
         objection = placer.objection_to(file)
         if objection:
             raise ExtractorError("unfit_file", f"The rule was not written: {objection}.", "Leave --file out.")
-        readers = placer.readers_of(file)
-        others = [agent for agent in placer.agents if agent not in readers and not placer.is_served(agent)]
-        return Placement({file: readers}, dict.fromkeys(others, f"it does not load {file}"))
+        loading = placer.agents_that_load(file)
+        others = [agent for agent in placer.agents if agent not in loading and not placer.is_served(agent)]
+        return Placement({file: loading}, dict.fromkeys(others, f"it does not load {file}"))
 
     def _stays(self, path: Path, placer: Placer, placement: Placement, file: Path | None) -> bool:
         """Say whether a line is still needed beside the new ones. One for teammates goes only if the rule is moved."""

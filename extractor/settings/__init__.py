@@ -64,7 +64,7 @@ class Settings(msgspec.Struct):
 
     @property
     def judge(self) -> str:
-        """The judge, with `auto` settled. No key, token or program but Anthropic's API key is ever used unasked."""
+        """The judge, with `auto` resolved. No key, token or program but Anthropic's API key is ever used unasked."""
         if self.config.judge != "auto":
             return self.config.judge
         return "anthropic" if variable("ANTHROPIC_API_KEY") else "offline"

@@ -34,7 +34,7 @@ class Signal(Struct):
 def signals_in(remarks: list[Remark], offer: str, reply: str) -> list[Signal]:
     """Return the signals in one human turn.
 
-    `offer` is the agent's last message before the turn, and `reply` its first after. They settle unclear turns.
+    `offer` is the agent's last message before the turn, and `reply` its first after. They decide unclear turns.
     """
     corrections = _corrections(remarks, reply)
     friction = _friction(remarks, corrections)

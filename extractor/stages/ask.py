@@ -64,7 +64,7 @@ def ask_model(run: Run, model: Model) -> bool:
 
 
 def _use_cached_answers(run: Run, judge: ModelJudge) -> list[Waiting]:
-    """Settle the waiting exchanges that were asked about before, and return the others, newest session first."""
+    """Apply the stored answers to the waiting exchanges that have one. Return the rest, newest session first."""
     unasked: list[Waiting] = []
     for session in waiting.sessions(run.db):
         if len(unasked) >= MOST_AT_ONCE:

@@ -5,11 +5,11 @@ from extractor.errors import ExtractorError
 from extractor.judges.model.questions import covering_entries
 from extractor.models import Model, Unavailable
 from extractor.notes.matching import covering_entry
-from extractor.notes.sections import Entry, lesson_entries
+from extractor.notes.sections import Entry, recorded_entries
 from extractor.stages import Run
 from extractor.store import findings
 from extractor.store.findings import Finding
-from extractor.transcript.incidents import MODEL
+from extractor.transcript.incidents import MODEL_JUDGE
 
 # After this many runs without an answer, the note is checked by its words, so that no mistake waits for ever.
 MOST_FAILED_CHECKS = 6  # A day of scheduled runs.
@@ -25,7 +25,7 @@ def cross_check(
     """
     if not new:
         return {}
-    entries = [entry for note in notebooks.read(day) for entry in lesson_entries(note) if not entry.marker]
+    entries = [entry for note in notebooks.read(day) for entry in recorded_entries(note) if not entry.marker]
     if entries and model:
         try:
             return _by_meaning(model, new, entries)
@@ -58,7 +58,7 @@ def _not_worth_waiting(run: Run, new: list[Finding], fault: ExtractorError) -> l
     for finding in new:
         finding.failed_checks += 1
         findings.save(run.db, finding)
-        if finding.incident.judge != MODEL or finding.failed_checks >= limit:
+        if finding.incident.judge != MODEL_JUDGE or finding.failed_checks >= limit:
             by_words.append(finding)
     if len(by_words) < len(new):
         run.reporter.fell_back(fault, "New entries wait until it has checked them against the note.")

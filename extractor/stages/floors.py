@@ -13,7 +13,7 @@ from extractor.settings.times import HOUR, MINUTE
 from extractor.sources.agents import AGENTS
 from extractor.sources.logs import Log, LogError, Source, on_disk
 from extractor.store import cursors
-from extractor.store.cursors import LogMark, SourceMark
+from extractor.store.cursors import LogBookmark, SourceBookmark
 from extractor.store.database import Db
 
 FIRST_LOOK_BACK = 4 * HOUR
@@ -31,28 +31,30 @@ def source_key(source: Source) -> str:
 
 
 class Floors:
-    """The stored marks of all sources and logs, at the start of a run."""
+    """The stored bookmarks of all sources and logs, at the start of a run."""
 
     def __init__(self, db: Db) -> None:
         self._db = db
-        self._sources = cursors.source_marks(db)
-        self.logs = cursors.log_marks(db)
+        self._sources = cursors.source_bookmarks(db)
+        self.logs = cursors.log_bookmarks(db)
 
-    def mark_for(self, source: Source, listing: Listing, since: float | None, backup: dict[str, float]) -> SourceMark:
-        """Return the source's mark, with its floor set for this run. `backup` holds the floors in the heartbeat."""
+    def bookmark_for(
+        self, source: Source, listing: Listing, since: float | None, backup: dict[str, float]
+    ) -> SourceBookmark:
+        """Return the source's bookmark, with its floor set for this run. `backup` holds the floors in the heartbeat."""
         key = source_key(source)
         logs = _logs_in(listing)
         if key not in self._sources:
-            self._sources[key] = self._first_mark(logs, backup.get(key))
-        mark = self._sources[key]
-        _mend_after_wrong_clock(mark, logs)
+            self._sources[key] = self._first_bookmark(logs, backup.get(key))
+        bookmark = self._sources[key]
+        _mend_after_wrong_clock(bookmark, logs)
         if since is not None:
-            mark.floor = min(mark.floor, since)
-        cursors.save_source(self._db, key, mark)
-        return mark
+            bookmark.floor = min(bookmark.floor, since)
+        cursors.save_source(self._db, key, bookmark)
+        return bookmark
 
-    def _first_mark(self, logs: list[Log], floor: float | None) -> SourceMark:
-        """Make the mark of a new source. `floor` is the one that it had, if only the store was lost."""
+    def _first_bookmark(self, logs: list[Log], floor: float | None) -> SourceBookmark:
+        """Make the bookmark of a new source. `floor` is the one that it had, if only the store was lost."""
         now = time.time()
         if floor is None:
             # Going back to its last change reads nothing more, and loses nothing later if the clock is ahead.
@@ -63,38 +65,42 @@ class Floors:
                 floor = min(floor, max(old.floor, old.last_turn or 0))
                 old.is_gone = False
                 cursors.save_source(self._db, key, old)
-        return SourceMark(floor, began=now)
+        return SourceBookmark(floor, began=now)
 
     def _may_have_moved(self, key: str, new_logs: list[Log]) -> bool:
         """Return whether a known source's logs are all missing, or some of them are among `new_logs` by name."""
-        marks = [mark for mark in self.logs.values() if mark.source == key and mark.agent]
+        bookmarks = [bookmark for bookmark in self.logs.values() if bookmark.source == key and bookmark.agent]
         names = {(Path(log.path).name, log.session) for log in new_logs}
-        if any((Path(mark.path).name, mark.session) in names for mark in marks):
+        if any((Path(bookmark.path).name, bookmark.session) in names for bookmark in bookmarks):
             return True
-        return bool(marks) and not any(on_disk(mark.path).exists() for mark in marks)
+        return bool(bookmarks) and not any(on_disk(bookmark.path).exists() for bookmark in bookmarks)
 
     def forget_vanished(self, listings: dict[Source, Listing], *, discovered: bool) -> list[ExtractorError]:
         """Forget the logs that agents have deleted, and return a warning for each folder that has lost them all."""
         warnings = []
-        for (key, source), marks in self._vanished(listings, discovered).items():
-            lost = [mark.path for mark in marks if mark.agent and mark.stamp and not on_disk(mark.path).exists()]
+        for (key, source), bookmarks in self._vanished(listings, discovered).items():
+            lost = [
+                bookmark.path
+                for bookmark in bookmarks
+                if bookmark.agent and bookmark.stamp and not on_disk(bookmark.path).exists()
+            ]
             remaining = listings[source] if source else []
             if lost and not any(Path(log.path).suffix == Path(lost[0]).suffix for log in remaining):
                 warnings.append(_all_vanished(str(source.root) if source else os.path.commonpath(lost)))
                 if key in self._sources:
                     self._sources[key].is_gone = True
                     cursors.save_source(self._db, key, self._sources[key])
-            for mark in marks:
-                if mark.due is None:
-                    cursors.forget_log(self._db, mark)
+            for bookmark in bookmarks:
+                if bookmark.due is None:
+                    cursors.forget_log(self._db, bookmark)
                 else:  # Its last exchange is still to be judged.
-                    mark.stamp = ""
-                    cursors.save_log(self._db, mark)
+                    bookmark.stamp = ""
+                    cursors.save_log(self._db, bookmark)
         return warnings
 
     def _vanished(
         self, listings: dict[Source, Listing], discovered: bool
-    ) -> dict[tuple[str, Source | None], list[LogMark]]:
+    ) -> dict[tuple[str, Source | None], list[LogBookmark]]:
         """Group the known logs that were looked for and not found: by source key, and by the folder they were in."""
         present = {(log.path, log.session) for listing in listings.values() for log in _logs_in(listing)}
         searched = {source_key(source) for source in listings}
@@ -105,10 +111,10 @@ class Floors:
                 searched.discard(source_key(source))
 
         vanished = defaultdict(list)
-        for place, mark in self.logs.items():
-            if place not in present and mark.source in searched:
-                folder = next((source for source in listings if Path(mark.path).is_relative_to(source.root)), None)
-                vanished[mark.source, folder].append(mark)
+        for place, bookmark in self.logs.items():
+            if place not in present and bookmark.source in searched:
+                folder = next((source for source in listings if Path(bookmark.path).is_relative_to(source.root)), None)
+                vanished[bookmark.source, folder].append(bookmark)
         return vanished
 
 
@@ -116,17 +122,17 @@ def _logs_in(listing: Listing) -> list[Log]:
     return [log for log in listing if isinstance(log, Log)]
 
 
-def _mend_after_wrong_clock(mark: SourceMark, logs: list[Log]) -> None:
-    """Bring back a mark that lies in the future, since a clock that was ahead set it.
+def _mend_after_wrong_clock(bookmark: SourceBookmark, logs: list[Log]) -> None:
+    """Bring back a bookmark that lies in the future, since a clock that was ahead set it.
 
-    If every log lies in the future too, it is the clock that is behind now, and the mark stays.
+    If every log lies in the future too, it is the clock that is behind now, and the bookmark stays.
     """
     now = time.time()
-    mark_is_ahead = max(mark.floor, mark.began) > now + MINUTE
+    bookmark_is_ahead = max(bookmark.floor, bookmark.began) > now + MINUTE
     logs_are_ahead = min((log.changed for log in logs), default=now) > now + MINUTE
-    if mark_is_ahead and not logs_are_ahead:
-        mark.floor = min(mark.floor, now) - FIRST_LOOK_BACK
-        mark.began = now
+    if bookmark_is_ahead and not logs_are_ahead:
+        bookmark.floor = min(bookmark.floor, now) - FIRST_LOOK_BACK
+        bookmark.began = now
 
 
 def _all_vanished(folder: str) -> ExtractorError:

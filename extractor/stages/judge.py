@@ -20,7 +20,7 @@ from extractor.stages import Run
 from extractor.store import findings, reminders, usage, waiting
 from extractor.store.findings import Finding
 from extractor.store.usage import Counted
-from extractor.transcript.incidents import MODEL, PAST_MIDNIGHT_HOURS, Incident, Reminder, is_one_day
+from extractor.transcript.incidents import MODEL_JUDGE, PAST_MIDNIGHT_HOURS, Incident, Reminder, is_one_day
 from extractor.transcript.redaction import redact
 from extractor.transcript.turns import LOOKBACK, Exchange, OfflineView, Question, Session
 from extractor.wording.words import terms
@@ -185,7 +185,7 @@ def store_verdicts(run: Run, verdicts: Verdicts) -> None:
 def _store_offline_incident(run: Run, incident: Incident, touched: list[str], ordinal: int) -> None:
     """Store one of the mistakes that an exchange shows. `ordinal` counts them from 0."""
     known = findings.shown_by(run.db, incident.exchanges)
-    if not any(finding.incident.judge == MODEL for finding in known):
+    if not any(finding.incident.judge == MODEL_JUDGE for finding in known):
         store_incident(run, incident, touched, [finding for finding in known if finding.ordinal == ordinal])
     elif ordinal == 0:  # A model has told the mistakes apart in its own way.
         store_incident(run, incident, touched, known)
@@ -194,15 +194,15 @@ def _store_offline_incident(run: Run, incident: Incident, touched: list[str], or
 def _is_settled(run: Run, key: str) -> bool:
     """Return whether an exchange is only being read again, so that a model can no longer overrule anything in it."""
     statuses = {finding.status for finding in findings.shown_by(run.db, [key])}
-    return bool(statuses.difference(findings.UNSETTLED)) and not waiting.holds(run.db, key)
+    return bool(statuses.difference(findings.BEFORE_CROSS_CHECK)) and not waiting.holds(run.db, key)
 
 
 def store_incident(run: Run, incident: Incident, touched: list[str], same: list[Finding]) -> None:
     """Store an incident, as more of the known findings in `same`, or as a new one if there are none."""
     day = _day_of(run.settings, incident.session, incident.time)
     finding = findings.add(run.db, incident, day, touched, same)
-    # A settled finding that is met again is no news, unless its span was asked for.
-    if finding.status in findings.UNSETTLED or run.since is not None:
+    # A cross-checked finding that is met again is no news, unless its span was asked for.
+    if finding.status in findings.BEFORE_CROSS_CHECK or run.since is not None:
         run.met.add(finding.id)
 
 

@@ -6,7 +6,7 @@ from extractor.stages.judge import same_day_keys, store_incident, store_reminder
 from extractor.store import findings, reminders, waiting
 from extractor.store.database import Db
 from extractor.store.findings import Finding
-from extractor.transcript.incidents import MODEL, Incident
+from extractor.transcript.incidents import MODEL_JUDGE, Incident
 from extractor.transcript.turns import Question
 from extractor.wording.likeness import likeness, subject
 
@@ -34,7 +34,7 @@ def store_answer(run: Run, questions: list[Question], found: Found) -> None:
 
 
 def reinstate_overruled(db: Db, exchanges: list[str]) -> None:
-    """Have the offline judge's findings in these exchanges written after all, unless the user has settled them."""
+    """Have the offline judge's findings in these exchanges written after all, unless the user has decided on them."""
     for finding in findings.shown_by(db, exchanges):
         if finding.is_overruled and finding.status == "possible":
             finding.status = "new"
@@ -63,7 +63,7 @@ def _withdraw_earlier_verdicts(db: Db, asked: dict[str, Question], incidents: li
     known = findings.shown_by(db, asked)
     replaced = {finding.id for _, finding in _best_pairs(incidents, known)}
     for finding in known:
-        if finding.status not in findings.UNSETTLED or _is_from_another_answer(finding, asked):
+        if finding.status not in findings.BEFORE_CROSS_CHECK or _is_from_another_answer(finding, asked):
             continue
         if (finding.incident.sure or finding.is_overruled) and not _is_replaced(finding, replaced, incidents):
             finding.status = "possible"
@@ -75,7 +75,7 @@ def _withdraw_earlier_verdicts(db: Db, asked: dict[str, Question], incidents: li
 
 
 def _is_from_another_answer(finding: Finding, asked: dict[str, Question]) -> bool:
-    return finding.incident.judge == MODEL and finding.incident.exchanges[0] not in asked
+    return finding.incident.judge == MODEL_JUDGE and finding.incident.exchanges[0] not in asked
 
 
 def _is_replaced(finding: Finding, paired: set[str], incidents: list[Incident]) -> bool:
@@ -161,6 +161,6 @@ def _also_covers(finding: Finding, incident: Incident) -> bool:
     """Return whether a finding that stands for one incident of a complaint stands for this other one too."""
     if not _share_an_exchange(incident, finding.incident):
         return False
-    if finding.incident.judge == MODEL:
+    if finding.incident.judge == MODEL_JUDGE:
         return _repeats(incident, finding.incident)
     return finding.status == "dismissed"  # It quoted the whole complaint, and the user said no to that.

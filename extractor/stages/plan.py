@@ -12,15 +12,15 @@ from extractor.sources.walk import find_logs
 from extractor.stages import Run
 from extractor.stages.floors import Floors, Listing, source_key
 from extractor.store import cursors
-from extractor.store.cursors import LogMark, SourceMark
+from extractor.store.cursors import LogBookmark, SourceBookmark
 
 
 class SourceState(Struct):
     """A source during one run."""
 
     source: Source
-    mark: SourceMark
-    logs: list[LogMark] = []
+    bookmark: SourceBookmark
+    logs: list[LogBookmark] = []
     coverage: dict[str, Coverage] = {}  # By agent.
     errors: list[LogError] = []
     grew: bool = False  # Something was added to its logs,
@@ -34,7 +34,9 @@ class SourceState(Struct):
         """Return the counts for one agent's logs in this source, starting them if need be."""
         agent = agent or self.source.agent or "unknown"
         if agent not in self.coverage:
-            self.coverage[agent] = Coverage(agent, self.source.name, str(self.source.root), self.key, self.mark.floor)
+            self.coverage[agent] = Coverage(
+                agent, self.source.name, str(self.source.root), self.key, self.bookmark.floor
+            )
         return self.coverage[agent]
 
 
@@ -42,7 +44,7 @@ class Task(Struct):
     """One log to read."""
 
     log: Log
-    mark: LogMark
+    bookmark: LogBookmark
     source: SourceState
     since: float | None
     is_unread: bool  # Otherwise only `--since` asks for it.
@@ -51,7 +53,7 @@ class Task(Struct):
 
     @property
     def floor(self) -> float:
-        return min(self.mark.floor, self.source.mark.floor)
+        return min(self.bookmark.floor, self.source.bookmark.floor)
 
     @property
     def start(self) -> float:
@@ -61,20 +63,20 @@ class Task(Struct):
     @property
     def is_read_whole(self) -> bool:
         """Whether it is a file that will be read from its start, and not one that a run died on."""
-        from_start = not self.mark.agent or self.since is not None
-        return from_start and not self.mark.failures and not self.log.session and self.log.changed >= self.floor
+        from_start = not self.bookmark.agent or self.since is not None
+        return from_start and not self.bookmark.failures and not self.log.session and self.log.changed >= self.floor
 
     def count(self, batch: Batch, turns: int, last_turn: float | None) -> None:
         """Add what was just read of it to its source's counts."""
         source = self.source
-        coverage = source.coverage_of(self.mark.agent)
+        coverage = source.coverage_of(self.bookmark.agent)
         coverage.damaged += batch.damaged
         coverage.turns += turns
         self.unparsed += sum(moment >= self.start for moment in batch.unheard)
         source.grew |= bool(batch.records or batch.damaged)
         source.recognised |= bool(batch.recognised)
         if last_turn:
-            source.mark.last_turn = min(max(source.mark.last_turn or 0, last_turn), time.time())
+            source.bookmark.last_turn = min(max(source.bookmark.last_turn or 0, last_turn), time.time())
 
 
 class Plan(Struct):
@@ -86,9 +88,9 @@ class Plan(Struct):
 
         A log that a run died on goes in a second round, so that all else is written and announced if it does so again.
         """
-        tasks = sorted(self.tasks, key=lambda task: (task.mark.failures, not task.is_unread))
-        safe = [task for task in tasks if not task.mark.failures]
-        suspect = [task for task in tasks if task.mark.failures]
+        tasks = sorted(self.tasks, key=lambda task: (task.bookmark.failures, not task.is_unread))
+        safe = [task for task in tasks if not task.bookmark.failures]
+        suspect = [task for task in tasks if task.bookmark.failures]
         return [safe, suspect] if suspect else [safe]
 
 
@@ -106,50 +108,50 @@ def plan_reading(run: Run, backup_floors: dict[str, float]) -> Plan:
     plan = Plan()
     seen: set[tuple[str, str]] = set()  # Sources may overlap.
     for source, listing in listings.items():
-        state = SourceState(source, floors.mark_for(source, listing, run.since, backup_floors))
+        state = SourceState(source, floors.bookmark_for(source, listing, run.since, backup_floors))
         plan.sources.append(state)
         for log in listing:
             place = (log.path, log.session if isinstance(log, Log) else "")
             if place in seen:
                 continue
             seen.add(place)
-            mark = floors.logs.get(place) or LogMark(*place, state.key, floor=state.mark.floor)
-            state.logs.append(mark)
+            bookmark = floors.logs.get(place) or LogBookmark(*place, state.key, floor=state.bookmark.floor)
+            state.logs.append(bookmark)
             if isinstance(log, LogError):
-                mark.stamp = ""  # It may come back unchanged.
-                record_unreadable(run, state, mark, log)
+                bookmark.stamp = ""  # It may come back unchanged.
+                record_unreadable(run, state, bookmark, log)
                 continue
-            task = _task_for(log, mark, state, run.since)
+            task = _task_for(log, bookmark, state, run.since)
             if task:
                 plan.tasks.append(task)
     run.db.commit()
     return plan
 
 
-def _task_for(log: Log, mark: LogMark, source: SourceState, since: float | None) -> Task | None:
+def _task_for(log: Log, bookmark: LogBookmark, source: SourceState, since: float | None) -> Task | None:
     """Make the task of reading a log, or return None if there is nothing to read in it."""
-    has_changed = mark.stamp != log.stamp
-    if not has_changed and (mark.problem or not mark.agent):
+    has_changed = bookmark.stamp != log.stamp
+    if not has_changed and (bookmark.problem or not bookmark.agent):
         return None
-    floor_was_lowered = source.mark.floor < min(mark.floor, log.changed)
+    floor_was_lowered = source.bookmark.floor < min(bookmark.floor, log.changed)
     is_unread = has_changed or floor_was_lowered
     is_asked_for = since is not None and log.changed >= since
     if not is_unread and not is_asked_for:
         return None
-    return Task(log, mark, source, since, is_unread)
+    return Task(log, bookmark, source, since, is_unread)
 
 
-def record_unreadable(run: Run, source: SourceState, mark: LogMark, error: LogError) -> None:
+def record_unreadable(run: Run, source: SourceState, bookmark: LogBookmark, error: LogError) -> None:
     """Record that a log cannot be read, and warn: every time if trying again may help, and otherwise once."""
     source.errors.append(error)
-    if not (error.permanent and mark.problem):
+    if not (error.permanent and bookmark.problem):
         run.reporter.warn(error)
     if error.permanent:
-        mark.problem = str(error)
-    elif not mark.problem:
-        source.coverage_of(mark.agent).unreadable += 1
-    mark.failures = 0
-    cursors.save_log(run.db, mark)
+        bookmark.problem = str(error)
+    elif not bookmark.problem:
+        source.coverage_of(bookmark.agent).unreadable += 1
+    bookmark.failures = 0
+    cursors.save_log(run.db, bookmark)
 
 
 def account_for_sources(run: Run, plan: Plan) -> list[Coverage]:
@@ -163,31 +165,31 @@ def account_for_sources(run: Run, plan: Plan) -> list[Coverage]:
 
 
 def _account_for(run: Run, source: SourceState) -> bool:
-    """Finish a source's counts and save its mark. Return whether it could be looked at."""
+    """Finish a source's counts and save its bookmark. Return whether it could be looked at."""
     failed = {error.path for error in source.errors}
     sound = [log for log in source.logs if log.agent and not log.problem]
     has_readable_log = any(log.path not in failed for log in sound)
 
-    mark = source.mark
+    bookmark = source.bookmark
     if has_readable_log:
-        mark.had_logs = True
-        mark.is_gone = False
+        bookmark.had_logs = True
+        bookmark.is_gone = False
     if source.recognised:
-        mark.blind_runs = 0
+        bookmark.blind_runs = 0
     elif source.grew:
-        mark.blind_runs += 1
-    cursors.save_source(run.db, source.key, mark)
+        bookmark.blind_runs += 1
+    cursors.save_source(run.db, source.key, bookmark)
 
     for log in source.logs:
         if log.problem:
             source.coverage_of(log.agent).unreadable += 1
     agents = sorted({log.agent for log in sound}) or list(source.coverage) or [""]
     for agent in agents:
-        source.coverage_of(agent).blind_runs = mark.blind_runs
+        source.coverage_of(agent).blind_runs = bookmark.blind_runs
 
     # A source whose logs have all expired was still looked at.
     has_unreadable_log = any(coverage.unreadable for coverage in source.coverage.values())
-    return has_readable_log or (mark.had_logs and not has_unreadable_log)
+    return has_readable_log or (bookmark.had_logs and not has_unreadable_log)
 
 
 def _nothing_readable(plan: Plan) -> ExtractorError:

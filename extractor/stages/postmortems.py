@@ -13,7 +13,7 @@ from extractor.rules.wording import is_clean
 from extractor.settings import Settings
 from extractor.sources.openclaw_settings import local_time
 from extractor.store.findings import Finding
-from extractor.transcript.incidents import MODEL, Incident
+from extractor.transcript.incidents import MODEL_JUDGE, Incident
 from extractor.transcript.redaction import redact_known
 from extractor.wording.risky import defused, is_risky
 from extractor.wording.words import terms
@@ -76,7 +76,7 @@ def _timeline(settings: Settings, incident: Incident) -> str:
 
 def _account(incident: Incident, text: str) -> str:
     """Give a cause or a fix. The offline judge only quotes, so its text is shown as the agent's."""
-    if not text or incident.judge == MODEL:
+    if not text or incident.judge == MODEL_JUDGE:
         return _as_text(text)
     return _as_text(f"The agent said: “{text.strip('“”')}”")
 

@@ -15,7 +15,7 @@ from extractor.daily_notes import Day, Notebooks
 from extractor.errors import ExtractorError
 from extractor.lessons.filing import reminder_of
 from extractor.models import Model
-from extractor.notes.entries import ENTRY_MARKER, LESSON_MARKER, escape, marker
+from extractor.notes.entries import CANDIDATE_MARKER, ENTRY_MARKER, escape, marker
 from extractor.notes.errors import NoteError
 from extractor.notes.headings import Section
 from extractor.notes.sections import markers
@@ -30,7 +30,7 @@ from extractor.store.database import Db
 from extractor.store.findings import Finding
 from extractor.store.news import News
 from extractor.store.notebooks import NewNote
-from extractor.transcript.incidents import MODEL
+from extractor.transcript.incidents import MODEL_JUDGE
 from extractor.transcript.redaction import redact, redact_known
 from extractor.transcript.text import clip, one_line
 from extractor.wording.risky import defused, is_risky
@@ -54,7 +54,9 @@ def write_entries(run: Run, notebooks: Notebooks, model: Model | None) -> None:
 def _is_postponed(run: Run, finding: Finding) -> bool:
     """Return whether only the offline judge has seen this mistake of a backfill, and the model is yet to."""
     incident = finding.incident
-    return finding.status == "new" and incident.judge != MODEL and not run.postponed.isdisjoint(incident.exchanges)
+    return (
+        finding.status == "new" and incident.judge != MODEL_JUDGE and not run.postponed.isdisjoint(incident.exchanges)
+    )
 
 
 def write_findings(run: Run, notebooks: Notebooks, pending: list[Finding], model: Model | None = None) -> None:
@@ -66,7 +68,7 @@ def write_findings(run: Run, notebooks: Notebooks, pending: list[Finding], model
             break
         run.reporter.progress(f"writing the note for {day.date}", number, len(days))
         try:
-            _settle(run, notebooks, day, _with_status(of_day, "new", "writing"), model)
+            _decide_entries(run, notebooks, day, _with_status(of_day, "new", "writing"), model)
             _add_entries(run, notebooks, day, _with_status(of_day, "writing"))
             _hand_on(run, notebooks, day, _with_status(of_day, "added", "documented"))
         except NoteError as error:
@@ -93,12 +95,12 @@ def _day_of(notebooks: Notebooks, finding: Finding) -> Day:
     return notebooks.day(finding.incident.session.workspace, finding.day)
 
 
-def _settle(run: Run, notebooks: Notebooks, day: Day, unsettled: list[Finding], model: Model | None) -> None:
+def _decide_entries(run: Run, notebooks: Notebooks, day: Day, unwritten: list[Finding], model: Model | None) -> None:
     """Decide of each finding whether the note has it or it is to be written, and commit that before any writing."""
     in_note = notebooks.markers(day, ENTRY_MARKER)
-    new = [finding for finding in unsettled if finding.status == "new" and not finding.is_marked(in_note)]
+    new = [finding for finding in unwritten if finding.status == "new" and not finding.is_marked(in_note)]
     covers = cross_check(run, notebooks, day, new, model)
-    for finding in unsettled:
+    for finding in unwritten:
         is_marked = finding.is_marked(in_note)
         cover = covers.get(finding.id)
         if cover:
@@ -134,9 +136,9 @@ def _add_entries(run: Run, notebooks: Notebooks, day: Day, missing: list[Finding
         news.add(run.db, News.of(finding.incident.session, "entry", text, finding.note, finding=finding.id))
 
 
-def _hand_on(run: Run, notebooks: Notebooks, day: Day, settled: list[Finding]) -> None:
+def _hand_on(run: Run, notebooks: Notebooks, day: Day, recorded: list[Finding]) -> None:
     """Write the post-mortems that are due, and store each mistake as a reminder, to be filed under a lesson."""
-    for finding in settled:
+    for finding in recorded:
         session = finding.incident.session
         is_ours = finding.status == "added" and not finding.recovered
         if is_ours and finding.incident.significant and not finding.has_postmortem:
@@ -144,14 +146,14 @@ def _hand_on(run: Run, notebooks: Notebooks, day: Day, settled: list[Finding]) -
             text = f"Post-mortem for a significant failure in {session.project} on {finding.day}."
             news.add(run.db, News.of(session, "postmortem", text, finding.postmortem, finding=finding.id))
         reminders.add(run.db, reminder_of(finding))
-        finding.is_filed = True
+        finding.is_handed_on = True
         findings.save(run.db, finding)
 
 
 def _entry_text(settings: Settings, finding: Finding) -> str:
     """Word an entry: the time, the project, what went wrong, and what to do next time.
 
-    Agents load the note. So guidance with an address or a pipeline stays out of it, and waits for review.
+    Agents load the note. So guidance with a web or mail address, or a shell pipe, stays out and waits for review.
     """
     incident = finding.incident
     summary = redact_known(incident.summary)
@@ -194,7 +196,7 @@ def _restore_if_replaced(db: Db, notebooks: Notebooks, new: NewNote) -> None:
         record.id: record.lines[new.path] for record in lessons.in_note(db, new.path) if record.id not in rejected
     }
     notebooks.add(day, Section.MISTAKES, ENTRY_MARKER, entries)
-    notebooks.add(day, Section.CANDIDATES, LESSON_MARKER, candidates)
+    notebooks.add(day, Section.CANDIDATES, CANDIDATE_MARKER, candidates)
     stored_notebooks.forget_new(db, new.path)
 
 

@@ -11,7 +11,7 @@ QUIET_WAIT = 30 * MINUTE
 """How long a human turn waits for its reply before it is judged without one."""
 
 
-class SourceMark(Struct):
+class SourceBookmark(Struct):
     """What is known of one source between runs."""
 
     floor: float  # Everything from here on is to be read.
@@ -22,7 +22,7 @@ class SourceMark(Struct):
     is_gone: bool = False  # All of its logs have vanished, and no other source has taken its place yet.
 
 
-class LogMark(Struct, array_like=True):
+class LogBookmark(Struct, array_like=True):
     """What every run needs in order to pass over an unchanged log. Its fields are the columns of `logs`."""
 
     path: str
@@ -45,43 +45,45 @@ class Cursor(Struct):
     tail: list[Exchange] = []  # Outlines of the latest exchanges, then the last one in full. Redacted.
 
 
-def source_marks(db: Db) -> dict[str, SourceMark]:
-    """Return every source's mark, by its key."""
+def source_bookmarks(db: Db) -> dict[str, SourceBookmark]:
+    """Return every source's bookmark, by its key."""
     rows = db.execute("SELECT key, record FROM sources")
-    return {key: msgspec.json.decode(record, type=SourceMark) for key, record in rows}
+    return {key: msgspec.json.decode(record, type=SourceBookmark) for key, record in rows}
 
 
-def save_source(db: Db, key: str, mark: SourceMark) -> None:
-    db.execute("REPLACE INTO sources VALUES (?, ?)", (key, encoded(mark)))
+def save_source(db: Db, key: str, bookmark: SourceBookmark) -> None:
+    db.execute("REPLACE INTO sources VALUES (?, ?)", (key, encoded(bookmark)))
 
 
-def log_marks(db: Db) -> dict[tuple[str, str], LogMark]:
-    """Return every log's mark, by its path and session."""
-    marks = msgspec.convert(db.execute("SELECT * FROM logs").fetchall(), list[LogMark])
-    return {(mark.path, mark.session): mark for mark in marks}
+def log_bookmarks(db: Db) -> dict[tuple[str, str], LogBookmark]:
+    """Return every log's bookmark, by its path and session."""
+    bookmarks = msgspec.convert(db.execute("SELECT * FROM logs").fetchall(), list[LogBookmark])
+    return {(bookmark.path, bookmark.session): bookmark for bookmark in bookmarks}
 
 
-def due(db: Db, now: float) -> list[LogMark]:
+def due(db: Db, now: float) -> list[LogBookmark]:
     """Return the logs whose last exchange has waited long enough. A longer wait was set by a clock that was ahead."""
     rows = db.execute("SELECT * FROM logs WHERE due <= ? OR due > ?", (now, now + QUIET_WAIT))
-    return [LogMark(*row) for row in rows]
+    return [LogBookmark(*row) for row in rows]
 
 
-def save_log(db: Db, mark: LogMark) -> None:
-    db.execute("REPLACE INTO logs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", msgspec.structs.astuple(mark))
+def save_log(db: Db, bookmark: LogBookmark) -> None:
+    db.execute("REPLACE INTO logs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", msgspec.structs.astuple(bookmark))
 
 
-def forget_log(db: Db, mark: LogMark) -> None:
-    """Delete a log's mark, and the last words that its cursor kept."""
-    db.execute("DELETE FROM logs WHERE path = ? AND session = ?", (mark.path, mark.session))
-    db.execute("DELETE FROM cursors WHERE path = ? AND session = ?", (mark.path, mark.session))
+def forget_log(db: Db, bookmark: LogBookmark) -> None:
+    """Delete a log's bookmark, and the last words that its cursor kept."""
+    db.execute("DELETE FROM logs WHERE path = ? AND session = ?", (bookmark.path, bookmark.session))
+    db.execute("DELETE FROM cursors WHERE path = ? AND session = ?", (bookmark.path, bookmark.session))
 
 
-def cursor_of(db: Db, mark: LogMark) -> Cursor:
-    row = db.execute("SELECT record FROM cursors WHERE path = ? AND session = ?", (mark.path, mark.session)).fetchone()
+def cursor_of(db: Db, bookmark: LogBookmark) -> Cursor:
+    row = db.execute(
+        "SELECT record FROM cursors WHERE path = ? AND session = ?", (bookmark.path, bookmark.session)
+    ).fetchone()
     return msgspec.json.decode(row[0], type=Cursor) if row else Cursor()
 
 
-def save_cursor(db: Db, mark: LogMark, cursor: Cursor) -> None:
-    db.execute("REPLACE INTO cursors VALUES (?, ?, ?)", (mark.path, mark.session, encoded(cursor)))
-    save_log(db, mark)
+def save_cursor(db: Db, bookmark: LogBookmark, cursor: Cursor) -> None:
+    db.execute("REPLACE INTO cursors VALUES (?, ?, ?)", (bookmark.path, bookmark.session, encoded(cursor)))
+    save_log(db, bookmark)

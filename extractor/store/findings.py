@@ -8,14 +8,17 @@ import msgspec
 from msgspec import Meta, Struct, field
 
 from extractor.store.database import Db, encoded
-from extractor.transcript.incidents import MODEL, SEVERITIES, Evidence, Incident
+from extractor.transcript.incidents import MODEL_JUDGE, SEVERITIES, Evidence, Incident
 from extractor.transcript.turns import digest
 
-# possible → (review) → writing → added
-# new → (cross-check) → writing → added, or → documented
-# Only `added` means that a write was confirmed, so only then is a missing line one that the user deleted.
+# possible    A judge was unsure. It waits for `extractor review`, which can send it on to `writing`.
+# new         A judge was sure. The cross-check makes it `documented` or `writing`.
+# writing     Its entry is about to be written.
+# added       The write was confirmed. Only now is a missing line one that the user deleted.
+# documented  The note had it already.
+# dismissed   The user said that it is no mistake.
 Status = Literal["possible", "new", "writing", "added", "documented", "dismissed"]
-UNSETTLED = ("possible", "new")
+BEFORE_CROSS_CHECK = ("possible", "new")
 
 ID_LENGTH = 8
 MOST_EVIDENCE = 12
@@ -35,7 +38,7 @@ class Finding(Struct, omit_defaults=True):
     postmortem: str = ""  # Its path, chosen when the entry that links to it is written.
     has_postmortem: bool = False  # It was written, so if it is gone the user deleted it.
     recovered: bool = False  # Our line was already in the note: the store had been lost.
-    is_filed: bool = field(default=False, name="followed")  # It has been handed on, to be filed under a lesson.
+    is_handed_on: bool = field(default=False, name="followed")  # It is stored as a reminder, to be filed.
     is_overruled: bool = False  # A judge was sure of it, and then a model saw no mistake there.
     failed_checks: int = 0  # Runs in which the model's cross-check failed.
 
@@ -139,7 +142,7 @@ def counts(db: Db) -> dict[str, int]:
 
 
 def save(db: Db, finding: Finding) -> None:
-    row = (finding.id, finding.status, finding.is_filed, finding.incident.time, encoded(finding))
+    row = (finding.id, finding.status, finding.is_handed_on, finding.incident.time, encoded(finding))
     db.execute("REPLACE INTO findings VALUES (?, ?, ?, ?, ?)", row)
 
 
@@ -152,9 +155,9 @@ def add(db: Db, incident: Incident, day: str, touched: list[str], same: Sequence
     """Record an incident, and return its finding.
 
     `same` are the known findings for this very mistake. The one that has got furthest keeps its id and its fate, and
-    takes in the incident and any of the others that are not settled.
+    takes in the incident and any of the others that have not been cross-checked.
     """
-    known = sorted(same, key=lambda finding: (finding.status in UNSETTLED, not finding.incident.sure))
+    known = sorted(same, key=lambda finding: (finding.status in BEFORE_CROSS_CHECK, not finding.incident.sure))
     if not known:
         finding = _new_finding(db, incident, day)
     elif not incident.sure:
@@ -166,7 +169,7 @@ def add(db: Db, incident: Incident, day: str, touched: list[str], same: Sequence
 
     for other in known[1:]:
         is_a_second_mistake = other.ordinal != finding.ordinal
-        if other.status in UNSETTLED and not is_a_second_mistake:
+        if other.status in BEFORE_CROSS_CHECK and not is_a_second_mistake:
             remove(db, other.id)
             if other.status == "new":
                 _absorb(finding, other.incident)
@@ -198,7 +201,7 @@ def _absorb(finding: Finding, more: Incident) -> None:
     incident = finding.incident
     incident.exchanges = list(dict.fromkeys(incident.exchanges + more.exchanges))
     incident.evidence = _joined(incident.evidence, more.evidence)
-    if incident.judge == MODEL and more.judge != MODEL:
+    if incident.judge == MODEL_JUDGE and more.judge != MODEL_JUDGE:
         return  # The model has the last word.
 
     before = (incident.severity, incident.significant, incident.standing_instruction, incident.advice)
@@ -209,7 +212,7 @@ def _absorb(finding: Finding, more: Incident) -> None:
     incident.cause = incident.cause or more.cause
     incident.fix = incident.fix or more.fix
     if before != (incident.severity, incident.significant, incident.standing_instruction, incident.advice):
-        finding.is_filed = False
+        finding.is_handed_on = False
 
 
 def _joined(evidence: list[Evidence], more: list[Evidence]) -> list[Evidence]:

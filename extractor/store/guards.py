@@ -110,9 +110,9 @@ def _field(flag: str) -> str:
 
 
 def _deeds(commands: tuple[str, ...], globs: tuple[str, ...], after_commands: str = "") -> str:
-    deeds = []
+    actions = []
     if commands:
-        deeds.append(f"run {either(commands)}{after_commands}")
+        actions.append(f"run {either(commands)}{after_commands}")
     if globs:
-        deeds.append("edited a file" if "**" in globs else f"edited {either(globs)}")
-    return " or ".join(deeds)
+        actions.append("edited a file" if "**" in globs else f"edited {either(globs)}")
+    return " or ".join(actions)

@@ -57,7 +57,8 @@ class StoredLedger:
             )
         return cursor.lastrowid if cursor.rowcount else None
 
-    def settle(self, reservation: int, input_tokens: int, output_tokens: int, usd: float) -> None:
+    def correct(self, reservation: int, input_tokens: int, output_tokens: int, usd: float) -> None:
+        """Replace what was booked for a call with what it really cost."""
         with self._db:
             query = "UPDATE spend SET input_tokens = ?, output_tokens = ?, usd = ? WHERE id = ?"
             self._db.execute(query, (input_tokens, output_tokens, usd, reservation))

@@ -67,7 +67,7 @@ class LessonRecord(Struct, omit_defaults=True):
     state: State = "open"
     lines: dict[str, str] = {}  # By note: the Lesson Candidate that we wrote there.
     folder: str = ""  # The folder whose pending-rules.md is to list it.
-    was_staged: bool = False  # We have proposed it. If not, and it is listed there, another machine did that.
+    was_proposed_here: bool = field(default=False, name="was_staged")  # And not only by another machine.
     listed_in: str = ""  # The pending-rules.md that got it. If it is missing there, the user deleted it.
     told_until: float = 0.0  # Reminders up to this time are no news.
     written_since: dict[str, float] = {}  # By a sentence's key: since when the instructions are known to have it.

@@ -26,7 +26,7 @@ _SHAPES: dict[str, type] = {
     "projects": Facts,
     "reminders": Reminder,
     "rules": rules.Rule,
-    "sources": cursors.SourceMark,
+    "sources": cursors.SourceBookmark,
     f"waiting WHERE strikes < {waiting.GIVEN_UP}": Question,
 }
 

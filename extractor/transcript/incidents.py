@@ -15,7 +15,7 @@ Severity = Literal["low", "medium", "high"]
 SEVERITIES: tuple[Severity, ...] = ("low", "medium", "high")
 LearningType = Literal["principle", "convention", "pattern", "howto", "observation"]
 
-MODEL: Final = "claude"
+MODEL_JUDGE: Final = "claude"
 """What stores and JSON call the model judge, whichever model it was."""
 
 QUOTE_CHARS = 400

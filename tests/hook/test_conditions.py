@@ -237,7 +237,7 @@ def test_the_record_holds_no_text_of_a_command(guard, session, state):
     assert "marzipan" not in record.read_text() and "verify" not in record.read_text()
 
 
-@pytest.mark.parametrize("damage", [b"\xff\x00", b"[]", b'{"deeds": {"a": 1}}', b"", None])
+@pytest.mark.parametrize("damage", [b"\xff\x00", b"[]", b'{"actions": {"a": 1}}', b"", None])
 def test_with_its_record_damaged_or_missing_the_agent_goes_on(guard, session, state, tmp_path, damage):
     guard('--block "deploy" --unless-ran "make test"')
     log = tmp_path / "log.jsonl"

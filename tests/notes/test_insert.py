@@ -7,7 +7,7 @@ import pytest
 
 from extractor.notes.headings import Section
 from extractor.notes.insert import insert, remove
-from extractor.notes.sections import lesson_entries, markers
+from extractor.notes.sections import markers, recorded_entries
 
 NEW = "## Mistakes / Lessons"
 
@@ -86,5 +86,5 @@ def test_any_note_is_only_added_to_and_the_entry_is_found_again():
         changed = insert(note, Section.MISTAKES, [line], outline=chance.random() < 0.3)
         same = next((n for n, (one, other) in enumerate(zip(note, changed, strict=False)) if one != other), len(note))
         assert changed.endswith(note[same:]) and changed.startswith(BOM_UTF8) == note.startswith(BOM_UTF8), note
-        assert [entry.marker for entry in lesson_entries(changed) if entry.marker] == ["0123abcd"], note
+        assert [entry.marker for entry in recorded_entries(changed) if entry.marker] == ["0123abcd"], note
         assert markers(changed, "lesson") == {"0123abcd"} and not markers(remove(changed, line), "lesson")

@@ -12,7 +12,7 @@ from extractor.notes.headings import Section
 from extractor.notes.insert import insert, remove
 from extractor.notes.locate import open_notebook
 from extractor.notes.moment import format_day
-from extractor.notes.sections import lesson_entries
+from extractor.notes.sections import recorded_entries
 from extractor.notes.templates import fill
 
 DAY = date(2026, 5, 3)
@@ -152,7 +152,7 @@ def test_an_org_day_gets_headlines_that_can_be_read_and_removed(tmp_path, note):
     notebook = open_notebook(make(tmp_path, {"logseq/config.edn": '{:preferred-format "Org"}'}))
     above, added, below = (part.encode() for part in note.replace("»", "«").split("«"))
     written = notebook.with_lines(DAY, above + below or None, Section.MISTAKES, ["X"])
-    assert written == above + added + below and lesson_entries(written)[-1].text == "X"
+    assert written == above + added + below and recorded_entries(written)[-1].text == "X"
     assert remove(written, "X", made_heading=True) == above + below
 
 

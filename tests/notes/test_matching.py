@@ -4,7 +4,7 @@ import pytest
 
 from extractor.notes.matching import covering_entry, is_recorded
 from extractor.notes.sections import Entry
-from extractor.transcript.incidents import MODEL, Evidence, Incident
+from extractor.transcript.incidents import MODEL_JUDGE, Evidence, Incident
 
 BREAD = (
     "Print the shelf labels for the rye loaves.",
@@ -78,8 +78,8 @@ def test_only_an_entry_that_names_the_same_fault_covers_it(request_, complaint, 
 def test_of_two_mistakes_that_a_model_found_in_one_complaint_an_entry_covers_only_its_own():
     complaint = Evidence("log", 3, "user", "You doubled the salt, and you also unplugged the freezer.", 3)
     entries = [Entry("Doubled the salt in the dough.", 1)]
-    salt = Incident(None, ["key"], [complaint], [], "Doubled the salt.", "low", MODEL)
-    freezer = Incident(None, ["key"], [complaint], [], "Unplugged the freezer.", "high", MODEL)
+    salt = Incident(None, ["key"], [complaint], [], "Doubled the salt.", "low", MODEL_JUDGE)
+    freezer = Incident(None, ["key"], [complaint], [], "Unplugged the freezer.", "high", MODEL_JUDGE)
     assert covering_entry(salt, entries)
     assert not covering_entry(freezer, entries)
 

@@ -3,11 +3,11 @@
 import pytest
 
 from extractor.notes.errors import NoteError
-from extractor.notes.sections import candidate_entries, lesson_entries, markers
+from extractor.notes.sections import candidate_entries, markers, recorded_entries
 
 
 def texts(note):
-    return [entry.text for entry in lesson_entries(note.encode())]
+    return [entry.text for entry in recorded_entries(note.encode())]
 
 
 @pytest.mark.parametrize(
@@ -107,11 +107,11 @@ def test_only_the_part_of_a_paragraph_that_owns_up_counts():
 
 def test_our_lines_are_known_wherever_they_are_moved():
     note = b"## Work\n- Moved <!-- lesson:0123abcd -->\n## Lesson Candidates\n- [RULE] Weigh\n"
-    assert [(entry.text, entry.line, entry.marker) for entry in lesson_entries(note)] == [("Moved", 2, "0123abcd")]
+    assert [(entry.text, entry.line, entry.marker) for entry in recorded_entries(note)] == [("Moved", 2, "0123abcd")]
     assert [entry.text for entry in candidate_entries(note)] == ["[RULE] Weigh"]
     assert (markers(note, "lesson"), markers(note, "candidate")) == ({"0123abcd"}, set())
 
 
 def test_a_note_that_would_take_too_long_to_parse_is_refused():
     with pytest.raises(NoteError, match="too many"):
-        lesson_entries(b"> # a\nb\n" * 20_000)
+        recorded_entries(b"> # a\nb\n" * 20_000)

@@ -5,7 +5,7 @@ from collections import defaultdict
 from msgspec import Struct
 
 from extractor.judges.model.condense import Line
-from extractor.transcript.incidents import MODEL, Incident, Reminder, Severity, quote
+from extractor.transcript.incidents import MODEL_JUDGE, Incident, Reminder, Severity, quote
 from extractor.transcript.text import clip
 from extractor.transcript.turns import digest
 from extractor.wording.guidance import LONGEST, as_sentence
@@ -100,7 +100,7 @@ def _incident(mistake: Mistake, positions: list[int], lines: list[Line]) -> Inci
         context=[quote(session, line.turn) for line in nearby if line.turn.text and line.passage == first.passage],
         summary=clip(mistake.summary, SUMMARY_CHARS),
         severity="high" if mistake.significant else mistake.severity,
-        judge=MODEL,
+        judge=MODEL_JUDGE,
         sure=mistake.sure,
         significant=mistake.significant,
         advice=clip(mistake.lesson, LONGEST),

@@ -112,7 +112,7 @@ class _Sources:
         return most >= FEWEST_PASTED_TERMS and most >= MOSTLY * len(wording)
 
     def has_foreign_address(self, text: str) -> bool:
-        """Return whether `text` holds an address or a pipeline that the human did not type."""
+        """Return whether `text` holds a web or mail address, or a shell pipe, that the human did not type."""
         return is_risky(text) and (not self._typed_something_risky or self.is_from_paste(text))
 
 

@@ -1,4 +1,4 @@
-"""Decides whether an exchange shows a mistake. Plain cases are settled by rule, and the rest by trained weights."""
+"""Decides whether an exchange shows a mistake. Plain cases are decided by rule, and the rest by trained weights."""
 
 from functools import cache
 from itertools import pairwise
@@ -69,7 +69,7 @@ def shipped_weights() -> Weights:
 
 
 def weigh(reading: Reading, weights: Weights, strict: bool) -> tuple[Verdict, str]:
-    """Return the verdict on an exchange, and the reason that settled it."""
+    """Return the verdict on an exchange, and the reason that decided it."""
     human, agent = cues_of(reading.human), cues_of(reading.agent_sentences)
     if OWN_PHRASE in human or OWN_PHRASE in agent:
         return "kept", "It holds one of your own trigger phrases."

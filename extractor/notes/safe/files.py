@@ -61,7 +61,7 @@ def update(path: Path, change: Change, *, within: Path | None = None, drop_empty
             if not real.parent.exists() and change(None) is None:
                 return False
             _make_folders(real, within)
-            with journal.settled(real.parent):
+            with journal.recovered(real.parent):
                 old = read_note(path)
                 new = _changed(path, old, change)
                 if new is None or new == old:

@@ -90,16 +90,16 @@ def overwrite(descriptor: int, edit: Edit, appended: bytes) -> None:
 
 
 @contextmanager
-def settled(folder: Path) -> Iterator[None]:
+def recovered(folder: Path) -> Iterator[None]:
     """Have the folder to ourselves, among our own processes, with no change left half made before or after."""
     descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
     try:
         _lock(descriptor, folder)
-        _settle(folder)
+        _recover(folder)
         try:
             yield
         finally:
-            _settle(folder)
+            _recover(folder)
     finally:
         os.close(descriptor)
 
@@ -118,7 +118,7 @@ def _lock(descriptor: int, folder: Path) -> None:
     raise NoteError("note_busy", f"Another program keeps {folder} locked.", "Let it finish, and try again.")
 
 
-def _settle(folder: Path) -> None:
+def _recover(folder: Path) -> None:
     """Complete the change that the folder's journal records, if it has one, and remove the hidden files."""
     if (folder / JOURNAL).is_file():
         _complete(folder, (folder / JOURNAL).read_bytes())

@@ -58,7 +58,7 @@ _SPOKEN_BITS = 3
 
 
 def is_plain(word: str) -> bool:
-    """Return whether it holds only short words and punctuation. Most words are settled by this one quick test."""
+    """Return whether it holds only short words and punctuation. Most words are decided by this one quick test."""
     return bool(pattern(_PLAIN).fullmatch(word))
 
 
