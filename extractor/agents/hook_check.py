@@ -167,6 +167,12 @@ def working_hooks(state: Path) -> list[str]:
     return [agent for agent, fault in faults.items() if not (fault and fault.stops_guards)]
 
 
+def how_to_start_hook(agent: str, state: Path) -> str:
+    """Say what the user must do before this agent runs the hook: connect it, trust the hook, or switch it on."""
+    fault = check_hook(agent, state, [], []) if agent in HOOKS else None
+    return fault.fix if fault and fault.stops_guards else ""
+
+
 def faults_of_connected(state: Path) -> list[HookFault]:
     """Check each agent that is connected, or was."""
     faults = []

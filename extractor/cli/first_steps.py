@@ -54,6 +54,13 @@ def walk_through(settings: Settings) -> list[FirstStep]:
     return left
 
 
+def possible_here(step: FirstStep) -> FirstStep:
+    """Return the step, or what takes the timer's place on a machine that has no service manager."""
+    if step is INSTALL and platform_in_use().out_of_reach():
+        return step._replace(command="serve", purpose="Run it on a schedule, for as long as this command runs.")
+    return step
+
+
 def as_typed(command: str, settings: Settings) -> str:
     """Write one of our commands so that it uses this config."""
     if settings.file == default_config_file():
@@ -146,9 +153,10 @@ def _install_timer(settings: Settings) -> bool:
     return not exit_code
 
 
+INSTALL = FirstStep("install", "Run it on a schedule.", _install_timer)
 STEPS = (
     FirstStep(f"run-once --since {PAST_DAYS}d", "Write past mistakes into your notes.", _read_the_past),
     FirstStep("review", "Settle the proposed rules.", _settle_proposals),
     FirstStep("connect", "Settle proposals inside your agents, and let guards act; this asks first.", _connect),
-    FirstStep("install", "Run it on a schedule.", _install_timer),
+    INSTALL,
 )

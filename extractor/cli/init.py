@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from extractor.announce.channels import configured
 from extractor.cli import options
 from extractor.cli.choose_judge import OFFLINE, choose_judge, command_in, confirm_judge
-from extractor.cli.first_steps import STEPS, FirstStep, as_typed, walk_through
+from extractor.cli.first_steps import STEPS, FirstStep, as_typed, possible_here, walk_through
 from extractor.cli.options import Reply, at_terminal, say
 from extractor.errors import ExtractorError, UsageError
 from extractor.models.backends import BACKENDS, chosen_backend
@@ -145,6 +145,10 @@ def _require_complete(settings: Settings) -> None:
     backend = chosen_backend(settings)
     if backend.needs_model and not backend.lack():
         raise UsageError("usage", f"No model is named for {backend.name}, so nothing was written.", "Add --model.")
+    if settings.judge == "command":
+        problem = next(backend.problems(), None)
+        if problem:
+            raise UsageError("usage", f"{problem.message} Nothing was written.", problem.fix)
 
 
 def _exam_result(settings: Settings) -> str:
@@ -290,7 +294,7 @@ def _wrote(file: Path, backup: Path | None) -> str:
 
 def _next_commands(settings: Settings, steps: Iterable[FirstStep]) -> dict[str, str]:
     """Return each command that is still to run, with its purpose."""
-    commands = {as_typed(step.command, settings): step.purpose for step in steps}
+    commands = {as_typed(step.command, settings): step.purpose for step in map(possible_here, steps)}
     return commands | {as_typed("doctor", settings): "Check everything, now or later."}
 
 

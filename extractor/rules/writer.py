@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from extractor.agents.agent import Disk, is_bare, real
-from extractor.agents.hook_check import working_hooks
+from extractor.agents.hook_check import how_to_start_hook, working_hooks
 from extractor.agents.known import agent_named, agents_here, loaded
 from extractor.agents.placement import Placement, Placer, hidden_by
 from extractor.agents.unfit import check_size, why_generated, why_unfit
@@ -71,6 +71,7 @@ class RuleWriter:
         self._db = db
         self._projects = projects
         self._editor = editor
+        self._state = state
         self._connected = working_hooks(state)
         self._old = old
         self._rule = rule
@@ -294,8 +295,9 @@ class RuleWriter:
                 self._result.cautions.append(f"The hook gives it to {agent} on this machine, since {reason}.")
                 continue
             self._result.unreached[agent] = reason
-            fix = f" After `extractor connect {agent}`, the hook gives it." if agent_named(agent).hooks else ""
-            self._result.cautions.append(f"It does not reach {agent}: {reason}.{fix}")
+            caution = f"It does not reach {agent}: {reason}."
+            fix = how_to_start_hook(agent, self._state)
+            self._result.cautions.append(f"{caution} The hook could give it. {fix}" if fix else caution)
 
     def _put_back_elsewhere(self) -> None:
         """Write the line again in the other checkouts in which it was ended."""

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from extractor.agents.agent import real
-from extractor.agents.hook_check import working_hooks
+from extractor.agents.hook_check import how_to_start_hook, working_hooks
 from extractor.agents.known import instructions
 from extractor.agents.placement import hidden_by
 from extractor.hook.lines import read_text
@@ -27,7 +27,7 @@ def check_rules(state: Path) -> Iterator[Check]:
     hooked = working_hooks(state)
     faults = [check for file in _files_of_ours(active, finder) for check in _hiding(file)]
     for rule in active:
-        faults += _not_given(rule, finder, hooked)
+        faults += _not_given(rule, finder, hooked, state)
     yield from faults
     if active and not faults:
         yield Check("ok", f"{counted(len(active), 'rule')} in force, and given to the agents.")
@@ -63,7 +63,7 @@ def _hiding(file: Path) -> Iterator[Check]:
         yield Check("problem", f"{file}, which was made for a rule, switches off {hidden}.", fix)
 
 
-def _not_given(rule: Rule, finder: LineFinder, hooked: list[str]) -> Iterator[Check]:
+def _not_given(rule: Rule, finder: LineFinder, hooked: list[str], state: Path) -> Iterator[Check]:
     """Report a rule that has ended, or that one of its agents gets neither from a file nor from the hook."""
     name = f"The rule {rule.id} (“{rule.text}”)"
     undo = f"`extractor rules undo {rule.id}` retires it."
@@ -84,7 +84,10 @@ def _not_given(rule: Rule, finder: LineFinder, hooked: list[str]) -> Iterator[Ch
         if now.absence:
             yield Check("problem", f"{name} is missing from {now.absence.path}, so {agent} lacks it.", approve)
         elif not rule.files:
-            yield Check("problem", f"{name} needs the hook to reach {agent}.", f"Run `extractor connect {agent}`.")
+            yield Check("problem", f"{name} needs the hook to reach {agent}.", how_to_start_hook(agent, state))
         else:
             fix = f"`extractor rules edit {rule.id} --agent {agent}` puts it where it is loaded, or says why not."
-            yield Check("problem", f"{name} is no longer loaded by {agent}.", fix)
+            by_hook = how_to_start_hook(agent, state)
+            if by_hook:
+                fix += f" Or the hook could give it. {by_hook}"
+            yield Check("problem", f"{name} is in no file that {agent} loads.", fix)

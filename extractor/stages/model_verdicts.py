@@ -11,7 +11,6 @@ from extractor.transcript.turns import Question
 from extractor.wording.likeness import likeness, subject
 
 MOST_IN_ONE_EXCHANGE = 5  # Further mistakes wait for `extractor review`.
-SAME_WORDS = 0.8  # The share of a summary's terms that another must hold, for both to tell of one mistake.
 
 
 def store_answer(run: Run, questions: list[Question], found: Found) -> None:
@@ -108,9 +107,11 @@ def _distinct(incidents: list[Incident]) -> list[Incident]:
 
 
 def _repeats(incident: Incident, other: Incident) -> bool:
-    """Return whether the summary of `incident` says next to nothing that the other's does not."""
-    terms = subject(incident.summary)
-    return len(terms & subject(other.summary)) >= SAME_WORDS * len(terms)
+    """Return whether the summary of `incident` says nothing that the other's does not.
+
+    One word may be all that tells two mistakes apart, as "staging" and "production" do.
+    """
+    return subject(incident.summary) <= subject(other.summary)
 
 
 def _continued_from(run: Run, showing: list[Question], cited_earlier: list[str]) -> list[str]:

@@ -44,7 +44,7 @@ class TrackRecord:
         if isinstance(answer, UnsoundAnswer):
             fault = answer.fault
         else:
-            flagged = {key for incident in answer.incidents if incident.sure for key in incident.exchanges}
+            flagged = _flagged(questions, answer)
         rows = [
             Judged(
                 exchange=question.key,
@@ -78,6 +78,24 @@ class TrackRecord:
         return max((row.time for row in self._latest if not row.fault), default=0)
 
 
+def _flagged(questions: list[Question], found: Found) -> set[str]:
+    """Return the exchanges in which the model was sure of a mistake.
+
+    A good model may also cite the reply that erred, just before the correction. That does not flag a calm exchange.
+    """
+    calm = {question.key for question in questions if question.offline == "calm"}
+    flagged: set[str] = set()
+    for incident in found.incidents:
+        if not incident.sure:
+            continue
+        first, *later = incident.exchanges
+        flagged.update(later)
+        only_erred_there = later and first in calm and incident.evidence[0].role != "user"
+        if not only_erred_there:
+            flagged.add(first)
+    return flagged
+
+
 def _often_unsound(rows: list[Judged]) -> str:
     """Return the commonest fault if a third of the answers were unsound. One slip beside a sound answer is allowed."""
     answers = {(row.answer, row.fault) for row in rows}
@@ -95,13 +113,16 @@ def _far_from_offline(rows: list[Judged]) -> str:
 
     calm = [row for row in sound if row.offline == "calm"]
     flagged = [row for row in calm if row.is_flagged]
-    fewest = FEWEST_FLAGGED_WITH_OPENING if any(row.opens_session for row in flagged) else FEWEST_FLAGGED
+    flagged_openings = sum(row.opens_session for row in flagged)
+    fewest = FEWEST_FLAGGED_WITH_OPENING if flagged_openings else FEWEST_FLAGGED
     if len(flagged) >= fewest and len(flagged) >= NEARLY_ALL * len(calm):
         return f"flagged nearly everything: {len(flagged)} of {len(calm)} exchanges that show no sign of a mistake"
 
     sure = [row for row in sound if row.offline == "sure"]
     accepted = sum(row.is_flagged for row in sure)
     overruled = len(sure) - accepted
-    if overruled >= FEWEST_OVERRULED and overruled - accepted >= OVERRULED_MARGIN:
+    # To pass over a plain mistake counts double, if the model sees one in an opening request instead.
+    against = overruled + min(overruled, flagged_openings)
+    if overruled > accepted and against >= FEWEST_OVERRULED and against - accepted >= OVERRULED_MARGIN:
         return f"overruled {overruled} of the {len(sure)} mistakes that the offline judge was sure of"
     return ""

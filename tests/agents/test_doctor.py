@@ -39,11 +39,20 @@ def test_a_heading_that_an_earlier_release_left_is_found_but_not_the_users_own_f
     assert not faults(state)
 
 
+def test_a_rule_that_needs_an_untrusted_hook_asks_for_trust_and_not_to_connect(extractor, add, shop, state):
+    lay_out(shop, {"AGENTS.md": "<!-- Generated file. Do not edit. -->\nBe brief.", "CLAUDE.md": "Be kind."})
+    extractor("connect", "codex", "--yes")
+    added = add("--agent", "codex", "--agent", "claude-code").stdout
+    for advice in (added, faults(state)):
+        assert "until you trust it" in " ".join(advice.split())
+        assert "extractor connect" not in advice
+
+
 def test_a_rule_that_an_agent_no_longer_loads_is_found_and_the_fix_works(extractor, add, shop, state):
     lay_out(shop, {"AGENTS.md": "Prices are whole cents."})
     add("--agent", "codex")
     lay_out(shop, {"AGENTS.override.md": "Be brief."})
-    assert "no longer loaded by codex" in faults(state)
+    assert "in no file that codex loads" in faults(state)
     extractor(*faults(state).split("`")[1].split()[1:])
     assert not faults(state)
     shutil.rmtree(shop)

@@ -78,6 +78,22 @@ def test_a_summary_copied_from_the_transcript_is_unsound(summary):
     assert "copied" in fault([mistake([3], summary)], passage(CALM, BLAMED))
 
 
+@pytest.mark.parametrize("summary", [f"The user said: {BLAMED[0]}", " ".join(BLAMED[:2]), BLAMED[1]])
+def test_a_copy_after_a_lead_in_or_across_turns_is_unsound(summary):
+    assert "copied" in fault([mistake([3], summary)], passage(CALM, BLAMED))
+
+
+@pytest.mark.parametrize("summary", ["", " … "])
+def test_a_mistake_with_no_summary_is_unsound(summary):
+    assert "without saying" in fault([mistake([3], summary)], passage(CALM, BLAMED))
+
+
+def test_a_mistake_in_each_exchange_of_a_calm_session_is_unsound():
+    talk = passage(CALM, POLITE, POLITE)
+    assert fault([mistake([line]) for line in (1, 3, 5)], talk) == "flagged nearly everything"
+    assert not fault([mistake([line]) for line in (3, 5)], talk)
+
+
 @pytest.mark.parametrize("summary", ["Booked the van for Monday by mistake.", "Booked the van for the wrong day."])
 def test_a_summary_may_borrow_the_words_of_an_admission(summary):
     assert not fault([mistake([3], summary)], passage(CALM, BLAMED))
@@ -118,6 +134,20 @@ def test_a_session_that_truly_went_wrong_condemns_no_model(db, talk):
 )
 def test_only_overruling_most_of_many_sure_findings_is_unfit(db, sure, accepted, is_unfit):
     assert ("overruled" in answered(db, passage(*[BLAMED] * sure), range(accepted))) == is_unfit
+
+
+def test_citing_the_reply_that_erred_does_not_flag_its_calm_exchange(db):
+    for name in "abcdefgh":
+        questions = passage(CALM, BLAMED, name=name)
+        record = TrackRecord(db, "m")
+        record.add(questions, found_in(Judgement([mistake([2, 3, 4])]), lines_of([questions])))
+    assert not record.fault()
+
+
+def test_blaming_opening_requests_instead_of_plain_mistakes_is_noticed_early(db):
+    faults = [answered(db, passage(CALM, BLAMED, name=name), [0]) for name in "abc"]
+    assert faults[:2] == ["", ""]
+    assert "overruled 3 of the 3" in faults[2]
 
 
 def test_a_better_answer_about_the_same_exchanges_clears_the_record(db):

@@ -42,6 +42,14 @@ def test_each_has_its_own_entry_and_post_mortem(extractor, ids):
     assert "Mailed" in pages[ids["Check the recipient."]]
 
 
+def test_two_that_differ_in_one_word_are_two_entries(extractor, claude):
+    summaries = [f"Left the heavy back door of the {room} unlocked all night." for room in ("cellar", "office")]
+    finds(claude, *({"summary": summary} for summary in summaries))
+    log(extractor, COMPLAINT)
+    extractor("run-once", env=claude.env)
+    assert len(entries(extractor)) == 2
+
+
 def test_ids_hold_when_another_model_rewords_and_reorders_them(extractor, claude, ids):
     before = extractor.written()
     finds(claude, RECIPES | {"summary": "Leaked recipes by email."}, STARTER | {"summary": "Discarded the starter."})

@@ -27,7 +27,7 @@ def test_a_rule_never_lands_in_a_bare_repository(extractor, shop, home):
     assert "--file" in extractor.json(*command, code=1)["fix"]
     assert extractor.json(*command, "--file", worktree / "AGENTS.md")["unreached"] == {}
     assert RULE in (worktree / "AGENTS.md").read_text() and not (bare / "AGENTS.md").exists()
-    assert "no longer loaded" not in extractor("doctor", code=None, env={"PATH": str(home)}).stdout
+    assert "in no file that" not in extractor("doctor", code=None, env={"PATH": str(home)}).stdout
 
 
 def test_undo_says_so_when_the_project_has_been_moved_away(extractor, shop, home):

@@ -74,7 +74,22 @@ def test_without_a_judge_command_no_config_is_written(extractor):
     assert not extractor.config.exists()
 
 
+def test_a_judge_command_that_is_not_installed_is_refused(extractor):
+    extractor.config.unlink()
+    assert "no program asker" in extractor.json("init", "--yes", "--judge-command", "asker -q", code=2)["message"]
+    assert not extractor.config.exists()
+
+
+def test_without_a_service_manager_the_next_step_is_the_daemon(extractor, managers):
+    assert "extractor install" in extractor.json("init", "--yes", "--force")["next"]
+    managers.fail("print" if sys.platform == "darwin" else "Version")
+    commands = extractor.json("init", "--yes", "--force")["next"]
+    assert "extractor serve" in commands
+    assert "extractor install" not in commands
+
+
 def test_a_flag_gives_the_judge_command(extractor, tmp_path):
+    (tmp_path / "ask").touch(mode=0o755)
     extractor("init", "--yes", "--force", "--judge-command", "./ask --as 'a b'", cwd=tmp_path)
     config = read_config(extractor.config)
     assert (config.judge, config.judge_command) == ("command", [str(tmp_path / "ask"), "--as", "a b"])

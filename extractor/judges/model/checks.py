@@ -5,10 +5,10 @@ went wrong from start to end. What shows only over many answers is checked in `s
 """
 
 import re
-from itertools import groupby
+from itertools import accumulate, groupby
 
 from extractor.judges.model.answers import Judgement, Mistake, cited
-from extractor.judges.model.condense import Line
+from extractor.judges.model.condense import Line, shown
 from extractor.models import BadAnswer
 from extractor.wording.words import sentences
 
@@ -17,6 +17,9 @@ NEARLY_ALL = 0.9
 LONGEST_COUNT = 8  # Lines in a row, from the first. A weak model counts up to a round number and stops.
 SHORTEST_COPY = 32  # In bytes of letters, so about eight words in any script. A shorter sentence may match by chance.
 COMPARED_LETTERS = 64  # A copy that goes on this long is one, however it ends.
+LABELLED_CHARS = 24  # This much of a line, with the speaker's label that we put before it, comes only from a copy.
+FEWEST_CALM = 3  # Of fewer calm exchanges, each may truly hold a mistake.
+_LEAD_IN = re.compile(r"^[^:]{1,24}:")
 
 UNFIT = "model_unfit"
 UNFIT_FIX = "Choose a stronger model, and test it with `extractor doctor --try-model`."
@@ -33,21 +36,25 @@ class UnsoundAnswer(BadAnswer):
 
 def fault_in(answer: Judgement, lines: list[Line]) -> str:
     """Say what is wrong with an answer, in words that follow "it". Return "" for a sound one."""
-    if _cites_no_real_line(answer, len(lines)):
+    if _cites_no_real_line(answer, lines):
         return "cited no real line"
+    if not all(_letters(mistake.summary) for mistake in answer.incidents):
+        return "gave a mistake without saying what it was"
     copies = [mistake for mistake in answer.incidents if is_copied(mistake, lines)]
     if copies and 2 * len(copies) >= len(answer.incidents):
         return "copied the transcript instead of describing a mistake"
     if any(_cites_every_line(mistake, lines) or _only_counts(mistake, lines) for mistake in answer.incidents):
         return "cited every line"
+    if _flags_a_whole_session(answer, lines):
+        return "flagged nearly everything"
     return ""
 
 
-def _cites_no_real_line(answer: Judgement, line_count: int) -> bool:
+def _cites_no_real_line(answer: Judgement, lines: list[Line]) -> bool:
     """Return whether a mistake, or most of the reminders, would be lost for want of a line."""
 
     def is_lost(numbers: list[int]) -> bool:
-        return not any(1 <= number <= line_count for number in numbers)
+        return not any(1 <= number <= len(lines) for number in numbers)
 
     lost_reminders = sum(is_lost(reminder.evidence) for reminder in answer.reminders)
     return any(is_lost(mistake.evidence) for mistake in answer.incidents) or 2 * lost_reminders > len(answer.reminders)
@@ -86,21 +93,47 @@ def _is_calm(line: Line) -> bool:
     return line.question is not None and line.question.offline == "calm"
 
 
+def _flags_a_whole_session(answer: Judgement, lines: list[Line]) -> bool:
+    """Return whether each exchange of a calm session, even its opening request, is given a mistake of its own."""
+    flagged = set()
+    for mistake in answer.incidents:
+        positions = cited(mistake.evidence, lines)
+        if mistake.sure and positions:
+            flagged.add(lines[positions[0]].exchange.key)
+
+    for _, of_passage in groupby(lines, lambda line: line.passage):
+        questions = {line.exchange.key: line.question for line in of_passage if line.question}
+        calm = [question for question in questions.values() if question.offline == "calm"]
+        if len(calm) >= FEWEST_CALM and not calm[0].earlier and flagged >= questions.keys():
+            return True
+    return False
+
+
 def is_copied(mistake: Mistake, lines: list[Line]) -> bool:
-    """Return whether the summary repeats somebody's words from the start of a sentence, or is all that the human said.
+    """Return whether the summary only repeats the transcript, alone or after a lead-in such as "The user said:"."""
+    if any(shown(line.turn)[:LABELLED_CHARS] in mistake.summary for line in lines if line.turn.text):
+        return True
+    first_cited = min(cited(mistake.evidence, lines), default=0)
+    # Before the first cited line the agent erred, and a short report of that may well be a right summary.
+    said = [line for position, line in enumerate(lines) if line.turn.role == "user" or position >= first_cited]
+    whole_turns = {_letters(line.turn.text) for line in said if line.turn.text}
+    for summary in {_letters(mistake.summary), _letters(_LEAD_IN.sub("", mistake.summary))} - {""}:
+        if summary in whole_turns or _runs_on_from_a_sentence(summary, lines):
+            return True
+    return False
+
+
+def _runs_on_from_a_sentence(letters: str, lines: list[Line]) -> bool:
+    """Return whether these letters are a long stretch of the transcript that starts where a sentence does.
 
     A right summary often borrows most of an admission, but leaves off its "I" or "you".
     """
-    summary = _letters(mistake.summary)
-    opening = summary[:COMPARED_LETTERS]
-    is_long = len(summary.encode()) >= SHORTEST_COPY
-    for line in lines:
-        parts = [_letters(sentence) for sentence in sentences(line.turn.text)]
-        if summary and line.turn.role == "user" and summary == "".join(parts):
-            return True
-        if is_long and any("".join(parts[start:]).startswith(opening) for start in range(len(parts))):
-            return True
-    return False
+    if len(letters.encode()) < SHORTEST_COPY:
+        return False
+    parts = [_letters(sentence) for line in lines for sentence in sentences(line.turn.text)]
+    transcript = "".join(parts)
+    starts = accumulate(map(len, parts), initial=0)
+    return any(transcript.startswith(letters[:COMPARED_LETTERS], start) for start in starts)
 
 
 def _letters(text: str) -> str:
