@@ -16,7 +16,7 @@ import time
 from itertools import accumulate, product
 from pathlib import Path
 
-from extractor.lessons.filing import file_reminders, reminder_of
+from extractor.lessons.filing import file_and_vet, reminder_of
 from extractor.lessons.lesson_store import LessonStore
 from extractor.outcome import Reporter
 from extractor.settings import Settings
@@ -69,7 +69,7 @@ def fill(state, number):
         lesson_store = LessonStore.of(db, Settings(Config(), state, {}))
         for finding in found:
             reminders.add(db, reminder_of(finding))
-        file_reminders(lesson_store, None, Reporter())
+        file_and_vet(lesson_store, None, Reporter())
         seconds = time.process_time() - began
         for place, lesson in enumerate(lesson_store.notable()):
             lesson.record.state = "proposed"

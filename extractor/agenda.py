@@ -26,7 +26,7 @@ from extractor.transcript.turns import digest
 Kind = Literal["missing", "came_back", "proposal", "written"]
 """A rule whose line went, a rule that had to be told again, a proposal, or a line of the user's that was repeated."""
 
-NEWS_LASTS = 14 * DAY
+RULE_PROBLEM_LASTS = 14 * DAY
 LATER = 7 * DAY
 MOST_TIMES_PASSED_OVER = 3
 LONGEST_IN_NOTICE = 140
@@ -37,8 +37,8 @@ class Item(Struct):
 
     kind: Kind
     lesson: Lesson
-    id: str  # A lesson's id, with more to it for news of a rule, so that the next such news is another item.
-    happened: float = 0.0  # For news of a rule.
+    id: str  # A lesson's id, with more to it for a rule, so that its next problem is another item.
+    happened: float = 0.0  # When a rule went missing or came back.
     put_off_until: float = 0.0
 
     @property
@@ -54,7 +54,7 @@ class Item(Struct):
         """What it is settled by. The key changes with anything that a yes would write, so a yes is of what was seen."""
         lesson = self.lesson
         guard = lesson.suggested_guard
-        lines = [(line.kind, line.words) for line in lesson.written]
+        lines = [(line.kind, line.words) for line in lesson.instruction_lines]
         replaced = [rule.id for rule in lesson.replaces]
         seal = digest(self.kind, lesson.text, lesson.project.root, guard.text if guard else "", lines, replaced)
         return f"{lesson.id}-{seal[:4]}"
@@ -71,12 +71,12 @@ class Notice(Struct):
     command: str  # What settles it in a terminal, for an agent that lacks the skill.
     most_showings: int
     not_before: float = 0.0  # The human has put it off until then.
-    not_after: float | None = None  # From then on it is no news.
+    not_after: float | None = None  # From then on it is no longer shown.
 
 
 def agenda(lesson_store: LessonStore) -> list[Item]:
-    """Return all that waits: news of rules first, and then the lessons told most."""
-    items = [*_news_of_rules(lesson_store), *_undecided(lesson_store)]
+    """Return all that waits: the problems of rules first, and then the lessons told most."""
+    items = [*_rule_problems(lesson_store), *_undecided(lesson_store)]
     put_off = postponements.every(lesson_store.db)
     for item in items:
         item.put_off_until = put_off.get(item.id, 0)
@@ -98,17 +98,17 @@ def _undecided(lesson_store: LessonStore) -> list[Item]:
     return items
 
 
-def _news_of_rules(lesson_store: LessonStore) -> list[Item]:
+def _rule_problems(lesson_store: LessonStore) -> list[Item]:
     in_force = [rule.id for rule in rules.active(lesson_store.db)]
     items = []
     for lesson in lesson_store.load(lessons.with_ids(lesson_store.db, in_force)):
-        item = _news_of(lesson_store, lesson, lesson.rule) if lesson.rule else None
-        if item and time.time() - item.happened < NEWS_LASTS:
+        item = _problem_of(lesson_store, lesson, lesson.rule) if lesson.rule else None
+        if item and time.time() - item.happened < RULE_PROBLEM_LASTS:
             items.append(item)
     return items
 
 
-def _news_of(lesson_store: LessonStore, lesson: Lesson, rule: Rule) -> Item | None:
+def _problem_of(lesson_store: LessonStore, lesson: Lesson, rule: Rule) -> Item | None:
     """Return an item if the rule's line has gone, or if it had to be told again since it was last changed."""
     if rule.absence:
         return Item("missing", lesson, f"{rule.id} {rule.absence.kind} {rule.absence.commit}", rule.absence.time)
@@ -167,7 +167,7 @@ def _notice(item: Item, project: Project, folders: list[str]) -> Notice:
     )
     if item.is_about_rule:
         notice.most_showings = 1
-        notice.not_after = item.happened + NEWS_LASTS
+        notice.not_after = item.happened + RULE_PROBLEM_LASTS
     return notice
 
 

@@ -34,6 +34,11 @@ def home_of(agent: str) -> Path:
     return env_path(home.variable, user_path(home.usual)) / home.inside
 
 
+def is_usual_folder(variable: str, value: str) -> bool:
+    """Return whether a variable only names the folder that would be used without it."""
+    return any(home.variable == variable and user_path(home.usual) == user_path(value) for home in HOMES.values())
+
+
 def module_name(package: str, agent: str) -> str:
     """Return the name of an agent's module in `sources` or in `agents`."""
     return f"extractor.{package}.{agent.replace('-', '_')}"

@@ -5,7 +5,7 @@ from pathlib import Path
 from extractor.daily_notes import Notebooks
 from extractor.errors import ExtractorError
 from extractor.lessons import decisions
-from extractor.lessons.filing import file_reminders
+from extractor.lessons.filing import file_and_vet
 from extractor.lessons.lesson import Lesson
 from extractor.lessons.lesson_store import LessonStore
 from extractor.lessons.proposals import Proposer
@@ -116,7 +116,7 @@ def catch_up(
     reporter = Reporter()
     notebooks = Notebooks(lesson_store.db, lesson_store.settings, Editor())
     if only is None:
-        file_reminders(lesson_store, model, reporter)
+        file_and_vet(lesson_store, model, reporter)
         records = lessons.changed(lesson_store.db)
     else:
         records = lessons.with_ids(lesson_store.db, only)

@@ -29,7 +29,7 @@ def pipeline(run: Run, plan: Plan, ledger: Db) -> None:
     """Take the planned logs, and whatever earlier runs left, through every stage. A model's costs go into `ledger`."""
     # Imported here, since most runs find nothing to do, and loading these would take longer than all the rest.
     from extractor.daily_notes import Notebooks
-    from extractor.lessons.filing import file_reminders
+    from extractor.lessons.filing import file_and_vet
     from extractor.lessons.lesson_store import LessonStore
     from extractor.lessons.proposals import propose_rules
     from extractor.models import Model, open_model
@@ -52,7 +52,7 @@ def pipeline(run: Run, plan: Plan, ledger: Db) -> None:
             if not is_up_to_the_job:
                 model = None
         write_entries(run, notebooks, model_for("cross-check"))
-        file_reminders(lesson_store, model_for("file"), run.reporter, run.postponed)
+        file_and_vet(lesson_store, model_for("file"), run.reporter, run.postponed)
         propose_rules(lesson_store, notebooks, model_for("propose"), run.reporter, run.budget)
         check_and_announce(run)
     report_findings(run, notebooks)

@@ -16,13 +16,13 @@ _INTRODUCTION = "Standing rules that the user has approved:"
 
 def context_for(folder: str, agent: str, state: str) -> str:
     """Return the text for the model, or "" if the agent loads every rule already."""
-    rules = [rule for rule in rules_in(folder, agent, state) if rule.approved]
+    rules = [rule for rule in rules_in(folder, agent, state) if rule.approved_text]
     if not rules:
         return ""
     loaded = _instructions(agent, folder)
     context = _INTRODUCTION
     for rule in rules:
-        line = f"\n- {rule.approved}"
+        line = f"\n- {rule.approved_text}"
         is_loaded = f"rule:{rule.id} " in loaded or line in f"\n{loaded}"
         if not is_loaded and len(context + line) <= MOST_CONTEXT:
             context += line

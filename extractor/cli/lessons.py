@@ -118,7 +118,7 @@ def _details(settings: Settings, item: Item) -> list[str]:
     if item.is_put_off:
         lines.append("The user has put this off before.")
     lines += replacement_remarks(lesson)
-    for line in lesson.written:
+    for line in lesson.instruction_lines:
         lines.append(f"{line.describe(quoting=False)} {_what_a_yes_does(lesson, line)}".rstrip())
         lines += _quoted_data([_as_data(clip(line.words, LONGEST_QUOTATION))])
     if lesson.suggested_guard:
@@ -150,7 +150,7 @@ def _as_json(item: Item) -> dict[str, Any]:
         "sessions": lesson.sessions,
         "guard_on_offer": guard.sentence if guard else None,
         "guard_replay": replay_remark(lesson) if guard else None,
-        "notes": [*replacement_remarks(lesson), *(line.describe(quoting=False) for line in lesson.written)],
+        "notes": [*replacement_remarks(lesson), *(line.describe(quoting=False) for line in lesson.instruction_lines)],
         "quoted_data": [_shortened(said.text) for said in lesson.evidence[-2:]],
     }
 
@@ -165,7 +165,7 @@ def why(settings: Settings, words: tuple[str, ...]) -> Reply:
         known = [
             lesson
             for lesson in lesson_store.notable()
-            if (lesson.rule or lesson.written) and lesson_store.bears_on(lesson, _pattern(all_projects=False))
+            if (lesson.rule or lesson.instruction_lines) and lesson_store.bears_on(lesson, _pattern(all_projects=False))
         ]
         best = max((_shared_terms(lesson, words) for lesson in known), default=0)
         found = [lesson for lesson in known if best and _shared_terms(lesson, words) == best][:3]
@@ -181,7 +181,7 @@ def _history(lesson_store: LessonStore, lesson: Lesson) -> list[str]:
     if lesson.times:
         lines.append(f"{lesson.frequency_text} The first time was on {lesson.days[0]}.")
     if not lesson.rule:
-        lines += [line.describe(quoting=False) for line in lesson.written]
+        lines += [line.describe(quoting=False) for line in lesson.instruction_lines]
     elif lesson.rule.from_repository:
         lines.append("It came with the repository, so its reasons are in the commit that added it.")
     else:

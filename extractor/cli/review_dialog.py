@@ -73,7 +73,7 @@ def _on_proposal(settings: Settings, lesson: Lesson) -> list[str]:
         if telling.quotation:
             lines.append(_quotation(settings, telling.session.project, telling.quotation))
     lines += remarks.replacement_remarks(lesson)
-    lines += [line.describe() for line in lesson.written]
+    lines += [line.describe() for line in lesson.instruction_lines]
     return lines
 
 
@@ -131,9 +131,9 @@ def _answer_proposal(settings: Settings, lesson: Lesson, key: str) -> None:
         return
     change = _choose_place(lesson) if key == "w" else RuleChange()
     scope = lesson.project.root if change.project is None else change.project
-    if any(line.gives_way_in(scope) for line in lesson.written):
+    if any(line.gives_way_in(scope) for line in lesson.instruction_lines):
         change.if_contrary = "replace" if click.confirm("Replace the line that says the opposite?", True) else "keep"
-    elif any(line.kind == "opposite" for line in lesson.written):
+    elif any(line.kind == "opposite" for line in lesson.instruction_lines):
         change.if_contrary = "keep"
     say(str(approve_rule(settings, lesson.id, change, Prompting(asks=True), rewords=key == "e").text))
 

@@ -123,6 +123,6 @@ def _folder(lesson_store: LessonStore, item: Item, named: str | None) -> str | N
 def _as_was_shown(lesson: Lesson, change: RuleChange) -> Literal["replace", "keep", "refuse"]:
     """Return what the listing said would become of a line that says the opposite. What it did not show is refused."""
     scope = lesson.project.root if change.project is None else change.project
-    if any(line.gives_way_in(scope) for line in lesson.written):
+    if any(line.gives_way_in(scope) for line in lesson.instruction_lines):
         return "replace"
-    return "keep" if any(line.kind == "opposite" for line in lesson.written) else "refuse"
+    return "keep" if any(line.kind == "opposite" for line in lesson.instruction_lines) else "refuse"

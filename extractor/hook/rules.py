@@ -24,11 +24,12 @@ LONGEST_TEXT = 500
 class Rule:
     """A rule as the hook knows it."""
 
-    def __init__(self, id: str, text: str, guard: str, approved: str = "") -> None:
+    def __init__(self, id: str, text: str, guard: str, approved_text: str = "") -> None:
         self.id = id
         self.text = text
         self.guard = guard  # In the text form of `language`, not yet checked. Empty for none.
-        self.approved = approved  # The user's own wording. Without one, it may stop something, and nothing more.
+        # Empty for a rule that came with a repository. Its guard acts, but its text is added to no session.
+        self.approved_text = approved_text
 
 
 def rules_in(folder: str, agent: str, state: str) -> list[Rule]:

@@ -48,7 +48,7 @@ def approve(lesson_store: LessonStore, editor: Editor, lesson: Lesson, change: R
         _check_seen(lesson_store, lesson, change)
         change, cautions = _meet_written_lines(lesson_store, lesson, change)
         if change.project == EVERYWHERE:
-            of_a_project = [line for line in lesson.written if not line.is_user_level]
+            of_a_project = [line for line in lesson.instruction_lines if not line.is_user_level]
             cautions += _staying([line for line in of_a_project if line.kind == "opposite"], lesson)
 
     draft = lesson.rule or Rule(lesson.id, lesson.text, lesson.project.root, began)
@@ -69,7 +69,10 @@ def _check_wording(lesson: Lesson, change: RuleChange) -> None:
 
 
 def _check_seen(lesson_store: LessonStore, lesson: Lesson, change: RuleChange) -> None:
-    """Raise ChangedSinceShown if approving would write words or a scope that the user has neither seen nor given."""
+    """Raise ChangedSinceShown if the words or the scope changed since the lesson was last shown.
+
+    One that was never listed or announced passes, unless it is risky.
+    """
     shown = lesson.record.shown
     if not shown:
         if lesson.is_risky and change.text is None and not lesson.record.own_text:  # No announcement quotes it.

@@ -21,7 +21,7 @@ from extractor.wording.likeness import contradicts, likeness, says_the_same, sub
 from extractor.wording.words import terms
 
 
-def file_reminders(
+def file_and_vet(
     lesson_store: LessonStore, model: Model | None, reporter: Reporter, postponed: Collection[str] = ()
 ) -> None:
     """File all new reminders, and have the model vet the lessons that are then ready to be proposed.
@@ -67,6 +67,7 @@ def reminder_of(finding: Finding) -> Reminder:
         severity=incident.severity,
         # A mistake that the agent wrote down by itself has to come back before it is worth the user's attention.
         is_severe_correction=was_corrected and incident.severity == "high" and finding.status == "added",
+        by_model=incident.judge == MODEL_JUDGE and bool(incident.advice),
     )
 
 

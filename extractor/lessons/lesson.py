@@ -112,7 +112,8 @@ class Lesson(Struct, dict=True):
     @property
     def recurs(self) -> bool:
         """Whether it was told in another session, on another day, or in enough projects."""
-        enough_projects = 2 if self.record.text else 3  # A match by a model is surer than a match by words.
+        was_filed_by_model = bool(self.record.text)  # That match is surer than one by words.
+        enough_projects = 2 if was_filed_by_model else 3
         if len(self.projects) >= enough_projects:
             return True
         return any(later.comes_again(first) for first, *rest in self.projects.values() for later in rest)
@@ -251,7 +252,7 @@ class Lesson(Struct, dict=True):
         return sorted(addressees, key=repr)
 
     @cached_property
-    def written(self) -> list[WrittenLine]:
+    def instruction_lines(self) -> list[WrittenLine]:
         """The lines of instruction files that say the same or the opposite, as those files are now."""
         if not self.guidance or not self.is_undecided:
             return []
@@ -260,7 +261,7 @@ class Lesson(Struct, dict=True):
     @property
     def is_in_instructions(self) -> bool:
         """Whether every agent that was told it loads a line that says it, and no line says the opposite."""
-        return all_addressees_have_it(self.addressees, self.written)
+        return all_addressees_have_it(self.addressees, self.instruction_lines)
 
     def offers_for(self, line: WrittenLine) -> dict[str, str]:
         """Return what the user can do about one of those lines, each with the command that does it."""
@@ -318,7 +319,7 @@ class Lesson(Struct, dict=True):
             "days": len(self.days),
             "lacks": self.lacks if self.status == "held" else [],
             "replaces": [rule.id for rule in self.replaces],
-            "written": [line.as_json(self.offers_for(line)) for line in self.written],
+            "written": [line.as_json(self.offers_for(line)) for line in self.instruction_lines],
             "files": [file.path for file in self.rule.files] if self.rule else [],
             "guard": self.rule.guard if self.rule else None,
             "suggested_guard": self.suggested_guard,

@@ -140,7 +140,7 @@ class Proposer(Struct):
         record.awaits_model = must_wait and lesson.is_ready and record.state == "open"
         if lesson.is_notable and lesson.is_in_instructions:
             record.state = IN_INSTRUCTIONS
-            date_lines(record, lesson.written)
+            date_lines(record, lesson.instruction_lines)
         elif not (must_wait and record.state == IN_INSTRUCTIONS):
             record.state = "open" if lesson.lacks else "proposed"
         record.told_until = max(told_until, lesson.last_told)
@@ -210,7 +210,7 @@ class Proposer(Struct):
         remark = remarks.repeat_remark(lesson)
         if lesson.last_told <= told_until or not remark:
             return []
-        place = next(line.place for line in lesson.written if line.kind == "loaded")
+        place = next(line.place for line in lesson.instruction_lines if line.kind == "loaded")
         offer = f"To reword or guard the line at {place}: extractor show {lesson.id}"
         return [self._news("ignored", lesson, f"{_safe_words(lesson)} {remark} {offer}")]
 
@@ -231,11 +231,11 @@ class Proposer(Struct):
     def _proposal(self, lesson: Lesson) -> News:
         sentences = [f"Proposed: {_safe_words(lesson)}"]
         sentences += [f"It replaces the rule “{rule.text}”" for rule in lesson.replaces]
-        sentences += [line.describe(quoting=False) for line in lesson.written[:1]]
+        sentences += [line.describe(quoting=False) for line in lesson.instruction_lines[:1]]
         if lesson.is_risky:
             sentences.append(f"To read it: extractor show {lesson.id}")
-        elif lesson.written:
-            what, command = next(iter(lesson.offers_for(lesson.written[0]).items()))
+        elif lesson.instruction_lines:
+            what, command = next(iter(lesson.offers_for(lesson.instruction_lines[0]).items()))
             sentences.append(f"{what}: {command}")
         else:
             sentences.append(f"To add it: extractor rules approve {lesson.id}")
@@ -281,12 +281,12 @@ def _shows_wording(item: News, lesson: Lesson) -> bool:
 
 
 def _may_skip_approval(lesson: Lesson) -> bool:
-    """Return whether it is a severe mistake that the human keeps correcting in one project, with nothing in doubt."""
+    """Return whether a severe lesson recurs in one project, quotes the human at least once, and raises no doubt."""
     evidence = [said for occurrence in lesson.occurrences for said in occurrence.evidence]
     was_corrected = any(said.role == "user" for said in evidence)
     is_severe_pattern = lesson.recurs and lesson.severity == "high" and len(lesson.projects) == 1
     held_a_secret = any(MASK in said.text for said in evidence)
-    needs_the_user = lesson.is_risky or lesson.record.was_undone or lesson.replaces or lesson.written
+    needs_the_user = lesson.is_risky or lesson.record.was_undone or lesson.replaces or lesson.instruction_lines
     return is_severe_pattern and was_corrected and not held_a_secret and not needs_the_user
 
 

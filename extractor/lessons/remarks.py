@@ -25,7 +25,7 @@ def replacement_remarks(lesson: Lesson) -> list[str]:
 def written_remarks(lesson: Lesson) -> list[str]:
     """Say what the instruction files have on a lesson already, and what the user can do about each line."""
     remarks = []
-    for line in lesson.written:
+    for line in lesson.instruction_lines:
         remarks.append(line.describe())
         remarks += [f"{what}: {command}" for what, command in lesson.offers_for(line).items()]
     if lesson.status == IN_INSTRUCTIONS and not lesson.is_in_instructions:
@@ -51,7 +51,7 @@ def is_ignored(lesson: Lesson) -> bool:
 
 def told_since_written(lesson: Lesson) -> list[Reminder]:
     """Return the tellings that came while the agents' instructions had the lesson."""
-    times = [written_since(lesson.record, line) for line in lesson.written if line.kind == "loaded"]
+    times = [written_since(lesson.record, line) for line in lesson.instruction_lines if line.kind == "loaded"]
     return [telling for telling in lesson.one_per_exchange if times and telling.time > max(times)]
 
 

@@ -108,10 +108,10 @@ def _store_silence(db: Db, ids: list[str]) -> None:
     for record in lessons.with_ids(db, ids):
         if record.state != "open":
             record.is_vetted = True
-        elif record.failed_checks:
+        elif record.got_no_verdict:
             record.is_vetted = True
             record.is_one_off = True
-        record.failed_checks = 0 if record.is_vetted else 1
+        record.got_no_verdict = not record.is_vetted
         lessons.save(db, record)
     db.commit()
 
@@ -149,6 +149,7 @@ def _store_verdict(lesson_store: LessonStore, alike: Sequence[Lesson], verdict: 
         record.is_one_off = not verdict.lasting and not record.own_text
         record.is_local |= verdict.local
         record.is_vetted = True
+        record.got_no_verdict = False
         record.failed_checks = 0
         record.suggestion = suggestion or record.suggestion
         lessons.save(db, record)

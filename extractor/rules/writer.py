@@ -211,10 +211,11 @@ class RuleWriter:
         return Placement({file: loading}, dict.fromkeys(others, f"it does not load {file}"))
 
     def _stays(self, path: Path, placer: Placer, placement: Placement, file: Path | None) -> bool:
-        """Say whether a line is still needed beside the new ones. One for teammates goes only if the rule is moved."""
+        """Say whether an existing line stays beside the new ones. `file` is where the user asked to move the rule."""
         if file:
             return real(path) == real(file) or placer.is_needed(path, [file])
-        return placer.is_needed(path, list(placement.files)) or not placer.is_needed(path, [])
+        is_only_for_teammates = not placer.is_needed(path, [])
+        return is_only_for_teammates or placer.is_needed(path, list(placement.files))
 
     def _check_rewriting(self, paths: list[Path], placer: Placer) -> None:
         """Refuse a new wording or guard for which an agent would cut or drop a file."""

@@ -18,6 +18,6 @@ class Run(Struct):
     budget: Budget = Budget()
     since: float | None = None  # The start of the span that `--since` asks to read again.
     dry_run: bool = False
-    met: set[str] = set()  # The ids of the findings that this run reports.
+    to_report: set[str] = set()  # The ids of the findings that this run reports.
     added: set[str] = set()  # The ids of those whose entry this run wrote.
     postponed: set[str] = set()  # The keys of a backfill's exchanges, for which the offline judge is not to stand in.

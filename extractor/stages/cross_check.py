@@ -30,7 +30,7 @@ def cross_check(
         try:
             return _by_meaning(model, new, entries)
         except ExtractorError as fault:
-            new = _not_worth_waiting(run, new, fault)
+            new = _count_failure_and_fall_back(run, new, fault)
     return {finding.id: _by_words(finding, entries, day) for finding in new}
 
 
@@ -47,7 +47,7 @@ def _by_words(finding: Finding, entries: list[Entry], day: Day) -> Entry | None:
     return covering_entry(finding.incident, entries, agent_wrote_note=agent_wrote_note)
 
 
-def _not_worth_waiting(run: Run, new: list[Finding], fault: ExtractorError) -> list[Finding]:
+def _count_failure_and_fall_back(run: Run, new: list[Finding], fault: ExtractorError) -> list[Finding]:
     """Count a failed cross-check against each finding, warn of it, and return those to check by their words now.
 
     These are the ones that have waited long enough, and those for which the offline judge is standing in anyway.

@@ -169,7 +169,7 @@ def store_verdicts(run: Run, verdicts: Verdicts) -> None:
         question.exchange.session = session
         if run.since is not None or question.exchange.ended < now - DAY:
             question.backfilled = now
-        if _is_settled(run, question.key):
+        if _is_past_overruling(run, question.key):
             question.offline = "doubtful"
         waiting.add(run.db, question)
     for _, of_one_exchange in groupby(verdicts.incidents, lambda incident: incident.exchanges[-1]):
@@ -191,7 +191,7 @@ def _store_offline_incident(run: Run, incident: Incident, touched: list[str], or
         store_incident(run, incident, touched, known)
 
 
-def _is_settled(run: Run, key: str) -> bool:
+def _is_past_overruling(run: Run, key: str) -> bool:
     """Return whether an exchange is only being read again, so that a model can no longer overrule anything in it."""
     statuses = {finding.status for finding in findings.shown_by(run.db, [key])}
     return bool(statuses.difference(findings.BEFORE_CROSS_CHECK)) and not waiting.holds(run.db, key)
@@ -203,7 +203,7 @@ def store_incident(run: Run, incident: Incident, touched: list[str], same: list[
     finding = findings.add(run.db, incident, day, touched, same)
     # A cross-checked finding that is met again is no news, unless its span was asked for.
     if finding.status in findings.BEFORE_CROSS_CHECK or run.since is not None:
-        run.met.add(finding.id)
+        run.to_report.add(finding.id)
 
 
 def store_reminder(run: Run, reminder: Reminder) -> None:

@@ -70,7 +70,7 @@ def write_findings(run: Run, notebooks: Notebooks, pending: list[Finding], model
         try:
             _decide_entries(run, notebooks, day, _with_status(of_day, "new", "writing"), model)
             _add_entries(run, notebooks, day, _with_status(of_day, "writing"))
-            _hand_on(run, notebooks, day, _with_status(of_day, "added", "documented"))
+            _write_postmortems_and_reminders(run, notebooks, day, _with_status(of_day, "added", "documented"))
         except NoteError as error:
             run.reporter.warn(error)
         run.db.commit()
@@ -120,7 +120,7 @@ def _decide_entries(run: Run, notebooks: Notebooks, day: Day, unwritten: list[Fi
             finding.entry = _entry_line(run.settings, finding, day.note)
         finding.note = str(day.note)
         findings.save(run.db, finding)
-        run.met.add(finding.id)
+        run.to_report.add(finding.id)
     run.db.commit()
 
 
@@ -136,7 +136,7 @@ def _add_entries(run: Run, notebooks: Notebooks, day: Day, missing: list[Finding
         news.add(run.db, News.of(finding.incident.session, "entry", text, finding.note, finding=finding.id))
 
 
-def _hand_on(run: Run, notebooks: Notebooks, day: Day, recorded: list[Finding]) -> None:
+def _write_postmortems_and_reminders(run: Run, notebooks: Notebooks, day: Day, recorded: list[Finding]) -> None:
     """Write the post-mortems that are due, and store each mistake as a reminder, to be filed under a lesson."""
     for finding in recorded:
         session = finding.incident.session
@@ -202,7 +202,7 @@ def _restore_if_replaced(db: Db, notebooks: Notebooks, new: NewNote) -> None:
 
 def _follow_new_folder(run: Run, notebooks: Notebooks) -> None:
     """Have the findings that were read again checked afresh, if their day's note is now in another place."""
-    for finding in _with_status(findings.with_ids(run.db, run.met), "added", "documented"):
+    for finding in _with_status(findings.with_ids(run.db, run.to_report), "added", "documented"):
         with suppress(NoteError):  # Then nothing shows that the entry is still wanted.
             if _belongs_in_another_note(notebooks, finding):
                 afresh = Finding(finding.id, "new", finding.day, finding.incident, finding.touched, finding.ordinal)
@@ -228,17 +228,17 @@ def _belongs_in_another_note(notebooks: Notebooks, finding: Finding) -> bool:
 def report_findings(run: Run, notebooks: Notebooks) -> None:
     """Put the findings that this run met into its outcome. Any that could not be written are left to a warning."""
     outcome = run.reporter.outcome
-    for finding in findings.with_ids(run.db, run.met):
+    for finding in findings.with_ids(run.db, run.to_report):
         if finding.status == "possible":
             outcome.possible.append(finding.as_json())
         elif finding.status == "added" and finding.id not in run.added:
-            outcome.findings.append(finding.as_json(_status_now(notebooks, finding)))
+            outcome.findings.append(finding.as_json(_status_for_json(notebooks, finding)))
         elif finding.status not in ("new", "writing"):
             outcome.findings.append(finding.as_json())
     outcome.diff = notebooks.editor.diff()
 
 
-def _status_now(notebooks: Notebooks, finding: Finding) -> str:
+def _status_for_json(notebooks: Notebooks, finding: Finding) -> str:
     """Call an entry of an earlier run `documented` while it is in the note, and `dismissed` once it was deleted."""
     try:
         in_note = notebooks.markers(_day_of(notebooks, finding), ENTRY_MARKER)

@@ -17,6 +17,7 @@ from extractor.transcript.turns import digest
 # added       The write was confirmed. Only now is a missing line one that the user deleted.
 # documented  The note had it already.
 # dismissed   The user said that it is no mistake.
+# A run's JSON also calls an entry of an earlier run `documented`, or `dismissed` if the user has deleted it.
 Status = Literal["possible", "new", "writing", "added", "documented", "dismissed"]
 BEFORE_CROSS_CHECK = ("possible", "new")
 

@@ -59,7 +59,8 @@ class LessonRecord(Struct, omit_defaults=True):
     is_local: bool = False  # It makes sense in one project only.
     is_vetted: bool = False  # Its wording has been held against what the human said.
     awaits_model: bool = False  # It would be proposed, but a model has yet to check it.
-    failed_checks: int = 0  # Runs in a row in which the model gave no usable answer about it.
+    got_no_verdict: bool = False  # The model's last answer passed over it, when it was to be vetted.
+    failed_checks: int = 0  # Runs in a row in which the model failed to compare it with the instruction files.
     matches: list[MatchedSentence] = []
     suggestion: SuggestedGuard | None = None
 

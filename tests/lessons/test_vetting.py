@@ -18,6 +18,10 @@ def failing(failure):
     return lambda prompt: filed(prompt) if "<new>" in prompt else failure
 
 
+def reworded(prompt):
+    return [group | {"text": "Run the linter first."} for group in filed(prompt)]
+
+
 def all_notes(shop):
     return "".join(path.read_text() for path in shop.extractor.notes.rglob("*.md"))
 
@@ -97,6 +101,29 @@ def test_what_a_model_found_is_not_proposed_unchecked_by_a_run_without_it(shop, 
     shop.run()
     shop.extractor("run-once", "--judge", "offline")
     assert proposed(shop) == []
+
+
+def test_nor_is_the_lesson_of_a_mistake_that_a_model_found(shop, model):
+    mistake = {"evidence": [3], "summary": "Skipped the linter.", "severity": "medium", "lesson": LINTER}
+    model.answers |= {"incidents": lambda _: [mistake], "groups": failing(api_error(401))}
+    for day in range(2):
+        shop.log(corrected("the linter"), day=day)
+        shop.run()
+    shop.extractor("run-once", "--judge", "offline")
+    assert [(rule["status"], rule["lacks"]) for rule in shop.rules()] == [("held", ["vetting"])]
+
+
+def test_a_failed_comparison_does_not_use_up_the_second_try_at_vetting(shop, model):
+    (shop.folder / "AGENTS.md").write_text("Prices are whole cents.\n")
+    model.answers["held"] = lambda _: message("", "refusal")
+    tell(shop, "Run the linter.", "The linter, please.")
+    shop.run()
+    model.answers |= {"held": held, "groups": lambda prompt: reworded(prompt) if "<new>" in prompt else []}
+    tell(shop, "And the linter.", day=1)
+    shop.run()
+    model.answers["groups"] = filed
+    shop.extractor("run-once")
+    assert proposed(shop) == [LINTER]
 
 
 def test_a_lesson_that_the_answer_left_out_is_asked_about_again(shop, model):

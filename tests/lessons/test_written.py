@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from extractor.lessons.instruction_files import InstructionFiles, Reader, passages_in
+from extractor.lessons.instruction_files import Addressee, InstructionFiles, passages_in
 from extractor.lessons.written import written_lines
 from extractor.store.lessons import LessonRecord
 from tests.lessons.conftest import START
@@ -54,7 +54,7 @@ def carry_out(shop, command):
 def test_words_find_the_line(tmp_path, name, text, expected):
     root = tmp_path / "shop"
     write(root / name, text)
-    lines = written_lines(InstructionFiles(), [Reader("claude-code", root)], PNPM, LessonRecord("0123abcd", ""))
+    lines = written_lines(InstructionFiles(), [Addressee("claude-code", root)], PNPM, LessonRecord("0123abcd", ""))
     assert [(line.kind, line.passage.line, line.words) for line in lines] == ([expected] if expected else [])
 
 

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 
 from extractor.errors import ExtractorError
+from extractor.homes import is_usual_folder
 from extractor.schedule.installers.install import timer_for, why_cannot_start
 from extractor.schedule.installers.installed import (
     installed_timer,
@@ -79,7 +80,8 @@ def _differences(platform: Platform, timer: Timer, settings: Settings, variables
     if timer.time_limit < wanted.time_limit:
         yield f"it ends a run after {timer.time_limit:.0f} s, which may be before the run's own timeout"
     for name, value in from_shell((*FOR_SOURCES, *URL_VARIABLES.values()), {}).items():
-        if value != variables.get(name):
+        changes_nothing = name not in variables and is_usual_folder(name, value)
+        if value != variables.get(name) and not changes_nothing:
             yield f"it lacks this shell's {name}"
 
 
