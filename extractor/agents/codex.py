@@ -3,46 +3,51 @@
 import re
 from contextlib import suppress
 from pathlib import Path
-
-import msgspec
+from typing import Any, TypeVar
 
 from extractor.agents.agent import Agent, Disk, Hooks, Loaded, in_checkout, not_blank, real, shared_skills
 from extractor.homes import home_of, toml_settings
 
 _NAMES = ["AGENTS.override.md", "AGENTS.md"]
 
+_USUAL_MOST_BYTES = 32 * 1024
 
-class _Hooks(msgspec.Struct):
-    state: dict[str, dict[str, object]] = {}
-
-
-class _Config(msgspec.Struct):
-    hooks: _Hooks = msgspec.field(default_factory=_Hooks)
-    features: dict[str, object] = {}
-    project_doc_max_bytes: int = 32 * 1024
-    project_doc_fallback_filenames: list[str] = []
-    projects: dict[str, dict[str, object]] = {}
+T = TypeVar("T")
 
 
 def _home() -> Path:
     return home_of("codex")
 
 
-def _config(home: Path) -> _Config:
+def _config(home: Path) -> dict[str, Any]:
     try:
-        return msgspec.convert(toml_settings(home / "config.toml"), _Config)
+        return toml_settings(home / "config.toml")
     except (OSError, ValueError):
-        return _Config()
+        return {}
+
+
+def _setting(table: dict[str, Any], *keys: str, default: T) -> T:
+    """Return the value under these nested keys, or `default` if it is missing or of another type."""
+    value: Any = table
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value if isinstance(value, type(default)) else default
+
+
+def _file_names(config: dict[str, Any]) -> list[str]:
+    """Return the names under which Codex looks for a folder's instructions, the first choice first."""
+    fallbacks: list[object] = _setting(config, "project_doc_fallback_filenames", default=[])
+    return _NAMES + [str(name) for name in fallbacks]
 
 
 def _loads(disk: Disk, folder: Path | None) -> Loaded:
     config = _config(_home())
     files = disk.first_of(not_blank(disk.all_of(_offers(None))))
     folders = in_checkout(folder)
-    if folders and config.projects.get(str(folders[0]), {}).get("trust_level") == "untrusted":
+    if folders and _setting(config, "projects", str(folders[0]), "trust_level", default="") == "untrusted":
         return files
-    names = _NAMES + config.project_doc_fallback_filenames
-    room = config.project_doc_max_bytes
+    names = _file_names(config)
+    room = _setting(config, "project_doc_max_bytes", default=_USUAL_MOST_BYTES)
     for above in folders:
         for path, text in disk.first_of(above / name for name in names).items():
             if room > 0:
@@ -54,12 +59,12 @@ def _loads(disk: Disk, folder: Path | None) -> Loaded:
 def _offers(root: Path | None) -> list[Path]:
     if not root:
         return [_home() / name for name in _NAMES]
-    return [root / name for name in _NAMES + _config(_home()).project_doc_fallback_filenames]
+    return [root / name for name in _file_names(_config(_home()))]
 
 
 def _how_to_switch_on(settings: Path, folder: Path | None) -> str:
     home = folder / ".codex" if folder else settings.parent
-    if _config(home).features.get("hooks") is False:
+    if not _setting(_config(home), "features", "hooks", default=True):
         return f"Take `hooks = false` out of `[features]` in {home / 'config.toml'}."
     return ""
 
@@ -68,10 +73,12 @@ def _is_trusted(settings: Path, event: str, position: tuple[int, int]) -> bool:
     """Tell whether the user has trusted the hook in this position. Only Codex knows if its hash still fits."""
     event = re.sub(r"(?<=.)(?=[A-Z])", "_", event).lower()
     group, number = position
-    for key, trust in _config(settings.parent).hooks.state.items():
+    states: dict[str, Any] = _setting(_config(settings.parent), "hooks", "state", default={})
+    for key in states:
         file = key.removesuffix(f":{event}:{group}:{number}")
         if file != key and real(Path(file)) == real(settings):
-            return "trusted_hash" in trust and trust.get("enabled") is not False
+            has_hash = bool(_setting(states, key, "trusted_hash", default=""))
+            return has_hash and _setting(states, key, "enabled", default=True)
     return False
 
 

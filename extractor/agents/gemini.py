@@ -5,6 +5,7 @@ from pathlib import Path
 from extractor.agents.agent import Agent, Disk, Hooks, Loaded, in_checkout, json_settings, shared_skills
 from extractor.homes import home_of
 from extractor.hook import MODULE
+from extractor.hook.lines import read_text
 
 
 def _home() -> Path:
@@ -15,7 +16,10 @@ def _configured(folder: Path | None) -> list[str]:
     """Return the file names that the project's settings give, or else the user's."""
     places = [folder / ".gemini", _home()] if folder else [_home()]
     for place in places:
-        match json_settings(place / "settings.json"):
+        file = place / "settings.json"
+        if "fileName" not in (read_text(str(file)) or ""):  # Loading the parser would slow each session's start.
+            continue
+        match json_settings(file):
             case {"context": {"fileName": str(name)}}:
                 return [name]
             case {"context": {"fileName": list(names)}}:
