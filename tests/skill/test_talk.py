@@ -4,6 +4,7 @@ import pytest
 
 from extractor.judges.proposal_talk import without_proposal_talk
 from extractor.transcript.turns import Session, Turn, exchanges_of
+from tests import logs
 from tests.talks import PNPM, entries, log
 
 TOOL = "/home/ines/.claude/skills/review-lessons/extractor"
@@ -37,7 +38,7 @@ def found_in(extractor, conversation, **options):
     return entries(extractor), [rule["text"] for rule in extractor.json("rules", "list")["rules"]]
 
 
-@pytest.mark.parametrize("format", ["claude-code", "codex", "pi"])
+@pytest.mark.parametrize("format", [format for format in logs.FORMATS if format != "generic"])
 def test_a_review_teaches_nothing(extractor, format):
     assert found_in(extractor, [*LISTED, *VAGUE, *SETTLED], format=format) == ([], [])
 
