@@ -46,6 +46,9 @@ _WORD_OR_PAUSE = re.compile(r"[^\W_]+|[,;:.]")
 _INSTEAD = re.compile(r"\b(?:instead of|rather than)\b")
 _CONTRAST = re.compile(rf"{_INSTEAD.pattern}|, not\b")
 _CLAUSE_END = re.compile(r"[,;:.] |[()，；。]| [-–—] | (?:because|since|so|by|when|while|although|despite) ")
+_DENIAL = re.compile(r"(?i)n['’]t\b|(?<!, )\bnot\b|\b(?:no|never|cannot)\b")
+_SHORTEST_ABBREVIATION = 3
+_MOST = 0.75
 _PAUSE = ""
 _LACK = "lack"  # "Sorry, I missed that" says it of any fault, so it explains none.
 
@@ -65,6 +68,8 @@ class Fault:
         self._known = _terms_of(*everything)
         self._neighbours = {pair for text in everything for pair in pairwise(_sequence(text))}
         self._gists = self._gists_of(statements)
+        self._sentences = [sentence for text in statements for sentence in sentences(text)]
+        self._has_denial = any(_denied_in(text) or _LACK in _terms_of(text) for text in self._sentences)
 
     def is_named_by(self, account: str) -> bool:
         """Return whether the account, or one or two of its sentences, names this fault."""
@@ -82,6 +87,10 @@ class Fault:
         shared = size(written & self._known)
         if shared < 2 or written.isdisjoint(self._fault) or self._objects_to_something_else(passage):
             return False
+        if not self._has_denial and _denied_in(self._main_clause(passage)) - self._subject:
+            return False  # "Did not ring on Friday" shares its words with "rang on Sunday".
+        if self._restates_a_sentence(passage):
+            return True
         foreign = size(written - self._known)
         agreement = self._phrase_count(_sequence(passage), self._fault)
         # When the task gives the subject, all else that the two share is about the fault.
@@ -101,6 +110,33 @@ class Fault:
             if said > unsaid and agreement >= 2 + foreign + unsaid:
                 return True  # Each side has words of its own, but they are few beside what both say.
         return False
+
+    def _main_clause(self, passage: str) -> str:
+        """Return the clause that has most in common with the conversation. The others give a cause or a remedy."""
+        return max(_CLAUSE_END.split(passage), key=lambda clause: size(_terms_of(clause) & self._known))
+
+    def _restates_a_sentence(self, passage: str) -> bool:
+        """Return whether it has most of one sentence about the fault, and its main clause ends in nothing new.
+
+        A clause names its subject first and makes its point last, so another fault would show at the end.
+        """
+        main = [self._as_said(term) for term in _sequence(self._main_clause(passage)) if term != _PAUSE]
+        if not self._known.issuperset(main[len(main) // 2 :]):
+            return False
+        written = {self._as_said(term) for term in _terms_of(passage)}
+        points = [_terms_of(sentence) & self._fault for sentence in self._sentences]
+        fullest = max(points, key=lambda point: (size(point & written), -size(point - written)))
+        return size(fullest & written) >= max(1, _MOST * size(fullest))
+
+    def _as_said(self, term: str) -> str:
+        """Return the conversation's term for one that is only longer or shorter, as "env" is for "environment"."""
+        if term in self._known or not term.isalpha():
+            return term
+        for known in sorted(self._known):
+            shorter, longer = sorted([term, known], key=len)
+            if len(shorter) >= _SHORTEST_ABBREVIATION and longer.startswith(shorter):
+                return known
+        return term
 
     def _objects_to_something_else(self, passage: str) -> bool:
         """Return whether it is like "Upgraded React but not its types", where only the end tells the fault."""
@@ -139,6 +175,15 @@ class Fault:
             second for first, second in pairwise(sequence) if first in found and (first, second) in self._neighbours
         }
         return len(found - followers)
+
+
+def _denied_in(sentence: str) -> set[str]:
+    """Return the first term after each "not", "no" or "never" in its clause. "That's not right" has none."""
+    denied: list[str] = []
+    for clause in _CLAUSE_END.split(sentence):
+        for rest in _DENIAL.split(clause)[1:]:
+            denied += [term for term in _sequence(rest) if term != _PAUSE][:1]
+    return set(denied)
 
 
 @lru_cache(maxsize=20_000)

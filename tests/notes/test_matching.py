@@ -117,3 +117,20 @@ def test_an_entry_that_repeats_a_short_complaint_may_still_tell_of_another_deed(
     talk = (request_, "Done.", complaint, "Sorry.")
     assert not covers(other, talk)
     assert covers(same, talk)
+
+
+def test_an_entry_that_denies_what_was_complained_of_is_about_the_opposite_fault():
+    talk = ("Set the oven alarm.", "Done.", "It rang at five on Sunday and woke the neighbours.", "Sorry.")
+    assert not covers("Oven alarm never rang at five on Sunday", talk)
+    assert covers("Oven alarm rang at five on Sunday", talk)
+
+
+def test_an_entry_may_deny_what_the_complaint_calls_forgotten():
+    talk = ("Bake the morning batch.", "Done.", "You forgot to grease the rye tins.", "Sorry.")
+    assert covers("Did not grease the rye tins", talk)
+
+
+def test_an_entry_may_shorten_the_words_of_the_complaint():
+    talk = ("Yes, go ahead.", "Done.", "The proofing timer ignores the maximum temperature.", "Sorry.")
+    assert covers("Proofing timer ignored the max temp, so the dough collapsed overnight.", talk)
+    assert not covers("Proofing timer ignored the max humidity, so the dough dried out overnight.", talk)
