@@ -7,6 +7,7 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
+from extractor import git
 from extractor.agents.agent import real
 from extractor.agents.known import AGENTS, loaded_files
 from extractor.errors import ExtractorError
@@ -47,6 +48,8 @@ def why_unfit(file: Path, root: Path | None, other_projects: Iterable[Path] = ()
         return f"{file} is a link to something other than an instruction file"
     if _is_link_as_text(file):
         return f"{file} is a link that git has checked out as text"
+    if git.is_left_out_of_checkout(file):
+        return f"{file} is left out of this sparse checkout"
     generated = why_generated(file, root)
     if generated or not root:
         return generated

@@ -88,10 +88,11 @@ def _by_id(lines: list[MarkedLine]) -> dict[str, MarkedLine]:
 
 
 def _with_line(row: "Row", line: MarkedLine) -> Rule:
-    """Return one of the user's rules, with the guard on its line if somebody has changed that since we wrote it."""
+    """Return one of the user's rules, with the words or the guard on its line if somebody has changed those."""
     guard = _guard_of(row)
     if line.guard == guard or line.guard in row.get("outdated_guards", [""]):
-        return Rule(row["id"], row["text"], guard, row["text"])
+        text = _from_line(line).text if line.words and line.words == row.get("reworded") else row["text"]
+        return Rule(row["id"], text, guard, row["text"])
     return Rule(row["id"], _from_line(line).text, line.guard, row["text"])
 
 

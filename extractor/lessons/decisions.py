@@ -147,7 +147,7 @@ def edit(lesson_store: LessonStore, editor: Editor, lesson: Lesson, change: Rule
 def undo(lesson_store: LessonStore, editor: Editor, lesson: Lesson) -> list[str]:
     """Take a rule out of its files, so that its lesson is a proposal again if it qualifies. Return what to say."""
     past = rules.every(lesson_store.db).get(lesson.id)
-    if past and past.was_taken_back:  # Its line has come back, as on another branch.
+    if past and past.retired is not None:  # Its line has come back, or is on another branch.
         return _rulebook(lesson_store, editor).retire(past)
     remarks = _rulebook(lesson_store, editor).retire(_rule_of(lesson))
     record = lesson.record

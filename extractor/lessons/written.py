@@ -11,11 +11,11 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from extractor.git import committed_at
 from extractor.hook.checkouts import checkout_of
 from extractor.judges.model.questions import Paragraph, sentences_matching
 from extractor.lessons.instruction_files import Addressee, InstructionFiles, Passage, file_to_import_from, key_of
 from extractor.models import Model
-from extractor.rules.git import committed_at
 from extractor.store.guards import Guard
 from extractor.store.lessons import LessonRecord, MatchedSentence
 from extractor.store.rules import EVERYWHERE

@@ -5,10 +5,12 @@ They came with a repository, moved with their checkout, or were written before t
 
 import os
 import time
+from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from extractor import git
 from extractor.agents.agent import real
 from extractor.agents.known import AGENTS, loaded_files
 from extractor.agents.placement import subfolders_with_instructions
@@ -31,19 +33,17 @@ from extractor.transcript.text import clip, one_line
 def adopt_rules(db: Db, settings: Settings, finder: LineFinder, also_in: Iterable[str] = ()) -> None:
     """Store the marked lines at the user's level, in the known projects, and in the projects of `also_in`."""
     _adopt_rules_for_everywhere(db, finder)
+    folders = _folders_to_search(settings, finder, also_in)
+    _follow_moved_checkouts(db, finder, folders)
     stored = rules.every(db)
     seen = {rule.id for rule in stored.values() if rule.was_taken_back or not rule.from_repository}
-    for folder in _folders_to_search(settings, finder, also_in):
+    for folder in folders:
         found = [(file, line) for file in finder.files_in(folder) for line in finder.marked_in(file).values()]
         for file, line in found[:MOST_RULES]:
-            known = stored.get(line.id)
-            if known and _has_moved_to(folder, known, finder.projects):
-                _move_rules(db, finder.projects, _folder_of(known), finder.projects.clone_of(folder))
-                stored = rules.every(db)
             if line.id not in seen and line.words and not line.is_commented_out:
                 seen.add(line.id)
                 note_folder(str(folder), str(settings.state))
-                _adopt(db, finder, folder, file, line, known)
+                _adopt(db, finder, folder, file, line, stored.get(line.id))
 
 
 def _adopt_rules_for_everywhere(db: Db, finder: LineFinder) -> None:
@@ -65,13 +65,30 @@ def _folder_of(rule: Rule) -> str:
     return rule.checkout or rule.project
 
 
-def _has_moved_to(folder: Path, rule: Rule, projects: Projects) -> bool:
-    """Say whether `folder`, which has the rule's line, has taken the place of the folder that the rule was for."""
-    old = _folder_of(rule)
-    if not old.startswith("/") or any(map(os.path.exists, [old, *(file.path for file in rule.files)])):
+def _follow_moved_checkouts(db: Db, finder: LineFinder, folders: list[Path]) -> None:
+    """Give the rules of each folder that has vanished to the one among `folders` that has taken its place."""
+    homeless = defaultdict(list)
+    for rule in rules.every(db).values():
+        places = [_folder_of(rule), *(file.path for file in rule.files)]
+        if places[0].startswith("/") and not any(map(os.path.exists, places)):
+            homeless[places[0]].append(rule)
+    for old, its_rules in homeless.items():
+        for folder in folders:
+            if _has_moved_to(folder, old, its_rules, finder):
+                _move_rules(db, finder.projects, old, finder.projects.clone_of(folder))
+                break
+
+
+def _has_moved_to(folder: Path, old: str, its_rules: list[Rule], finder: LineFinder) -> bool:
+    """Say whether `folder` has no other origin than `old` had, and the line of one of its rules on some branch."""
+    new = finder.projects.clone_of(folder)
+    if not Path(new).is_dir() or finder.projects.origin_of(old) not in ("", finder.projects.origin_of(new)):
         return False
-    new = projects.clone_of(folder)
-    return Path(new).is_dir() and projects.origin_of(old) in ("", projects.origin_of(new))
+    ids = {rule.id for rule in its_rules}
+    if any(ids & finder.marked_in(file).keys() for file in finder.files_in(folder)):
+        return True
+    in_force = [rule.id for rule in its_rules if rule.retired is None]
+    return bool(in_force) and git.ever_had_line(str(folder), in_force)
 
 
 def _move_rules(db: Db, projects: Projects, old: str, new: str) -> None:

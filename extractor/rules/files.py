@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from extractor.agents.unfit import check_size
 from extractor.errors import ExtractorError
+from extractor.hook.checkouts import may_be_project
 from extractor.hook.lines import MarkedLine
 from extractor.notes.editor import Editor
 from extractor.notes.headings import Section
@@ -119,11 +120,20 @@ def take_out(editor: Editor, file: RuleFile, rule: Rule) -> Fate:
         return "" if is_ours and not text.strip() else text
 
     edit_text(editor, path, change, drop_empty=is_ours)
-    if is_ours and path.match(".claude/rules/*"):
-        with suppress(OSError):  # Only an empty folder goes.
-            path.parent.rmdir()
-            path.parent.parent.rmdir()
+    if is_ours:
+        _remove_empty_folders_of(path)
     return fates[-1] if fates else "removed"
+
+
+def _remove_empty_folders_of(file: Path) -> None:
+    """Remove a project's `.claude/rules` and `.claude`, if they held nothing but this file."""
+    with suppress(OSError):
+        folder = file.parent
+        if folder.match(".claude/rules"):
+            folder.rmdir()
+            folder = folder.parent
+        if folder.name == ".claude" and may_be_project(str(folder.parent)):
+            folder.rmdir()
 
 
 def _without_first_line(text: str, file: RuleFile, rule: Rule) -> tuple[str, Fate]:

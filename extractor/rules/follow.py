@@ -2,18 +2,20 @@
 
 import time
 from pathlib import Path
+from typing import get_args
 
 from msgspec.structs import replace
 
+from extractor import git
 from extractor.agents.agent import real
 from extractor.hook.checkouts import branch_of
-from extractor.hook.lines import read_text
-from extractor.rules import git
+from extractor.hook.lines import marked_lines, read_text
 from extractor.rules.adopt import adopt_rules
 from extractor.rules.publish import publish_rules
 from extractor.rules.whereabouts import (
     LineFinder,
     Whereabouts,
+    absence_from,
     checkout_holding,
     files_now,
     files_that_lack,
@@ -25,7 +27,7 @@ from extractor.store import projects as stored_projects
 from extractor.store.database import Db, encoded
 from extractor.store.guards import Guard
 from extractor.store.news import Kind, News
-from extractor.store.rules import EVERYWHERE, LINE_IS_BACK, Absence, Change, Rule
+from extractor.store.rules import EVERYWHERE, LINE_IS_BACK, Absence, AbsenceKind, Change, Rule
 from extractor.transcript.redaction import redact_rule
 from extractor.transcript.text import clip
 
@@ -96,8 +98,11 @@ class _Follower:
         rule = self._rule
         if rule.was_taken_back:
             self._notice_line_that_is_back()
+        elif rule.retired is not None:
+            self._notice_late_ending()
         if rule.retired is not None:
             return
+        self._notice_reverted_guard()
         now = self._finder.find(rule)
         if now.lines:
             self._follow_lines(now)
@@ -129,9 +134,34 @@ class _Follower:
             if self._is_first_time(f"missing from {path}"):
                 words = f"{_name_of(rule)} is gone from this file, but holds, since {min(now.lines).name} has it."
                 self._announce("missing", f"{words} {_to_put_back(rule)} {_to_end(rule)}", path)
-        key = f"{_MISSING_ON}{self._branch()}"
-        if key in rule.announced:  # It is news again if it goes once more.
-            rule.announced.remove(key)
+        rule.seen_on = self._branch()
+        news_again = {f"{kind} on {rule.seen_on}" for kind in get_args(AbsenceKind)}  # If it goes once more.
+        rule.announced = [key for key in rule.announced if key not in news_again]
+
+    def _notice_reverted_guard(self) -> None:
+        """Let an earlier guard count again if a commit put it in the place of our latest. An older branch does not."""
+        rule = self._rule
+        if not rule.history:
+            return
+        latest = rule.history[-1]
+        for path, line in live_lines(self._finder.lines_of(rule)).items():
+            if line.guard not in rule.outdated_guards or latest.guard is None:
+                continue
+            replaced = git.last_replacement(real(path), rule.id)
+            if not replaced or replaced.time < int(latest.time):
+                continue
+            if any(old.guard == latest.guard for old in marked_lines(replaced.old_line)):
+                rule.restored_guards = [*rule.restored_guards, line.guard]
+
+    def _notice_late_ending(self) -> None:
+        """Tell of the deletion of a repository's rule that was last seen to be missing, as on an older branch."""
+        rule = self._rule
+        if not rule.absence or rule.absence.ends_rule:
+            return
+        absence = self._finder.find(rule).absence
+        if absence and absence.ends_rule:
+            self._announce_absence(absence)
+            rule.absence = absence
 
     def _follow_branch(self, now: Whereabouts) -> None:
         """Note whether the rule has ended on this branch, so that a visit to an older one does not bring it back."""
@@ -155,9 +185,10 @@ class _Follower:
             if live_lines(lines):
                 stands_elsewhere = True
             elif lines:
-                ended[str(checkout)] = Absence("commented out", str(min(lines)), time.time())
-            elif self._finder.deletion_in(rule, str(checkout)):
-                ended[str(checkout)] = Absence("deleted", str(checkout / Path(rule.files[0].path).name), time.time())
+                ended[str(checkout)] = absence_from(min(lines), "commented out")
+            elif deletion := self._finder.deletion_in(rule, str(checkout)):
+                file = checkout / Path(rule.files[0].path).name
+                ended[str(checkout)] = absence_from(file, "deleted", deletion.commit)
 
         new = [checkout for checkout in ended if checkout not in rule.ended_in]
         rule.ended_in = list(ended)
@@ -173,13 +204,12 @@ class _Follower:
     def _announce_absence(self, absence: Absence) -> None:
         """Tell of it, unless it is only the user going back and forth between the same branches."""
         rule = self._rule
-        if absence.ends_rule:
-            is_news = not absence.commit or self._is_first_time(absence.commit)
-        elif rule.from_repository or any(key.startswith(_MISSING_ON) for key in rule.announced):
-            is_news = False
-        else:
-            is_news = self._is_first_time(f"{_MISSING_ON}{absence.branch}")
-        if is_news:
+        if not absence.ends_rule:
+            was_here = bool(absence.branch) and absence.branch == rule.seen_on
+            is_known_to_be_missing = any(key.startswith(_MISSING_ON) for key in rule.announced)
+            if rule.from_repository or (is_known_to_be_missing and not was_here):
+                return
+        if self._is_first_time(absence.commit or f"{absence.kind} on {absence.branch}"):
             self._announce("ended" if absence.ends_rule else "missing", absence_words(rule, absence), absence.path)
 
     def _announce_guard(self, text: str, guard: Guard | None, path: str) -> None:

@@ -24,6 +24,7 @@ class Published(Struct, frozen=True):
     folders: list[str]  # Every name that its project goes by. Empty for everywhere.
     agents: list[str]  # Empty for all.
     guard: str = ""
+    reworded: str = ""  # Somebody else's wording on its line. That counts only where the line has it.
     outdated_guards: list[str] = []  # A line that has one of these does not overrule `guard`.
     has_ended: bool = False  # It holds only where its line is.
     ended_in: list[str] = []  # In these checkouts, it holds only if its line is there.
@@ -58,14 +59,16 @@ def publish_rules(db: Db, finder: LineFinder, state: Path) -> None:
 
 
 def _row(rule: Rule, folders: list[str], finder: LineFinder) -> Published:
+    now = finder.find(rule)
     return Published(
         rule.id,
         redact_rule(rule.text),
         folders,
         rule.only_for,
         guard=rule.guard_text,
+        reworded=redact_rule(now.text) if now.text != rule.text else "",
         outdated_guards=rule.outdated_guards,
-        has_ended=not finder.find(rule).holds,
+        has_ended=not now.holds,
         ended_in=rule.ended_in,
         ended_on=rule.ended_on,
     )

@@ -1,5 +1,6 @@
 """Brings rules into force, changes them and retires them."""
 
+import shlex
 import time
 from pathlib import Path
 from typing import Literal
@@ -57,7 +58,11 @@ class Rulebook(Struct):
         if self._is_in_force(draft) and not _needs_writing(draft, now):
             fix = f"To change it, run `extractor rules edit {draft.id}`."
             raise UsageError("rule_state", f"{draft.id} is a rule already.", fix)
-        return self._apply(draft, now, change, replacing, contrary, "approved")
+        result = self._apply(draft, now, change, replacing, contrary, "approved")
+        if past and past.retired and past.guard and not result.rule.guard and not change.drops_guard:
+            command = f"extractor rules edit {past.id} {shlex.join(past.guard.arguments)}"
+            result.cautions.append(f"It had a guard before, and has none now. To have that again: {command}")
+        return result
 
     def edit(self, rule: Rule, change: RuleChange) -> RuleResult:
         """Change a rule. If its line is on another branch, no second one is written on this branch."""
@@ -119,7 +124,7 @@ class Rulebook(Struct):
 
     def _changed(self, old: Rule, now: Whereabouts, change: RuleChange, is_new: bool) -> Rule:
         """Return the rule as it is to be. Its files and agents are still the old ones."""
-        rule = replace(old, from_repository=False, announced=[])
+        rule = replace(old, from_repository=False, announced=[], restored_guards=[])
         if change.in_place:
             _check_no_secret(change.in_place)
         if change.text is not None:
@@ -135,7 +140,7 @@ class Rulebook(Struct):
         if change.drops_guard:
             rule.guard = None
         else:
-            rule.guard = change.guard or (old.guard if is_new else now.guard)
+            rule.guard = change.guard or now.guard
         if change.project is not None:
             rule.project = self.projects.of(change.project).root if change.project else EVERYWHERE
         if scope_of(self.projects, rule) != scope_of(self.projects, old) or (is_new and not now.lines):

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from extractor import git
 from extractor.agents.agent import real
 from extractor.agents.known import AGENTS, loaded_files
 from extractor.agents.placement import subfolders_with_instructions
@@ -27,11 +28,10 @@ from extractor.hook.lines import (
     read_text,
     settings_with_names,
 )
-from extractor.rules import git
 from extractor.rules.lines import find_item, find_words, is_same_wording
 from extractor.rules.quick_check import stamp_of
 from extractor.store.guards import Guard
-from extractor.store.rules import EVERYWHERE, Absence, Rule, RuleFile
+from extractor.store.rules import EVERYWHERE, Absence, AbsenceKind, Rule, RuleFile
 from extractor.transcript.projects import Projects
 from extractor.transcript.text import one_line
 
@@ -165,10 +165,10 @@ class LineFinder:
     def _absence(self, rule: Rule, commented_out: Lines) -> Absence | None:
         """Say why a rule has no line. None if it needs none, or if its files cannot be seen just now."""
         if commented_out:
-            return _noticed(rule, Absence("commented out", str(min(commented_out)), time.time()))
+            return _noticed(rule, absence_from(min(commented_out), "commented out"))
         home = self.home_of(rule)
         files = [Path(file.path) for file in rule.files if _can_be_seen(Path(file.path), home)]
-        if rule.absence and rule.absence.ends_rule:
+        if rule.absence and rule.absence.ends_rule and not self._was_restored(rule.id, rule.absence):
             return rule.absence
         if not files:
             return Absence("missing", rule.files[0].path, time.time()) if rule.from_repository else None
@@ -178,12 +178,28 @@ class LineFinder:
         checkout = checkout_holding(real(file))
         deletion = self.deletion_in(rule, checkout) if checkout and by_hand else None
         if deletion:
-            return _noticed(rule, Absence("deleted", str(file), time.time(), commit=deletion.commit))
+            return _noticed(rule, absence_from(file, "deleted", deletion.commit))
         if not rule.from_repository and any(_has_words_unmarked(rule, file) for file in files):
             return None
         if by_hand and not checkout:
-            return _noticed(rule, Absence("deleted", str(file), time.time()))
-        return _noticed(rule, Absence("missing", str(file), time.time(), branch_of(checkout) if checkout else ""))
+            return _noticed(rule, absence_from(file, "deleted"))
+        return _noticed(rule, absence_from(file, "missing"))
+
+    def _was_restored(self, id: str, ending: Absence) -> bool:
+        """Say whether a deletion was never committed and has been dropped, though the line is not in sight now."""
+        if ending.kind != "deleted" or ending.commit or not ending.branch:
+            return False
+        file = Path(ending.path)
+        checkout = checkout_holding(real(file))
+        if checkout and branch_of(checkout) != ending.branch:
+            return git.branch_has_line(checkout, ending.branch, id)
+        return bool(live_lines(self._lines_among([file], id)))
+
+
+def absence_from(file: Path, kind: AbsenceKind, commit: str = "") -> Absence:
+    """Return an absence that is noticed now, on the branch that the file's checkout is on."""
+    checkout = checkout_holding(real(file))
+    return Absence(kind, str(file), time.time(), branch_of(checkout) if checkout else "", commit)
 
 
 def whereabouts(projects: Projects, rule: Rule) -> Whereabouts:

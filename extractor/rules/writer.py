@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
+from extractor import git
 from extractor.agents.agent import Disk, is_bare, real
 from extractor.agents.hook_check import how_to_start_hook, working_hooks
 from extractor.agents.known import agent_named, agents_here, loaded
@@ -16,7 +17,7 @@ from extractor.agents.unfit import check_size, why_generated, why_unfit
 from extractor.errors import ExtractorError
 from extractor.hook.lines import read_text, unwrapped
 from extractor.notes.editor import Editor
-from extractor.rules import files, git
+from extractor.rules import files
 from extractor.rules.files import FileLine
 from extractor.rules.lines import find_item, line_for, start_of_words
 from extractor.rules.whereabouts import LineFinder, Whereabouts, checkout_holding, files_now, scope_of, written_wording

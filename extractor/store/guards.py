@@ -95,11 +95,11 @@ class Guard(Struct, frozen=True, omit_defaults=True):
             clauses.append(f"if {subject} contains any of {len(self.containing)} texts")
         elif self.containing:
             clauses.append(f"if {subject} contains {either(self.containing)}")
-        after = _deeds(self.after_run, self.after_edit)
+        after = _actions(self.after_run, self.after_edit)
         if after:
             clauses.append(f"once the agent has {after}")
         if self.unless_ran or self.unless_edited:
-            unless = _deeds(self.unless_ran, self.unless_edited, " since" if after else "")
+            unless = _actions(self.unless_ran, self.unless_edited, " since" if after else "")
             clauses.append(f"unless {'it' if after else 'the agent'} has {unless}")
         sentence = ", ".join(clauses) + "."
         return f"{sentence} Those texts: {either(self.containing)}." if has_many_texts else sentence
@@ -109,7 +109,7 @@ def _field(flag: str) -> str:
     return flag.replace("-", "_")
 
 
-def _deeds(commands: tuple[str, ...], globs: tuple[str, ...], after_commands: str = "") -> str:
+def _actions(commands: tuple[str, ...], globs: tuple[str, ...], after_commands: str = "") -> str:
     actions = []
     if commands:
         actions.append(f"run {either(commands)}{after_commands}")

@@ -12,6 +12,8 @@ EVERYWHERE = ""
 LINE_IS_BACK = "line is back"
 """In `Rule.announced`: the user knows that this retired rule still has a line."""
 
+AbsenceKind = Literal["missing", "deleted", "commented out"]
+
 
 class RuleFile(Struct, omit_defaults=True):
     """A file that has a rule's line, and what we need to know to take the line out without a trace."""
@@ -34,7 +36,7 @@ class Change(Struct, omit_defaults=True):
 class Absence(Struct, omit_defaults=True):
     """Why a rule's line is not there. A rule that is only "missing" still holds; the other kinds end it."""
 
-    kind: Literal["missing", "deleted", "commented out"]
+    kind: AbsenceKind
     path: str  # The file that lacks it.
     time: float  # When that was first noticed.
     branch: str = ""
@@ -61,6 +63,8 @@ class Rule(Struct, omit_defaults=True):
     absence: Absence | None = None  # As the last run found it.
     ended_in: list[str] = []  # Other checkouts, in which its line was deleted.
     ended_on: list[str] = []  # Branches on which its line was deleted, while others may still have it.
+    seen_on: str = ""  # The branch on which a run last saw its line.
+    restored_guards: list[str] = []  # Earlier guards that a commit has put back on its line, as a revert does.
     announced: list[str] = []  # Keys for the news of its line that has been told, so that none is told twice.
 
     @property
@@ -78,7 +82,7 @@ class Rule(Struct, omit_defaults=True):
         """The guards that its line had before we last wrote it, and may still have on another branch."""
         written = [change.guard for change in self.history if change.what in ("approved", "edited")]
         latest = written[-1] if written else None
-        return sorted({guard or "" for guard in written or [None]} - {latest})
+        return sorted({guard or "" for guard in written or [None]} - {latest, *self.restored_guards})
 
 
 def every(db: Db) -> dict[str, Rule]:

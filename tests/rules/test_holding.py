@@ -1,11 +1,14 @@
 """A rule holds until it is taken back, and none ends in silence."""
 
 import re
+import shlex
 import shutil
+import subprocess
 
 import pytest
 
 from tests.agents.projects import git, lay_out
+from tests.rules.conftest import QUIET
 
 RULE = "Use pnpm, not npm."
 GUARD = '--block "npm install"'
@@ -365,3 +368,138 @@ def test_undo_keeps_a_users_file_that_has_the_name_of_one_of_ours(extractor, sho
     extractor("rules", "approve", rule)
     extractor("rules", "undo", rule)
     assert (shop.folder / "GEMINI.md").exists()
+
+
+def test_a_line_that_is_lost_on_its_own_branch_is_news_though_another_branch_lacks_it(shop, rule_on_a_branch):
+    shop.news()
+    shop.git("checkout", "task")
+    assert not shop.news()
+    shop.git("reset", "--hard", "HEAD~")
+    assert "is missing from AGENTS.md on the branch task" in shop.news()
+
+
+@pytest.fixture
+def older_work(shop):
+    """A branch `older` that changed the end of the file, before a rule was committed there on `main`."""
+    shop.git("checkout", "-b", "older")
+    shop.change("cents.\n", "cents.\nRound half up.\n")
+    shop.git("commit", "--all", "-m", "Round", "--date", "2020-01-01T12:00:00Z")
+    shop.git("checkout", "main")
+    shop.add(RULE, "--block", "npm install")
+    shop.commit()
+    shop.news()
+
+
+@pytest.mark.parametrize("commands", [["cherry-pick -X theirs older"], ["checkout older", "rebase -X theirs main"]])
+def test_a_line_that_an_older_commit_dropped_in_a_conflict_still_holds(shop, older_work, commands):
+    for command in commands:
+        shop.git(*command.split())
+    assert "is missing" in shop.news()
+    assert shop.guards() == [GUARD]
+
+
+@pytest.mark.parametrize("command", ["cherry-pick older", "merge --squash older"])
+def test_a_line_that_is_dropped_while_a_conflict_is_resolved_still_holds(shop, older_work, command):
+    with pytest.raises(subprocess.CalledProcessError):
+        shop.git(*command.split())
+    shop.git("checkout", "--theirs", "AGENTS.md")
+    assert "is missing" in shop.news()
+    assert shop.guards() == [GUARD]
+
+
+def test_a_deletion_is_seen_in_a_file_that_git_treats_as_binary(shop, rule):
+    lay_out(shop.folder, {".gitattributes": "*.md -diff\n"})
+    shop.commit()
+    delete_line(shop.file)
+    shop.commit()
+    assert "has ended" in shop.news()
+
+
+@pytest.mark.parametrize(("afterwards", "guards"), [("restore .", [GUARD]), ("commit -am Gone", [])])
+def test_a_deletion_lasts_on_other_branches_only_if_it_was_committed(shop, rule, afterwards, guards):
+    shop.git("branch", "older")
+    shop.commit()
+    delete_line(shop.file)
+    assert "has ended" in shop.news()
+    shop.git(*afterwards.split())
+    shop.git("checkout", "older")
+    shop.news()
+    assert shop.guards() == guards
+
+
+def test_a_rule_holds_again_once_its_last_line_is_restored_in_a_worktree(shop, rule_on_a_branch, home):
+    shop.git("worktree", "add", home / "task", "task")
+    shop.news()
+    delete_line(home / "task/AGENTS.md")
+    assert "has ended" in shop.news()
+    git(home / "task", "restore", ".")
+    shop.news()
+    assert shop.guards() == [GUARD]
+
+
+def test_a_line_that_is_commented_out_on_one_branch_is_news_only_once(shop, rule):
+    shop.commit()
+    shop.git("checkout", "-b", "task")
+    shop.file.write_text(re.sub(r"(?m)^- Use pnpm.*", r"<!--\n\g<0>\n-->", shop.file.read_text()))
+    shop.commit()
+    assert "has ended" in shop.news()
+    for branch in ("main", "task"):
+        shop.git("checkout", branch)
+        assert not shop.news()
+
+
+def test_reverting_a_change_of_guard_brings_the_earlier_one_back(extractor, shop, rule):
+    shop.commit()
+    extractor("rules", "edit", rule, "--block", "npm", "--yes")
+    shop.commit()
+    shop.git("revert", "--no-edit", "HEAD")
+    assert "has another guard" in shop.news()
+    assert shop.guards() == [GUARD]
+
+
+def test_a_guard_quotes_the_words_that_a_teammate_gave_its_line(shop, rule, home):
+    shop.commit()
+    git(home, "clone", shop.folder, "mate")
+    (home / "mate/AGENTS.md").write_text(shop.file.read_text().replace(RULE, "Install with pnpm 9."))
+    git(home / "mate", "commit", "-am", "Reword")
+    shop.git("pull", home / "mate")
+    shop.news()
+    assert "Install with pnpm 9." in shop.denial("npm install")
+
+
+def test_approving_again_keeps_the_guard_of_a_line_that_is_back(extractor, shop, rule):
+    shop.commit()
+    extractor("rules", "undo", rule)
+    shop.git("restore", ".")
+    extractor("rules", "approve", rule, "--yes")
+    assert shop.guards() == [GUARD]
+
+
+def test_approving_again_says_how_to_get_the_earlier_guard(extractor, shop, rule):
+    extractor("rules", "undo", rule)
+    (remark,) = [each for each in extractor.json("rules", "approve", rule)["remarks"] if "had a guard" in each]
+    extractor(*shlex.split(remark.partition(": extractor ")[2]), "--yes")
+    assert shop.guards() == [GUARD]
+
+
+def test_a_moved_checkout_with_no_origin_is_known_by_a_line_on_another_branch(shop, rule_on_a_branch, home):
+    shop.news()
+    shop.folder = shop.folder.rename(home / "store")
+    shop.log(QUIET)
+    shop.run()
+    assert shop.guards() == [GUARD]
+
+
+def test_a_file_that_a_sparse_checkout_leaves_out_is_not_made_anew(extractor, shop):
+    shop.git("sparse-checkout", "set", "--no-cone", "/web")
+    assert "sparse checkout" in " ".join(shop.add(RULE)["remarks"])
+    assert not shop.file.exists()
+
+
+def test_undo_leaves_no_empty_folder_behind(extractor, shop):
+    lay_out(shop.folder, {"CLAUDE.md": "<!-- Generated file. Do not edit. -->\nBe brief.\n"})
+    before = shop.contents()
+    id = shop.add(RULE, agent="claude-code")["id"]
+    assert (shop.folder / ".claude").is_dir()
+    extractor("rules", "undo", id)
+    assert shop.contents() == before

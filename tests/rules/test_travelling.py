@@ -197,3 +197,27 @@ def test_a_teammates_undo_removes_the_line_however_the_file_was_saved(extractor,
     shop.file.write_text(ending.join(["## Learned rules", "", "- Be brief. <!-- rule:00000000 -->", ""]))
     extractor("rules", "undo", "00000000", cwd=shop.folder)
     assert shop.file.read_text() == ""
+
+
+@pytest.fixture
+def on_an_older_branch(cloned):
+    """The id of the repository's rule, after a run on a branch from before its line."""
+    (id,) = cloned.rules("--project", cloned.folder)
+    cloned.news()
+    cloned.git("checkout", "-b", "older", "HEAD~")
+    assert not cloned.news()
+    return id
+
+
+def test_a_teammate_hears_of_a_deletion_that_came_while_they_were_on_an_older_branch(cloned, on_an_older_branch):
+    cloned.git("checkout", "main")
+    cloned.change(LINE, "")
+    cloned.commit()
+    assert "has ended" in cloned.news()
+    assert not cloned.news()
+
+
+def test_a_teammate_can_undo_the_rule_on_a_branch_without_its_line(extractor, cloned, on_an_older_branch):
+    extractor("rules", "undo", on_an_older_branch)
+    cloned.git("checkout", "main")
+    assert cloned.guards() == []
