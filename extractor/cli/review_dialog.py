@@ -14,6 +14,7 @@ from extractor.lessons.lesson import ALL_PROJECTS, Lesson
 from extractor.notes.editor import Editor
 from extractor.rules.rulebook import RuleChange
 from extractor.settings import Settings
+from extractor.store import findings
 from extractor.store.findings import Finding
 from extractor.transcript.incidents import Evidence
 from extractor.transcript.redaction import redact_known
@@ -51,8 +52,19 @@ def ask_about(queue: ReviewQueue, ids: list[str]) -> str:
         else:
             _answer(queue.settings, found, key)
             position += 1
-    left = len(set(queue.ids()) & set(ids))
-    return f"\nSettled {len(ids) - left}; {counted(left, 'is', 'are')} still waiting."
+    return _closing_line(queue, ids)
+
+
+def _closing_line(queue: ReviewQueue, ids: list[str]) -> str:
+    """Count what became of these items. One that the user never settled may be covered by a new entry."""
+    left = set(queue.ids()) & set(ids)
+    with read_only(queue.settings) as lesson_store:
+        gone = findings.with_ids(lesson_store.db, set(ids) - left)
+    covered = sum(finding.status == "possible" for finding in gone)
+    line = f"\nSettled {len(ids) - len(left) - covered}; {counted(len(left), 'is', 'are')} still waiting."
+    if covered:
+        line += f" {covered} more {'is' if covered == 1 else 'are'} in a note by now."
+    return line
 
 
 def _show(settings: Settings, id: str, place_in_queue: str) -> Finding | Lesson:
@@ -120,6 +132,8 @@ def _answer(settings: Settings, found: Finding | Lesson, key: str) -> None:
             _answer_mistake(settings, found, key)
     except ExtractorError as error:
         say(str(error))
+        if error.code == "no_rules_file":
+            say(f"Those are flags of `extractor rules approve {found.id}`, which takes your wording as --text.")
 
 
 def _answer_proposal(settings: Settings, lesson: Lesson, key: str) -> None:

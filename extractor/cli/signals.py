@@ -126,7 +126,8 @@ def _find(
 def _nothing_found(kinds: Sequence[str], filters: dict[str, str | None]) -> str:
     flags = " ".join(f"--{name} {_plain(value)}" for name, value in filters.items() if value)
     what = f"{' or '.join(kinds)} signals".strip()
-    return f"No {what} found with {flags}."
+    wider = "" if filters["since"] == "all" else " To look further back, use --since all."
+    return f"No {what} found with {flags}.{wider}"
 
 
 def _remember(settings: Settings, hits: list[Hit], limit: int) -> tuple[dict[str, Any], str]:

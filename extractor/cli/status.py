@@ -12,7 +12,9 @@ from msgspec import Struct, field
 from extractor.announce.channels import CHANNELS
 from extractor.cli import options
 from extractor.cli.options import Reply
+from extractor.cli.review_queue import ReviewQueue
 from extractor.errors import ExtractorError, Problem, explained
+from extractor.lessons.lesson_store import LessonStore
 from extractor.models import todays_ledger
 from extractor.models.backends import chosen_backend
 from extractor.models.cap import Cap, dollars
@@ -120,7 +122,7 @@ def gather(manual: Settings) -> tuple[Overview, Settings]:
     try:
         with database.viewed(settings.state) as db:
             _add_coverage(overview, settings, db)
-            _add_counts(overview, db, beat.undelivered if beat else {})
+            _add_counts(overview, settings, db, beat.undelivered if beat else {})
             overview.model = _model_use(settings, timer, db)
     except (ExtractorError, OSError) as error:
         overview.problems.append(reportable(explained(error)))
@@ -166,14 +168,14 @@ def _add_coverage(overview: Overview, settings: Settings, db: Db) -> None:
             source.last_turn = settings.local(bookmark.last_turn)
 
 
-def _add_counts(overview: Overview, db: Db, reasons: dict[str, str]) -> None:
+def _add_counts(overview: Overview, settings: Settings, db: Db, reasons: dict[str, str]) -> None:
     found = Counter(findings.counts(db))
     overview.counts = Counts(
         added=found["added"],
         documented=found["documented"],
         dismissed=found["dismissed"],
         unwritten=found["new"] + found["writing"],
-        possible=found["possible"],
+        possible=len(ReviewQueue(settings).possible_mistakes(LessonStore.of(db, settings))),
         proposals=lessons.proposals_waiting(db),
     )
     for channel in CHANNELS:

@@ -164,7 +164,8 @@ def _repeats(days: list[date], counts: Sequence[Count]) -> Repeats:
     per_100 = round(100 * len(days) / exchanges, 2) if exchanges >= ENOUGH_EXCHANGES else None
     in_all = f"in {counted(exchanges, 'exchange')}"
     if not days:
-        return Repeats(0, per_100, in_all, f"No repeat of yours was found {in_all}, though some may be missed.")
+        words = f"No lesson that you had to repeat was found {in_all}, though some may be missed."
+        return Repeats(0, per_100, in_all, words)
 
     rate = "" if per_100 is None else f": {per_100:.1f} per 100"
     words = f"You had to repeat yourself {counted(len(days), 'time')} {in_all}{rate}."

@@ -10,7 +10,7 @@ def test_a_first_telling_is_no_repeat(extractor):
         past.use(30, 1, lesson=PNPM)
         past.mistake(day=1, lesson=LINTER)
     assert extractor.json("report")["repeats"]["times"] == 0
-    assert "No repeat of yours was found in 30 exchanges" in extractor("report").stdout
+    assert "No lesson that you had to repeat was found in 30 exchanges" in extractor("report").stdout
 
 
 def test_a_short_history_gets_one_figure(extractor):

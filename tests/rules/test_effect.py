@@ -77,7 +77,7 @@ def test_a_rule_for_everywhere_takes_over_what_was_told_in_one_project(extractor
 def test_the_headline_counts_what_was_said_again_and_claims_no_clean_sheet(extractor, shop):
     shop.log(REMINDED + logs.UNEVENTFUL * 36, day=-40)
     shop.run()
-    assert "No repeat of yours was found in 37 exchanges" in extractor("report").stdout
+    assert "No lesson that you had to repeat was found in 37 exchanges" in extractor("report").stdout
     for day in (-30, -29, -1):
         shop.log(REMINDED, day=day)
     shop.run()

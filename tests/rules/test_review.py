@@ -63,6 +63,16 @@ def test_what_is_written_down_already_is_left_out(extractor, waiting, blog):
     day = extractor.json("show", waiting[2])["day"]
     (extractor.notes / f"{day}.md").write_text("## Mistakes\n- I changed the oven timer, and it would beep twice.\n")
     assert ids(extractor) == waiting[:1]
+    assert extractor.json("status")["counts"]["possible"] == 0
+
+
+def test_a_near_miss_that_a_new_entry_covers_is_not_counted_as_settled(extractor, shop):
+    for _ in range(2):
+        shop.log(DOUBTED, -1)
+    shop.run()
+    assert len(ids(extractor)) == 2
+    review_ends = review(extractor, ("quit", "y"), ("quit", "q"))
+    assert "Settled 1; 0 are still waiting." in review_ends
 
 
 def test_on_a_terminal_one_can_go_back_edit_and_reject_the_rest(extractor, waiting, shop):

@@ -53,7 +53,7 @@ def test_it_shows_spend_against_the_cap_and_what_waits(extractor, corrected):
     with database.opened(extractor.state) as db:
         for day, usd in (("2025-01-01", 3.0), (time.strftime("%Y-%m-%d", time.gmtime(time.time() + 60)), 0.0123)):
             ledger = StoredLedger(db, day)
-            ledger.book(ledger.book("any", 0, 0, 0, 9), 1200, 34, usd)
+            ledger.correct(ledger.book("any", 0, 0, 0, 9), 1200, 34, usd)
         for question in questions:
             waiting.add(db, question)
         waiting.add_failures(db, questions[:1], waiting.GIVEN_UP, "It refused.")

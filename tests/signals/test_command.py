@@ -125,7 +125,10 @@ def test_the_span_goes_by_turn_time_and_is_two_weeks_unless_given(extractor):
         write("generic", extractor.logs, [("user", text)], time.time() - days * 86_400, session=f"s{days}")
     assert texts(extractor.json("signals")) == ["Love it."]
     assert texts(extractor.json("signals", "--since", "30d")) == ["Great job!", "Love it."]
-    assert extractor("signals", "--since", "1d").stdout == "No signals found with --since 1d.\n"
+    assert (
+        extractor("signals", "--since", "1d").stdout
+        == "No signals found with --since 1d. To look further back, use --since all.\n"
+    )
 
 
 def test_a_limit_keeps_the_worst_and_says_what_it_left_out(extractor, talk, signals):
