@@ -37,8 +37,8 @@ _HEADINGS = {
     "missing": "A rule whose line has gone",
 }
 _CHOICES = {
-    "written": "A yes needs other words for that line, or the guard. A no leaves the line as it is.",
-    "came_back": "A yes needs other words for the rule, or the guard. A no leaves the rule as it is.",
+    "written": "A yes needs other words for that line{or_guard}. A no leaves the line as it is.",
+    "came_back": "A yes needs other words for the rule{or_guard}. A no leaves the rule as it is.",
     "missing": "A yes puts its line back. A no leaves things as they are.",
 }
 
@@ -124,7 +124,7 @@ def _details(settings: Settings, item: Item) -> list[str]:
     if lesson.suggested_guard:
         lines.append(f"Guard on offer: {lesson.suggested_guard.sentence} {replay_remark(lesson)}")
     if item.kind in _CHOICES:
-        lines.append(_CHOICES[item.kind])
+        lines.append(_CHOICES[item.kind].format(or_guard=", or the guard" if lesson.suggested_guard else ""))
     return lines + _quotations(settings, lesson.evidence[-2:])
 
 

@@ -58,11 +58,14 @@ def settle(
     if with_guard:
         change.guard = item.lesson.suggested_guard
         if not change.guard:
-            fix = "Ask the user whether they want the rule without one."
+            fix = f"Ask the user whether they want the rule without one. {_own_guard_remark(item)}"
             raise UsageError("no_guard", "No guard is on offer for this, so nothing was written.", fix)
     is_narrowed = bool(project) and item.lesson.project == ALL_PROJECTS
     if item.kind in ("written", "came_back") and text is None and not (with_guard or everywhere or is_narrowed):
-        fix = "Ask the user for other words (--text), or whether they want the guard (--with-guard)."
+        about_guard = "Or ask whether they want the guard (--with-guard)."
+        if not item.lesson.suggested_guard:
+            about_guard = _own_guard_remark(item)
+        fix = f"Ask the user for other words (--text). {about_guard}"
         raise UsageError("usage", "The agents have these words already, so a plain yes would change nothing.", fix)
 
     changed = change_rule(settings, "edit" if item.kind == "came_back" else "approve", item.lesson.id, change)
@@ -70,6 +73,11 @@ def settle(
         changed.guard_lines = []
     lines = [f"The rule reads: {changed.lesson.text}", *changed.result.remarks, *changed.closing_lines()]
     return Reply(changed.as_json(), "\n".join(lines))
+
+
+def _own_guard_remark(item: Item) -> str:
+    command = f"extractor rules {'edit' if item.lesson.rule else 'approve'} {item.lesson.id}"
+    return f"If they name a command to stop, `{command} --block COMMAND --yes` adds that guard."
 
 
 def _decline(settings: Settings, key: str, *, for_good: bool) -> Reply:

@@ -18,6 +18,8 @@ TERMS_OF_A_TOPIC = 2
 TERMS_OF_A_CORRECTION = 3
 
 _REFUSING_COMMAND = re.compile(r"\breject\b|\bsettle \S+ (?:no|later)\b")
+# The words with which a human points at a proposal or answers it, whatever it says.
+_ANSWERING = frozenset(terms("first second third rule proposal propose suggest reword later ask"))
 
 
 def without_proposal_talk(exchanges: Sequence[Exchange]) -> list[Exchange]:
@@ -48,8 +50,9 @@ def _goes_on_with(shown: set[str], exchange: Exchange) -> bool:
         return False
     said = _terms_in([exchange.human])
     shared = (said | _terms_in(exchange.replies)) & shown
-    enough = 1 if _asks_back(exchange) else TERMS_OF_A_TOPIC
-    return _is_mostly(shown, said) or len(shared) >= enough
+    if _asks_back(exchange) and (shared or said & _ANSWERING):
+        return True
+    return _is_mostly(shown, said) or len(shared) >= TERMS_OF_A_TOPIC
 
 
 def _changes_subject(shown: set[str], exchange: Exchange) -> bool:
@@ -103,7 +106,7 @@ class _Talk:
         if _has_other_work(self._exchange):
             return True
         knows_subject = bool(self._shown_before) or self._step == "listed"
-        if instructions and knows_subject and new == said:
+        if instructions and knows_subject and new == said and said.isdisjoint(_ANSWERING):
             return True
         # The agent repeats a correction, but also the reason for a no and a wish for other words.
         is_refusal = any(map(_REFUSING_COMMAND.search, self._commands))

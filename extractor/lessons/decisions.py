@@ -11,11 +11,11 @@ from extractor.lessons.filing import reminder_of
 from extractor.lessons.instruction_files import Addressee, InstructionFiles
 from extractor.lessons.lesson import ALL_PROJECTS, Lesson
 from extractor.lessons.lesson_store import LessonStore
-from extractor.lessons.merging import set_contrary
+from extractor.lessons.merging import set_contrary, split
 from extractor.lessons.written import WrittenLine, all_addressees_have_it, written_lines
 from extractor.notes.editor import Editor
 from extractor.rules.files import FileLine
-from extractor.rules.rulebook import Rulebook, RuleChange
+from extractor.rules.rulebook import Rulebook, RuleChange, clone_for
 from extractor.rules.wording import checked_text, is_clean
 from extractor.rules.writer import RuleResult
 from extractor.store import lessons, reminders, rules
@@ -59,7 +59,17 @@ def approve(lesson_store: LessonStore, editor: Editor, lesson: Lesson, change: R
     for rule in rules.every(db).values():
         if rule.retired and rule.retired >= began:  # What it has just replaced must not be proposed again.
             set_contrary(db, lesson.id, rule.id)
+    if not lesson.rule and lesson.project == ALL_PROJECTS and result.rule.project != EVERYWHERE:
+        _leave_to_other_projects(lesson_store, lesson_store.get(lesson.id))
     return result
+
+
+def _leave_to_other_projects(lesson_store: LessonStore, lesson: Lesson) -> None:
+    """After a yes for one project only, give the lesson back to each other project in which it came up again."""
+    for project, (first, *later) in lesson.projects.items():
+        if project != lesson.project and any(telling.comes_again(first) for telling in later):
+            there = [occurrence for occurrence in lesson.occurrences if occurrence.session.identity == project.root]
+            split(lesson_store.db, lesson, there)
 
 
 def _check_wording(lesson: Lesson, change: RuleChange) -> None:
@@ -89,8 +99,7 @@ def _meet_written_lines(lesson_store: LessonStore, lesson: Lesson, change: RuleC
 
     Return the change to make, and what to tell the user of the lines that stay.
     """
-    scope = lesson.project if change.project is None else lesson_store.project_of(change.project)
-    root = Path(scope.root) if scope.root.startswith("/") else None
+    root = _checkout_for(lesson_store, lesson, change)
     lines = _lines_in_scope(lesson_store, lesson, root, change)
     opposites = [line for line in lines if line.kind == "opposite"]
     if opposites and change.if_contrary == "refuse":
@@ -109,6 +118,14 @@ def _meet_written_lines(lesson_store: LessonStore, lesson: Lesson, change: RuleC
         raise UsageError("usage", message, "Add --everywhere.")
     in_place = FileLine(taken.passage.path, taken.passage.line, taken.words)
     return replace(change, in_place=in_place), _staying([line for line in opposites if line is not taken], lesson)
+
+
+def _checkout_for(lesson_store: LessonStore, lesson: Lesson, change: RuleChange) -> Path | None:
+    """Return the checkout that is to get the rule, if it is for one project. Of several clones, the user's own."""
+    scope = lesson.project if change.project is None else lesson_store.project_of(change.project)
+    if not scope.root.startswith("/"):
+        return None
+    return Path(clone_for(lesson_store.projects, scope.root, change) or scope.root)
 
 
 def _line_to_adopt(lesson: Lesson, lines: list[WrittenLine], change: RuleChange) -> WrittenLine | None:
@@ -130,9 +147,10 @@ def _lines_in_scope(
     """Return the lines that bear on a rule for this project. One for everywhere meets only user-level files."""
     agents = change.agents or sorted({addressee.agent for addressee in lesson.addressees}) or agents_here(root)
     addressees = [Addressee(agent, root) for agent in agents]
-    return written_lines(
-        lesson_store.instruction_files, addressees, lesson.guidance or change.text or "", lesson.record
-    )
+    addressees += [told for told in lesson.addressees if told.subfolder and told.root == root and told.agent in agents]
+    wording = lesson.guidance or change.text or ""
+    other_wordings = [lesson.proposed_guidance, change.text or ""]
+    return written_lines(lesson_store.instruction_files, addressees, wording, lesson.record, other_wordings)
 
 
 def _staying(lines: list[WrittenLine], lesson: Lesson) -> list[str]:

@@ -8,10 +8,12 @@ from msgspec import Struct
 
 from extractor.agents.agent import Disk, real
 from extractor.agents.known import AGENTS, agent_named, loaded
+from extractor.agents.placement import subfolders_with_instructions
+from extractor.hook.checkouts import checkout_of
 from extractor.notes.errors import NoteError
 from extractor.notes.parsing import blocks_of
 from extractor.transcript.text import one_line
-from extractor.transcript.turns import digest
+from extractor.transcript.turns import Session, digest
 from extractor.wording.guidance import LONGEST
 from extractor.wording.words import terms
 
@@ -34,6 +36,22 @@ class Addressee(Struct, frozen=True):
 
     agent: str
     root: Path | None
+    subfolder: Path | None = None  # Where it started, if that was below the root and has instructions of its own.
+
+    @property
+    def start(self) -> Path | None:
+        return self.subfolder or self.root
+
+
+def addressee_of(session: Session) -> Addressee:
+    """Return the agent of a session, with its project and the folder whose instructions it was given."""
+    root, folder = Path(session.identity), Path(session.folder)
+    if not root.is_absolute():
+        return Addressee(session.agent, None)
+    if root not in folder.parents or checkout_of(str(folder)) != checkout_of(str(root)):
+        return Addressee(session.agent, root)
+    way_up = [above for above in (folder, *folder.parents) if root in above.parents]
+    return Addressee(session.agent, root, next(filter(_instruction_files_in, way_up), None))
 
 
 class Passage(Struct, frozen=True):
@@ -69,7 +87,7 @@ class InstructionFiles:
     def loaded_by(self, addressee: Addressee) -> list[Passage]:
         """Return what the agent is given when it starts, as far as it reads each file."""
         if addressee not in self._loaded:
-            self._loaded[addressee] = self._passages_of(loaded(addressee.agent, addressee.root))
+            self._loaded[addressee] = self._passages_of(loaded(addressee.agent, addressee.start))
         return self._loaded[addressee]
 
     def around(self, root: Path | None) -> list[Passage]:
@@ -161,15 +179,17 @@ def _other_files(root: Path | None) -> list[Path]:
     for pattern in _FOLDERS:
         for folder in [root] if pattern == "." else sorted(root.glob(pattern)):
             if folder.name not in _NOT_THE_USERS:
-                found += [file for file in _files_in(folder) if file.name.lower() in _NAMES]
+                found += _instruction_files_in(folder)
     for pattern in _PATTERNS:
         found += sorted(root.glob(pattern))
-    return found[:MOST_FILES]
+    for folder in sorted(subfolders_with_instructions(root)):
+        found += _instruction_files_in(folder)
+    return list(dict.fromkeys(found))[:MOST_FILES]
 
 
-def _files_in(folder: Path) -> list[Path]:
+def _instruction_files_in(folder: Path) -> list[Path]:
     try:
-        return sorted(folder.iterdir())
+        return sorted(file for file in folder.iterdir() if file.name.lower() in _NAMES)
     except OSError:
         return []
 

@@ -5,12 +5,11 @@ Its counts, scope and status are worked out from those occasions each time, so a
 
 from collections import defaultdict
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 from msgspec import Struct, field
 
-from extractor.lessons.instruction_files import Addressee, InstructionFiles
+from extractor.lessons.instruction_files import Addressee, InstructionFiles, addressee_of
 from extractor.lessons.written import WrittenLine, all_addressees_have_it, written_lines
 from extractor.notes.entries import CANDIDATE_MARKER, escape, marker
 from extractor.rules.wording import is_clean
@@ -141,7 +140,12 @@ class Lesson(Struct, dict=True):
     @property
     def guidance(self) -> str:
         """Its wording: the user's, else a model's, else that of its best reminder. It may have none."""
-        wording = self.record.own_text or self.record.text
+        return redact_rule(self.record.own_text) or self.proposed_guidance
+
+    @property
+    def proposed_guidance(self) -> str:
+        """Its wording before any rewording of the user's."""
+        wording = self.record.text
         worded = [occurrence for occurrence in self.occurrences if occurrence.guidance]
         if worded and not wording:
             best = max(worded, key=_fitness_of_wording)
@@ -242,21 +246,20 @@ class Lesson(Struct, dict=True):
 
     # What is written already.
 
-    @property
+    @cached_property
     def addressees(self) -> list[Addressee]:
         """The agents that were told it, each with the project in which it was."""
-        addressees = set()
-        for occurrence in self.occurrences:
-            root = Path(occurrence.session.identity)
-            addressees.add(Addressee(occurrence.session.agent, root if root.is_absolute() else None))
-        return sorted(addressees, key=repr)
+        sessions = {occurrence.session for occurrence in self.occurrences}
+        return sorted(set(map(addressee_of, sessions)), key=repr)
 
     @cached_property
     def instruction_lines(self) -> list[WrittenLine]:
         """The lines of instruction files that say the same or the opposite, as those files are now."""
         if not self.guidance or not self.is_undecided:
             return []
-        return written_lines(self.instruction_files, self.addressees, self.guidance, self.record)
+        return written_lines(
+            self.instruction_files, self.addressees, self.guidance, self.record, [self.proposed_guidance]
+        )
 
     @property
     def is_in_instructions(self) -> bool:

@@ -180,15 +180,25 @@ def _says(passage: Passage, words: str, guidance: str) -> bool:
 
 
 def written_lines(
-    files: InstructionFiles, addressees: Sequence[Addressee], wording: str, record: LessonRecord
+    files: InstructionFiles,
+    addressees: Sequence[Addressee],
+    wording: str,
+    record: LessonRecord,
+    other_wordings: Iterable[str] = (),
 ) -> list[WrittenLine]:
-    """Return the lines that say the opposite of a lesson, then each addressee's best line that says the same."""
+    """Return the lines that say the opposite of a lesson, then each addressee's best line that says the same.
+
+    A line is also an opposite if it contradicts one of the lesson's `other_wordings`.
+    """
     matcher = _Matcher(wording, record)
+    others = [_Matcher(other, record) for other in other_wordings if other and other != wording]
     opposites: dict[tuple[Kind, Passage, str], list[Addressee]] = {}
     same: dict[tuple[Kind, Passage, str], list[Addressee]] = {}
     for addressee in addressees:
         for passage in files.around(addressee.root):
             words = matcher.opposite_in(passage)
+            if others and not words and not matcher.first_same([passage]):
+                words = max(other.opposite_in(passage) for other in others)
             if words:
                 opposites.setdefault(("opposite", passage, words), []).append(addressee)
 

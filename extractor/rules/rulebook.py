@@ -144,14 +144,8 @@ class Rulebook(Struct):
         if change.project is not None:
             rule.project = self.projects.of(change.project).root if change.project else EVERYWHERE
         if scope_of(self.projects, rule) != scope_of(self.projects, old) or (is_new and not now.lines):
-            rule.checkout = self._clone_for(rule, change.project or _working_folder())
+            rule.checkout = clone_for(self.projects, scope_of(self.projects, rule), change)
         return rule
-
-    def _clone_for(self, rule: Rule, folder: str) -> str:
-        """Return the main checkout of the clone that holds `folder`, if that is one of the rule's project."""
-        if rule.project == EVERYWHERE or self.projects.of(folder).root != scope_of(self.projects, rule):
-            return ""
-        return self.projects.clone_of(folder)
 
     def _given_together_with(self, rule: Rule, leaving: list[Rule]) -> list[Rule]:
         """Return the other rules that an agent may be given together with this one, each with its wording now."""
@@ -189,6 +183,14 @@ class Rulebook(Struct):
         for path in [path for found in elsewhere.values() for path in found]:
             remarks.append(f"Its line is also in {path}, until that gets the change or you run this command again.")
         return remarks, some_stay
+
+
+def clone_for(projects: Projects, scope: str, change: RuleChange) -> str:
+    """Return the main checkout of the clone that the user named or stands in, or "" if that is another project's."""
+    folder = change.project or _working_folder()
+    if scope == EVERYWHERE or projects.of(folder).root != scope:
+        return ""
+    return projects.clone_of(folder)
 
 
 def _working_folder() -> str:

@@ -8,9 +8,10 @@ from pathlib import Path
 
 import pytest
 
-from extractor.lessons.instruction_files import Addressee, InstructionFiles, passages_in
+from extractor.lessons.instruction_files import Addressee, InstructionFiles, addressee_of, passages_in
 from extractor.lessons.written import written_lines
 from extractor.store.lessons import LessonRecord
+from extractor.transcript.turns import Session
 from tests.lessons.conftest import START
 from tests.lessons.stand_in import READY, tell
 
@@ -203,3 +204,13 @@ def test_a_model_finds_the_opposite_in_other_words(shop, model):
     carry_out(shop, command)
     assert file.read_text().startswith(f"- {READY} <!-- rule:")
     assert "draft" not in file.read_text()
+
+
+@pytest.mark.parametrize(("started_in", "kind"), [("services/api/src", "loaded"), ("web", "not_loaded")])
+def test_a_line_in_a_sub_folder_is_loaded_by_the_sessions_that_start_there(tmp_path, started_in, kind):
+    root = tmp_path / "shop"
+    (root / started_in).mkdir(parents=True)
+    write(root / "services/api/CLAUDE.md", "- Use pnpm, not npm.\n")
+    session = Session("claude-code", "s", "/logs/s", "shop", folder=str(root / started_in), root=str(root))
+    (line,) = written_lines(InstructionFiles(), [addressee_of(session)], PNPM, LessonRecord("0123abcd", ""))
+    assert line.kind == kind

@@ -1,6 +1,7 @@
 """The commands that the skill runs."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -8,6 +9,7 @@ import time
 
 import pytest
 
+from tests.agents.projects import git
 from tests.talks import DAY, PNPM, corrected
 
 
@@ -171,3 +173,51 @@ def test_a_yes_for_one_project_leaves_an_opposite_line_for_all(extractor, told, 
     settle(told, keys(told)[0], "yes")
     assert "pnpm, not npm" in told.file.read_text()
     assert file.read_text() == "- Always use npm, not pnpm.\n"
+
+
+def test_a_yes_in_a_second_clone_replaces_the_opposite_line_there(told, home):
+    told.change("Keep prices in whole cents.", "- Use npm, not pnpm.")
+    told.commit()
+    git(home, "clone", told.folder, "second")
+    for clone, action in ((told.folder, "add"), (home / "second", "set-url")):
+        git(clone, "remote", action, "origin", "git@example.com:ines/shop.git")
+    before = told.file.read_text()
+    told.folder = home / "second"
+    settle(told, keys(told, "pnpm")[0], "yes")
+    assert told.file.read_text() == before
+    assert "Use npm" not in (home / "second/AGENTS.md").read_text()
+
+
+def test_other_words_are_held_against_the_instructions_too(told):
+    told.change("Keep prices in whole cents.", "- Never pin versions.")
+    refusal = settle(told, keys(told)[0], "yes", "--text", "Always pin versions.", code=1)
+    assert "says the opposite" in refusal["message"]
+
+
+def test_a_rewording_in_the_pending_file_still_replaces_the_opposite_line(extractor, told):
+    told.change("Keep prices in whole cents.", "- Use npm, not pnpm.")
+    pending = extractor.notes / "pending-rules.md"
+    pending.write_text(re.sub(r"(?m)^(## .*)Always use pnpm.*", r"\1Install with corepack.", pending.read_text()))
+    settle(told, keys(told, "corepack")[0], "yes")
+    assert "Install with corepack." in told.file.read_text()
+    assert "Use npm" not in told.file.read_text()
+
+
+def test_a_yes_for_one_project_leaves_a_proposal_for_another_that_repeated_it(told, blog):
+    for day in (-5, -4):
+        blog.log(PNPM, day)
+    told.run()
+    settle(told, keys(told, "pnpm")[0], "yes", "--project", ".")
+    told.run()
+    assert (len(keys(told, "pnpm")), len(keys(blog))) == (0, 1)
+
+
+def test_with_no_guard_on_offer_the_error_gives_a_command_that_adds_one(extractor, told):
+    told.change("Keep prices in whole cents.", "- Use pnpm, not npm.")
+    os.utime(told.file, (0, 0))
+    told.log(PNPM, -1)
+    told.run()
+    assert "or the guard" not in extractor("lessons", "waiting", cwd=told.folder).stdout
+    fix = settle(told, keys(told, "pnpm")[0], "yes", code=2)["fix"]
+    extractor(*fix.split("`")[1].replace("COMMAND", "npm").split()[1:])
+    assert told.guards() == ['--block "npm"']

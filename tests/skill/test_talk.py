@@ -135,3 +135,23 @@ def test_a_correction_beside_the_request_for_a_review_is_kept():
 
 def test_the_same_lesson_counts_again_once_an_unanswered_review_was_left():
     assert left_of_last_exchange([*LISTED, *PNPM]) == PNPM[2:]
+
+
+@pytest.mark.parametrize(
+    ("said", "answer"),
+    [
+        ("No, that is wrong. Never make the first one a rule, we are moving to bun.", "no"),
+        ("Never mind the second, always ask me again next week.", "later"),
+    ],
+)
+def test_an_answer_that_is_worded_like_an_instruction_teaches_nothing(extractor, said, answer):
+    answered = [("user", said), ("tool", f"{TOOL} lessons settle 1a2b3c4d-0f0f {answer}"), ("assistant", "Sorry.")]
+    assert found_in(extractor, [*LISTED, *answered]) == ([], [])
+
+
+def test_a_rewording_that_the_agent_asks_about_teaches_nothing(extractor):
+    asked = [
+        ("user", "Reword the first: always install dependencies with the frozen lockfile."),
+        ("assistant", "For this project or everywhere?"),
+    ]
+    assert found_in(extractor, [*LISTED, *asked]) == ([], [])

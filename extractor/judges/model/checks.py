@@ -19,7 +19,7 @@ SHORTEST_COPY = 32  # In bytes of letters, so about eight words in any script. A
 COMPARED_LETTERS = 64  # A copy that goes on this long is one, however it ends.
 LABELLED_CHARS = 24  # This much of a line, with the speaker's label that we put before it, comes only from a copy.
 FEWEST_CALM = 3  # Of fewer calm exchanges, each may truly hold a mistake.
-_LEAD_IN = re.compile(r"^[^:]{1,24}:")
+_LEAD_IN = re.compile(r"(?i)^(?:the )?(?:user|human|agent|assistant)\b[^:]{0,16}:")
 
 UNFIT = "model_unfit"
 UNFIT_FIX = "Choose a stronger model, and test it with `extractor doctor --try-model`."
