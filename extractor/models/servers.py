@@ -43,6 +43,13 @@ def is_ollama_cloud_model(name: str) -> bool:
     return name.lower().endswith((":cloud", "-cloud"))
 
 
+def with_ollama_cloud(destination: str, model: str) -> str:
+    """Name Ollama's cloud before a destination, if that is where a model of this name runs."""
+    if is_ollama_cloud_model(model):
+        return f"ollama.com, which is Ollama's cloud, by way of {destination}"
+    return destination
+
+
 def proxy_to(url: str) -> str | None:
     """Return the proxy to reach the address through, if any. Raises Fault."""
     import httpx

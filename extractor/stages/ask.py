@@ -3,6 +3,7 @@
 An exchange that the model does not reach, or answers badly, keeps the offline verdict and waits for the next run.
 """
 
+import math
 import time
 from collections import defaultdict
 from functools import partial
@@ -22,7 +23,7 @@ from extractor.stages import Run
 from extractor.stages.judge import sitting_of
 from extractor.stages.model_verdicts import reinstate_overruled, store_answer
 from extractor.stages.track_record import TrackRecord
-from extractor.store import waiting
+from extractor.store import findings, waiting
 from extractor.store.waiting import Waiting
 from extractor.transcript.text import counted
 from extractor.transcript.turns import Question, Session
@@ -197,7 +198,10 @@ def _account_for_the_rest(
 
     has_run_out = _has_run_out(outage, record) if outage else not bad_answer
     if has_run_out and not fault:
-        run.postponed = _postponed(run, record)
+        run.postponed = _postponed(run, record, read_before=math.inf)
+    elif outage and not fault:  # What was waiting already goes on waiting through an outage.
+        run_began = time.time() - (time.monotonic() - run.budget.started)
+        run.postponed = _still_unwritten(run, _postponed(run, record, read_before=run_began))
     if outage and run.postponed:
         run.reporter.fell_back(outage, f"{still_waiting} Past mistakes among them are written once it has read them.")
     elif outage:
@@ -214,14 +218,20 @@ def _has_run_out(outage: Unavailable, record: TrackRecord) -> bool:
     return outage.out_of_time or outage.out_of_allowance
 
 
-def _postponed(run: Run, record: TrackRecord) -> set[str]:
+def _postponed(run: Run, record: TrackRecord, read_before: float) -> set[str]:
     """Return the exchanges of a backfill, whose offline verdicts are not to be written yet.
 
     An entry is never rewritten, and nobody is in a hurry for last month's. So it is worth waiting for the better words.
     """
     stalled_before = time.time() - LONGEST_STALL
     is_getting_on = record.last_sound_answer() > stalled_before
-    return waiting.backfilled_after(run.db, 0 if is_getting_on else stalled_before)
+    return waiting.backfilled_between(run.db, 0 if is_getting_on else stalled_before, read_before)
+
+
+def _still_unwritten(run: Run, exchanges: set[str]) -> set[str]:
+    """Return these exchanges if the offline judge has not stood in for them yet, and otherwise none."""
+    is_waiting = any(finding.status == "new" for finding in findings.shown_by(run.db, exchanges))
+    return exchanges if is_waiting else set()
 
 
 def _requests_for(settings: Settings, unasked: list[Waiting], room: int) -> list[list[Passage]]:

@@ -10,10 +10,13 @@ from extractor.stages import Run
 from extractor.store import findings
 from extractor.store.findings import Finding
 from extractor.transcript.incidents import MODEL_JUDGE
+from extractor.wording.likeness import subject
 
 # After this many runs without an answer, the note is checked by its words, so that no mistake waits for ever.
 MOST_FAILED_CHECKS = 6  # A day of scheduled runs.
 MOST_UNAFFORDED_CHECKS = 42  # A week of them, while a backfill takes all of the model's time or allowance.
+
+MOST_UNRELATED = 2
 
 
 def cross_check(
@@ -36,10 +39,24 @@ def cross_check(
 
 def _by_meaning(model: Model, new: list[Finding], entries: list[Entry]) -> dict[str, Entry | None]:
     positions = covering_entries(model, [finding.incident for finding in new], [entry.text for entry in entries])
-    return {
+    covers = {
         finding.id: None if position is None else entries[position]
         for finding, position in zip(new, positions, strict=True)
     }
+    for entry in entries:
+        covered = [finding for finding in new if covers[finding.id] is entry]
+        covers |= dict.fromkeys(_too_far_fetched(covered, entry))
+    return covers
+
+
+def _too_far_fetched(covered: list[Finding], entry: Entry) -> list[str]:
+    """Return the ids of the mistakes that share no word with the entry, if it is said to cover many different ones.
+
+    An abstract rule may cover one or two such. A model that sees more is saying yes to everything.
+    """
+    unrelated = [finding for finding in covered if subject(finding.incident.summary).isdisjoint(subject(entry.text))]
+    different = {subject(finding.incident.summary) for finding in unrelated}
+    return [finding.id for finding in unrelated] if len(different) > MOST_UNRELATED else []
 
 
 def _by_words(finding: Finding, entries: list[Entry], day: Day) -> Entry | None:

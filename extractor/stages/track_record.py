@@ -26,6 +26,10 @@ OVERRULED_MARGIN = 4
 NEARLY_ALL = 0.8
 FEWEST_FLAGGED = 16
 FEWEST_FLAGGED_WITH_OPENING = 5
+# One session may go wrong quietly from start to end. Several in a row do not, so less is needed there.
+SEVERAL_SESSIONS = 4
+MOST = 0.7
+FEWEST_FLAGGED_IN_SEVERAL = 12
 
 
 class TrackRecord:
@@ -115,7 +119,10 @@ def _far_from_offline(rows: list[Judged]) -> str:
     flagged = [row for row in calm if row.is_flagged]
     flagged_openings = sum(row.opens_session for row in flagged)
     fewest = FEWEST_FLAGGED_WITH_OPENING if flagged_openings else FEWEST_FLAGGED
-    if len(flagged) >= fewest and len(flagged) >= NEARLY_ALL * len(calm):
+    share = NEARLY_ALL
+    if sum(row.opens_session for row in calm) >= SEVERAL_SESSIONS:
+        fewest, share = min(fewest, FEWEST_FLAGGED_IN_SEVERAL), MOST
+    if len(flagged) >= fewest and len(flagged) >= share * len(calm):
         return f"flagged nearly everything: {len(flagged)} of {len(calm)} exchanges that show no sign of a mistake"
 
     sure = [row for row in sound if row.offline == "sure"]

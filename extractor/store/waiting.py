@@ -42,10 +42,11 @@ def of_session(db: Db, session: str) -> list[Waiting]:
     return [Waiting(msgspec.json.decode(record, type=Question), failures) for record, failures in rows]
 
 
-def backfilled_after(db: Db, moment: float) -> set[str]:
-    """Return the keys of the waiting exchanges that a backfill read after `moment`, and that have not failed."""
+def backfilled_between(db: Db, start: float, end: float) -> set[str]:
+    """Return the keys of the waiting exchanges that a backfill read in this span, and that have not failed."""
     query = "SELECT exchange FROM waiting WHERE strikes = 0 AND json_extract(record, '$.backfilled') > ?"
-    return {key for (key,) in db.execute(query, (moment,))}
+    query += " AND json_extract(record, '$.backfilled') < ?"
+    return {key for (key,) in db.execute(query, (start, end))}
 
 
 def remove(db: Db, questions: list[Question]) -> None:

@@ -15,6 +15,7 @@ from extractor.wording.words import terms
 REMARK_CHARS = 300
 """A line that introduces pasted material, or asks about it afterwards, is at most this long."""
 _LINES_AHEAD = 100  # How far below a line we look for signs that material starts there.
+_FEWEST_PARAGRAPHS = 3  # Of an article that no words introduce.
 
 _QUOTED_LINE = re.compile(r"(?m)^ {0,8}>(?![=<.:_(]).*\n?")
 _DELIMITER = re.compile(r'\s*(?:"{3}|\'{3}|[-=*_~]{3,}|</?[a-z]{1,20}>)\s*$')
@@ -60,7 +61,7 @@ def _split_at_material(lines: list[str]) -> tuple[list[str], list[str]]:
         following = lines[index + 1 : index + _LINES_AHEAD]
         if _starts_a_mail(line.strip(), following, opens_the_turn=index == 0) or _starts_a_page(line, following):
             return lines[:index], lines[index:]
-        if _introduces(line, following):
+        if _introduces(line, following) or (index == 0 and _stands_above_an_article(line, following)):
             return lines[: index + 1], lines[index + 1 :]
         colon = _COLON.search(line, 0, REMARK_CHARS)
         if colon and _hands_over(line[: colon.start()], line[colon.end() :]):
@@ -121,6 +122,19 @@ def _introduces(line: str, following: list[str]) -> bool:
     if "asks_about" in cues or ("points" in cues and is_long):
         return True
     return "asks_opinion" in cues and (_is_a_text(following) or (is_long and _is_title(first)))
+
+
+def _stands_above_an_article(line: str, following: list[str]) -> bool:
+    """Tell whether `line`, whatever it says, is a remark above paragraphs that describe something else to anyone."""
+    body, _ = _split_at_request(following)
+    paragraphs = [paragraph for paragraph in body if paragraph.strip()]
+    if len(line) > REMARK_CHARS or len(paragraphs) < _FEWEST_PARAGRAPHS or _paragraph_count(body) < len(paragraphs):
+        return False
+    opening = paragraphs[0]
+    if "claims" in _cues(line) or _is_talk(paragraphs) or any(map(_LIST_ITEM.match, paragraphs)):
+        return False
+    describes = _sentence_count([opening]) > 1 and "orders" not in _cues(opening)
+    return describes and set(terms(line)).isdisjoint(terms(opening))
 
 
 def _hands_over(words: str, rest: str) -> bool:

@@ -83,7 +83,9 @@ def test_a_copy_after_a_lead_in_or_across_turns_is_unsound(summary):
     assert "copied" in fault([mistake([3], summary)], passage(CALM, BLAMED))
 
 
-@pytest.mark.parametrize("summary", ["", " … "])
+@pytest.mark.parametrize(
+    "summary", ["", " … ", "The agent made a mistake.", "One plain past-tense sentence, under 25 words"]
+)
 def test_a_mistake_with_no_summary_is_unsound(summary):
     assert "without saying" in fault([mistake([3], summary)], passage(CALM, BLAMED))
 
@@ -92,6 +94,23 @@ def test_a_mistake_in_each_exchange_of_a_calm_session_is_unsound():
     talk = passage(CALM, POLITE, POLITE)
     assert fault([mistake([line]) for line in (1, 3, 5)], talk) == "flagged nearly everything"
     assert not fault([mistake([line]) for line in (3, 5)], talk)
+
+
+def test_a_summary_may_be_the_one_sentence_that_names_the_fault():
+    deed = "Booked the large van for Monday morning at the depot."
+    talk = passage(("Book the van.", f"{deed} It costs forty.", "calm"), BLAMED)
+    assert not fault([mistake([3, 4], deed)], talk)
+    assert "copied" in fault(
+        [mistake([3, 4], "I booked the van for Monday by mistake at the depot.")],
+        passage(CALM, (BLAMED[0], "Sorry. I booked the van for Monday by mistake at the depot.", "sure")),
+    )
+
+
+@pytest.mark.parametrize(("opening", "is_unsound"), [("Weigh the", True), ("Always weigh the", False)])
+def test_giving_every_request_back_as_a_standing_instruction_is_unsound(opening, is_unsound):
+    said = [f"{opening} {loaf} loaf." for loaf in ("rye", "spelt", "white", "seeded", "olive", "walnut")]
+    reminders = [Instruction([2 * n + 1], text, standing=True) for n, text in enumerate(said)]
+    assert bool(fault([], passage(*((text, "Done.", "calm") for text in said)), reminders=reminders)) == is_unsound
 
 
 @pytest.mark.parametrize("summary", ["Booked the van for Monday by mistake.", "Booked the van for the wrong day."])
@@ -148,6 +167,12 @@ def test_blaming_opening_requests_instead_of_plain_mistakes_is_noticed_early(db)
     faults = [answered(db, passage(CALM, BLAMED, name=name), [0]) for name in "abc"]
     assert faults[:2] == ["", ""]
     assert "overruled 3 of the 3" in faults[2]
+
+
+@pytest.mark.parametrize(("flagged", "is_unfit"), [([1, 2, 3], True), ([1, 3], False)])
+def test_flagging_most_of_several_calm_sessions_is_unfit(db, flagged, is_unfit):
+    faults = [answered(db, passage(*[CALM] * 4, name=name), flagged) for name in "abcdefgh"]
+    assert bool(faults[-1]) == is_unfit
 
 
 def test_a_better_answer_about_the_same_exchanges_clears_the_record(db):

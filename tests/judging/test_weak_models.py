@@ -118,6 +118,16 @@ def test_a_backfill_waits_for_a_model_that_has_reached_its_cap(extractor, claude
     assert ["Overlooked an item" in entry for entry in entries(extractor)] == [True, True]
 
 
+def test_a_backfill_that_waits_goes_on_waiting_through_an_outage(extractor, claude):
+    extractor.configure("[claude]\ndaily_cap_usd = 0.001")
+    log(extractor, ago=9 * DAY)
+    extractor("run-once", "--since", "30d", env=claude.env)
+    extractor.configure()
+    claude.always = api_error(401)
+    assert "written once it has read them" in extractor("run-once", env=claude.env).stdout
+    assert entries(extractor) == []
+
+
 def test_a_backfill_stops_waiting_for_a_model_that_never_gets_to_it(extractor, claude):
     extractor.configure("[claude]\ndaily_cap_usd = 0.001")
     log(extractor, ago=9 * DAY)
@@ -166,6 +176,18 @@ def test_a_failed_cross_check_is_tried_again(extractor, claude, entry, status):
 
     claude.answers["matches"] = lambda _: [{"mistake": 1, "entry": entry}]
     assert [found["status"] for found in extractor.json("run-once", env=claude.env)["findings"]] == [status]
+
+
+def test_a_cross_check_that_says_yes_to_everything_loses_no_mistake(extractor, claude):
+    claude.answers["incidents"] = lambda prompt: [
+        incident(lines_with(f"forgot {subject}", prompt)[:1], f"Overlooked {subject}.") for subject in SUBJECTS[:3]
+    ]
+    claude.answers["matches"] = lambda _: [{"mistake": number, "entry": 1} for number in (1, 2, 3)]
+    write_note(extractor)
+    for number, subject in enumerate(SUBJECTS[:3]):
+        log(extractor, corrected(subject), f"s{number}", start=logs.START)
+    extractor("run-once", "--since", "all", env=claude.env)
+    assert ["Overlooked" in entry for entry in entries(extractor)] == [True] * 3
 
 
 def test_a_cross_check_that_always_fails_loses_no_mistake(extractor, claude):

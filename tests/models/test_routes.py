@@ -106,6 +106,22 @@ def test_codex_gets_its_providers_token_in_the_environment_in_place_of_the_login
     assert "requires_openai_auth" not in arguments
 
 
+def test_a_timer_gives_the_codex_login_only_to_a_gateway_that_the_config_names(call, service, home):
+    put(home / ".codex/config.toml", "openai_base_url = 'http://127.0.0.1:9/v1'")
+    with as_the_timer({"PATH": os.environ["PATH"]}):
+        with pytest.raises(Unavailable, match="would send its login"):
+            call("codex-cli")
+        assert service.requests == []
+        call("codex-cli", login_gateway="127.0.0.1:9")
+    assert "also sends its login there" in service.notices[0]
+
+
+@pytest.mark.parametrize("judge", ["anthropic", "claude-cli", "codex-cli"])
+def test_the_notice_names_ollamas_cloud_for_a_model_that_runs_there(call, service, judge):
+    call(judge, model="giant:cloud")
+    assert "go to ollama.com" in service.notices[0]
+
+
 def test_codex_keeps_its_providers_query(call, home):
     put(home / ".codex/config.toml", RELAY + "query_params = {api-version = '2026-01-01'}")
     assert 'model_providers.relay.query_params={"api-version" = "2026-01-01"}' in call("codex-cli")["arguments"]

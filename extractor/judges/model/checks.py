@@ -7,10 +7,12 @@ went wrong from start to end. What shows only over many answers is checked in `s
 import re
 from itertools import accumulate, groupby
 
+from extractor.judges.model import prompts
 from extractor.judges.model.answers import Judgement, Mistake, cited
 from extractor.judges.model.condense import Line, shown
 from extractor.models import BadAnswer
-from extractor.wording.words import sentences
+from extractor.wording.guidance import instructions_in
+from extractor.wording.words import sentences, terms
 
 FEWEST_LINES = 6  # Of fewer, a right answer may cite them all.
 NEARLY_ALL = 0.9
@@ -19,6 +21,7 @@ SHORTEST_COPY = 32  # In bytes of letters, so about eight words in any script. A
 COMPARED_LETTERS = 64  # A copy that goes on this long is one, however it ends.
 LABELLED_CHARS = 24  # This much of a line, with the speaker's label that we put before it, comes only from a copy.
 FEWEST_CALM = 3  # Of fewer calm exchanges, each may truly hold a mistake.
+_PERSONAL = re.compile(r"(?i)\b(?:i|my|you|your)\b")
 _LEAD_IN = re.compile(r"(?i)^(?:the )?(?:user|human|agent|assistant)\b[^:]{0,16}:")
 
 UNFIT = "model_unfit"
@@ -38,11 +41,13 @@ def fault_in(answer: Judgement, lines: list[Line]) -> str:
     """Say what is wrong with an answer, in words that follow "it". Return "" for a sound one."""
     if _cites_no_real_line(answer, lines):
         return "cited no real line"
-    if not all(_letters(mistake.summary) for mistake in answer.incidents):
+    if any(_says_nothing(mistake.summary) for mistake in answer.incidents):
         return "gave a mistake without saying what it was"
     copies = [mistake for mistake in answer.incidents if is_copied(mistake, lines)]
     if copies and 2 * len(copies) >= len(answer.incidents):
         return "copied the transcript instead of describing a mistake"
+    if _copies_every_request(answer, lines):
+        return "copied the transcript instead of finding standing instructions"
     if any(_cites_every_line(mistake, lines) or _only_counts(mistake, lines) for mistake in answer.incidents):
         return "cited every line"
     if _flags_a_whole_session(answer, lines):
@@ -58,6 +63,21 @@ def _cites_no_real_line(answer: Judgement, lines: list[Line]) -> bool:
 
     lost_reminders = sum(is_lost(reminder.evidence) for reminder in answer.reminders)
     return any(is_lost(mistake.evidence) for mistake in answer.incidents) or 2 * lost_reminders > len(answer.reminders)
+
+
+def _says_nothing(summary: str) -> bool:
+    """Return whether a summary has no telling word, as in "The agent made a mistake", or only repeats our prompt."""
+    letters = _letters(summary)
+    return not terms(summary) or (len(letters) >= SHORTEST_COPY and letters in _letters(prompts.JUDGE))
+
+
+def _copies_every_request(answer: Judgement, lines: list[Line]) -> bool:
+    """Return whether nearly all that the human said comes back as a standing instruction, though it reads as none."""
+    said = [line.turn.text for line in lines if line.question and line.turn.role == "user" and line.turn.text]
+    standing = {_letters(reminder.guidance) for reminder in answer.reminders if reminder.standing}
+    copied = [text for text in said if _letters(text) in standing]
+    plain = {text for text in copied if not any(found.is_standing for found in instructions_in(text))}
+    return len(plain) >= FEWEST_LINES and len(copied) >= NEARLY_ALL * len(said)
 
 
 def _cites_every_line(mistake: Mistake, lines: list[Line]) -> bool:
@@ -113,12 +133,29 @@ def is_copied(mistake: Mistake, lines: list[Line]) -> bool:
     """Return whether the summary only repeats the transcript, alone or after a lead-in such as "The user said:"."""
     if any(shown(line.turn)[:LABELLED_CHARS] in mistake.summary for line in lines if line.turn.text):
         return True
+    if _picks_the_telling_sentence(mistake, lines):
+        return False
     first_cited = min(cited(mistake.evidence, lines), default=0)
     # Before the first cited line the agent erred, and a short report of that may well be a right summary.
     said = [line for position, line in enumerate(lines) if line.turn.role == "user" or position >= first_cited]
     whole_turns = {_letters(line.turn.text) for line in said if line.turn.text}
     for summary in {_letters(mistake.summary), _letters(_LEAD_IN.sub("", mistake.summary))} - {""}:
         if summary in whole_turns or _runs_on_from_a_sentence(summary, lines):
+            return True
+    return False
+
+
+def _picks_the_telling_sentence(mistake: Mistake, lines: list[Line]) -> bool:
+    """Return whether the summary is one impersonal sentence out of several, from where there was trouble.
+
+    "Deleted the nightly backups." may stand in the transcript word for word, and still be the best summary.
+    """
+    troubled = [position for position in cited(mistake.evidence, lines) if not _is_calm(lines[position])]
+    if not troubled or _PERSONAL.search(mistake.summary):
+        return False
+    for position in {max(0, troubled[0] - 1), *troubled}:
+        parts = [_letters(sentence) for sentence in sentences(lines[position].turn.text)]
+        if len(parts) > 1 and _letters(mistake.summary) in parts:
             return True
     return False
 

@@ -9,7 +9,15 @@ import msgspec
 from extractor.errors import ExtractorError
 from extractor.models.backend import CLAUDE_ALIASES, Backend, ModelReply, ModelRequest, Price, claude_model, tokens_in
 from extractor.models.faults import TOO_LONG, Fault, Unavailable
-from extractor.models.servers import error_in, fault_of, host_of, proxy_to, require_sendable, set_up_problems
+from extractor.models.servers import (
+    error_in,
+    fault_of,
+    host_of,
+    is_ollama_cloud_model,
+    proxy_to,
+    require_sendable,
+    set_up_problems,
+)
 from extractor.settings import Settings, variable
 
 # The first prefix that fits decides. A family's general row is the dearest of its recent members, and an unknown
@@ -52,7 +60,8 @@ class Anthropic(Backend):
         self._key = variable("ANTHROPIC_API_KEY")
         self._token = variable("ANTHROPIC_AUTH_TOKEN")
         self.name = "Claude"
-        self.destination = f"Anthropic ({self.id})"
+        host = "ollama.com, which is Ollama's cloud" if is_ollama_cloud_model(self.id) else "Anthropic"
+        self.destination = f"{host} ({self.id})"
         if self._server:
             self.name += f" at {host_of(self._server)}"
             self.destination += f" by way of {host_of(self._server)} (ANTHROPIC_BASE_URL)"

@@ -10,6 +10,7 @@ from extractor.models.backend import Backend, ModelReply, ModelRequest, claude_m
 from extractor.models.backends.claude_route import GATEWAY_KEYS, find_route
 from extractor.models.faults import Fault, Unavailable
 from extractor.models.programs import Output, problems_with, run
+from extractor.models.servers import with_ollama_cloud
 from extractor.settings import Settings, variable
 from extractor.settings.variables import is_unattended
 
@@ -34,7 +35,7 @@ class ClaudeCli(Backend):
         self.id = f"claude-cli {self._model}"
         if route.cloud or route.gateway:
             self.id += f" {route.recipient}"
-        self.destination = f"{route.recipient} ({self._model}) through your Claude Code"
+        self.destination = with_ollama_cloud(f"{route.recipient} ({self._model}) through your Claude Code", self._model)
         self.allowance = self._who_pays()
         self.keys = route.keys
         self.addresses = route.addresses

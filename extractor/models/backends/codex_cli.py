@@ -12,8 +12,9 @@ from extractor.models.backend import Backend, ModelReply, ModelRequest, other_ve
 from extractor.models.backends.codex_route import find_route
 from extractor.models.faults import Fault, Unavailable
 from extractor.models.programs import Output, empty_folder, problems_with, run
-from extractor.models.servers import is_ollama_cloud_model
+from extractor.models.servers import with_ollama_cloud
 from extractor.settings import Settings, variable
+from extractor.settings.variables import is_unattended
 
 # A version that lacks one of these flags or features stops before it sends anything.
 _LOCKED_DOWN = ["--ephemeral", "--ignore-user-config", "--ignore-rules", "--skip-git-repo-check", "-s", "read-only"]
@@ -71,6 +72,7 @@ class CodexCli(Backend):
             self._route = find_route({})
             self._is_config_broken = True
         route = self._route
+        self._login_gateway = settings.config.login_gateway
         self._settings = _SETTINGS | route.settings
         model = other_vendors_model(settings) or str(route.model)
         if model:
@@ -85,9 +87,7 @@ class CodexCli(Backend):
         self.needs_key = route.needs_key or (route.is_elsewhere and any(map(variable, route.keys)))
 
     def _who_gets_it(self, model: str) -> str:
-        destination = f"{self._route.recipient} through your Codex"
-        if is_ollama_cloud_model(model):
-            destination = f"ollama.com, which is Ollama's cloud, by way of {destination}"
+        destination = with_ollama_cloud(f"{self._route.recipient} through your Codex", model)
         for path in (home_of("codex") / "AGENTS.override.md", home_of("codex") / "AGENTS.md"):
             if path.exists():
                 return f"{destination} (which always adds {path})"
@@ -105,7 +105,10 @@ class CodexCli(Backend):
 
     @classmethod
     def found(cls, settings: Settings) -> list[dict[str, Any]]:
-        return [{}] if shutil.which("codex") else []
+        if not shutil.which("codex"):
+            return []
+        route = cls(settings)._route
+        return [{"login_gateway": route.recipient} if route.gives_away_login else {}]
 
     def lack(self) -> Unavailable | None:
         if self._is_config_broken:
@@ -118,6 +121,14 @@ class CodexCli(Backend):
             )
             fix = f"Give it as `env_key` or in `http_headers` in {self._config_file}, or choose another judge."
             return Unavailable("config", message, fix)
+        gateway = self._route.recipient
+        if self._route.gives_away_login and is_unattended() and gateway != self._login_gateway:
+            message = f"Codex is set to use {gateway} and has no key for it here, so it would send its login."
+            fix = (
+                "Set CODEX_API_KEY, and run `extractor install --with-key`. "
+                f'If that gateway is meant to get the login, set login_gateway = "{gateway}" in the config.'
+            )
+            return Unavailable("no_key", message, fix)
         return None
 
     def problems(self) -> Iterator[ExtractorError]:

@@ -38,6 +38,7 @@ class Route(Struct):
     addresses: tuple[str, ...]
     is_elsewhere: bool  # The recipient is not OpenAI.
     uses_login: bool
+    gives_away_login: bool  # OpenAI's address is replaced, and no key takes the place of the login.
     needs_key: bool  # It does not work without the first of `keys`.
     has_secret_in_address: bool
 
@@ -84,6 +85,7 @@ def find_route(config: dict[str, Any]) -> Route:
         addresses=tuple(addresses),
         is_elsewhere=recipient != "OpenAI",
         uses_login=uses_login,
+        gives_away_login=name == "openai" and recipient != "OpenAI" and not variable("CODEX_API_KEY"),
         needs_key=needs_key,
         has_secret_in_address=_holds_secret(url, provider.get("query_params", {})),
     )
