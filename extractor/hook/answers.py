@@ -53,7 +53,9 @@ class Guards:
         if event.moment == events.TOOL_FAILED:
             self._record.take_back([number_of(event.call)])
         elif event.moment == events.AFTER_TOOL:
-            self._record.confirm_edit(number_of(event.call), event.agent)
+            self._record.confirm(number_of(event.call))
+            if event.is_edit:
+                self._record.note_that_edits_get_confirmed(event.agent)
         elif event.moment == events.FINISH and event.can_be_held_back:
             return self._at_finish()
         elif event.moment == events.BEFORE_TOOL:

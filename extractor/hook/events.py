@@ -85,10 +85,15 @@ class Event:
     def concerns_us(self) -> bool:
         """Whether there can be anything to do. VS Code calls the hook for every tool."""
         if self.moment in (BEFORE_TOOL, TOOL_FAILED):
-            return self._tool in _SHELLS or self._tool in _EDITORS
+            return self._tool in _SHELLS or self.is_edit
         if self.moment == AFTER_TOOL:
-            return self._tool in _EDITORS
+            # An id keeps a later failure from being laid to this call. Without one, its success has to be noted.
+            return self.is_edit or (self._tool in _SHELLS and not self._sent.get("tool_use_id"))
         return self.moment in (START, FINISH)
+
+    @property
+    def is_edit(self) -> bool:
+        return self._tool in _EDITORS
 
     @property
     def script(self) -> str:
@@ -104,7 +109,7 @@ class Event:
     @property
     def edited_files(self) -> list[str]:
         """The absolute paths of the files that an edit tool is given."""
-        if self._tool not in _EDITORS:
+        if not self.is_edit:
             return []
         paths = list(self._input.get("files", []))
         for edit in [self._input, *self._input.get("replacements", [])]:

@@ -101,9 +101,11 @@ class Record:
         for call in known.intersection(calls):
             self._actions = {guard: without_call(actions, call) for guard, actions in self._actions.items()}
 
-    def confirm_edit(self, call: int, agent: str) -> None:
-        """Note that an edit was really made, and that this agent tells us so."""
+    def confirm(self, call: int) -> None:
+        """Note that a tool call has succeeded, so that nothing takes back what it did."""
         self._actions = {guard: confirmed(actions, call) for guard, actions in self._actions.items()}
+
+    def note_that_edits_get_confirmed(self, agent: str) -> None:
         with open(self._sign_of_confirming(agent), "wb"):
             pass
 

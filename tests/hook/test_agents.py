@@ -75,9 +75,26 @@ def test_an_exit_code_in_a_tools_result_takes_the_check_back(guard, session, rou
     session.edit("src/a.py")
     call = {"tool_name": "Bash", "tool_input": {"command": "make test"}}
     session.send("PreToolUse", **call)
-    session.send(name, **call, tool_response={"llmContent": "Output: fine"})
-    assert not session.run("git push")
     session.send(name, **call, **result)
+    assert session.run("git push")
+
+
+@pytest.mark.parametrize("route", ["gemini", "copilot"])
+@pytest.mark.parametrize(("command", "is_stopped"), [("make test", False), ("git commit", True)])
+def test_a_failure_leaves_an_earlier_success_of_the_same_command_standing(guard, session, route, command, is_stopped):
+    guard('--block "git push" --after-run "git commit" --after-edit "src/**" --unless-ran "make test"')
+    session.route = route
+    session.edit("src/a.py" if command == "make test" else "notes.txt")
+    session.run(command, tool_use_id=None, is_made=True)
+    session.run(command, tool_use_id=None, fails=True)
+    assert bool(session.run("git push")) == is_stopped
+
+
+def test_a_commands_success_is_no_sign_that_the_agent_confirms_edits(guard, session):
+    guard(TEST_FIRST)
+    session.route = "gemini"
+    session.run("ls", tool_use_id=None, is_made=True)
+    session.edit("src/a.py")
     assert session.run("git push")
 
 
