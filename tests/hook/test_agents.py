@@ -1,9 +1,11 @@
 """Each agent's events are understood, and answered in its own form."""
 
 import json
+from pathlib import Path
 
 import pytest
 
+from extractor.hook.record import SESSIONS_FOLDER
 from extractor.rules.guards import stops
 
 TEST_FIRST = '--block "git push" --after-edit "src/**" --unless-ran "make test"'
@@ -179,3 +181,14 @@ def test_a_rule_for_claude_code_alone_does_not_stop_cursor(guard, session, shop)
     guard('--block "git push"', agents=["claude-code"])
     assert session.run("git push")
     assert not session.run("git push", **cursor_event(shop))
+
+
+@pytest.mark.parametrize("route", ["copilot", "cursor"])
+@pytest.mark.parametrize("lose", [Path.unlink, lambda record: record.write_text("")], ids=["deleted", "emptied"])
+def test_an_agent_that_names_no_log_goes_on_when_its_record_is_lost(guard, session, state, route, lose):
+    guard('--block "deploy" --unless-ran "make test"')
+    session.route = route
+    session.send("SessionStart", source="new")
+    assert session.run("deploy")
+    lose(state / SESSIONS_FOLDER / "s1")
+    assert not session.run("deploy")
