@@ -24,7 +24,7 @@ out to have failed. After that the number is `CERTAIN`.
 
 CERTAIN = 0
 
-_KEPT_OF_A_KIND = 3
+_MOST_UNCERTAIN_OF_A_KIND = 3
 
 # What a guard finds when its moment comes.
 NOT_DUE = "not due"
@@ -135,9 +135,19 @@ def _is_any(alternatives: list[list[str]], command: Command) -> bool:
 
 
 def _with(actions: Actions, kind: str, call: int) -> Actions:
-    """Add an action, and forget the oldest of its kind, so that the list stays short however long a session is."""
+    """Add an action, and keep the list short however long a session is.
+
+    Of each kind, the latest certain action stays, and a few that may yet fail.
+    """
     actions = [action for action in actions if action != (kind, call)] + [(kind, call)]
-    of_its_kind = [position for position, action in enumerate(actions) if action[0] == kind]
-    if len(of_its_kind) > _KEPT_OF_A_KIND:
-        del actions[of_its_kind[0]]
+    uncertain = [action for action in actions if action[0] == kind and action[1] != CERTAIN]
+    if len(uncertain) > _MOST_UNCERTAIN_OF_A_KIND:
+        # We will not learn how the oldest one ends, so the agent gets the benefit of the doubt.
+        oldest = actions.index(uncertain[0])
+        if kind in (UNLESS_RAN, UNLESS_EDITED):
+            actions[oldest] = (kind, CERTAIN)
+        else:
+            del actions[oldest]
+    while actions.count((kind, CERTAIN)) > 1:
+        actions.remove((kind, CERTAIN))
     return actions

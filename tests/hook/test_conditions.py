@@ -1,5 +1,6 @@
 """An agent that kept the rule is never stopped, and one that skipped a step is told which."""
 
+import json
 import os
 from pathlib import Path
 
@@ -83,6 +84,37 @@ def test_an_edit_counts_once_it_is_made_in_an_agent_that_says_so(guard, session)
     assert session.run("git push")
     session.edit("CHANGELOG.md", is_made=True)
     assert not session.run("git push")
+
+
+def test_an_edit_that_was_made_outlasts_any_number_that_are_refused(guard, session):
+    guard('--block "git push" --after-edit "src/**" --unless-edited ".changeset/*.md"')
+    session.edit("src/a.ts", is_made=True)
+    for number in range(10):
+        session.edit(f"src/{number}.ts")
+    assert session.run("git push")
+    session.edit(".changeset/brave-owls.md", is_made=True)
+    for number in range(10):
+        session.edit(f".changeset/{number}.md")
+    assert not session.run("git push")
+
+
+def test_a_check_that_passed_outlasts_many_that_fail_in_parallel(guard, session):
+    guard(VERIFY_FIRST)
+    session.edit("a.ts")
+    session.run("bun verify")
+    for event in ("PreToolUse", "PostToolUseFailure"):
+        for call in "abcde":
+            session.send(event, tool_name="Bash", tool_input={"command": "bun verify"}, tool_use_id=call)
+    assert not session.run("gh pr create")
+
+
+def test_the_record_does_not_grow_with_the_session(guard, session, state):
+    guard(VERIFY_FIRST)
+    for number in range(60):
+        session.edit("a.ts", is_made=number % 2)
+        session.run("bun verify")
+    (actions,) = json.loads((state / SESSIONS_FOLDER / "s1").read_text())["actions"].values()
+    assert len(actions) <= 8
 
 
 def test_a_check_that_was_asked_for_along_with_an_edit_comes_after_it(guard, session):
