@@ -79,6 +79,7 @@ class Cursor(Reader):
         self.path = on_disk(log.path)
         self.times: dict[str, float] = {}  # What the transcript says of a prompt's time, by its key.
         self.queries: dict[str, str] = {}  # A digest of each prompt as it was typed, by its key.
+        self._histories: dict[str, str] = {}  # What `_history` was at each prompt, by its key.
         self._times_asked: Counter[str] = Counter()
         self._paths: dict[str, None] = {}  # Those that calls named, in order.
         self._history = ""  # A digest of all the prompts so far.
@@ -127,11 +128,10 @@ class Cursor(Reader):
         key = digest(self._identity, self._times_asked[digest(query)], query)
         time = _time_of(between_tags("timestamp", before))
         words = "" if _BUILD_PROMPT in query else command_words(query)
-        # A copy of the whole chat has another id, but the same prompts at the same times.
-        alias = digest(self._dashed_folder, time, self._history)
-        if self.human(query if words is None else words, acted=True, key=key, alias=alias if time else ""):
+        if self.human(query if words is None else words, acted=True, key=key):
             self.times[key] = time
             self.queries[key] = digest(query)
+            self._histories[key] = self._history
 
     def _is_delegated(self, query: str) -> bool:
         """Tell whether a session beside this one gave `query` to a sub-agent, at about this time."""
@@ -163,18 +163,31 @@ class Cursor(Reader):
     def date_turns(self, before: Progress) -> dict[str, float]:
         """Give each turn the time of its prompt. Return the times that were guessed, which later runs must keep."""
         guessed = dict(before.guessed_times)
+        self._add_stored_times()
+        aliases = {key: self._alias(key) for key, time in self.times.items() if time}
         if not all(self.times.values()):
-            stored = stored_times(self.session().id)
-            for key, query in self.queries.items():
-                stored_time = stored[query].pop(0) if stored.get(query) else 0.0
-                self.times[key] = self.times[key] or stored_time or guessed.get(key, 0.0)
+            self.times = {key: time or guessed.get(key, 0.0) for key, time in self.times.items()}
             guessed |= self._guessed_times({turn.key for turn in self.turns[before.turns :]})
         time = next((self.times[key] or guessed[key] for key in self.times), self._written)
         for index, turn in enumerate(self.turns):
             if turn.role == "user":
                 time = self.times[turn.key] or guessed[turn.key]
-            self.turns[index] = replace(turn, time=time)
+            self.turns[index] = replace(turn, time=time, alias=aliases.get(turn.key, ""))
         return guessed
+
+    def _add_stored_times(self) -> None:
+        """Take the times that the transcript lacks from the editor's store."""
+        if all(self.times.values()):
+            return
+        stored = stored_times(self.session().id)
+        for key, query in self.queries.items():
+            stored_time = stored[query].pop(0) if stored.get(query) else 0.0
+            self.times[key] = self.times[key] or stored_time
+
+    def _alias(self, key: str) -> str:
+        """Return what a prompt shares with its copy in a duplicated chat: its minute, and the prompts up to it."""
+        minute = self.times[key] // 60 * 60
+        return digest(self._dashed_folder, minute, self._histories[key])
 
     def _guessed_times(self, new_keys: set[str]) -> dict[str, float]:
         """Guess when the prompts with no time were sent. `new_keys` are those that came since the last run.

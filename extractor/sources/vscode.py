@@ -10,10 +10,11 @@ from urllib.parse import unquote, urlsplit
 
 from msgspec import Raw, Struct
 from msgspec.json import Decoder
+from msgspec.structs import replace
 
 from extractor.homes import vscode_folders
 from extractor.sources.authors import SCRIPT, denial_reason
-from extractor.sources.decoding import ANY, NULL, Json, decode, dig, listed, mapping, string
+from extractor.sources.decoding import ANY, NULL, Json, decode, dig, listed, mapping, seconds, string
 from extractor.sources.formats import FileFormat, Sample
 from extractor.sources.json5 import read_settings
 from extractor.sources.logs import MAX_SNAPSHOT_BYTES, Batch, Log, on_disk
@@ -163,7 +164,7 @@ class VSCodeChat(Reader):
             self.recognised += 1
             self.line = request["line"]
             is_last = request is self.requests[-1]
-            self.at(request.get("timestamp") or (self._last_message if is_last else None))
+            self.at(_time_of(request) or (self._last_message if is_last else None))
             self._prompt(request)
             state = dig(request, "modelState", "value")
             response = request.get("response")
@@ -186,7 +187,7 @@ class VSCodeChat(Reader):
             typed = typed[participant.end() :] if participant else typed
             words = command_words(typed)
             name = request.get("requestId") or self.session().id
-            key = self.key(typed) if request.get("timestamp") else digest(name, typed)
+            key = self.key(typed) if _time_of(request) else digest(name, typed)
             self.human(typed if words is None else words, acted=True, key=key)
 
     def _response(self, parts: list[Any], is_streaming: bool) -> None:
@@ -248,6 +249,11 @@ def _decoder_for(path: list[str | int]) -> Decoder[Any]:
     return ANY
 
 
+def _time_of(request: dict[str, Any]) -> float:
+    """Return when a request was sent, or 0. An early one has no time, and gets -1 when its chat is saved again."""
+    return seconds(request.get("timestamp"))
+
+
 def _has_words(pieces: list[str]) -> bool:
     return any(piece.strip("` \n") for piece in pieces)
 
@@ -291,8 +297,9 @@ def _read(log: Log, cursor: str | None, _trusted: Collection[str]) -> Iterator[B
     feed_file(reader)
     reader.add_turns()
     reader.state.folder = reader.state.folder or _workspace_folder(on_disk(log.path).parent.parent)
-    # A request that is tried again is stored anew, under a new time.
-    reader.turns = with_aliases(reader.turns, log)
+    # A request that is tried again is stored anew, under a new time. An older chat is carried over to a JSONL file.
+    as_jsonl = replace(log, path=re.sub(r"\.json$", ".jsonl", log.path))
+    reader.turns = with_aliases(reader.turns, as_jsonl)
     return new_batches(reader, cursor)
 
 

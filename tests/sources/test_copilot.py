@@ -224,3 +224,15 @@ def test_a_prompt_of_an_unknown_shape_is_reported_and_costs_no_other(chat):
     log = chat({"kind": 2, "k": ["requests"], "v": [vscode_request(1, "Bake.", BEGAN)]}, message=[7], response="Done.")
     [batch] = batches_in(log)
     assert (typed_in(log), len(batch.unheard)) == (["Bake."], 1)
+
+
+def test_a_request_whose_time_is_saved_as_minus_one_keeps_its_key(chat):
+    [before] = humans_in(chat(timestamp=None))
+    [after] = humans_in(chat(timestamp=-1))
+    assert before.key == after.key
+
+
+def test_an_early_request_that_gets_an_id_in_its_jsonl_file_is_the_same_turn(chat):
+    newer = chat(timestamp=-1)
+    older = write_jsonl(newer.with_suffix(".json"), [{"sessionId": "s1", "requests": [{"message": WORDS}]}])
+    assert identities(humans_in(older)[0]) & identities(humans_in(newer)[0])

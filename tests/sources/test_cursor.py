@@ -12,7 +12,7 @@ import pytest
 from extractor.transcript.projects import Projects
 from extractor.transcript.turns import Session
 from tests.logs import CORRECTED, START, cursor_query, insert, iso, open_database, write, write_jsonl
-from tests.sources.reading import Follower, batches_in, humans_in, spoken, turns_in, typed_in
+from tests.sources.reading import Follower, batches_in, humans_in, identities, spoken, turns_in, typed_in
 
 BEGAN = START.timestamp()
 DAY = 86_400
@@ -200,3 +200,17 @@ def test_a_follow_up_is_known_by_its_opening_also_from_claude_codes_hooks(home, 
     write_jsonl(home / ".claude/settings.json", [{"hooks": {"Stop": [{"hooks": [hook]}]}}])
     log = transcript(asks("Bake."), asks("The oven log has errors, so look at these:\nNo gas."))
     assert typed_in(log) == ["Bake."]
+
+
+def test_a_duplicated_chat_is_known_by_the_times_in_the_editors_store(home, transcript):
+    times = {"first": BEGAN + 7, "copy": BEGAN + 7, "later": BEGAN + DAY}
+    composer = json.dumps({"fullConversationHeadersOnly": [{"bubbleId": "a", "type": 1}]})
+    with open_database(home / ".config/Cursor/User/globalStorage/state.vscdb", STORE) as store:
+        for name, time in times.items():
+            bubble = json.dumps({"text": WORDS, "createdAt": iso(time)})
+            insert(store, "cursorDiskKV", key=f"composerData:{name}", value=composer)
+            insert(store, "cursorDiskKV", key=f"bubbleId:{name}:a", value=bubble)
+    logs = [transcript(asks(WORDS), says("Yes."), name=name) for name in times]
+    first, copy, later = (identities(humans_in(log)[0]) for log in logs)
+    assert first & copy
+    assert not first & later
