@@ -1,6 +1,7 @@
 """What a guard would have done in past sessions. It is the hook's own code that decides."""
 
 import os
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
@@ -25,7 +26,7 @@ from extractor.store.rules import EVERYWHERE
 from extractor.transcript.projects import Projects
 from extractor.transcript.redaction import redact
 from extractor.transcript.text import clip, counted, one_line
-from extractor.transcript.turns import FINISH, Session, Turn, outcomes_of_calls
+from extractor.transcript.turns import FINISH, Session, Turn, digest, outcomes_of_calls
 
 MOST_EXAMPLES = 3
 
@@ -40,6 +41,8 @@ class Step(Struct, frozen=True):
     words: str = ""  # All the words of its commands.
     paths: Sequence[str] = ()  # The edited files, from the top of the project.
     outcome: str = ""  # As in `Turn`: how the call ended, if badly.
+    prompt: Turn | None = None  # The human's last turn before it.
+    is_copy: bool = False  # Another session has it too, and it is counted there.
 
 
 class PastSession:
@@ -48,6 +51,23 @@ class PastSession:
     def __init__(self, session: Session, turns: Sequence[Turn]) -> None:
         self.session = session
         self.steps = list(_steps(session, turns))
+
+    def mark_copies(self, seen: set[str]) -> None:
+        """Mark the steps that a fork or a duplicate shares with the sessions `seen` so far, and add its own to those.
+
+        A step is known by its prompt, by what it did, and by how often it has done that since the prompt.
+        """
+        times_done: Counter[str] = Counter()
+        for position, step in enumerate(self.steps):
+            if not step.prompt:
+                continue
+            done = digest(step.turn.text, shell_command(step.turn), step.turn.edited)
+            under_each_key = [digest(key, done) for key in (step.prompt.key, step.prompt.alias) if key]
+            times_done.update(under_each_key)
+            names = {digest(name, times_done[name]) for name in under_each_key}
+            if names & seen:
+                self.steps[position] = replace(step, is_copy=True)
+            seen |= names
 
 
 class Stop(Struct, frozen=True):
@@ -101,10 +121,13 @@ def past_sessions(
         folders = [str(source.root) for source in chosen_sources(settings)]
         read_before = [log.path for log in cursors.log_bookmarks(db).values() if log.agent]
         settings = replace(settings, config=replace(settings.config, logs=[*folders, *read_before]))
+    seen: set[str] = set()
     with suppress(ExtractorError):  # There are no logs.
         for whole in whole_sessions(Choice(settings, projects), since, []):
             if project in (EVERYWHERE, whole.session.identity):
-                yield PastSession(whole.session, whole.turns)
+                past = PastSession(whole.session, whole.turns)
+                past.mark_copies(seen)
+                yield past
 
 
 def replay(
@@ -117,7 +140,11 @@ def replay(
     active = ActiveGuard(guard.parts, rule_text)
     totals = Replay(at_finish=active.is_at_finish)
     for past in sessions:
-        results = [(step, result) for step, result in _results(active, past, everywhere) if step.turn.time >= since]
+        results = [
+            (step, result)
+            for step, result in _results(active, past, everywhere)
+            if step.turn.time >= since and not step.is_copy
+        ]
         totals.commands += len(results)
         if guard.needs_earlier_command:
             that_ran = [result for step, result in results if step.outcome not in ("blocked", "rejected")]
@@ -168,16 +195,19 @@ def _add_stops(totals: Replay, session: Session, turns: list[Turn]) -> None:
 
 def _steps(session: Session, turns: Sequence[Turn]) -> Iterator[Step]:
     outcomes = outcomes_of_calls(turns)
+    prompt = None
     for position, turn in enumerate(turns):
         outcome = outcomes.get(position, "")
-        if turn.role == "assistant" and _is_final_reply(turns, position):
-            yield Step(turn)
+        if turn.role == "user":
+            prompt = turn
+        elif turn.role == "assistant" and _is_final_reply(turns, position):
+            yield Step(turn, prompt=prompt)
         elif shell_command(turn):
             commands = commands_run(shell_command(turn), session.folder or "/")
             words = " ".join(command.text for command in commands)
-            yield Step(turn, commands, words, outcome=outcome)
+            yield Step(turn, commands, words, outcome=outcome, prompt=prompt)
         elif turn.edited:
-            yield Step(turn, paths=edited_paths(session, turn), outcome=outcome)
+            yield Step(turn, paths=edited_paths(session, turn), outcome=outcome, prompt=prompt)
 
 
 def _is_final_reply(turns: Sequence[Turn], position: int) -> bool:

@@ -97,3 +97,18 @@ def test_no_command_of_a_long_exchange_is_missed(extractor):
     said = extractor("rules", "add", "Use pnpm.", *flags).stdout
     assert "Its guard: Blocks `npm install`." in said
     assert "would have stopped 9 of 400 past commands" in said
+
+
+def tried(extractor, *guard):
+    """What the command says of a guard's replay."""
+    return extractor("rules", "add", "Test first.", "--everywhere", "--agent", "codex", *guard, "--dry-run").stdout
+
+
+@pytest.mark.parametrize("format", ["cursor", "claude-code", "copilot"])
+def test_what_a_copied_chat_repeats_counts_once_and_is_still_remembered(extractor, format):
+    shared = [("user", "Ship it."), ("tool", "git push"), ("tool", "git push"), ("tool", "make test")]
+    logs.write(format, extractor.logs, shared, session="first")
+    logs.write(format, extractor.logs, [*shared, ("user", "Again."), ("tool", "git push")], session="copy")
+    said = tried(extractor, "--block", "git push", "--unless-ran", "make test")
+    assert "stopped 2 of 4 past commands, in 1 session" in said
+    assert "kept in 1 of 3 chances" in said
