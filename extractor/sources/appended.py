@@ -69,6 +69,9 @@ def read_lines(reader: Reader, file: BinaryIO, saved: str | None) -> Iterator[Ba
     for line, size, ended in lines(file):
         if not ended and line is not None and not is_whole(line):
             break
+        if line is not None and reader.moves_at(line):
+            yield reader.batch(save(reader, offset, _check(file, log, offset)), restarted)
+            restarted = True  # Nothing from the project before, which may be excluded, is context for what follows.
         reader.line += 1
         reader.feed(line)
         offset += size

@@ -8,7 +8,7 @@ from msgspec import Struct
 from extractor.errors import ExtractorError, UsageError
 from extractor.settings import Settings, is_listed
 from extractor.sources.agents import AGENTS, discover, identify, read_log
-from extractor.sources.logs import Log, LogError, Source, on_disk
+from extractor.sources.logs import Batch, Log, LogError, Source, on_disk
 from extractor.sources.past_templates import PastTemplates
 from extractor.sources.walk import find_logs
 from extractor.transcript.projects import Project, Projects
@@ -84,7 +84,20 @@ def is_named(pattern: str, project: Project, projects: Projects) -> bool:
 
 def read_whole(settings: Settings, projects: Projects, log: Log) -> WholeSession:
     """Read one session from its start. Raises LogError."""
-    batches = list(read_log(log, trusted=settings.config.trusted_senders))
+    return _joined(settings, projects, list(read_log(log, trusted=settings.config.trusted_senders)))
+
+
+def _read_by_project(settings: Settings, projects: Projects, log: Log) -> list[WholeSession]:
+    """Read one session from its start, as one part for each project that it moved to. Raises LogError."""
+    parts: list[list[Batch]] = []
+    for batch in read_log(log, trusted=settings.config.trusted_senders):
+        if batch.restarted or not parts:
+            parts.append([])
+        parts[-1].append(batch)
+    return [_joined(settings, projects, batches) for batches in parts]
+
+
+def _joined(settings: Settings, projects: Projects, batches: list[Batch]) -> WholeSession:
     past_templates = PastTemplates(settings.state)
     return WholeSession(
         projects.place(batches[-1].session),
@@ -129,12 +142,13 @@ def whole_sessions(choice: Choice, since: float, warnings: list[ExtractorError])
             has_any_log = has_any_log or agent is not None
             if agent not in choice.agents or log.changed < since:
                 continue
-            whole = read_whole(choice.settings, choice.projects, log)
+            parts = _read_by_project(choice.settings, choice.projects, log)
         except LogError as error:
             warnings.append(error)
             continue
-        if whole.turns and whole.ended >= since and choice.includes(whole.session):
-            yield whole
+        for whole in parts:
+            if whole.turns and whole.ended >= since and choice.includes(whole.session):
+                yield whole
     if not has_any_log:
         raise warnings[0] if warnings else no_source(choice.sources)
 

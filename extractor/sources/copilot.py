@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from msgspec import Raw, Struct
@@ -38,6 +39,10 @@ class Data(Struct, gc=False):
 
     sessionId: Any = None
     context: Any = None
+    cwd: Any = None  # A change of folder has the fields of `context` here.
+    gitRoot: Any = None
+    branch: Any = None
+    repository: Any = None
     message: Raw = NULL
     content: Raw = NULL
     attachments: Raw = NULL
@@ -92,10 +97,19 @@ _RESULT = Decoder(Result)
 _TIMELINE_ENTRY = Decoder(TimelineEntry)
 
 
+class Place(Struct):
+    """Where a session works."""
+
+    folder: str
+    branch: str
+    remote: str
+
+
 class CopilotState(State, omit_defaults=True):
     is_headless: bool = False  # The latest system prompt is that of `-p`. It is logged again only when it changes.
     hook_reason: str = ""  # A digest of what a hook last said, which comes back as a prompt.
     refused_call: str = ""  # The id of the last call that the human refused.
+    moved_to: Place | None = None  # The session is there from its next prompt on.
 
 
 class Copilot(Reader):
@@ -110,15 +124,22 @@ class Copilot(Reader):
             self.recognised += 1
         elif not event.type.startswith(_BOOKKEEPING) and event.type != "abort":
             self.unknown += 1
-        is_sub_agents = event.agentId or about.parentToolCallId
-        if not is_sub_agents:
+        if not _is_sub_agents(event):
             self.at(event.timestamp)
             self._event(event.type, about)
+
+    def moves_at(self, data: Json) -> bool:
+        if not self.state.moved_to:
+            return False
+        event = decode_or(_EVENT, data, Event())
+        return event.type == "user.message" and not _is_sub_agents(event)
 
     def _event(self, kind: str, about: Data) -> None:
         match kind:
             case "session.start" | "session.resume" | "session.info":
                 self._place(about)
+            case "session.context_changed":
+                self._note_move({name: getattr(about, name) for name in ("cwd", "gitRoot", "branch", "repository")})
             case "system.message":
                 self.state.is_headless = _HEADLESS in bytes(about.content)
                 self._drop_scripts_prompt()
@@ -144,13 +165,27 @@ class Copilot(Reader):
         state = self.state
         state.id = state.id or string(about.sessionId)
         if state.folder:
+            self._note_move(about.context)
             return
         trusted = re.match(_TRUSTED_FOLDER, text_of(about.message))
-        state.folder = trusted[1] if trusted else string(dig(about.context, "cwd")) or self._noted_folder()
-        if not os.path.isdir(state.folder):  # noqa: PTH112 (it never raises)
-            state.folder = string(dig(about.context, "gitRoot")) or state.folder  # The disk cannot lead up to it.
-        state.branch = string(dig(about.context, "branch"))
-        state.remote = remote_name(string(dig(about.context, "repository")))
+        folder = trusted[1] if trusted else string(dig(about.context, "cwd")) or self._noted_folder()
+        self._go_to(_place_of(folder, about.context))
+
+    def _note_move(self, context: object) -> None:
+        """Note where the session now works, unless that is the same folder or repository as before."""
+        top = string(dig(context, "gitRoot"))
+        folder = string(dig(context, "cwd")) or top
+        if not folder:
+            return
+        is_same_repository = bool(top) and Path(self.state.folder).is_relative_to(top)
+        has_moved = folder != self.state.folder and not is_same_repository
+        self.state.moved_to = _place_of(folder, context) if has_moved else None
+
+    def _go_to(self, place: Place) -> None:
+        self.state.folder = place.folder
+        self.state.branch = place.branch
+        self.state.remote = place.remote
+        self.state.moved_to = None
 
     def _noted_folder(self) -> str:
         """Return the working folder that `workspace.yaml` gives, for releases whose events lack it."""
@@ -168,6 +203,8 @@ class Copilot(Reader):
             self.state.muted = True
 
     def _prompt(self, about: Data) -> None:
+        if self.state.moved_to:
+            self._go_to(self.state.moved_to)
         text = text_of(about.content).strip()
         is_from_hook = digest(text) == self.state.hook_reason
         self.state.hook_reason = ""
@@ -212,6 +249,17 @@ class Copilot(Reader):
             call_id = self.state.refused_call = string(about.toolCallId)
             self.stopped("rejected", self.state.calls.get(call_id, ""), call_id)
             self.human(string(result.feedback))
+
+
+def _is_sub_agents(event: Event) -> bool:
+    return bool(event.agentId or (event.data and event.data.parentToolCallId))
+
+
+def _place_of(folder: str, context: object) -> Place:
+    """Return a working folder, with what an event's `context` says of its repository."""
+    if not os.path.isdir(folder):  # noqa: PTH112 (it never raises)
+        folder = string(dig(context, "gitRoot")) or folder  # The disk cannot lead up to it.
+    return Place(folder, string(dig(context, "branch")), remote_name(string(dig(context, "repository"))))
 
 
 class EarlyCopilot(Reader):

@@ -41,7 +41,7 @@ class Batch(Struct):
     session: Session
     turns: list[Turn]
     cursor: str  # Resumes right after these turns. It holds no transcript text.
-    restarted: bool  # These turns begin at the session's start.
+    restarted: bool  # These turns begin at the session's start, or where it moved to another project.
     damaged: int = 0
     oversized: int = 0  # Records past the limit on size or nesting.
     records: int = 0  # Not counting known bookkeeping.

@@ -92,6 +92,10 @@ class Reader:
         """Return the user's slash commands, if the agent logs their expanded text as the prompt."""
         return ()
 
+    def moves_at(self, data: Json) -> bool:
+        """Tell whether the session goes on in another project from this record, which has yet to be fed."""
+        return False
+
     def names_the_human(self, data: bytes) -> bool:
         """Tell whether a record that is not understood looks like the human's."""
         return b"tool_use_id" not in data and bool(re.search(_NAMES_THE_HUMAN, data))

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -22,7 +23,7 @@ from extractor.sources.reader import Reader
 from extractor.sources.reread import feed_file, new_batches, with_aliases
 from extractor.sources.tools import Arguments
 from extractor.sources.typed import command_words
-from extractor.transcript.turns import digest
+from extractor.transcript.turns import Turn, digest
 
 _PARTICIPANT = r"@(?:workspace|vscode|terminal|github|agent|copilot)(?:\s+|$)"
 
@@ -278,25 +279,40 @@ def _path_of(uri: object) -> str:
     return ""
 
 
-def _workspace_folder(storage: Path) -> str:
-    """Return the folder that a window had open, or the first one of a workspace with several."""
+def _workspace_folders(storage: Path) -> list[str]:
+    """Return the folders that a window had open."""
     with suppress(ValueError):
         window = read_settings(storage / "workspace.json")
         if "folder" in window:
-            return _path_of(window["folder"])
+            return [_path_of(window["folder"])]
         file = _path_of(window.get("workspace") or window.get("configuration"))
         if not file:
-            return ""
-        first = next(iter(listed(read_settings(Path(file)).get("folders"))), None)
-        return _path_of(dig(first, "uri")) or os.path.normpath(Path(file).parent / string(dig(first, "path")))
-    return ""
+            return []
+        return [
+            _path_of(dig(folder, "uri")) or os.path.normpath(Path(file).parent / string(dig(folder, "path")))
+            for folder in listed(read_settings(Path(file)).get("folders")) or [None]
+        ]
+    return []
+
+
+def _most_used(folders: list[str], turns: list[Turn]) -> str:
+    """Return the folder that the most calls name, or the first if none is named. An inner folder counts for itself."""
+    if len(folders) < 2:
+        return next(iter(folders), "")
+    inner_first = sorted(folders, key=len, reverse=True)
+    pattern = rf"(?:{'|'.join(map(re.escape, inner_first))})(?![\w.-])"
+    calls: Counter[str] = Counter()
+    for turn in turns:
+        calls.update(set(re.findall(pattern, unquote(turn.command or turn.target))))
+    return max(folders, key=lambda folder: calls[folder])
 
 
 def _read(log: Log, cursor: str | None, _trusted: Collection[str]) -> Iterator[Batch]:
     reader = VSCodeChat(log)
     feed_file(reader)
     reader.add_turns()
-    reader.state.folder = reader.state.folder or _workspace_folder(on_disk(log.path).parent.parent)
+    if not reader.state.folder:
+        reader.state.folder = _most_used(_workspace_folders(on_disk(log.path).parent.parent), reader.turns)
     # A request that is tried again is stored anew, under a new time. An older chat is carried over to a JSONL file.
     as_jsonl = replace(log, path=re.sub(r"\.json$", ".jsonl", log.path))
     reader.turns = with_aliases(reader.turns, as_jsonl)

@@ -4,11 +4,21 @@ import json
 
 import pytest
 
-from extractor.sources.agents import discover
+from extractor.sources.agents import discover, read_log
 from extractor.sources.logs import MAX_VALUES
 from extractor.transcript.turns import FINISH, GUARD_SIGNATURE
 from tests.logs import CORRECTED, START, iso, ms, vscode_part, vscode_request, write, write_jsonl
-from tests.sources.reading import batches_in, humans_in, identities, outcomes_in, spoken, turns_in, typed_in
+from tests.sources.reading import (
+    Follower,
+    batches_in,
+    humans_in,
+    identities,
+    logs_in,
+    outcomes_in,
+    spoken,
+    turns_in,
+    typed_in,
+)
 
 BEGAN = START.timestamp()
 WORDS = "Use the small oven."
@@ -236,3 +246,59 @@ def test_an_early_request_that_gets_an_id_in_its_jsonl_file_is_the_same_turn(cha
     newer = chat(timestamp=-1)
     older = write_jsonl(newer.with_suffix(".json"), [{"sessionId": "s1", "requests": [{"message": WORDS}]}])
     assert identities(humans_in(older)[0]) & identities(humans_in(newer)[0])
+
+
+MILL = {"cwd": "/srv/mill/src", "gitRoot": "/srv/mill"}
+
+
+def folders_of_turns(log):
+    return [batch.session.folder for batch in batches_in(log) for _ in batch.turns]
+
+
+@pytest.mark.parametrize("move", [event("session.context_changed", **MILL), event("session.resume", context=MILL)])
+def test_a_session_that_moves_is_in_its_new_folder_from_the_next_prompt_on(cli_log, move):
+    log = cli_log(BEGIN, prompt("Bake."), move, DONE, prompt(WORDS), DONE)
+    assert folders_of_turns(log) == ["/srv/bakery", "/srv/bakery", "/srv/mill", "/srv/mill"]
+
+
+def test_a_move_is_remembered_until_the_next_run(cli_log):
+    before = [BEGIN, prompt("Bake."), DONE, event("session.context_changed", **MILL)]
+    follower = Follower(cli_log(*before))
+    follower.catch_up()
+    [log] = logs_in(cli_log(*before, prompt(WORDS)))
+    *_, batch = read_log(log, follower.cursor)
+    assert (batch.session.folder, spoken(batch.turns)) == ("/srv/mill", [("user", WORDS)])
+
+
+def test_a_move_inside_the_repository_is_none(cli_log):
+    move = event("session.context_changed", cwd="/srv/bakery/web", gitRoot="/srv/bakery")
+    assert len(batches_in(cli_log(BEGIN, prompt("Bake."), move, prompt(WORDS)))) == 1
+
+
+def test_each_part_of_a_moved_session_is_excluded_with_its_own_project(extractor, cli_log):
+    move = event("session.context_changed", **MILL)
+    log = cli_log(BEGIN, prompt("Never use rye."), DONE, move, prompt("Never use spelt."), DONE)
+    extractor.configure("exclude_projects = ['bakery']")
+    found = extractor("signals", "--logs", log, "--since", "all", "--ndjson").stdout
+    assert ("rye" in found, "spelt" in found) == (False, True)
+
+
+@pytest.mark.parametrize(
+    ("part", "folder"),
+    [
+        ({"kind": "textEditGroup", "uri": {"path": "/srv/old mill/a.py"}}, "/srv/old mill"),
+        (
+            {"kind": "toolInvocationSerialized", "pastTenseMessage": "Read [](file:///srv/old%20mill/a)"},
+            "/srv/old mill",
+        ),
+        (vscode_part("tool", "cd /srv/shop/till && ls"), "/srv/shop/till"),
+        (vscode_part("tool", "cd /srv/shop/tills && ls"), "/srv/shop"),
+        ({"value": "Done."}, "/srv/shop"),
+    ],
+)
+def test_a_chat_belongs_to_the_folder_of_its_workspace_that_it_works_in(home, chat, part, folder):
+    log = chat(response=[part])
+    folders = [{"path": path} for path in ("/srv/shop", "/srv/old mill", "/srv/shop/till")]
+    workspace = write_jsonl(home / "all.code-workspace", [{"folders": folders}])
+    write_jsonl(log.parents[1] / "workspace.json", [{"workspace": workspace.as_uri()}])
+    assert batches_in(log)[0].session.folder == folder
