@@ -138,6 +138,13 @@ class Hooks(NamedTuple):
         return {self.start: (), self.before_tool: tools, **after, self.finish: ()}
 
 
+class Program(NamedTuple):
+    """One of an agent's programs, where these differ in what they load."""
+
+    loads: Callable[[Disk, Path | None], Loaded]
+    runs_session: Callable[[str], bool]  # Given the log that the hook is told of, or "".
+
+
 class Agent(NamedTuple):
     """One agent's ways with instruction files. In `loads` and `offers`, a folder of None stands for the user's level.
 
@@ -156,6 +163,7 @@ class Agent(NamedTuple):
     # For an agent that can show the human a line: whether anybody is there to see it, given the session's log.
     is_watched: Callable[[str], bool] | None = None
     is_in_an_editor: Callable[[], bool] | None = None  # Whether it is in use here although its home is missing.
+    programs: tuple[Program, ...] = ()  # With these, `loads` has only what all of them that are in use load.
 
 
 def shared_skills() -> Path:

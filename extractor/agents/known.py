@@ -51,13 +51,19 @@ def starts(agent: Agent, root: Path | None) -> list[Path | None]:
     return [root]
 
 
-def loaded(name: str, folder: Path | None) -> Loaded:
-    """Return what an agent loads when it starts in `folder`; with None, wherever it starts."""
+def loaded(name: str, folder: Path | None, log: str | None = None) -> Loaded:
+    """Return what an agent loads when it starts in `folder`; with None, wherever it starts.
+
+    With the `log` of one session, return what the program that runs it loads.
+    """
     agent = agent_named(name)
+    loads = agent.loads
+    if log is not None:
+        loads = next((program.loads for program in agent.programs if program.runs_session(log)), loads)
     files: Loaded = {}
     with suppress(OSError, ValueError):
         for start in starts(agent, folder):
-            files |= agent.loads(Disk(), start)
+            files |= loads(Disk(), start)
     return files
 
 
@@ -65,9 +71,9 @@ def loaded_files(name: str, folder: Path | None) -> list[Path]:
     return list(loaded(name, folder))
 
 
-def instructions(name: str, folder: Path | None) -> str:
+def instructions(name: str, folder: Path | None, log: str | None = None) -> str:
     """Return the text that an agent loads. A file that has two names counts once."""
-    by_real_path = {real(path): text for path, text in loaded(name, folder).items()}
+    by_real_path = {real(path): text for path, text in loaded(name, folder, log).items()}
     return "\n\n".join(by_real_path.values())
 
 

@@ -38,6 +38,11 @@ class _Start(Struct, frozen=True):
         loaded = self.loads(disk)
         return any(loaded.get(real(file)) for file in files)
 
+    def in_each_program(self) -> "list[_Start]":
+        """Return this start once for each of the agent's programs, where they load different files."""
+        agents = [self.agent._replace(loads=program.loads) for program in self.agent.programs]
+        return [_Start(agent, self.folder) for agent in agents] or [self]
+
     def offers(self) -> list[Path]:
         """Return the files that a rule may go to. A file that only imports another is followed by that one."""
         files = [file for file in self.agent.offers(self.folder) if file.name not in _PERSONAL or file.exists()]
@@ -182,7 +187,8 @@ class Placer(Struct, dict=True):
         """Say which agent in use would get the line from `file` as well as from another file; "" if none would."""
         disk = self._with_line([*chosen, file])
         others = [*chosen, *(path for path in self.present if self.is_needed(path, [*chosen, file]))]
-        for start in self._watched:
+        in_programs = [each for start in self._watched for each in start.in_each_program()]
+        for start in in_programs:
             if start.folder == self.root and start.loads_any([file], disk) and start.loads_any(others, disk):
                 return f"a rule in {file} would reach {start.agent.name} twice"
         return ""

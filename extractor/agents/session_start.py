@@ -14,12 +14,12 @@ MOST_CONTEXT = 9000  # Characters. Claude Code cuts more than about this to a pr
 _INTRODUCTION = "Standing rules that the user has approved:"
 
 
-def context_for(folder: str, agent: str, state: str) -> str:
-    """Return the text for the model, or "" if the agent loads every rule already."""
+def context_for(folder: str, agent: str, state: str, log: str = "") -> str:
+    """Return the text for the model, or "" if the agent loads every rule already. `log` is the session's."""
     rules = [rule for rule in rules_in(folder, agent, state) if rule.approved_text]
     if not rules:
         return ""
-    loaded = _instructions(agent, folder)
+    loaded = _instructions(agent, folder, log)
     context = _INTRODUCTION
     for rule in rules:
         line = f"\n- {rule.approved_text}"
@@ -29,13 +29,13 @@ def context_for(folder: str, agent: str, state: str) -> str:
     return "" if context == _INTRODUCTION else context
 
 
-def _instructions(agent: str, folder: str) -> str:
+def _instructions(agent: str, folder: str, log: str) -> str:
     """Return the text of the files that the agent loads."""
     from pathlib import Path
 
     from extractor.agents.known import instructions
 
-    return instructions(agent, Path(folder))
+    return instructions(agent, Path(folder), log)
 
 
 def notice_for(folder: str, agent: str, log: str, state: str) -> str:

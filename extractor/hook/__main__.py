@@ -15,7 +15,7 @@ def start_session(event: Event, state: str) -> dict[str, object]:
     from extractor.agents.session_start import context_for
 
     clean_up(state)
-    context = context_for(event.folder, event.agent, state)
+    context = context_for(event.folder, event.agent, state, event.log)
     return events.start_answer(event, context, notice=notice_for_human(event, state))
 
 

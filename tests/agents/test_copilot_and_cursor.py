@@ -108,3 +108,30 @@ def test_disconnecting_leaves_nothing_behind(extractor, home):
     assert (home / ".cursor/hooks.json").read_text() == theirs
     assert not (home / ".copilot").exists()
     assert not (home / ".agents").exists()
+
+
+def times_given(home, shop, log):
+    """How often a session of Copilot gets the rule, from its files and from the hook. Only VS Code names its log."""
+    sent = {"hook_event_name": "SessionStart", "cwd": str(shop), "transcript_path": log}
+    [answer] = answers_from(home / ".copilot/hooks/lesson-extractor.json", "SessionStart", sent)
+    files = [shop / "AGENTS.md"]
+    if not log:
+        files += [shop / "GEMINI.md", home / ".copilot/copilot-instructions.md"]
+    return (RULE in answer) + sum(file.exists() and RULE in file.read_text() for file in files)
+
+
+@pytest.mark.parametrize("log", ["", "/Code/User/workspaceStorage/0f/s.jsonl"], ids=["cli", "vs code"])
+@pytest.mark.parametrize("chats", [{}, VS_CODE], ids=["no chat yet", "chats"])
+def test_a_rule_from_before_vs_code_was_used_reaches_each_program_once(extractor, home, shop, log, chats):
+    extractor("connect", "copilot", "--yes")
+    extractor("rules", "add", RULE, "--everywhere", "--agent", "copilot", "--yes")
+    lay_out(shop, chats)
+    assert times_given(home, shop, log) == 1
+
+
+@pytest.mark.parametrize("log", ["", "/Code/User/workspaceStorage/0f/s.jsonl"], ids=["cli", "vs code"])
+def test_a_rule_that_is_for_gemini_too_reaches_each_program_once(extractor, home, shop, log):
+    lay_out(shop, VS_CODE | {"GEMINI.md": "Ours."})
+    extractor("connect", "copilot", "gemini", "--yes")
+    extractor("rules", "add", RULE, "--project", shop, *for_agents("gemini", "copilot"), "--yes")
+    assert times_given(home, shop, log) == 1
