@@ -123,7 +123,7 @@ def past_sessions(
         settings = replace(settings, config=replace(settings.config, logs=[*folders, *read_before]))
     seen: set[str] = set()
     with suppress(ExtractorError):  # There are no logs.
-        for whole in whole_sessions(Choice(settings, projects), since, []):
+        for whole in whole_sessions(Choice(settings, projects), since, [], with_sub_agents=True):
             if project in (EVERYWHERE, whole.session.identity):
                 past = PastSession(whole.session, whole.turns)
                 past.mark_copies(seen)

@@ -50,6 +50,14 @@ def read_log(log: Log, cursor: str | None = None, trusted: Collection[str] = ())
         yield from format.read(log, cursor, trusted)
 
 
+def read_with_sub_agents(log: Log, trusted: Collection[str] = ()) -> Iterator[Batch]:
+    """Yield all of a log's turns, and among them the tool calls of its sub-agents, if its format tells those."""
+    format = _format_of(log)
+    if isinstance(format, FileFormat) and format.read_with_sub_agents:
+        return format.read_with_sub_agents(log, None, trusted)
+    return read_log(log, None, trusted)
+
+
 def database_format(database: Connection) -> DatabaseFormat | None:
     for format in FORMATS:
         if isinstance(format, DatabaseFormat) and format.claims(database):

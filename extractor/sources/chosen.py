@@ -1,13 +1,13 @@
 """Choosing the sources to read, and reading whole sessions for the commands that keep no cursor."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from msgspec import Struct
 
 from extractor.errors import ExtractorError, UsageError
 from extractor.settings import Settings, is_listed
-from extractor.sources.agents import AGENTS, discover, identify, read_log
+from extractor.sources.agents import AGENTS, discover, identify, read_log, read_with_sub_agents
 from extractor.sources.logs import Batch, Log, LogError, Source, on_disk
 from extractor.sources.past_templates import PastTemplates
 from extractor.sources.walk import find_logs
@@ -87,10 +87,10 @@ def read_whole(settings: Settings, projects: Projects, log: Log) -> WholeSession
     return _joined(settings, projects, list(read_log(log, trusted=settings.config.trusted_senders)))
 
 
-def _read_by_project(settings: Settings, projects: Projects, log: Log) -> list[WholeSession]:
-    """Read one session from its start, as one part for each project that it moved to. Raises LogError."""
+def _by_project(settings: Settings, projects: Projects, session: Iterable[Batch]) -> list[WholeSession]:
+    """Join a session's batches into one part for each project that it moved to."""
     parts: list[list[Batch]] = []
-    for batch in read_log(log, trusted=settings.config.trusted_senders):
+    for batch in session:
         if batch.restarted or not parts:
             parts.append([])
         parts[-1].append(batch)
@@ -131,8 +131,12 @@ class Choice:
         return not self._project or is_named(self._project, self.projects.of(session.identity), self.projects)
 
 
-def whole_sessions(choice: Choice, since: float, warnings: list[ExtractorError]) -> Iterator[WholeSession]:
+def whole_sessions(
+    choice: Choice, since: float, warnings: list[ExtractorError], *, with_sub_agents: bool = False
+) -> Iterator[WholeSession]:
     """Yield each chosen session that has a turn after `since`. Raise an error if there is no log at all."""
+    read = read_with_sub_agents if with_sub_agents else read_log
+    trusted = choice.settings.config.trusted_senders
     has_any_log = False
     for log in logs_of(choice.sources, warnings):
         if has_any_log and log.changed < since:
@@ -142,7 +146,7 @@ def whole_sessions(choice: Choice, since: float, warnings: list[ExtractorError])
             has_any_log = has_any_log or agent is not None
             if agent not in choice.agents or log.changed < since:
                 continue
-            parts = _read_by_project(choice.settings, choice.projects, log)
+            parts = _by_project(choice.settings, choice.projects, read(log, trusted=trusted))
         except LogError as error:
             warnings.append(error)
             continue

@@ -1,6 +1,8 @@
 """Claude Code, also inside Claude Desktop: one JSONL file for each session."""
 
 import re
+from collections import deque
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -8,17 +10,19 @@ from typing import Any
 
 from msgspec import Raw, Struct
 from msgspec.json import Decoder
+from msgspec.structs import replace
 
 from extractor.homes import app_folders, home_of
 from extractor.sources.appended import read_appended
 from extractor.sources.authors import OBSERVER, RELAYED, SCHEDULE, SCRIPT, denial_reason, is_observer
 from extractor.sources.decoding import ANY, NULL, Json, decode, decode_or, dig, string, text_of
 from extractor.sources.formats import FileFormat, Sample
+from extractor.sources.logs import Batch, Log, LogError, on_disk, storable
 from extractor.sources.questions import is_asking
 from extractor.sources.reader import Reader
 from extractor.sources.tools import ToolInput
 from extractor.sources.typed import between_tags
-from extractor.transcript.turns import NO_BRANCH, digest
+from extractor.transcript.turns import NO_BRANCH, Turn, digest
 
 _DESKTOP_FOLDER = "local-agent-mode-sessions"
 _BOOKKEEPING = {
@@ -235,6 +239,46 @@ class ClaudeCode(Reader):
             self.failure(tool, text.removeprefix("<tool_use_error>").removesuffix("</tool_use_error>"), call_id)
 
 
+class SubAgent(ClaudeCode):
+    """Reads a sub-agent's own log. Its prompts are not the human's, so they are passed over."""
+
+    def _enter(self, record: Record) -> bool:
+        self.at(record.timestamp)
+        return True
+
+    def _user(self, record: Record, blocks: list[Block]) -> None:
+        for block in blocks:
+            if block.type == "tool_result" and block.is_error:
+                self._error(record, block)
+
+
+def _calls_of_sub_agents(log: Log) -> list[Turn]:
+    """Return the tool calls in the logs of a session's sub-agents, with their outcomes, oldest first."""
+    turns = []
+    folder = on_disk(log.path).with_suffix("") / "subagents"
+    for path in sorted(folder.rglob("agent-*.jsonl")):
+        with suppress(LogError):
+            for batch in read_appended(SubAgent, replace(log, path=storable(str(path))), None, ()):
+                turns += [turn for turn in batch.turns if turn.role == "tool"]
+    return sorted(turns, key=lambda turn: turn.time)
+
+
+def _read_with_sub_agents(log: Log, cursor: str | None, trusted: Collection[str]) -> Iterator[Batch]:
+    """Read a session, and put each call of its sub-agents before the first turn that is later."""
+    waiting = deque(_calls_of_sub_agents(log))
+    seen: set[tuple[str, str]] = set()  # A forked sub-agent's log may repeat its parent's calls.
+    for batch in read_appended(ClaudeCode, log, cursor, trusted):
+        turns = []
+        for turn in batch.turns:
+            while waiting and waiting[0].time < turn.time:
+                call = waiting.popleft()
+                if not call.call or (call.call, call.outcome) not in seen:
+                    turns.append(replace(call, line=turn.line))
+            turns.append(turn)
+            seen.add((turn.call, turn.outcome))
+        yield replace(batch, turns=turns)
+
+
 def _is_human(origin: object) -> bool:
     return (dig(origin, "kind") or string(origin) or "human") in ("human", "user")
 
@@ -298,6 +342,7 @@ FORMATS = [
         _places,
         _claims,
         partial(read_appended, ClaudeCode),
+        read_with_sub_agents=_read_with_sub_agents,
         usual_path=r"/(?:\.claude/projects/[^/]+/[^/]+|projects/-[^/]*/[0-9a-f-]{36})\.jsonl$",
         # Beside a Desktop task's logs lie a second copy of its conversation, and the user's own files.
         skipped_path=rf"/{_DESKTOP_FOLDER}/(?:skills-plugin|.*/local_[^/]+/(?:audit\.jsonl|outputs|uploads))$",

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -127,6 +128,11 @@ class Copilot(Reader):
         if not _is_sub_agents(event):
             self.at(event.timestamp)
             self._event(event.type, about)
+        else:
+            self._sub_agents_event(event.type, about)
+
+    def _sub_agents_event(self, kind: str, about: Data) -> None:
+        """Pass over what a sub-agent did, since it is no part of the conversation."""
 
     def moves_at(self, data: Json) -> bool:
         if not self.state.moved_to:
@@ -251,6 +257,14 @@ class Copilot(Reader):
             self.human(string(result.feedback))
 
 
+class CopilotWithSubAgents(Copilot):
+    """Also reads the tool calls of sub-agents."""
+
+    def _sub_agents_event(self, kind: str, about: Data) -> None:
+        if kind in ("tool.execution_start", "tool.execution_complete"):
+            self._event(kind, about)
+
+
 def _is_sub_agents(event: Event) -> bool:
     return bool(event.agentId or (event.data and event.data.parentToolCallId))
 
@@ -285,9 +299,9 @@ class EarlyCopilot(Reader):
             self.call(string(entry.name), entry.arguments)
 
 
-def _read(log: Log, cursor: str | None, trusted: Collection[str]) -> Iterator[Batch]:
+def _read(kind: type[Copilot], log: Log, cursor: str | None, trusted: Collection[str]) -> Iterator[Batch]:
     if not log.path.endswith(".json"):
-        return read_appended(Copilot, log, cursor, trusted)
+        return read_appended(kind, log, cursor, trusted)
     reader = EarlyCopilot(log)
     feed_file(reader)
     return new_batches(reader, cursor)
@@ -304,7 +318,8 @@ FORMATS = [
         Copilot.agent,
         lambda: [home_of("copilot") / "session-state", home_of("copilot") / "history-session-state"],
         _claims,
-        _read,
+        partial(_read, Copilot),
+        read_with_sub_agents=partial(_read, CopilotWithSubAgents),
         usual_path=r"/session-state/[^/]+/events\.jsonl$",
         older_path=r"/history-session-state/[^/]+\.json$",
         # Beside a session's events lie its plans, and copies of the user's files.

@@ -33,6 +33,7 @@ class FileFormat(Struct):
     plain_starts: tuple[bytes, ...] = ()  # How such a log may start, if it is not JSON either.
     long_start: bytes = b""  # Tells by its first bytes a log whose first record is too large to load, and yet is read.
     skipped_path: str = ""  # A file or folder among the logs that is never opened.
+    read_with_sub_agents: Read | None = None  # Like `read`, with sub-agents' tool calls among the turns.
 
 
 class DatabaseFormat(Struct):

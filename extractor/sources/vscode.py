@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, TypedDict
 from urllib.parse import unquote, urlsplit
@@ -26,6 +27,7 @@ from extractor.sources.typed import command_words
 from extractor.transcript.turns import Turn, digest
 
 _PARTICIPANT = r"@(?:workspace|vscode|terminal|github|agent|copilot)(?:\s+|$)"
+_CALL_PARTS = ("toolInvocationSerialized", "textEditGroup", "notebookEditGroup")
 
 # The kinds of edit.
 _START = 0
@@ -113,8 +115,10 @@ class VSCodeChat(Reader):
         *("command", "commandLine", "original", "userEdited", "terminalCommandState", "exitCode"),
     )
 
-    def __init__(self, log: Log) -> None:
+    def __init__(self, log: Log, with_sub_agents: bool) -> None:
+        """`with_sub_agents` asks for their tool calls too."""
         super().__init__(log)
+        self._with_sub_agents = with_sub_agents
         self.requests: list[Any] = []  # Each also has the "line" on which it was added.
         self._last_message: object = None  # Its time. Early releases kept none for each request.
 
@@ -195,10 +199,11 @@ class VSCodeChat(Reader):
         """Read a response. Its text comes in pieces, which a tool call ends."""
         pieces: list[str] = []
         for part in parts:
-            if dig(part, "subAgentInvocationId") or dig(part, "fromSubAgent"):
-                continue
             kind = dig(part, "kind")
-            if kind not in ("toolInvocationSerialized", "textEditGroup", "notebookEditGroup", "hook"):
+            is_sub_agents = dig(part, "subAgentInvocationId") or dig(part, "fromSubAgent")
+            if is_sub_agents and not (self._with_sub_agents and kind in _CALL_PARTS):
+                continue
+            if kind not in (*_CALL_PARTS, "hook"):
                 pieces.append(_text_of(part))
                 continue
             self._add_reply(pieces)
@@ -307,8 +312,8 @@ def _most_used(folders: list[str], turns: list[Turn]) -> str:
     return max(folders, key=lambda folder: calls[folder])
 
 
-def _read(log: Log, cursor: str | None, _trusted: Collection[str]) -> Iterator[Batch]:
-    reader = VSCodeChat(log)
+def _read(log: Log, cursor: str | None, _trusted: Collection[str], with_sub_agents: bool = False) -> Iterator[Batch]:
+    reader = VSCodeChat(log, with_sub_agents)
     feed_file(reader)
     reader.add_turns()
     if not reader.state.folder:
@@ -336,6 +341,7 @@ FORMAT = FileFormat(
     _places,
     _claims,
     _read,
+    read_with_sub_agents=partial(_read, with_sub_agents=True),
     usual_path=r"/(?:chatSessions|emptyWindowChatSessions)/[^/]+\.jsonl?$",
     older_path=r"/(?:chatSessions|emptyWindowChatSessions)/[^/]+\.json$",
     long_start=rb'\A\W*kind":\s*0,\s*"v":|"requests":\s*\[',

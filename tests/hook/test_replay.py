@@ -1,5 +1,6 @@
 """What a guard would have done in past sessions."""
 
+import json
 import random
 
 import pytest
@@ -112,3 +113,42 @@ def test_what_a_copied_chat_repeats_counts_once_and_is_still_remembered(extracto
     said = tried(extractor, "--block", "git push", "--unless-ran", "make test")
     assert "stopped 2 of 4 past commands, in 1 session" in said
     assert "kept in 1 of 3 chances" in said
+
+
+DELEGATED = [("user", "Ship it."), ("tool", "make test"), ("tool", "git push"), ("assistant", "Done.")]
+TEST_FIRST = ("--block", "git push", "--unless-ran", "make test")
+
+
+def records_of(log):
+    return [json.loads(line) for line in log.read_text().splitlines()]
+
+
+@pytest.mark.parametrize(("fails", "kept"), [(False, 1), (True, 0)])
+def test_a_check_that_a_sub_agent_of_claude_code_ran_counts_if_it_passed(extractor, fails, kept):
+    log = logs.write("claude-code", extractor.logs, DELEGATED)
+    records = records_of(log)
+    check = next(record for record in records if "make test" in json.dumps(record))
+    logs.write_jsonl(log, [record for record in records if record is not check])
+    result = {"type": "tool_result", "tool_use_id": check["message"]["content"][0]["id"], "is_error": fails}
+    its_records = [check, check | {"type": "user", "message": {"content": [result]}}]
+    its_log = log.with_suffix("") / "subagents/agent-1.jsonl"
+    logs.write_jsonl(its_log, [record | {"isSidechain": True} for record in its_records])
+    said = tried(extractor, *TEST_FIRST)
+    assert "of 2 past commands" in said
+    assert f"kept in {kept} of 1 chance" in said
+
+
+def test_a_check_that_a_sub_agent_of_copilots_cli_ran_counts(extractor):
+    log = logs.write("copilot", extractor.logs, DELEGATED)
+    events = [event | {"agentId": "a"} if "make test" in json.dumps(event) else event for event in records_of(log)]
+    logs.write_jsonl(log, events)
+    assert "kept in 1 of 1 chance" in tried(extractor, *TEST_FIRST)
+
+
+def test_a_check_that_a_sub_agent_ran_in_vs_code_counts(extractor):
+    log = logs.write("copilot-vscode", extractor.logs, DELEGATED)
+    edits = records_of(log)
+    [check] = [edit["v"][0] for edit in edits if "make test" in json.dumps(edit)]
+    check["subAgentInvocationId"] = "a"
+    logs.write_jsonl(log, edits)
+    assert "kept in 1 of 1 chance" in tried(extractor, *TEST_FIRST)
