@@ -30,6 +30,7 @@ _CONVERSATION = ("user.message", "assistant.message", "tool.execution_start", "t
 _BOOKKEEPING = ("session.", "assistant.", "tool.", "hook.", "model.", "permission.", "subagent.", "system.", "skill.")
 _HEADLESS = b"You are running in non-interactive mode"
 _TYPED_ANSWER = "User responded:"
+_MOST_HOOK_REASONS = 8
 # Older releases tell these two only in words.
 _TRUSTED_FOLDER = r"Folder (.+) (?:has been added to trusted folders|is trusted)"
 _EXIT_CODE = r"exit code (-?\d+)>\s*$"
@@ -48,6 +49,7 @@ class Data(Struct, gc=False):
     content: Raw = NULL
     attachments: Raw = NULL
     source: Any = None
+    delivery: Any = None
     agentMode: Any = None
     isAutopilotContinuation: Any = None
     output: Any = None  # Of a hook.
@@ -108,7 +110,7 @@ class Place(Struct):
 
 class CopilotState(State, omit_defaults=True):
     is_headless: bool = False  # The latest system prompt is that of `-p`. It is logged again only when it changes.
-    hook_reason: str = ""  # A digest of what a hook last said, which comes back as a prompt.
+    hook_reasons: tuple[str, ...] = ()  # Digests of what hooks said, which is queued to come back as a prompt.
     refused_call: str = ""  # The id of the last call that the human refused.
     moved_to: Place | None = None  # The session is there from its next prompt on.
 
@@ -162,7 +164,8 @@ class Copilot(Reader):
             case "permission.completed":
                 self._permission(about)
             case "hook.end" if dig(about.output, "reason"):
-                self.state.hook_reason = digest(string(about.output["reason"]).strip())
+                reason = digest(string(about.output["reason"]).strip())
+                self.state.hook_reasons = (*self.state.hook_reasons, reason)[-_MOST_HOOK_REASONS:]
             case "abort":
                 self.stopped("interrupted")
 
@@ -212,8 +215,9 @@ class Copilot(Reader):
         if self.state.moved_to:
             self._go_to(self.state.moved_to)
         text = text_of(about.content).strip()
-        is_from_hook = digest(text) == self.state.hook_reason
-        self.state.hook_reason = ""
+        is_from_hook = self._take_hook_reason(text)
+        if about.delivery == "idle":  # So nothing is queued any more.
+            self.state.hook_reasons = ()
         if is_from_hook or about.isAutopilotContinuation or about.source not in (None, "", "user"):
             self.follow_up(text)
         elif not text and about.content != Raw(b'""') and about.attachments == NULL:
@@ -221,6 +225,15 @@ class Copilot(Reader):
         elif about.agentMode != "shell":
             words = command_words(text)
             self.human(text if words is None else words, acted=not text or words is not None, key=self.key(text))
+
+    def _take_hook_reason(self, prompt: str) -> bool:
+        """Tell whether a prompt is a hook's reason, and strike that off. The human's queued prompts may come first."""
+        reasons = list(self.state.hook_reasons)
+        if digest(prompt) not in reasons:
+            return False
+        reasons.remove(digest(prompt))
+        self.state.hook_reasons = tuple(reasons)
+        return True
 
     def _assistant(self, about: Data) -> None:
         self._drop_scripts_prompt()

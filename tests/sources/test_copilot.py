@@ -302,3 +302,22 @@ def test_a_chat_belongs_to_the_folder_of_its_workspace_that_it_works_in(home, ch
     workspace = write_jsonl(home / "all.code-workspace", [{"folders": folders}])
     write_jsonl(log.parents[1] / "workspace.json", [{"workspace": workspace.as_uri()}])
     assert batches_in(log)[0].session.folder == folder
+
+
+def hook_says(reason):
+    return event("hook.end", hookType="agentStop", output={"decision": "block", "reason": reason})
+
+
+def queued(text):
+    return event("user.message", content=text, delivery="queued")
+
+
+def test_hooks_reasons_that_wait_behind_the_humans_prompt_are_not_heard(cli_log):
+    waiting = [hook_says("Sweep up."), queued(WORDS), DONE, hook_says("Lock up.")]
+    log = cli_log(BEGIN, *waiting, queued("Sweep up."), DONE, queued("Lock up."), DONE, queued("Sweep up."))
+    assert typed_in(log) == [WORDS, "Sweep up."]
+
+
+def test_a_hooks_reason_is_forgotten_once_nothing_is_queued(cli_log):
+    typed_at_rest = event("user.message", content="Bake.", delivery="idle")
+    assert typed_in(cli_log(BEGIN, hook_says(WORDS), typed_at_rest, DONE, prompt(WORDS))) == ["Bake.", WORDS]
