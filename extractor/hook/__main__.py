@@ -9,6 +9,8 @@ from extractor.hook.answers import Guards
 from extractor.hook.events import Event
 from extractor.hook.record import Record, clean_up
 
+_MAY_NAME_NO_LOG = ("copilot", "cursor")  # However long a session is.
+
 
 def start_session(event: Event, state: str) -> dict[str, object]:
     """Give the model the rules that its instruction files lack, and tell the human what waits for them."""
@@ -38,11 +40,19 @@ def sees_edits(route: str) -> bool:
     return is_run_for_edits(route)
 
 
+def may_lack_record(event: Event, record: Record) -> bool:
+    """Tell whether this session may rightly have no record yet. If not, a missing one was lost."""
+    if event.moment == events.START or event.log or event.agent not in _MAY_NAME_NO_LOG:
+        return event.is_in_fresh_session
+    # Where the agent tells of a session's start, that has made its record.
+    return not record.starts_get_told(event.agent)
+
+
 def answer_to(event: Event, state: str) -> dict[str, object]:
     if not event.concerns_us:
         return {}
     record = Record(state, event.session)
-    record.load(may_be_new=event.is_in_fresh_session)
+    record.load(may_be_new=may_lack_record(event, record))
     try:
         if event.may_come_twice and record.is_second_delivery(event.identity, event.route):
             return {}
@@ -50,6 +60,8 @@ def answer_to(event: Event, state: str) -> dict[str, object]:
     finally:
         record.save()
     if event.moment == events.START:
+        if event.agent in _MAY_NAME_NO_LOG:
+            record.note_that_starts_get_told(event.agent)
         return start_session(event, state)
     return events.stop_answer(event, reason) if reason else {}
 

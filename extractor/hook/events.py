@@ -138,8 +138,6 @@ class Event:
         """Whether nothing shows that the session has a past."""
         if self.moment == START:
             return self.source not in ("resume", "compact", "fork")
-        if not self.log and self.agent in ("copilot", "cursor"):
-            return False  # They may name no log however long a session is. Its start has made its record.
         return not self._log_tail(1)
 
     @property

@@ -116,6 +116,20 @@ class Record:
     def _sign_of_confirming(self, agent: str) -> str:
         return os.path.join(self._state, SESSIONS_FOLDER, f"{agent}.confirms-edits")
 
+    def note_that_starts_get_told(self, agent: str) -> None:
+        try:
+            with open(self._sign_of_starts(agent), "wb"):
+                pass
+        except OSError:
+            return  # The session must still get its rules.
+
+    def starts_get_told(self, agent: str) -> bool:
+        """Tell whether an agent has told us of a session's start lately."""
+        return os.path.exists(self._sign_of_starts(agent))
+
+    def _sign_of_starts(self, agent: str) -> str:
+        return os.path.join(self._state, SESSIONS_FOLDER, f"{agent}.tells-of-starts")
+
     def is_second_delivery(self, event: str, route: str) -> bool:
         """Tell whether this event has come already, through the hooks in another agent's settings."""
         first_route = self._deliveries.setdefault(str(number_of(event)), route)

@@ -192,3 +192,10 @@ def test_an_agent_that_names_no_log_goes_on_when_its_record_is_lost(guard, sessi
     assert session.run("deploy")
     lose(state / SESSIONS_FOLDER / "s1")
     assert not session.run("deploy")
+
+
+@pytest.mark.parametrize("route", ["copilot", "cursor"])
+def test_an_agent_that_tells_of_neither_log_nor_start_is_still_stopped(guard, session, route):
+    guard('--block "deploy" --unless-ran "make test"')
+    session.route = route
+    assert session.run("deploy")
