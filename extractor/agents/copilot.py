@@ -69,7 +69,7 @@ def _users_file() -> Path:
     return home_of("copilot") / "copilot-instructions.md"
 
 
-def _is_the_clis(log: str) -> bool:
+def _runs_in_cli(log: str) -> bool:
     """Tell whether a session runs in the CLI, which names no log as it starts."""
     return not log or "/session-state/" in log
 
@@ -106,5 +106,5 @@ AGENT = Agent(
     skills=shared_skills,
     is_watched=_is_watched,
     is_in_an_editor=_is_in_vscode,
-    programs=(Program(_cli_loads, _is_the_clis), Program(_vscode_loads, lambda log: not _is_the_clis(log))),
+    programs=(Program(_cli_loads, _runs_in_cli), Program(_vscode_loads, lambda log: not _runs_in_cli(log))),
 )

@@ -161,16 +161,23 @@ def _rules_by_folder(agent: str, state: Path) -> dict[str, list[Rule]]:
     return {folder: rules_in(folder, agent, str(state)) for folder in sorted(folders) if os.path.isdir(folder)}
 
 
-def working_hooks(state: Path) -> list[str]:
-    """Return the agents that would run the hook as a session starts, so that it can give them a rule."""
-    faults = {agent: check_hook(agent, state, [], []) for agent in HOOKS}
-    return [agent for agent, fault in faults.items() if not (fault and fault.stops_guards)]
+class HooksNow(Struct):
+    """Which agents would run the hook as a session starts, so that it can give them a rule."""
+
+    working: list[str] = []
+    fixes: dict[str, str] = {}  # For each other agent that has hooks: connect it, trust the hook, or switch it on.
 
 
-def how_to_start_hook(agent: str, state: Path) -> str:
-    """Say what the user must do before this agent runs the hook: connect it, trust the hook, or switch it on."""
-    fault = check_hook(agent, state, [], []) if agent in HOOKS else None
-    return fault.fix if fault and fault.stops_guards else ""
+def hooks_now(state: Path) -> HooksNow:
+    """Check the hook of each agent that can have one."""
+    found = HooksNow()
+    for agent in HOOKS:
+        fault = check_hook(agent, state, [], [])
+        if fault and fault.stops_guards:
+            found.fixes[agent] = fault.fix
+        else:
+            found.working.append(agent)
+    return found
 
 
 def faults_of_connected(state: Path) -> list[HookFault]:

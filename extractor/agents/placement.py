@@ -15,7 +15,7 @@ from extractor.hook.lines import FILE_NAMES, imports_of, read_text
 
 # Files that override others or are kept out of the repository. We never make one, and use one only if we must.
 _PERSONAL = ("AGENTS.override.md", "CLAUDE.local.md", ".hermes.md", "HERMES.md", ".cursorrules")
-_NOT_THE_USERS = ("node_modules", "vendor", "target", "venv")
+NOT_THE_USERS = ("node_modules", "vendor", "target", "venv")  # Folders of dependencies and builds.
 _DEPTH = 3
 
 
@@ -261,7 +261,7 @@ def subfolders_with_instructions(root: Path) -> Iterator[Path]:
         if depth and (".git" in inner or ".git" in files):  # It is another checkout.
             inner.clear()
             continue
-        inner[:] = [name for name in inner if depth < _DEPTH and name[0] != "." and name not in _NOT_THE_USERS]
+        inner[:] = [name for name in inner if depth < _DEPTH and name[0] != "." and name not in NOT_THE_USERS]
         if depth and {"AGENTS.md", "CLAUDE.md", "GEMINI.md"} & set(files):
             yield Path(folder)
 

@@ -54,7 +54,7 @@ def walk_through(settings: Settings) -> list[FirstStep]:
     return left
 
 
-def possible_here(step: FirstStep) -> FirstStep:
+def step_for_this_machine(step: FirstStep) -> FirstStep:
     """Return the step, or what takes the timer's place on a machine that has no service manager."""
     if step is INSTALL and platform_in_use().out_of_reach():
         return step._replace(command="serve", purpose="Run it on a schedule, for as long as this command runs.")

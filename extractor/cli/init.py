@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from extractor.announce.channels import configured
 from extractor.cli import options
 from extractor.cli.choose_judge import OFFLINE, choose_judge, command_in, confirm_judge
-from extractor.cli.first_steps import STEPS, FirstStep, as_typed, possible_here, walk_through
+from extractor.cli.first_steps import STEPS, FirstStep, as_typed, step_for_this_machine, walk_through
 from extractor.cli.options import Reply, at_terminal, say
 from extractor.errors import ExtractorError, UsageError
 from extractor.models.backends import BACKENDS, chosen_backend
@@ -294,7 +294,7 @@ def _wrote(file: Path, backup: Path | None) -> str:
 
 def _next_commands(settings: Settings, steps: Iterable[FirstStep]) -> dict[str, str]:
     """Return each command that is still to run, with its purpose."""
-    commands = {as_typed(step.command, settings): step.purpose for step in map(possible_here, steps)}
+    commands = {as_typed(step.command, settings): step.purpose for step in map(step_for_this_machine, steps)}
     return commands | {as_typed("doctor", settings): "Check everything, now or later."}
 
 

@@ -63,7 +63,7 @@ def _closing_line(queue: ReviewQueue, ids: list[str]) -> str:
     covered = sum(finding.status == "possible" for finding in gone)
     line = f"\nSettled {len(ids) - len(left) - covered}; {counted(len(left), 'is', 'are')} still waiting."
     if covered:
-        line += f" {covered} more {'is' if covered == 1 else 'are'} in a note by now."
+        line += f" {counted(covered, 'more is', 'more are')} in a note by now."
     return line
 
 

@@ -7,7 +7,7 @@ import sys
 from extractor.hook import events
 from extractor.hook.answers import Guards
 from extractor.hook.events import Event
-from extractor.hook.record import Record, clean_up
+from extractor.hook.record import TELLS_OF_STARTS, Record, clean_up
 
 _MAY_NAME_NO_LOG = ("copilot", "cursor")  # However long a session is.
 
@@ -45,7 +45,7 @@ def may_lack_record(event: Event, record: Record) -> bool:
     if event.moment == events.START or event.log or event.agent not in _MAY_NAME_NO_LOG:
         return event.is_in_fresh_session
     # Where the agent tells of a session's start, that has made its record.
-    return not record.starts_get_told(event.agent)
+    return not record.has_habit(event.agent, TELLS_OF_STARTS)
 
 
 def answer_to(event: Event, state: str) -> dict[str, object]:
@@ -61,7 +61,7 @@ def answer_to(event: Event, state: str) -> dict[str, object]:
         record.save()
     if event.moment == events.START:
         if event.agent in _MAY_NAME_NO_LOG:
-            record.note_that_starts_get_told(event.agent)
+            record.note_habit(event.agent, TELLS_OF_STARTS)
         return start_session(event, state)
     return events.stop_answer(event, reason) if reason else {}
 

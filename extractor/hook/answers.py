@@ -9,7 +9,7 @@ from extractor.hook.events import Event
 from extractor.hook.guard import BROKEN, ActiveGuard
 from extractor.hook.language import AFTER_EDIT, AT_FINISH, CONTAINING, UNLESS_EDITED, GuardError, may_concern, parse
 from extractor.hook.matching import path_in_project
-from extractor.hook.record import Record, count_stop, number_of
+from extractor.hook.record import CONFIRMS_EDITS, Record, count_stop, number_of
 from extractor.hook.rules import Rule, rules_in
 
 TYPE_CHECKING = False
@@ -42,7 +42,7 @@ class Guards:
         self._event = event
         self._state = state
         self._record = record
-        self._edits_get_confirmed = record.edits_get_confirmed(event.agent)
+        self._edits_get_confirmed = record.has_habit(event.agent, CONFIRMS_EDITS)
         self._by_folder: dict[str, list[GuardedRule]] = {}
         self._parsed: dict[tuple[str, str], GuardedRule] = {}
 
@@ -55,7 +55,7 @@ class Guards:
         elif event.moment == events.AFTER_TOOL:
             self._record.confirm(number_of(event.call))
             if event.is_edit:
-                self._record.note_that_edits_get_confirmed(event.agent)
+                self._record.note_habit(event.agent, CONFIRMS_EDITS)
         elif event.moment == events.FINISH and event.can_be_held_back:
             return self._at_finish()
         elif event.moment == events.BEFORE_TOOL:

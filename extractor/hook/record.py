@@ -15,6 +15,10 @@ SESSIONS_FOLDER = "guard-sessions"
 STOPS_FOLDER = "guard-stops"  # One file for each rule and session, named RULE.SESSION, with a byte for each stop.
 KEPT_DAYS = 14
 
+# An agent's habits: the events that some versions of it send, and others do not.
+CONFIRMS_EDITS = "confirms-edits"  # Without it, each of its edits is counted as made.
+TELLS_OF_STARTS = "tells-of-starts"
+
 _EARLIER_SESSIONS = "earlier"
 _MOST_DELIVERIES = 50
 _LARGE_PRIME = 1_000_000_007
@@ -105,30 +109,20 @@ class Record:
         """Note that a tool call has succeeded, so that nothing takes back what it did."""
         self._actions = {guard: confirmed(actions, call) for guard, actions in self._actions.items()}
 
-    def note_that_edits_get_confirmed(self, agent: str) -> None:
-        with open(self._sign_of_confirming(agent), "wb"):
-            pass
-
-    def edits_get_confirmed(self, agent: str) -> bool:
-        """Tell whether an agent has confirmed an edit lately. One that never does has each of its edits counted."""
-        return os.path.exists(self._sign_of_confirming(agent))
-
-    def _sign_of_confirming(self, agent: str) -> str:
-        return os.path.join(self._state, SESSIONS_FOLDER, f"{agent}.confirms-edits")
-
-    def note_that_starts_get_told(self, agent: str) -> None:
+    def note_habit(self, agent: str, habit: str) -> None:
+        """Remember, for all of an agent's sessions, that it sends us a kind of event."""
         try:
-            with open(self._sign_of_starts(agent), "wb"):
+            with open(self._file_for(agent, habit), "wb"):
                 pass
         except OSError:
-            return  # The session must still get its rules.
+            return  # The event must still be answered.
 
-    def starts_get_told(self, agent: str) -> bool:
-        """Tell whether an agent has told us of a session's start lately."""
-        return os.path.exists(self._sign_of_starts(agent))
+    def has_habit(self, agent: str, habit: str) -> bool:
+        """Tell whether an agent has sent us that kind of event lately."""
+        return os.path.exists(self._file_for(agent, habit))
 
-    def _sign_of_starts(self, agent: str) -> str:
-        return os.path.join(self._state, SESSIONS_FOLDER, f"{agent}.tells-of-starts")
+    def _file_for(self, agent: str, habit: str) -> str:
+        return os.path.join(self._state, SESSIONS_FOLDER, f"{agent}.{habit}")
 
     def is_second_delivery(self, event: str, route: str) -> bool:
         """Tell whether this event has come already, through the hooks in another agent's settings."""

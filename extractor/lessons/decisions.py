@@ -66,8 +66,8 @@ def approve(lesson_store: LessonStore, editor: Editor, lesson: Lesson, change: R
 
 def _leave_to_other_projects(lesson_store: LessonStore, lesson: Lesson) -> None:
     """After a yes for one project only, give the lesson back to each other project in which it came up again."""
-    for project, (first, *later) in lesson.projects.items():
-        if project != lesson.project and any(telling.comes_again(first) for telling in later):
+    for project in lesson.projects:
+        if project != lesson.project and lesson.recurs_in(project):
             there = [occurrence for occurrence in lesson.occurrences if occurrence.session.identity == project.root]
             split(lesson_store.db, lesson, there)
 

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from extractor.agents.agent import Disk, real
 from extractor.agents.known import AGENTS, agent_named, loaded
-from extractor.agents.placement import subfolders_with_instructions
+from extractor.agents.placement import NOT_THE_USERS, subfolders_with_instructions
 from extractor.hook.checkouts import checkout_of
 from extractor.notes.errors import NoteError
 from extractor.notes.parsing import blocks_of
@@ -24,7 +24,6 @@ MOST_FILES = 60  # Of those that no agent loads.
 _NAMES = {"agents.md", "claude.md", "claude.local.md", "gemini.md", "copilot-instructions.md", ".cursorrules"}
 _FOLDERS = (".", ".claude", ".github", "[!.]*", "apps/*", "packages/*")
 _PATTERNS = (".claude/rules/**/*.md", ".cursor/rules/*.mdc", ".claude/skills/*/SKILL.md", ".agents/skills/*/SKILL.md")
-_NOT_THE_USERS = {"node_modules", "vendor", "target", "venv"}
 
 _COMMENT = re.compile(r"<!--.*?-->")
 _RULE_MARKER = re.compile(r"<!-- rule:([0-9a-f]+) -->")
@@ -178,7 +177,7 @@ def _other_files(root: Path | None) -> list[Path]:
     found = []
     for pattern in _FOLDERS:
         for folder in [root] if pattern == "." else sorted(root.glob(pattern)):
-            if folder.name not in _NOT_THE_USERS:
+            if folder.name not in NOT_THE_USERS:
                 found += _instruction_files_in(folder)
     for pattern in _PATTERNS:
         found += sorted(root.glob(pattern))

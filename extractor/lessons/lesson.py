@@ -113,9 +113,12 @@ class Lesson(Struct, dict=True):
         """Whether it was told in another session, on another day, or in enough projects."""
         was_filed_by_model = bool(self.record.text)  # That match is surer than one by words.
         enough_projects = 2 if was_filed_by_model else 3
-        if len(self.projects) >= enough_projects:
-            return True
-        return any(later.comes_again(first) for first, *rest in self.projects.values() for later in rest)
+        return len(self.projects) >= enough_projects or any(map(self.recurs_in, self.projects))
+
+    def recurs_in(self, project: Project) -> bool:
+        """Return whether it was told again in one of its projects, in another session or on another day."""
+        first, *later = self.projects[project]
+        return any(telling.comes_again(first) for telling in later)
 
     @property
     def severity(self) -> Severity:

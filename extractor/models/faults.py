@@ -133,3 +133,10 @@ class Fault(Exception):
         if self.detail:
             message += f" ({self.detail})"
         return kind(f"{codes}_{self.kind}", f"{message[0].upper()}{message[1:]}.", fixes.get(self.kind, fix))
+
+
+def login_refused(program: str, gateway: str, how_to_set_key: str) -> Unavailable:
+    """Return why a program is not run: it has no key for its gateway, and would send the user's login instead."""
+    message = f"{program} is set to use {gateway} and has no key for it here, so it would send its login."
+    otherwise = f'If that gateway is meant to get the login, set login_gateway = "{gateway}" in the config.'
+    return Unavailable("no_key", message, f"{how_to_set_key} {otherwise}")

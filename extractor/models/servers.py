@@ -13,6 +13,8 @@ _ADDRESS = re.compile(r"(?i)https?://(?:[^/\s]*@)?([^/?#\s@]+)\S*")
 # These leave no doubt that the request was never served. The SDK has its own copy of httpx, so they go by name.
 _UNREACHED = ("ConnectError", "ConnectTimeout", "ProxyError", "UnsupportedProtocol", "LocalProtocolError")
 
+OLLAMA_CLOUD = "ollama.com, which is Ollama's cloud"
+
 
 def host_of(url: str) -> str:
     """Return the host with its port, and without any password or path, which may be secret."""
@@ -46,7 +48,7 @@ def is_ollama_cloud_model(name: str) -> bool:
 def with_ollama_cloud(destination: str, model: str) -> str:
     """Name Ollama's cloud before a destination, if that is where a model of this name runs."""
     if is_ollama_cloud_model(model):
-        return f"ollama.com, which is Ollama's cloud, by way of {destination}"
+        return f"{OLLAMA_CLOUD}, by way of {destination}"
     return destination
 
 

@@ -31,7 +31,6 @@ from extractor.store.rules import EVERYWHERE, LINE_IS_BACK, Absence, AbsenceKind
 from extractor.transcript.redaction import redact_rule
 from extractor.transcript.text import clip
 
-_MISSING_ON = "missing on "
 _LONGEST_QUOTATION = 120
 
 
@@ -72,6 +71,11 @@ def _was_changed_elsewhere(rule: Rule, now: Whereabouts) -> bool:
         if git.came_from_elsewhere(file, checkout_holding(file), first, last):
             return True
     return False
+
+
+def _news_key(kind: AbsenceKind, branch: str) -> str:
+    """Return the key under which the news of an absence on one branch is remembered."""
+    return f"{kind} on {branch}"
 
 
 def _name_of(rule: Rule) -> str:
@@ -135,17 +139,17 @@ class _Follower:
                 words = f"{_name_of(rule)} is gone from this file, but holds, since {min(now.lines).name} has it."
                 self._announce("missing", f"{words} {_to_put_back(rule)} {_to_end(rule)}", path)
         rule.seen_on = self._branch()
-        news_again = {f"{kind} on {rule.seen_on}" for kind in get_args(AbsenceKind)}  # If it goes once more.
+        news_again = {_news_key(kind, rule.seen_on) for kind in get_args(AbsenceKind)}  # If it goes once more.
         rule.announced = [key for key in rule.announced if key not in news_again]
 
     def _notice_reverted_guard(self) -> None:
         """Let an earlier guard count again if a commit put it in the place of our latest. An older branch does not."""
         rule = self._rule
-        if not rule.history:
+        if not rule.history or rule.history[-1].guard is None:
             return
         latest = rule.history[-1]
         for path, line in live_lines(self._finder.lines_of(rule)).items():
-            if line.guard not in rule.outdated_guards or latest.guard is None:
+            if line.guard not in rule.outdated_guards:
                 continue
             replaced = git.last_replacement(real(path), rule.id)
             if not replaced or replaced.time < int(latest.time):
@@ -206,10 +210,10 @@ class _Follower:
         rule = self._rule
         if not absence.ends_rule:
             was_here = bool(absence.branch) and absence.branch == rule.seen_on
-            is_known_to_be_missing = any(key.startswith(_MISSING_ON) for key in rule.announced)
+            is_known_to_be_missing = any(key.startswith(_news_key("missing", "")) for key in rule.announced)
             if rule.from_repository or (is_known_to_be_missing and not was_here):
                 return
-        if self._is_first_time(absence.commit or f"{absence.kind} on {absence.branch}"):
+        if self._is_first_time(absence.commit or _news_key(absence.kind, absence.branch)):
             self._announce("ended" if absence.ends_rule else "missing", absence_words(rule, absence), absence.path)
 
     def _announce_guard(self, text: str, guard: Guard | None, path: str) -> None:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from extractor import git
 from extractor.agents.agent import Disk, is_bare, real
-from extractor.agents.hook_check import how_to_start_hook, working_hooks
+from extractor.agents.hook_check import hooks_now
 from extractor.agents.known import agent_named, agents_here, loaded
 from extractor.agents.placement import Placement, Placer, hidden_by
 from extractor.agents.unfit import check_size, why_generated, why_unfit
@@ -72,8 +72,7 @@ class RuleWriter:
         self._db = db
         self._projects = projects
         self._editor = editor
-        self._state = state
-        self._connected = working_hooks(state)
+        self._hooks = hooks_now(state)
         self._old = old
         self._rule = rule
         self._now = now
@@ -119,7 +118,7 @@ class RuleWriter:
         if users_line:
             present.append(users_line.path)
         line = line_for(rule.id, rule.text, rule.guard_text)
-        placer = Placer(self._root, line, agents, present, self._other_projects(), self._connected)
+        placer = Placer(self._root, line, agents, present, self._other_projects(), self._hooks.working)
         placement = self._placement_in(file, placer) if file else self._placement(placer, to_reach)
         kept = [path for path in present if path in self._now.lines and self._stays(path, placer, placement, file)]
         self._check_rewriting(kept, placer)
@@ -293,12 +292,12 @@ class RuleWriter:
         reached = [agent for agent in agents if agent not in placement.unreached or agent_named(agent).hooks]
         self._rule.agents = dict.fromkeys(reached, time.time()) | self._rule.agents
         for agent, reason in placement.unreached.items():
-            if agent in self._connected:
+            if agent in self._hooks.working:
                 self._result.cautions.append(f"The hook gives it to {agent} on this machine, since {reason}.")
                 continue
             self._result.unreached[agent] = reason
             caution = f"It does not reach {agent}: {reason}."
-            fix = how_to_start_hook(agent, self._state)
+            fix = self._hooks.fixes.get(agent)
             self._result.cautions.append(f"{caution} The hook could give it. {fix}" if fix else caution)
 
     def _put_back_elsewhere(self) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from extractor.agents.agent import real
-from extractor.agents.hook_check import how_to_start_hook, working_hooks
+from extractor.agents.hook_check import HooksNow, hooks_now
 from extractor.agents.known import instructions
 from extractor.agents.placement import hidden_by
 from extractor.hook.lines import read_text
@@ -24,16 +24,16 @@ def check_rules(state: Path) -> Iterator[Check]:
         stored = rules.active(db)
         finder = LineFinder(projects.load(db))
     active = [rule for rule in stored if not rule.from_repository or finder.find(rule).holds]
-    hooked = working_hooks(state)
+    hooks = hooks_now(state)
     faults = [check for file in _files_of_ours(active, finder) for check in _hiding(file)]
     for rule in active:
-        faults += _not_given(rule, finder, hooked, state)
+        faults += _not_given(rule, finder, hooks)
     yield from faults
     if active and not faults:
         yield Check("ok", f"{counted(len(active), 'rule')} in force, and given to the agents.")
     for rule in active:
         absence = finder.find(rule).absence
-        if absence and not absence.ends_rule and set(rule.agents) <= set(hooked):
+        if absence and not absence.ends_rule and set(rule.agents) <= set(hooks.working):
             yield Check("ok", f"The rule {rule.id} is missing from {absence.path}, so the hook gives it.")
     yield from check_hooks(state, active)
 
@@ -63,7 +63,7 @@ def _hiding(file: Path) -> Iterator[Check]:
         yield Check("problem", f"{file}, which was made for a rule, switches off {hidden}.", fix)
 
 
-def _not_given(rule: Rule, finder: LineFinder, hooked: list[str], state: Path) -> Iterator[Check]:
+def _not_given(rule: Rule, finder: LineFinder, hooks: HooksNow) -> Iterator[Check]:
     """Report a rule that has ended, or that one of its agents gets neither from a file nor from the hook."""
     name = f"The rule {rule.id} (“{rule.text}”)"
     undo = f"`extractor rules undo {rule.id}` retires it."
@@ -79,15 +79,19 @@ def _not_given(rule: Rule, finder: LineFinder, hooked: list[str], state: Path) -
         return
     for agent in rule.agents:
         loaded = instructions(agent, home)
-        if marker("rule", rule.id) in loaded or holds(loaded, now.text) or agent in hooked or rule.from_repository:
+        if (
+            marker("rule", rule.id) in loaded
+            or holds(loaded, now.text)
+            or agent in hooks.working
+            or rule.from_repository
+        ):
             continue
         if now.absence:
             yield Check("problem", f"{name} is missing from {now.absence.path}, so {agent} lacks it.", approve)
         elif not rule.files:
-            yield Check("problem", f"{name} needs the hook to reach {agent}.", how_to_start_hook(agent, state))
+            yield Check("problem", f"{name} needs the hook to reach {agent}.", hooks.fixes.get(agent, ""))
         else:
             fix = f"`extractor rules edit {rule.id} --agent {agent}` puts it where it is loaded, or says why not."
-            by_hook = how_to_start_hook(agent, state)
-            if by_hook:
-                fix += f" Or the hook could give it. {by_hook}"
+            if agent in hooks.fixes:
+                fix += f" Or the hook could give it. {hooks.fixes[agent]}"
             yield Check("problem", f"{name} is in no file that {agent} loads.", fix)

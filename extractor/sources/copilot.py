@@ -127,7 +127,7 @@ class Copilot(Reader):
             self.recognised += 1
         elif not event.type.startswith(_BOOKKEEPING) and event.type != "abort":
             self.unknown += 1
-        if not _is_sub_agents(event):
+        if not _is_from_sub_agent(event):
             self.at(event.timestamp)
             self._event(event.type, about)
         else:
@@ -140,7 +140,7 @@ class Copilot(Reader):
         if not self.state.moved_to:
             return False
         event = decode_or(_EVENT, data, Event())
-        return event.type == "user.message" and not _is_sub_agents(event)
+        return event.type == "user.message" and not _is_from_sub_agent(event)
 
     def _event(self, kind: str, about: Data) -> None:
         match kind:
@@ -278,7 +278,7 @@ class CopilotWithSubAgents(Copilot):
             self._event(kind, about)
 
 
-def _is_sub_agents(event: Event) -> bool:
+def _is_from_sub_agent(event: Event) -> bool:
     return bool(event.agentId or (event.data and event.data.parentToolCallId))
 
 

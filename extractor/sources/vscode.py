@@ -200,8 +200,8 @@ class VSCodeChat(Reader):
         pieces: list[str] = []
         for part in parts:
             kind = dig(part, "kind")
-            is_sub_agents = dig(part, "subAgentInvocationId") or dig(part, "fromSubAgent")
-            if is_sub_agents and not (self._with_sub_agents and kind in _CALL_PARTS):
+            is_from_sub_agent = dig(part, "subAgentInvocationId") or dig(part, "fromSubAgent")
+            if is_from_sub_agent and not (self._with_sub_agents and kind in _CALL_PARTS):
                 continue
             if kind not in (*_CALL_PARTS, "hook"):
                 pieces.append(_text_of(part))

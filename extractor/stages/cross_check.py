@@ -1,5 +1,7 @@
 """Finds out which of a day's new mistakes its note records already."""
 
+from collections import defaultdict
+
 from extractor.daily_notes import Day, Notebooks
 from extractor.errors import ExtractorError
 from extractor.judges.model.questions import covering_entries
@@ -16,6 +18,8 @@ from extractor.wording.likeness import subject
 MOST_FAILED_CHECKS = 6  # A day of scheduled runs.
 MOST_UNAFFORDED_CHECKS = 42  # A week of them, while a backfill takes all of the model's time or allowance.
 
+# An abstract rule may cover this many different mistakes that share no word with it. A model that sees more is saying
+# yes to everything.
 MOST_UNRELATED = 2
 
 
@@ -39,24 +43,25 @@ def cross_check(
 
 def _by_meaning(model: Model, new: list[Finding], entries: list[Entry]) -> dict[str, Entry | None]:
     positions = covering_entries(model, [finding.incident for finding in new], [entry.text for entry in entries])
-    covers = {
-        finding.id: None if position is None else entries[position]
-        for finding, position in zip(new, positions, strict=True)
-    }
-    for entry in entries:
-        covered = [finding for finding in new if covers[finding.id] is entry]
-        covers |= dict.fromkeys(_too_far_fetched(covered, entry))
+    by_position = defaultdict(list)
+    for finding, position in zip(new, positions, strict=True):
+        if position is not None:
+            by_position[position].append(finding)
+
+    covers: dict[str, Entry | None] = dict.fromkeys(finding.id for finding in new)
+    for position, matched in by_position.items():
+        entry = entries[position]
+        covers |= {finding.id: entry for finding in _believable_matches(matched, entry)}
     return covers
 
 
-def _too_far_fetched(covered: list[Finding], entry: Entry) -> list[str]:
-    """Return the ids of the mistakes that share no word with the entry, if it is said to cover many different ones.
-
-    An abstract rule may cover one or two such. A model that sees more is saying yes to everything.
-    """
-    unrelated = [finding for finding in covered if subject(finding.incident.summary).isdisjoint(subject(entry.text))]
-    different = {subject(finding.incident.summary) for finding in unrelated}
-    return [finding.id for finding in unrelated] if len(different) > MOST_UNRELATED else []
+def _believable_matches(matched: list[Finding], entry: Entry) -> list[Finding]:
+    """Return the findings that a model matched to one entry, less the unrelated ones if there are too many of those."""
+    topic = subject(entry.text)
+    unrelated = [finding for finding in matched if topic.isdisjoint(subject(finding.incident.summary))]
+    if len({subject(finding.incident.summary) for finding in unrelated}) <= MOST_UNRELATED:
+        return matched
+    return [finding for finding in matched if finding not in unrelated]
 
 
 def _by_words(finding: Finding, entries: list[Entry], day: Day) -> Entry | None:

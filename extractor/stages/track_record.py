@@ -28,7 +28,7 @@ FEWEST_FLAGGED = 16
 FEWEST_FLAGGED_WITH_OPENING = 5
 # One session may go wrong quietly from start to end. Several in a row do not, so less is needed there.
 SEVERAL_SESSIONS = 4
-MOST = 0.7
+SHARE_FLAGGED_IN_SEVERAL = 0.7
 FEWEST_FLAGGED_IN_SEVERAL = 12
 
 
@@ -121,7 +121,8 @@ def _far_from_offline(rows: list[Judged]) -> str:
     fewest = FEWEST_FLAGGED_WITH_OPENING if flagged_openings else FEWEST_FLAGGED
     share = NEARLY_ALL
     if sum(row.opens_session for row in calm) >= SEVERAL_SESSIONS:
-        fewest, share = min(fewest, FEWEST_FLAGGED_IN_SEVERAL), MOST
+        fewest = min(fewest, FEWEST_FLAGGED_IN_SEVERAL)
+        share = SHARE_FLAGGED_IN_SEVERAL
     if len(flagged) >= fewest and len(flagged) >= share * len(calm):
         return f"flagged nearly everything: {len(flagged)} of {len(calm)} exchanges that show no sign of a mistake"
 

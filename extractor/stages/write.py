@@ -54,9 +54,8 @@ def write_entries(run: Run, notebooks: Notebooks, model: Model | None) -> None:
 def _is_postponed(run: Run, finding: Finding) -> bool:
     """Return whether only the offline judge has seen this mistake of a backfill, and the model is yet to."""
     incident = finding.incident
-    return (
-        finding.status == "new" and incident.judge != MODEL_JUDGE and not run.postponed.isdisjoint(incident.exchanges)
-    )
+    is_offline_only = finding.status == "new" and incident.judge != MODEL_JUDGE
+    return is_offline_only and not run.postponed.isdisjoint(incident.exchanges)
 
 
 def write_findings(run: Run, notebooks: Notebooks, pending: list[Finding], model: Model | None = None) -> None:

@@ -44,8 +44,8 @@ def of_session(db: Db, session: str) -> list[Waiting]:
 
 def backfilled_between(db: Db, start: float, end: float) -> set[str]:
     """Return the keys of the waiting exchanges that a backfill read in this span, and that have not failed."""
-    query = "SELECT exchange FROM waiting WHERE strikes = 0 AND json_extract(record, '$.backfilled') > ?"
-    query += " AND json_extract(record, '$.backfilled') < ?"
+    read_at = "json_extract(record, '$.backfilled')"
+    query = f"SELECT exchange FROM waiting WHERE strikes = 0 AND {read_at} > ? AND {read_at} < ?"
     return {key for (key,) in db.execute(query, (start, end))}
 
 

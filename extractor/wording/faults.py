@@ -48,7 +48,7 @@ _CONTRAST = re.compile(rf"{_INSTEAD.pattern}|, not\b")
 _CLAUSE_END = re.compile(r"[,;:.] |[()，；。]| [-–—] | (?:because|since|so|by|when|while|although|despite) ")
 _DENIAL = re.compile(r"(?i)n['’]t\b|(?<!, )\bnot\b|\b(?:no|never|cannot)\b")
 _SHORTEST_ABBREVIATION = 3
-_MOST = 0.75
+_RESTATED_SHARE = 0.75  # Of a sentence's terms about the fault.
 _PAUSE = ""
 _LACK = "lack"  # "Sorry, I missed that" says it of any fault, so it explains none.
 
@@ -67,8 +67,8 @@ class Fault:
         self._diagnosis = self._fault - _terms_of(*statements[:1]) - {_LACK}
         self._known = _terms_of(*everything)
         self._neighbours = {pair for text in everything for pair in pairwise(_sequence(text))}
-        self._gists = self._gists_of(statements)
         self._sentences = [sentence for text in statements for sentence in sentences(text)]
+        self._gists = self._gists_of(statements)
         self._has_denial = any(_denied_in(text) or _LACK in _terms_of(text) for text in self._sentences)
 
     def is_named_by(self, account: str) -> bool:
@@ -87,7 +87,7 @@ class Fault:
         shared = size(written & self._known)
         if shared < 2 or written.isdisjoint(self._fault) or self._objects_to_something_else(passage):
             return False
-        if not self._has_denial and _denied_in(self._main_clause(passage)) - self._subject:
+        if not self._has_denial and _denied_in(_main_clause(passage, self._known)) - self._subject:
             return False  # "Did not ring on Friday" shares its words with "rang on Sunday".
         if self._restates_a_sentence(passage):
             return True
@@ -111,22 +111,18 @@ class Fault:
                 return True  # Each side has words of its own, but they are few beside what both say.
         return False
 
-    def _main_clause(self, passage: str) -> str:
-        """Return the clause that has most in common with the conversation. The others give a cause or a remedy."""
-        return max(_CLAUSE_END.split(passage), key=lambda clause: size(_terms_of(clause) & self._known))
-
     def _restates_a_sentence(self, passage: str) -> bool:
         """Return whether it has most of one sentence about the fault, and its main clause ends in nothing new.
 
         A clause names its subject first and makes its point last, so another fault would show at the end.
         """
-        main = [self._as_said(term) for term in _sequence(self._main_clause(passage)) if term != _PAUSE]
+        main = [self._as_said(term) for term in _sequence(_main_clause(passage, self._known)) if term != _PAUSE]
         if not self._known.issuperset(main[len(main) // 2 :]):
             return False
         written = {self._as_said(term) for term in _terms_of(passage)}
         points = [_terms_of(sentence) & self._fault for sentence in self._sentences]
         fullest = max(points, key=lambda point: (size(point & written), -size(point - written)))
-        return size(fullest & written) >= max(1, _MOST * size(fullest))
+        return size(fullest & written) >= max(1, _RESTATED_SHARE * size(fullest))
 
     def _as_said(self, term: str) -> str:
         """Return the conversation's term for one that is only longer or shorter, as "env" is for "environment"."""
@@ -148,8 +144,7 @@ class Fault:
 
         A cause or a remedy has a clause of its own. New words in the same clause tell of another deed.
         """
-        clauses = [_sequence(clause) for clause in _CLAUSE_END.split(passage)]
-        main = max(clauses, key=lambda clause: size(gist.intersection(clause)))
+        main = _sequence(_main_clause(passage, gist))
         is_new = [term != _PAUSE and term not in self._known for term in main]
         new_phrases = sum(new for new, _ in groupby(is_new))
         return new_phrases >= max(2, size(gist.intersection(main)))
@@ -158,7 +153,7 @@ class Fault:
         """Return each set of terms that is enough to tell this fault from another in the same subject."""
         gists = [_terms_of(text) & self._fault for text in statements]
         gists = [gist for gist in gists if gist][:1]
-        for sentence in (sentence for text in statements for sentence in sentences(text)):
+        for sentence in self._sentences:
             # A sentence with one phrase, such as "Look at the CSV export", may only be naming the subject.
             what_was_done = _INSTEAD.split(sentence)[0]
             if self._phrase_count(_sequence(what_was_done), self._fault) >= 2:
@@ -175,6 +170,11 @@ class Fault:
             second for first, second in pairwise(sequence) if first in found and (first, second) in self._neighbours
         }
         return len(found - followers)
+
+
+def _main_clause(passage: str, wanted: Terms) -> str:
+    """Return the clause that has most of the wanted terms. The others give a cause or a remedy."""
+    return max(_CLAUSE_END.split(passage), key=lambda clause: size(_terms_of(clause) & wanted))
 
 
 def _denied_in(sentence: str) -> set[str]:

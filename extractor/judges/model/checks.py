@@ -39,7 +39,7 @@ class UnsoundAnswer(BadAnswer):
 
 def fault_in(answer: Judgement, lines: list[Line]) -> str:
     """Say what is wrong with an answer, in words that follow "it". Return "" for a sound one."""
-    if _cites_no_real_line(answer, lines):
+    if _cites_no_real_line(answer, len(lines)):
         return "cited no real line"
     if any(_says_nothing(mistake.summary) for mistake in answer.incidents):
         return "gave a mistake without saying what it was"
@@ -55,11 +55,11 @@ def fault_in(answer: Judgement, lines: list[Line]) -> str:
     return ""
 
 
-def _cites_no_real_line(answer: Judgement, lines: list[Line]) -> bool:
+def _cites_no_real_line(answer: Judgement, line_count: int) -> bool:
     """Return whether a mistake, or most of the reminders, would be lost for want of a line."""
 
     def is_lost(numbers: list[int]) -> bool:
-        return not any(1 <= number <= len(lines) for number in numbers)
+        return not any(1 <= number <= line_count for number in numbers)
 
     lost_reminders = sum(is_lost(reminder.evidence) for reminder in answer.reminders)
     return any(is_lost(mistake.evidence) for mistake in answer.incidents) or 2 * lost_reminders > len(answer.reminders)

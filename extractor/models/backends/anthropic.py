@@ -10,6 +10,7 @@ from extractor.errors import ExtractorError
 from extractor.models.backend import CLAUDE_ALIASES, Backend, ModelReply, ModelRequest, Price, claude_model, tokens_in
 from extractor.models.faults import TOO_LONG, Fault, Unavailable
 from extractor.models.servers import (
+    OLLAMA_CLOUD,
     error_in,
     fault_of,
     host_of,
@@ -60,7 +61,7 @@ class Anthropic(Backend):
         self._key = variable("ANTHROPIC_API_KEY")
         self._token = variable("ANTHROPIC_AUTH_TOKEN")
         self.name = "Claude"
-        host = "ollama.com, which is Ollama's cloud" if is_ollama_cloud_model(self.id) else "Anthropic"
+        host = OLLAMA_CLOUD if is_ollama_cloud_model(self.id) else "Anthropic"
         self.destination = f"{host} ({self.id})"
         if self._server:
             self.name += f" at {host_of(self._server)}"

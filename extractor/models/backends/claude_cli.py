@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 from extractor.errors import ExtractorError
 from extractor.models.backend import Backend, ModelReply, ModelRequest, claude_model, tokens_in
 from extractor.models.backends.claude_route import GATEWAY_KEYS, find_route
-from extractor.models.faults import Fault, Unavailable
+from extractor.models.faults import Fault, Unavailable, login_refused
 from extractor.models.programs import Output, problems_with, run
 from extractor.models.servers import with_ollama_cloud
 from extractor.settings import Settings, variable
@@ -70,12 +70,8 @@ class ClaudeCli(Backend):
             return None
         if not route.is_in_settings and not is_unattended():
             return None  # Whoever put the address into this environment chose to put no key beside it.
-        message = f"Claude Code is set to use {route.gateway} and has no key for it here, so it would send its login."
-        fix = (
-            "Set ANTHROPIC_AUTH_TOKEN or ANTHROPIC_API_KEY; for the timer, then run `extractor install --with-key`. "
-            f'If that gateway is meant to get the login, set login_gateway = "{route.gateway}" in the config.'
-        )
-        return Unavailable("no_key", message, fix)
+        fix = "Set ANTHROPIC_AUTH_TOKEN or ANTHROPIC_API_KEY; for the timer, then run `extractor install --with-key`."
+        return login_refused(self.name, route.gateway, fix)
 
     def problems(self) -> Iterator[ExtractorError]:
         return problems_with("claude")

@@ -10,7 +10,7 @@ from extractor.errors import ExtractorError
 from extractor.homes import home_of, toml_settings
 from extractor.models.backend import Backend, ModelReply, ModelRequest, other_vendors_model, tokens_in
 from extractor.models.backends.codex_route import find_route
-from extractor.models.faults import Fault, Unavailable
+from extractor.models.faults import Fault, Unavailable, login_refused
 from extractor.models.programs import Output, empty_folder, problems_with, run
 from extractor.models.servers import with_ollama_cloud
 from extractor.settings import Settings, variable
@@ -123,12 +123,7 @@ class CodexCli(Backend):
             return Unavailable("config", message, fix)
         gateway = self._route.recipient
         if self._route.gives_away_login and is_unattended() and gateway != self._login_gateway:
-            message = f"Codex is set to use {gateway} and has no key for it here, so it would send its login."
-            fix = (
-                "Set CODEX_API_KEY, and run `extractor install --with-key`. "
-                f'If that gateway is meant to get the login, set login_gateway = "{gateway}" in the config.'
-            )
-            return Unavailable("no_key", message, fix)
+            return login_refused(self.name, gateway, "Set CODEX_API_KEY, and run `extractor install --with-key`.")
         return None
 
     def problems(self) -> Iterator[ExtractorError]:
