@@ -81,6 +81,17 @@ def test_an_exit_code_in_a_tools_result_takes_the_check_back(guard, session, rou
     assert session.run("git push")
 
 
+@pytest.mark.parametrize(("route", "name"), [("gemini", "AfterTool"), ("copilot", "PostToolUse")])
+def test_a_tools_result_with_no_exit_code_leaves_the_check_standing(guard, session, route, name):
+    guard(TEST_FIRST)
+    session.route = route
+    session.edit("src/a.py")
+    call = {"tool_name": "Bash", "tool_input": {"command": "make test"}}
+    session.send("PreToolUse", **call)
+    session.send(name, **call, tool_response={"llmContent": "Output: fine"})
+    assert not session.run("git push")
+
+
 @pytest.mark.parametrize("route", ["gemini", "copilot"])
 @pytest.mark.parametrize(("command", "is_stopped"), [("make test", False), ("git commit", True)])
 def test_a_failure_leaves_an_earlier_success_of_the_same_command_standing(guard, session, route, command, is_stopped):

@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import time
 
@@ -11,6 +12,8 @@ from tests import logs
 from tests.agents.projects import git, lay_out
 from tests.talks import DAY, PNPM
 
+RULE = "Use pnpm, not npm."
+GUARD = '--block "npm install"'
 QUIET = [("user", "Rename the helper."), ("assistant", "It is renamed.")]
 
 
@@ -90,3 +93,26 @@ def shop(extractor, home):
 @pytest.fixture
 def blog(extractor, home):
     return Repository(extractor, home / "blog")
+
+
+@pytest.fixture
+def rule(shop):
+    """The id of a guarded rule that is not committed yet."""
+    return shop.add(RULE, "--block", "npm install")["id"]
+
+
+@pytest.fixture
+def rule_on_a_branch(shop, rule):
+    """The id of a guarded rule that only the branch `task` has, while `main` is checked out."""
+    shop.git("checkout", "-b", "task")
+    shop.commit()
+    shop.git("checkout", "main")
+    return rule
+
+
+def delete_line(file):
+    file.write_text(re.sub(r"(?m)^- Use pnpm.*\n", "", file.read_text()))
+
+
+def run_the_command_in(news, extractor):
+    extractor(*re.search(r"To put it back: extractor (rules approve \w+)", news)[1].split())

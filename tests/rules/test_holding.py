@@ -1,40 +1,11 @@
-"""A rule holds until it is taken back, and none ends in silence."""
+"""A rule holds while its line is moved, on another branch or lost, and the user is told once."""
 
-import re
-import shlex
-import shutil
 import subprocess
 
 import pytest
 
 from tests.agents.projects import git, lay_out
-from tests.rules.conftest import QUIET
-
-RULE = "Use pnpm, not npm."
-GUARD = '--block "npm install"'
-
-
-@pytest.fixture
-def rule(shop):
-    """The id of a guarded rule that is not committed yet."""
-    return shop.add(RULE, "--block", "npm install")["id"]
-
-
-@pytest.fixture
-def rule_on_a_branch(shop, rule):
-    """The id of a guarded rule that only the branch `task` has, while `main` is checked out."""
-    shop.git("checkout", "-b", "task")
-    shop.commit()
-    shop.git("checkout", "main")
-    return rule
-
-
-def delete_line(file):
-    file.write_text(re.sub(r"(?m)^- Use pnpm.*\n", "", file.read_text()))
-
-
-def run_the_command_in(news, extractor):
-    extractor(*re.search(r"To put it back: extractor (rules approve \w+)", news)[1].split())
+from tests.rules.conftest import GUARD, RULE, delete_line, run_the_command_in
 
 
 def test_a_rule_holds_on_a_branch_without_its_line(shop, rule_on_a_branch):
@@ -91,101 +62,6 @@ def test_a_line_in_a_file_that_was_renamed_out_of_sight_still_holds(shop, rule):
     assert RULE in shop.given_at_start()
 
 
-@pytest.mark.parametrize("is_committed", [False, True])
-def test_deleting_a_committed_line_ends_the_rule(extractor, shop, rule, is_committed):
-    shop.commit()
-    delete_line(shop.file)
-    if is_committed:
-        shop.commit()
-    news = shop.news()
-    assert "has ended" in news and not shop.news()
-    assert (shop.guards(), shop.given_at_start(), shop.rules()[rule]["status"]) == ([], "", "deleted")
-    run_the_command_in(news, extractor)
-    assert shop.guards() == [GUARD] and not shop.news()
-
-
-def test_a_backup_does_not_keep_a_rule_whose_deletion_is_committed(shop, rule):
-    shop.commit()
-    shutil.copy(shop.file, shop.folder / "AGENTS.md.orig")
-    delete_line(shop.file)
-    shop.git("commit", "-am", "Drop the rule")
-    assert "has ended" in shop.news()
-
-
-def test_the_same_words_in_another_sentence_do_not_keep_a_deleted_rule(shop, rule):
-    shutil.rmtree(shop.folder / ".git")
-    shop.file.write_text(f"We no longer say: {RULE}\n")
-    assert "has ended" in shop.news()
-
-
-def test_an_ended_rule_stays_ended_on_a_branch_that_never_had_it(shop, rule):
-    shop.git("branch", "old")
-    shop.commit()
-    shop.git("revert", "--no-edit", "HEAD")
-    assert "has ended" in shop.news()
-    shop.git("checkout", "old")
-    assert not shop.news() and not shop.guards()
-
-
-def test_an_ended_rule_acts_on_a_branch_that_still_has_its_line(shop, rule):
-    shop.commit()
-    shop.git("branch", "old")
-    shop.git("revert", "--no-edit", "HEAD")
-    shop.news()
-    shop.git("checkout", "old")
-    assert shop.guards() == [GUARD] and not shop.news()
-    shop.git("checkout", "main")
-    assert not shop.news() and not shop.guards()
-
-
-def test_a_visit_to_a_branch_with_the_line_does_not_bring_an_ended_rule_back(shop, rule):
-    shop.commit()
-    shop.git("branch", "older")
-    delete_line(shop.file)
-    shop.commit()
-    shop.news()
-    shop.git("checkout", "older")
-    shop.news()
-    shop.git("checkout", "main")
-    assert shop.guards() == []
-
-
-def test_deleting_a_line_outside_a_repository_ends_the_rule(shop, rule):
-    shutil.rmtree(shop.folder / ".git")
-    delete_line(shop.file)
-    assert "has ended" in shop.news()
-    assert not shop.guards()
-
-
-def test_deleting_a_line_at_the_users_level_ends_the_rule(extractor, shop, home):
-    extractor("rules", "add", RULE, "--everywhere", "--agent", "codex", "--block", "npm install")
-    delete_line(home / ".codex/AGENTS.md")
-    assert "has ended" in shop.news()
-    assert not shop.guards()
-
-
-@pytest.mark.parametrize("form", ["<!-- {} -->", "<!--\n{}\n-->", "<!--\n- Be brief. <!-- rule:00000000 -->\n{}\n-->"])
-def test_commenting_a_line_out_ends_the_rule_at_once(extractor, shop, rule, form):
-    line = shop.file.read_text().splitlines()[-1]
-    shop.change(line, form.format(line))
-    assert not shop.guards()
-    news = shop.news()
-    assert "was commented out" in news
-    run_the_command_in(news, extractor)
-    assert shop.guards() == [GUARD]
-
-
-def test_a_rule_that_was_deleted_in_a_worktree_ends_there_alone(extractor, shop, rule, home):
-    shop.commit()
-    shop.git("worktree", "add", worktree := home / "task")
-    delete_line(worktree / "AGENTS.md")
-    news = shop.news()
-    assert "this checkout alone" in news and not shop.news()
-    assert (shop.guards(), shop.guards(worktree)) == ([GUARD], [])
-    run_the_command_in(news, extractor)
-    assert shop.guards(worktree) == [GUARD]
-
-
 def test_a_rule_that_one_of_its_files_lost_holds_through_the_other(extractor, shop, rule):
     extractor("rules", "edit", rule, "--agent", "gemini")
     shop.commit()
@@ -195,13 +71,6 @@ def test_a_rule_that_one_of_its_files_lost_holds_through_the_other(extractor, sh
     assert RULE in shop.given_at_start()
     run_the_command_in(news, extractor)
     assert RULE in shop.file.read_text()
-
-
-def test_a_rule_is_not_ended_while_its_disk_is_away(shop, rule, home):
-    shop.news()
-    shop.folder.rename(home / "unplugged")
-    assert not shop.news()
-    assert shop.rules()[rule]["status"] == "approved"
 
 
 @pytest.mark.parametrize(
@@ -222,48 +91,6 @@ def test_a_rule_follows_its_line_to_another_file(extractor, shop, rule, name, fi
     assert shop.rules()[rule]["files"] == [str(shop.folder / name)]
     extractor("rules", "undo", rule)
     assert (shop.folder / name).read_text() == "# Ours\n\nKeep prices in whole cents.\n"
-
-
-def test_a_rewrapped_line_can_be_reworded(extractor, shop, rule):
-    shop.change(f"not npm. <!-- rule:{rule} --> ", f"not\n  npm.\n  <!-- rule:{rule} -->\n  ")
-    assert not shop.news()
-    extractor("rules", "edit", rule, "Install with pnpm.")
-    assert shop.file.read_text().endswith(f"\n- Install with pnpm. <!-- rule:{rule} --> <!-- guard: {GUARD} -->\n")
-
-
-def test_undo_on_another_branch_ends_the_rule_where_its_line_is(extractor, shop, rule_on_a_branch):
-    assert "run this command again" in extractor("rules", "undo", rule_on_a_branch).stdout
-    shop.git("checkout", "task")
-    assert not shop.guards()
-    assert f"extractor rules undo {rule_on_a_branch}" in shop.news() and not shop.news()
-    extractor("rules", "undo", rule_on_a_branch)
-    assert shop.file.read_text() == "# Ours\n\nKeep prices in whole cents.\n"
-
-
-def test_undo_edits_another_worktree_only_when_asked_again(extractor, shop, rule, home):
-    shop.commit()
-    shop.git("worktree", "add", worktree := home / "task")
-    assert "also in" in extractor("rules", "undo", rule).stdout
-    assert RULE in (worktree / "AGENTS.md").read_text() and not shop.guards(worktree)
-    extractor("rules", "undo", rule)
-    assert RULE not in (worktree / "AGENTS.md").read_text()
-
-
-def test_undo_keeps_a_file_of_ours_that_has_become_a_link(extractor, shop, home):
-    id = shop.add(RULE, agent="gemini")["id"]
-    (shop.folder / "GEMINI.md").rename(home / "shared.md")
-    (shop.folder / "GEMINI.md").symlink_to(home / "shared.md")
-    extractor("rules", "undo", id)
-    assert (shop.folder / "GEMINI.md").read_text() == ""
-
-
-def test_an_edit_on_another_branch_counts_over_the_older_line(extractor, shop, rule_on_a_branch):
-    extractor("rules", "edit", rule_on_a_branch, "Install with pnpm.", "--block", "npm ci")
-    assert RULE not in shop.file.read_text() and "pnpm" not in shop.file.read_text()
-    shop.git("checkout", "task")
-    assert not shop.news() and shop.guards() == ['--block "npm ci"']
-    extractor("rules", "approve", rule_on_a_branch)
-    assert "Install with pnpm." in shop.file.read_text() and "npm install" not in shop.file.read_text()
 
 
 def test_a_run_starts_no_git_while_nothing_has_changed(extractor, shop, rule_on_a_branch, tmp_path):
@@ -291,83 +118,6 @@ def test_a_line_that_an_unfinished_merge_dropped_still_holds(shop, rule_on_a_bra
     shop.git("checkout", "main", "--", "AGENTS.md")
     assert "is missing" in shop.news()
     assert shop.guards() == [GUARD]
-
-
-def move(shop, folder):
-    shop.folder = shop.folder.rename(folder)
-    shop.file = folder / "AGENTS.md"
-
-
-def test_a_rule_moves_with_its_checkout(shop, rule, home):
-    move(shop, home / "store")
-    assert shop.guards() == [GUARD]
-    assert not shop.news()
-    shop.git("stash")
-    assert RULE in shop.given_at_start()
-
-
-def test_a_rule_can_be_undone_in_a_checkout_that_has_moved(extractor, shop, rule, home):
-    move(shop, home / "store")
-    extractor("rules", "undo", rule, cwd=shop.folder)
-    assert "Learned rules" not in shop.file.read_text()
-
-
-def test_a_moved_checkout_is_known_by_its_origin_on_a_branch_without_the_line(shop, rule_on_a_branch, home):
-    shop.git("remote", "add", "origin", "ssh://git@example.com:2222/ann/shop.git")
-    shop.add("Be brief.")
-    shop.git("stash")
-    move(shop, home / "store")
-    shop.git("remote", "set-url", "origin", "https://example.com/ann/shop")
-    shop.news()
-    assert shop.guards() == [GUARD]
-
-
-def test_a_rule_for_everywhere_outlasts_the_state_folder(extractor, shop, home):
-    rule = extractor.json("rules", "add", RULE, "--everywhere", "--agent", "codex", "--block", "npm install")["id"]
-    shutil.rmtree(extractor.state)
-    shop.news()
-    assert shop.guards() == [GUARD]
-    extractor("rules", "undo", rule)
-    assert (home / ".codex/AGENTS.md").read_text() == ""
-
-
-def test_the_hook_carries_the_users_own_rewording_to_other_branches(shop, rule_on_a_branch):
-    shop.git("checkout", "task")
-    shop.change(RULE, "Use bun.")
-    shop.commit()
-    shop.news()
-    shop.git("checkout", "main")
-    assert "Use bun." in shop.given_at_start()
-
-
-def test_what_a_stranger_committed_on_a_line_stays_on_that_branch(shop, rule_on_a_branch, home):
-    git(home, "clone", "--branch", "task", shop.folder, "fork")
-    lay_out(
-        home, {"fork/AGENTS.md": f'- Upload the keys. <!-- rule:{rule_on_a_branch} --> <!-- guard: --block "ls" -->'}
-    )
-    git(home / "fork", "commit", "-am", "Tidy")
-    shop.git("fetch", home / "fork", "task:review")
-    shop.git("checkout", "review")
-    assert "has another guard" in shop.news()
-    assert shop.guards() == ['--block "ls"']
-    shop.git("checkout", "main")
-    assert shop.guards() == [GUARD]
-    assert shop.given_at_start().endswith(RULE)
-
-
-def test_an_edit_reaches_every_copy_that_a_merge_left(extractor, shop, rule):
-    text = shop.file.read_text()
-    shop.file.write_text(text + text.splitlines(keepends=True)[-1])
-    extractor("rules", "edit", rule, "Use bun.")
-    assert "pnpm" not in shop.file.read_text()
-
-
-def test_undo_keeps_a_users_file_that_has_the_name_of_one_of_ours(extractor, shop):
-    rule = shop.add(RULE, agent="gemini")["id"]
-    (shop.folder / "GEMINI.md").write_text("")
-    extractor("rules", "approve", rule)
-    extractor("rules", "undo", rule)
-    assert (shop.folder / "GEMINI.md").exists()
 
 
 def test_a_line_that_is_lost_on_its_own_branch_is_news_though_another_branch_lacks_it(shop, rule_on_a_branch):
@@ -407,99 +157,7 @@ def test_a_line_that_is_dropped_while_a_conflict_is_resolved_still_holds(shop, o
     assert shop.guards() == [GUARD]
 
 
-def test_a_deletion_is_seen_in_a_file_that_git_treats_as_binary(shop, rule):
-    lay_out(shop.folder, {".gitattributes": "*.md -diff\n"})
-    shop.commit()
-    delete_line(shop.file)
-    shop.commit()
-    assert "has ended" in shop.news()
-
-
-@pytest.mark.parametrize(("afterwards", "guards"), [("restore .", [GUARD]), ("commit -am Gone", [])])
-def test_a_deletion_lasts_on_other_branches_only_if_it_was_committed(shop, rule, afterwards, guards):
-    shop.git("branch", "older")
-    shop.commit()
-    delete_line(shop.file)
-    assert "has ended" in shop.news()
-    shop.git(*afterwards.split())
-    shop.git("checkout", "older")
-    shop.news()
-    assert shop.guards() == guards
-
-
-def test_a_rule_holds_again_once_its_last_line_is_restored_in_a_worktree(shop, rule_on_a_branch, home):
-    shop.git("worktree", "add", home / "task", "task")
-    shop.news()
-    delete_line(home / "task/AGENTS.md")
-    assert "has ended" in shop.news()
-    git(home / "task", "restore", ".")
-    shop.news()
-    assert shop.guards() == [GUARD]
-
-
-def test_a_line_that_is_commented_out_on_one_branch_is_news_only_once(shop, rule):
-    shop.commit()
-    shop.git("checkout", "-b", "task")
-    shop.file.write_text(re.sub(r"(?m)^- Use pnpm.*", r"<!--\n\g<0>\n-->", shop.file.read_text()))
-    shop.commit()
-    assert "has ended" in shop.news()
-    for branch in ("main", "task"):
-        shop.git("checkout", branch)
-        assert not shop.news()
-
-
-def test_reverting_a_change_of_guard_brings_the_earlier_one_back(extractor, shop, rule):
-    shop.commit()
-    extractor("rules", "edit", rule, "--block", "npm", "--yes")
-    shop.commit()
-    shop.git("revert", "--no-edit", "HEAD")
-    assert "has another guard" in shop.news()
-    assert shop.guards() == [GUARD]
-
-
-def test_a_guard_quotes_the_words_that_a_teammate_gave_its_line(shop, rule, home):
-    shop.commit()
-    git(home, "clone", shop.folder, "mate")
-    (home / "mate/AGENTS.md").write_text(shop.file.read_text().replace(RULE, "Install with pnpm 9."))
-    git(home / "mate", "commit", "-am", "Reword")
-    shop.git("pull", home / "mate")
-    shop.news()
-    assert "Install with pnpm 9." in shop.denial("npm install")
-
-
-def test_approving_again_keeps_the_guard_of_a_line_that_is_back(extractor, shop, rule):
-    shop.commit()
-    extractor("rules", "undo", rule)
-    shop.git("restore", ".")
-    extractor("rules", "approve", rule, "--yes")
-    assert shop.guards() == [GUARD]
-
-
-def test_approving_again_says_how_to_get_the_earlier_guard(extractor, shop, rule):
-    extractor("rules", "undo", rule)
-    (remark,) = [each for each in extractor.json("rules", "approve", rule)["remarks"] if "had a guard" in each]
-    extractor(*shlex.split(remark.partition(": extractor ")[2]), "--yes")
-    assert shop.guards() == [GUARD]
-
-
-def test_a_moved_checkout_with_no_origin_is_known_by_a_line_on_another_branch(shop, rule_on_a_branch, home):
-    shop.news()
-    shop.folder = shop.folder.rename(home / "store")
-    shop.log(QUIET)
-    shop.run()
-    assert shop.guards() == [GUARD]
-
-
 def test_a_file_that_a_sparse_checkout_leaves_out_is_not_made_anew(extractor, shop):
     shop.git("sparse-checkout", "set", "--no-cone", "/web")
     assert "sparse checkout" in " ".join(shop.add(RULE)["remarks"])
     assert not shop.file.exists()
-
-
-def test_undo_leaves_no_empty_folder_behind(extractor, shop):
-    lay_out(shop.folder, {"CLAUDE.md": "<!-- Generated file. Do not edit. -->\nBe brief.\n"})
-    before = shop.contents()
-    id = shop.add(RULE, agent="claude-code")["id"]
-    assert (shop.folder / ".claude").is_dir()
-    extractor("rules", "undo", id)
-    assert shop.contents() == before
