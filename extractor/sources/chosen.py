@@ -83,18 +83,23 @@ def is_named(pattern: str, project: Project, projects: Projects) -> bool:
 
 
 def read_whole(settings: Settings, projects: Projects, log: Log) -> WholeSession:
-    """Read one session from its start. Raises LogError."""
-    return _joined(settings, projects, list(read_log(log, trusted=settings.config.trusted_senders)))
+    """Read one session from its start. Raises LogError.
+
+    If it moved between projects, the parts in excluded ones are left out, unless there are no others.
+    """
+    parts = _parts_of(read_log(log, trusted=settings.config.trusted_senders))
+    allowed = [part for part in parts if not settings.excludes(projects.place(part[-1].session))]
+    return _joined(settings, projects, [batch for part in allowed or parts for batch in part])
 
 
-def _by_project(settings: Settings, projects: Projects, session: Iterable[Batch]) -> list[WholeSession]:
-    """Join a session's batches into one part for each project that it moved to."""
+def _parts_of(session: Iterable[Batch]) -> list[list[Batch]]:
+    """Group a session's batches into one part for each project that it moved to."""
     parts: list[list[Batch]] = []
     for batch in session:
         if batch.restarted or not parts:
             parts.append([])
         parts[-1].append(batch)
-    return [_joined(settings, projects, batches) for batches in parts]
+    return parts
 
 
 def _joined(settings: Settings, projects: Projects, batches: list[Batch]) -> WholeSession:
@@ -146,7 +151,7 @@ def whole_sessions(
             has_any_log = has_any_log or agent is not None
             if agent not in choice.agents or log.changed < since:
                 continue
-            parts = _by_project(choice.settings, choice.projects, read(log, trusted=trusted))
+            parts = [_joined(choice.settings, choice.projects, part) for part in _parts_of(read(log, trusted=trusted))]
         except LogError as error:
             warnings.append(error)
             continue

@@ -4,8 +4,11 @@ import json
 
 import pytest
 
+from extractor.settings import load_settings
 from extractor.sources.agents import discover, read_log
+from extractor.sources.chosen import read_whole
 from extractor.sources.logs import MAX_VALUES
+from extractor.store.projects import remembered
 from extractor.transcript.turns import FINISH, GUARD_SIGNATURE
 from tests.logs import CORRECTED, START, iso, ms, vscode_part, vscode_request, write, write_jsonl
 from tests.sources.reading import (
@@ -281,6 +284,15 @@ def test_each_part_of_a_moved_session_is_excluded_with_its_own_project(extractor
     extractor.configure("exclude_projects = ['bakery']")
     found = extractor("signals", "--logs", log, "--since", "all", "--ndjson").stdout
     assert ("rye" in found, "spelt" in found) == (False, True)
+
+
+@pytest.mark.parametrize(("excluded", "kept"), [("bakery", "Never use spelt."), ("mill", "Never use rye.")])
+def test_a_moved_session_that_is_read_whole_lacks_its_excluded_part(extractor, cli_log, excluded, kept):
+    move = event("session.context_changed", **MILL)
+    [log] = logs_in(cli_log(BEGIN, prompt("Never use rye."), DONE, move, prompt("Never use spelt."), DONE))
+    extractor.configure(f"exclude_projects = ['{excluded}']")
+    whole = read_whole(load_settings(extractor.config, {}), remembered(extractor.state), log)
+    assert [turn.text for turn in whole.turns if turn.role == "user"] == [kept]
 
 
 @pytest.mark.parametrize(
